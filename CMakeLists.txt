@@ -1,0 +1,20 @@
+cmake_minimum_required(VERSION 3.21)
+# FindHDF5 needs the C language.
+project(nestgrad VERSION 0.1.0 LANGUAGES C CXX)
+
+option(NESTGRAD_BUILD_TESTS "Build the tests" OFF)
+option(NESTGRAD_WERROR "Treat compiler warnings as errors" OFF)
+
+if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
+endif()
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/bin")
+
+include(cmake/dependencies.cmake)
+add_compile_options(-Wall -Wextra -Wpedantic $<$<BOOL:${NESTGRAD_WERROR}>:-Werror>)
+
+add_subdirectory(src)

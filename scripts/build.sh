@@ -1,0 +1,9 @@
+#!/usr/bin/env bash
+# Installs what is missing, and builds build/bin/nestgrad. Arguments go to CMake.
+set -euo pipefail
+cd "$(dirname "$0")/.."
+
+scripts/install.sh build
+launcher=$(command -v ccache || true)
+cmake -S . -B build -G Ninja --log-level=WARNING -DCMAKE_CXX_COMPILER_LAUNCHER="$launcher" "$@"
+cmake --build build --parallel "$(nproc)"

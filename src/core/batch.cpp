@@ -1,0 +1,39 @@
+#include "nestgrad/core/batch.h"
+
+#include <algorithm>
+
+#include "nestgrad/core/error.h"
+
+namespace nestgrad {
+
+Population::Population(Index rows) : rows_(rows) {
+  if (rows < 0) throw InputError("a population cannot have a negative number of rows");
+}
+
+Population Population::balanced(std::vector<std::vector<Index>> strata) {
+  Population population;
+  for (const auto& stratum : strata) {
+    if (stratum.empty()) throw InputError("every stratum of a population needs a row");
+    population.rows_ += std::ssize(stratum);
+  }
+  population.strata_ = std::make_shared<const std::vector<std::vector<Index>>>(std::move(strata));
+  return population;
+}
+
+void Population::draw(const RandomKey& key, Index first_slot, std::span<Index> rows) const {
+  Index slot = first_slot;
+  if (empty()) {
+    std::fill(rows.begin(), rows.end(), 0);
+  } else if (!strata_) {
+    for (Index& row : rows) row = Random(key, slot++).below(rows_);
+  } else {
+    const Index count = std::ssize(*strata_);
+    const Index start = Random(key.child("strata")).below(count);
+    for (Index& row : rows) {
+      const std::vector<Index>& stratum = (*strata_)[(start + slot) % count];
+      row = stratum[Random(key, slot++).below(std::ssize(stratum))];
+    }
+  }
+}
+
+}  // namespace nestgrad

@@ -1,0 +1,30 @@
+#pragma once
+
+#include <exception>
+#include <functional>
+
+#include "core/team.h"
+#include "nestgrad/core/error.h"
+
+// A rank that throws on its own would leave the others waiting in their next collective call. So
+// work that may fail is caught, and the ranks fail together.
+
+namespace nestgrad {
+
+/// An error that every rank of the team is throwing.
+class TeamError : public Error {
+ public:
+  using Error::Error;
+};
+
+/// Any exception as an Error.
+Error to_error(const std::exception_ptr& exception);
+
+/// Collective. If any rank brings a failure, every rank throws the lowest such rank's.
+void fail_together(Team& team, const std::exception_ptr& failure);
+
+/// Collective. `work` must not itself make collective calls.
+void on_every_rank(Team& team, const std::function<void()>& work);
+void on_aggregator(Team& team, const std::function<void()>& work);
+
+}  // namespace nestgrad

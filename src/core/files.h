@@ -1,0 +1,23 @@
+#pragma once
+
+#include <filesystem>
+#include <functional>
+#include <string>
+#include <string_view>
+
+namespace nestgrad {
+
+using Path = std::filesystem::path;
+
+/// Throws an Error such as "cannot write PATH: No space left on device", from errno.
+[[noreturn]] void throw_write_error(const Path& path);
+
+/// Makes `path` appear whole or not at all, even across a power cut: `write` fills a temporary file
+/// beside it, which is flushed to the disk and renamed. `before_rename` runs in between.
+void replace_file(const Path& path, const std::function<void(const Path&)>& write,
+                  const std::function<void()>& before_rename = {});
+void replace_file(const Path& path, std::string_view content);
+
+void append_to_file(const Path& path, std::string_view content);
+
+}  // namespace nestgrad

@@ -1,0 +1,119 @@
+#include "core/text.h"
+
+#include <fast_float/fast_float.h>
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <numeric>
+
+namespace nestgrad {
+namespace {
+
+std::size_t edit_distance(std::string_view from, std::string_view to) {
+  std::vector<std::size_t> row(to.size() + 1);
+  std::iota(row.begin(), row.end(), 0);
+  for (const char letter : from) {
+    std::size_t diagonal = row[0]++;
+    for (std::size_t j = 1; j < row.size(); ++j) {
+      const std::size_t replaced = diagonal + (letter == to[j - 1] ? 0 : 1);
+      diagonal = row[j];
+      row[j] = std::min({replaced, row[j] + 1, row[j - 1] + 1});
+    }
+  }
+  return row.back();
+}
+
+}  // namespace
+
+std::string_view trim(std::string_view text) {
+  constexpr std::string_view kNoBreakSpace = "\xC2\xA0";
+  while (!text.empty()) {
+    if (text.front() == ' ' || text.front() == '\t') {
+      text.remove_prefix(1);
+    } else if (text.back() == ' ' || text.back() == '\t') {
+      text.remove_suffix(1);
+    } else if (text.starts_with(kNoBreakSpace)) {
+      text.remove_prefix(kNoBreakSpace.size());
+    } else if (text.ends_with(kNoBreakSpace)) {
+      text.remove_suffix(kNoBreakSpace.size());
+    } else {
+      break;
+    }
+  }
+  return text;
+}
+
+std::string lower_case(std::string_view text) {
+  std::string lower(text);
+  for (char& letter : lower) {
+    if (letter >= 'A' && letter <= 'Z') letter += 'a' - 'A';
+  }
+  return lower;
+}
+
+std::string join(const std::vector<std::string>& items, std::string_view separator) {
+  std::string joined;
+  for (std::size_t i = 0; i < items.size(); ++i) {
+    if (i > 0) joined += separator;
+    joined += items[i];
+  }
+  return joined;
+}
+
+std::string quote(std::string_view text) {
+  constexpr std::size_t kLongest = 60;
+  std::string shown = "'";
+  for (const char letter : text) {
+    const auto byte = static_cast<unsigned char>(letter);
+    const bool continues_character = (byte & 0xC0) == 0x80;
+    if (shown.size() > kLongest && !continues_character) return shown + "...'";
+    shown += byte < 0x20 || byte == 0x7F ? fmt::format("\\x{:02x}", byte) : std::string(1, letter);
+  }
+  return shown + "'";
+}
+
+std::string quote_some(const std::vector<std::string>& items) {
+  constexpr std::size_t kMost = 10;
+  std::vector<std::string> shown;
+  for (std::size_t i = 0; i < std::min(items.size(), kMost); ++i) shown.push_back(quote(items[i]));
+  if (items.size() > kMost) shown.push_back(fmt::format("and {} more", items.size() - kMost));
+  return join(shown);
+}
+
+std::string with_commas(Index number) {
+  std::string digits = std::to_string(number);
+  for (Index at = std::ssize(digits) - 3; at > (number < 0 ? 1 : 0); at -= 3) digits.insert(at, ",");
+  return digits;
+}
+
+std::string count_of(Index number, std::string_view noun) {
+  const char* plural = noun.ends_with('s') ? "es" : "s";
+  return fmt::format("{} {}{}", with_commas(number), noun, number == 1 ? "" : plural);
+}
+
+std::string nearest(std::string_view word, const std::vector<std::string>& candidates) {
+  const auto best =
+      std::min_element(candidates.begin(), candidates.end(), [&](const auto& a, const auto& b) {
+        return edit_distance(word, a) < edit_distance(word, b);
+      });
+  return best == candidates.end() ? "" : *best;
+}
+
+std::optional<double> parse_number(std::string_view text, char decimal_point) {
+  constexpr std::string_view kMinusSign = "\xE2\x88\x92";
+  double sign = 1;
+  if (text.starts_with('+')) {
+    text.remove_prefix(1);
+  } else if (text.starts_with(kMinusSign)) {
+    text.remove_prefix(kMinusSign.size());
+    sign = -1;
+  }
+  double number = 0;
+  const char* end = text.data() + text.size();
+  const fast_float::parse_options format(fast_float::chars_format::general, decimal_point);
+  const auto result = fast_float::from_chars_advanced(text.data(), end, number, format);
+  if (result.ec != std::errc() || result.ptr != end) return std::nullopt;
+  return sign * number;
+}
+
+}  // namespace nestgrad

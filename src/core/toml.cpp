@@ -1,0 +1,119 @@
+#include "core/toml.h"
+
+#include <fmt/core.h>
+#include <toml++/toml.h>
+
+#include <sstream>
+
+#include "core/text.h"
+#include "nestgrad/core/error.h"
+
+namespace nestgrad {
+namespace {
+
+Value to_value(const toml::node& node) {
+  if (const auto* flag = node.as_boolean()) return flag->get();
+  if (const auto* integer = node.as_integer()) return Index{integer->get()};
+  if (const auto* real = node.as_floating_point()) return real->get();
+  if (const auto* text = node.as_string()) return text->get();
+  if (const auto* array = node.as_array()) {
+    std::vector<Value> items;
+    for (const toml::node& item : *array) items.push_back(to_value(item));
+    return items;
+  }
+  std::ostringstream spelled;  // A time such as 01:30:00 is meant as text.
+  node.visit([&](const auto& other) { spelled << other; });
+  return spelled.str();
+}
+
+void flatten(const toml::node& node, const std::string& key, const std::string& source,
+             Settings& settings) {
+  if (const auto* table = node.as_table()) {
+    for (const auto& [name, child] : *table) {
+      flatten(child, (key.empty() ? key : key + '.') + std::string(name.str()), source, settings);
+    }
+    return;
+  }
+  settings.set(key, to_value(node),
+               source.empty() ? source : fmt::format("{}:{}", source, node.source().begin.line));
+}
+
+}  // namespace
+
+Settings parse_toml(std::string_view text, const std::string& source) {
+  try {
+    Settings settings;
+    flatten(toml::parse(text), "", source, settings);
+    return settings;
+  } catch (const toml::parse_error& error) {
+    throw InputError(
+        fmt::format("{}:{}: {}", source, error.source().begin.line, error.description()));
+  }
+}
+
+void assign(Settings& settings, std::string_view assignment) {
+  const std::size_t equals = assignment.find('=');
+  const std::string key(trim(assignment.substr(0, equals)));
+  if (equals == std::string_view::npos || key.empty()) {
+    throw InputError(fmt::format("--set takes KEY=VALUE, not '{}'", assignment));
+  }
+  const std::string value(assignment.substr(equals + 1));
+  try {
+    flatten(toml::parse("value = " + value).at("value"), key, "", settings);
+  } catch (const toml::parse_error&) {
+    settings.set(key, value);
+  }
+}
+
+std::string to_toml(const Value& value) {
+  switch (value.kind) {
+    case Value::Kind::kFlag:
+      return value.integer != 0 ? "true" : "false";
+    case Value::Kind::kInteger:
+      return std::to_string(value.integer);
+    case Value::Kind::kReal: {
+      const std::string digits = fmt::format("{}", value.real);
+      return digits.find_first_not_of("-0123456789") == std::string::npos ? digits + ".0" : digits;
+    }
+    case Value::Kind::kList: {
+      std::vector<std::string> items;
+      for (const Value& item : value.list) items.push_back(to_toml(item));
+      return "[" + join(items) + "]";
+    }
+    case Value::Kind::kText:
+      break;
+  }
+  std::ostringstream quoted;
+  quoted << toml::toml_formatter(toml::value<std::string>(value.text),
+                                 toml::format_flags::allow_unicode_strings);
+  return quoted.str();
+}
+
+std::string to_toml(const Settings& settings, const std::string& key) {
+  std::string scalar = to_toml(settings.find(key)->value);
+  std::string rest;
+  for (const auto& [other, setting] : settings.entries()) {
+    if (other != key && is_within(other, key)) {
+      rest += fmt::format(", {} = {}", other.substr(key.size() + 1), to_toml(setting.value));
+    }
+  }
+  return rest.empty() ? scalar : fmt::format("{{ {} = {}{} }}", principal_entry(key), scalar, rest);
+}
+
+std::string to_toml(const Settings& settings) {
+  std::string document;
+  std::string section;
+  for (const auto& entry : settings.entries()) {
+    const std::string& key = entry.first;
+    const std::size_t dot = key.find('.');
+    if (key.rfind('.') != dot) continue;  // Written in its parent's inline table.
+    if (key.substr(0, dot) != section) {
+      section = key.substr(0, dot);
+      document += fmt::format("{}[{}]\n", document.empty() ? "" : "\n", section);
+    }
+    document += fmt::format("{} = {}\n", key.substr(dot + 1), to_toml(settings, key));
+  }
+  return document;
+}
+
+}  // namespace nestgrad

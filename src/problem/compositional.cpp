@@ -1,0 +1,66 @@
+#include "nestgrad/problem/compositional.h"
+
+#include <algorithm>
+
+#include "nestgrad/core/error.h"
+
+namespace nestgrad {
+
+template <class T>
+CompositionalProblem<T>::CompositionalProblem(CompositionalLayout layout)
+    : layout_(std::move(layout)) {
+  if (layout_.x_set.size() < 1 || layout_.z_size < 1 || layout_.chunk < 1) {
+    throw InputError("a compositional problem needs x, z and its chunk to have a size of 1 or more");
+  }
+  if (!layout_.pullback_rows) layout_.pullback_rows = layout_.inner_rows;
+  outer_derivative_.resize(layout_.z_size);
+}
+
+template <class T>
+void CompositionalProblem<T>::initialize(View<T> /*x*/, View<T> /*y*/) {}
+
+template <class T>
+void CompositionalProblem<T>::add_h_gradient(ConstView<T> /*x*/, View<T> /*sum*/) {}
+
+template <class T>
+void CompositionalProblem<T>::add_r_gradient(ConstView<T> /*y*/, View<T> /*sum*/) {}
+
+template <class T>
+void CompositionalProblem<T>::inner_fused(const Batch& batch, std::span<const Point<T>> points,
+                                          View<T> sum) {
+  for (const Point<T>& point : points) inner(batch, point, sum);
+}
+
+template <class T>
+void CompositionalProblem<T>::chain(const Batch& outer_batch, const Batch& inner_batch,
+                                    ConstView<T> z, const Point<T>& at, Gradient<T> sum) {
+  for (Index first = 0; first < outer_batch.size(); first += layout_.chunk) {
+    const Index count = std::min(layout_.chunk, outer_batch.size() - first);
+    outer_derivative_.setZero();
+    outer(outer_batch.slice(first, count), z, at, outer_derivative_, sum);
+    pullback(inner_batch.slice(first, count), {1 / static_cast<T>(count), at.x, at.y},
+             outer_derivative_, sum);
+  }
+}
+
+template <class T>
+std::optional<double> CompositionalProblem<T>::outer_value(const Batch& /*batch*/,
+                                                           ConstView<T> /*z*/, ConstView<T> /*x*/,
+                                                           ConstView<T> /*y*/) {
+  return std::nullopt;
+}
+
+template <class T>
+std::optional<double> CompositionalProblem<T>::h_value(ConstView<T> /*x*/) {
+  return std::nullopt;
+}
+
+template <class T>
+std::optional<double> CompositionalProblem<T>::r_value(ConstView<T> /*y*/) {
+  return std::nullopt;
+}
+
+template class CompositionalProblem<float>;
+template class CompositionalProblem<double>;
+
+}  // namespace nestgrad
