@@ -16,5 +16,9 @@ set(CMAKE_RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/bin")
 
 include(cmake/dependencies.cmake)
 add_compile_options(-Wall -Wextra -Wpedantic $<$<BOOL:${NESTGRAD_WERROR}>:-Werror>)
+if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION MATCHES "^12[.]")
+  add_compile_options(-Wno-restrict) # False alarms in std::string: GCC bug 105329.
+endif()
 
 add_subdirectory(src)
+add_subdirectory(apps)

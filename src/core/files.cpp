@@ -21,7 +21,23 @@ bool flush_to_disk(const Path& path) {
   return flushed;
 }
 
+void put(const Path& path, const char* mode, std::string_view content) {
+  std::FILE* file = std::fopen(path.c_str(), mode);
+  if (file == nullptr) throw_write_error(path);
+  const bool written = std::fwrite(content.data(), 1, content.size(), file) == content.size();
+  if (std::fclose(file) != 0 || !written) throw_write_error(path);
+}
+
 }  // namespace
+
+bool file_exists(const Path& path) { return access(path.c_str(), F_OK) == 0; }
+
+void require_readable_file(const Path& path) {
+  const bool readable = access(path.c_str(), R_OK) == 0;
+  if (readable && !std::filesystem::is_directory(path)) return;
+  throw InputError(
+      fmt::format("cannot read {}: {}", path.string(), std::strerror(readable ? EISDIR : errno)));
+}
 
 void throw_write_error(const Path& path) {
   throw Error(Status::kFailed, fmt::format("cannot write {}: {}", path.string(),
@@ -46,14 +62,11 @@ void replace_file(const Path& path, const std::function<void(const Path&)>& writ
 }
 
 void replace_file(const Path& path, std::string_view content) {
-  replace_file(path, [&](const Path& temporary) { append_to_file(temporary, content); });
+  replace_file(path, [&](const Path& temporary) { write_in_place(temporary, content); });
 }
 
-void append_to_file(const Path& path, std::string_view content) {
-  std::FILE* file = std::fopen(path.c_str(), "ae");
-  if (file == nullptr) throw_write_error(path);
-  const bool written = std::fwrite(content.data(), 1, content.size(), file) == content.size();
-  if (std::fclose(file) != 0 || !written) throw_write_error(path);
-}
+void write_in_place(const Path& path, std::string_view content) { put(path, "we", content); }
+
+void append_to_file(const Path& path, std::string_view content) { put(path, "ae", content); }
 
 }  // namespace nestgrad

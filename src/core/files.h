@@ -9,6 +9,10 @@ namespace nestgrad {
 
 using Path = std::filesystem::path;
 
+bool file_exists(const Path& path);
+/// Throws an InputError such as "cannot read PATH: No such file or directory".
+void require_readable_file(const Path& path);
+
 /// Throws an Error such as "cannot write PATH: No space left on device", from errno.
 [[noreturn]] void throw_write_error(const Path& path);
 
@@ -18,6 +22,7 @@ void replace_file(const Path& path, const std::function<void(const Path&)>& writ
                   const std::function<void()>& before_rename = {});
 void replace_file(const Path& path, std::string_view content);
 
+void write_in_place(const Path& path, std::string_view content);
 void append_to_file(const Path& path, std::string_view content);
 
 }  // namespace nestgrad

@@ -148,11 +148,12 @@ void Options::operator()(const std::string& key, std::vector<std::string>& list,
 }
 
 void Options::operator()(const std::string& key, std::string& choice,
-                         const std::vector<std::string>& choices, std::string_view help) {
+                         const std::vector<std::string>& choices, std::string_view help,
+                         const std::string& why) {
   if (const Value* value = declare(key, help, "one of " + join(choices))) {
     choice = as_text(key, *value);
     if (std::find(choices.begin(), choices.end(), choice) == choices.end()) {
-      refuse(key, "must be " + declarations_.back().rule);
+      refuse(key, "must be " + declarations_.back().rule + (why.empty() ? "" : " (" + why + ")"));
     }
   }
   resolved_.set(key, choice);
@@ -177,11 +178,11 @@ void Options::refuse(const std::string& key, std::string_view rule) const {
   throw InputError(fmt::format("{}{} = {}: {}", where(*given), key, to_toml(given->value), rule));
 }
 
-void Options::refuse_unknown_keys() const {
+void Options::refuse_unknown_keys(const Settings& settings) const {
   std::vector<std::string> known;
   for (const Declaration& declaration : declarations_) known.push_back(declaration.key);
-  for (const auto& [key, setting] : given_.entries()) {
-    if (std::find(known.begin(), known.end(), key) != known.end()) continue;
+  for (const auto& [key, setting] : settings.entries()) {
+    if (is_declared(key)) continue;
     const auto same_name = std::find_if(known.begin(), known.end(), [&name = key](const auto& k) {
       return k.ends_with('.' + name);
     });

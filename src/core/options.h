@@ -52,11 +52,13 @@ class Options {
   /// Text, or a number taken as text.
   void operator()(const std::string& key, std::string& text, std::string_view help);
   void operator()(const std::string& key, std::vector<std::string>& list, std::string_view help);
+  /// `why` explains the choices in a refusal.
   void operator()(const std::string& key, std::string& choice,
-                  const std::vector<std::string>& choices, std::string_view help);
+                  const std::vector<std::string>& choices, std::string_view help,
+                  const std::string& why = {});
   /// An enumeration whose values are the positions of `choices`.
   template <class Enum>
-    requires std::is_enum_v<Enum>
+  requires std::is_enum_v<Enum>
   void operator()(const std::string& key, Enum& value, const std::vector<std::string>& choices,
                   std::string_view help) {
     std::string choice = choices[static_cast<std::size_t>(value)];
@@ -75,8 +77,9 @@ class Options {
   bool has(std::string_view key) const;
   /// Throws an InputError that names the key, its value and where it was given.
   [[noreturn]] void refuse(const std::string& key, std::string_view rule) const;
-  /// Throws if a key was given that nothing declared.
-  void refuse_unknown_keys() const;
+  bool is_declared(std::string_view key) const { return resolved_.find(key) != nullptr; }
+  /// Throws if nothing declared one of the keys of `settings`.
+  void refuse_unknown_keys(const Settings& settings) const;
 
   const std::vector<Declaration>& declarations() const { return declarations_; }
   /// The value of every declared option.

@@ -64,6 +64,10 @@ class Settings {
   Settings(std::initializer_list<std::pair<std::string, Value>> values);
 
   void set(const std::string& key, Value value, std::string origin = {});
+  /// Changes the value of a key that is set, and nothing else about it.
+  void replace_value(const std::string& key, Value value) {
+    entries_.at(key).value = std::move(value);
+  }
   /// Sets a key that is absent or "auto".
   void choose(const std::string& key, Value value);
   /// Removes a key and those below it.

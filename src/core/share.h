@@ -9,8 +9,8 @@
 
 #include "core/team.h"
 
-// Rare messages of variable length, through Boost.Serialization. Its archives are tied to one build,
-// so they never reach a file.
+// Rare messages of variable length, through Boost.Serialization. Its archives are tied to one
+// build, so they never reach a file.
 
 namespace nestgrad {
 

@@ -16,7 +16,8 @@ void Snapshot::put_text(const std::string& name, const std::string& text) {
 
 void Snapshot::put_texts(const std::string& name, const std::vector<std::string>& texts) {
   Array array{ElementType::kText, 1, {std::ssize(texts)}, {}};
-  for (const auto& text : texts) array.element_bytes = std::max(array.element_bytes, std::ssize(text));
+  for (const auto& text : texts)
+    array.element_bytes = std::max(array.element_bytes, std::ssize(text));
   for (const auto& text : texts) {
     array.bytes.append(text).append(array.element_bytes - text.size(), '\0');
   }

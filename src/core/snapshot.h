@@ -56,6 +56,9 @@ class Snapshot {
   void put_text(const std::string& name, const std::string& text);
   void put_texts(const std::string& name, const std::vector<std::string>& texts);
 
+  /// Adds the arrays of another, where this has none of that name.
+  void merge(const Snapshot& other) { arrays_.insert(other.arrays_.begin(), other.arrays_.end()); }
+
   bool contains(std::string_view name) const { return arrays_.contains(name); }
   /// Copies an array that must be exactly as large as `destination`.
   void copy_to(std::string_view name, ElementType type, std::span<std::byte> destination) const;

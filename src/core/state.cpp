@@ -7,7 +7,8 @@ namespace nestgrad {
 void State::save(const std::string& group, Snapshot& snapshot) const {
   for (const Field& field : fields_) {
     const auto* first = reinterpret_cast<const char*>(field.bytes.data());
-    Array array{field.type, field.element_bytes, {}, std::string(first, first + field.bytes.size())};
+    Array array{
+        field.type, field.element_bytes, {}, std::string(first, first + field.bytes.size())};
     if (!field.scalar) array.shape = {array.count()};
     snapshot.put_array(group + '/' + field.name, std::move(array));
   }

@@ -80,9 +80,30 @@ std::string quote_some(const std::vector<std::string>& items) {
   return join(shown);
 }
 
+std::string csv_cell(std::string_view text) {
+  const bool formula =
+      text.size() > 1 && text.find_first_of("=+-@\t\r") == 0 && !parse_number(text);
+  std::string cell = formula ? "'" : "";
+  if (text.find_first_of(",;\t\"\r\n") == std::string_view::npos) return cell.append(text);
+  for (const char letter : text) cell.append(letter == '"' ? 2 : 1, letter);
+  return '"' + cell + '"';
+}
+
+std::string shell_word(std::string_view text) {
+  const auto is_plain = [](unsigned char letter) {
+    return std::isalnum(letter) != 0 ||
+           std::string_view("/._-").find(letter) != std::string_view::npos;
+  };
+  if (!text.empty() && std::all_of(text.begin(), text.end(), is_plain)) return std::string(text);
+  std::string word = "'";
+  for (const char letter : text) word += letter == '\'' ? "'\\''" : std::string(1, letter);
+  return word + "'";
+}
+
 std::string with_commas(Index number) {
   std::string digits = std::to_string(number);
-  for (Index at = std::ssize(digits) - 3; at > (number < 0 ? 1 : 0); at -= 3) digits.insert(at, ",");
+  for (Index at = std::ssize(digits) - 3; at > (number < 0 ? 1 : 0); at -= 3)
+    digits.insert(at, ",");
   return digits;
 }
 

@@ -19,6 +19,11 @@ std::string join(const std::vector<std::string>& items, std::string_view separat
 std::string quote(std::string_view text);
 /// The first few items, each quoted.
 std::string quote_some(const std::vector<std::string>& items);
+/// Users' text as a CSV cell: quoted where needed, and behind an apostrophe if a spreadsheet would
+/// take it for a formula.
+std::string csv_cell(std::string_view text);
+/// Users' text as one word of a shell command.
+std::string shell_word(std::string_view text);
 /// 20000 as "20,000".
 std::string with_commas(Index number);
 /// "1 row", "20,000 rows".

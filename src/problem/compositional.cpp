@@ -10,9 +10,9 @@ template <class T>
 CompositionalProblem<T>::CompositionalProblem(CompositionalLayout layout)
     : layout_(std::move(layout)) {
   if (layout_.x_set.size() < 1 || layout_.z_size < 1 || layout_.chunk < 1) {
-    throw InputError("a compositional problem needs x, z and its chunk to have a size of 1 or more");
+    throw InputError(
+        "a compositional problem needs x, z and its chunk to have a size of 1 or more");
   }
-  if (!layout_.pullback_rows) layout_.pullback_rows = layout_.inner_rows;
   outer_derivative_.resize(layout_.z_size);
 }
 

@@ -96,8 +96,9 @@ class Checker {
     const Index count = options_.coordinates;
     if (claimed.size() <= count) return order;
     if (claimed.allFinite()) {
-      std::nth_element(order.begin(), order.begin() + count / 2, order.end(),
-                       [&](Index a, Index b) { return std::abs(claimed[a]) > std::abs(claimed[b]); });
+      std::nth_element(
+          order.begin(), order.begin() + count / 2, order.end(),
+          [&](Index a, Index b) { return std::abs(claimed[a]) > std::abs(claimed[b]); });
     }
     for (Index i = count / 2; i < count; ++i) {
       std::swap(order[i], order[i + random_.below(claimed.size() - i)]);
@@ -216,14 +217,16 @@ DerivativeReport check_derivatives(BilevelProblem<T>& problem, const CheckOption
   differentiate_both(
       check, "upper", [&] { return problem.upper_value(upper, x, y); },
       on_upper([&](Gradient<T> sum) { problem.upper(upper, points[0], sum); }));
-  compare_both(
-      check, "lower_fused",
-      on_lower([&](Gradient<T> sum) { problem.lower_fused(lower, points, sum); }),
-      on_lower([&](Gradient<T> sum) { problem.BilevelProblem<T>::lower_fused(lower, points, sum); }));
-  compare_both(
-      check, "upper_fused",
-      on_upper([&](Gradient<T> sum) { problem.upper_fused(upper, points, sum); }),
-      on_upper([&](Gradient<T> sum) { problem.BilevelProblem<T>::upper_fused(upper, points, sum); }));
+  compare_both(check, "lower_fused",
+               on_lower([&](Gradient<T> sum) { problem.lower_fused(lower, points, sum); }),
+               on_lower([&](Gradient<T> sum) {
+                 problem.BilevelProblem<T>::lower_fused(lower, points, sum);
+               }));
+  compare_both(check, "upper_fused",
+               on_upper([&](Gradient<T> sum) { problem.upper_fused(upper, points, sum); }),
+               on_upper([&](Gradient<T> sum) {
+                 problem.BilevelProblem<T>::upper_fused(upper, points, sum);
+               }));
   if (!layout.has_curvature) return check.report;
 
   const auto slope_along_v = [&] {
@@ -234,8 +237,9 @@ DerivativeReport check_derivatives(BilevelProblem<T>& problem, const CheckOption
   differentiate_both(check, "lower_curvature", slope_along_v, on_lower([&](Gradient<T> sum) {
                        problem.lower_curvature(lower, directed[0], sum);
                      }));
-  compare_both(check, "lower_curvature_fused",
-               on_lower([&](Gradient<T> sum) { problem.lower_curvature_fused(lower, directed, sum); }),
+  compare_both(check, "lower_curvature_fused", on_lower([&](Gradient<T> sum) {
+                 problem.lower_curvature_fused(lower, directed, sum);
+               }),
                on_lower([&](Gradient<T> sum) {
                  problem.BilevelProblem<T>::lower_curvature_fused(lower, directed, sum);
                }));

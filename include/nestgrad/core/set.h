@@ -31,7 +31,7 @@ class Set {
 
   /// The same for an Eigen vector or view.
   template <class V>
-    requires requires { typename V::Scalar; }
+  requires requires { typename V::Scalar; }
   void project(V& point) const {
     project(std::span<typename V::Scalar>(point.data(), point.size()));
   }

@@ -4,9 +4,9 @@
 
 #include "nestgrad/core/vector.h"
 
-// An oracle ADDS, to a sum that it is given, `weight` times the sum of a quantity over the rows of a
-// batch. It never divides by the batch's size, never sees an empty batch, and keeps no state that a
-// result depends on.
+// An oracle ADDS, to a sum that it is given, `weight` times the sum of a quantity over the rows of
+// a batch. It never divides by the batch's size, never sees an empty batch, and keeps no state that
+// a result depends on.
 
 namespace nestgrad {
 

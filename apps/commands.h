@@ -1,0 +1,17 @@
+#pragma once
+
+#include <string>
+
+#include "core/settings.h"
+
+// The commands that need one process. Each returns what it prints, or throws an Error.
+
+namespace nestgrad {
+
+std::string predict(const std::string& run, const std::string& data, const Settings& overrides,
+                    const std::string& out);
+std::string inspect(const std::string& path);
+std::string initial_configuration(const std::string& problem);
+std::string list_all();
+
+}  // namespace nestgrad

@@ -1,0 +1,65 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "commands.h"
+#include "core/text.h"
+#include "core/toml.h"
+#include "job/configuration.h"
+#include "nn/network.h"
+
+namespace nestgrad {
+namespace {
+
+std::string entry_for(const Options::Declaration& option, const Settings& defaults) {
+  const std::string name = option.key.substr(option.key.find('.') + 1);
+  const bool required = option.key == "problem.kind" || option.key == "data.train";
+  const std::string value = option.automatic ? "\"auto\"" : to_toml(defaults, option.key);
+  const std::string rule = option.rule == "text" ? "" : fmt::format(" [{}]", option.rule);
+  return fmt::format("# {}{}\n{}{} = {}\n", option.help, rule, required ? "" : "# ", name, value);
+}
+
+}  // namespace
+
+std::string initial_configuration(const std::string& problem) {
+  const Configuration configuration({{"problem.kind", problem}, {"data.train", "train.csv"}});
+  std::string text = fmt::format(
+      "# {}: {}.\n"
+      "# Run it with `nestgrad run FILE.toml`. Paths are relative to this file.\n"
+      "# Each commented key shows its default; \"auto\" is chosen from the data.\n",
+      problem, find_problem(problem).summary);
+  for (const char* section :
+       {"problem", "data", "model", "solver", "sgd", "run", "checkpoint", "cluster"}) {
+    std::vector<std::string> entries;
+    for (const Options::Declaration& option : configuration.options.declarations()) {
+      if (!is_within(option.key, section) || option.help.empty()) continue;
+      entries.push_back(entry_for(option, configuration.options.resolved()));
+    }
+    if (!entries.empty()) text += fmt::format("\n[{}]\n{}", section, join(entries, "\n"));
+  }
+  return text;
+}
+
+std::string list_all() {
+  const auto row = [](const std::string& name, const std::string& summary) {
+    return fmt::format("  {:<18}{}\n", name, summary);
+  };
+  std::vector<std::string> models;
+  std::string model_rows;
+  for (const ModelInfo& model : all_models()) {
+    models.push_back(model.name);
+    model_rows += row(model.name, model.summary);
+  }
+  std::string text = "Problems (the first solver and the first model are the defaults)\n";
+  for (const ProblemInfo& problem : all_problems()) {
+    text += row(problem.name, problem.summary);
+    text += row("", "solvers: " + join(solvers_for(problem.nesting)));
+    const Configuration configuration(Settings{{"problem.kind", problem.name}});
+    if (configuration.options.is_declared("model.kind")) text += row("", "models: " + join(models));
+  }
+  text += "\nSolvers\n";
+  for (const SolverInfo& solver : all_solvers()) text += row(solver.name, solver.summary);
+  return text + "\nModels\n" + model_rows;
+}
+
+}  // namespace nestgrad

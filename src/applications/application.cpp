@@ -1,0 +1,28 @@
+#include "applications/application.h"
+
+#include <fmt/core.h>
+
+#include "core/text.h"
+#include "nestgrad/core/error.h"
+
+namespace nestgrad {
+
+std::vector<ProblemInfo> all_problems() {
+  return {
+      {"hyperclean", "which labels are wrong, given a few trusted rows", Nesting::kBilevel,
+       make_hyperclean},
+      {"auc", "how to rank a rare class above the rest", Nesting::kPrimal, make_auc},
+  };
+}
+
+ProblemInfo find_problem(const std::string& name) {
+  std::vector<std::string> names;
+  for (const ProblemInfo& problem : all_problems()) {
+    if (problem.name == name) return problem;
+    names.push_back(problem.name);
+  }
+  throw InputError(
+      fmt::format("{} is not a problem; the problems are {}", quote(name), join(names)));
+}
+
+}  // namespace nestgrad

@@ -1,0 +1,65 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "core/snapshot.h"
+#include "data/data.h"
+#include "run/phase.h"
+#include "run/run_options.h"
+#include "solvers/catalog.h"
+
+namespace nestgrad {
+
+/// What a finished run has to show.
+struct Findings {
+  struct File {
+    std::string name;
+    std::string content;
+  };
+
+  /// Beyond those of the phases.
+  Metrics metrics = {};
+  /// The content of result.h5.
+  Snapshot result = {};
+  std::vector<File> files = {};
+  /// Lines for the closing summary.
+  std::string remarks = {};
+};
+
+/// A built-in problem with all that surrounds it: options, defaults, phases and the answer.
+/// The calls come in the order in which they stand here. None is collective.
+class Application {
+ public:
+  virtual ~Application() = default;
+
+  /// Its own defaults for any key, with "auto" for those that `choose` sets.
+  virtual Settings defaults() const = 0;
+  virtual void declare(Options& option) = 0;
+  /// Throws an InputError if the data does not suit it. Both arguments must outlive it.
+  virtual void bind(const Data& data, const RunOptions& run, const Notify& notify) = 0;
+  /// Sets the keys that are still "auto". No choice may depend on the run's length, or a run that
+  /// is extended would differ from one that was longer from the start.
+  virtual void choose(Settings& settings) = 0;
+  /// Called on a second instance, which was declared with the chosen settings.
+  virtual std::vector<Phase> plan() = 0;
+  virtual Findings conclude() = 0;
+};
+
+struct ProblemInfo {
+  std::string name;
+  std::string summary;
+  Nesting nesting;
+  std::unique_ptr<Application> (*make)();
+};
+
+std::vector<ProblemInfo> all_problems();
+/// Throws an InputError, which lists them, if there is none of that name.
+ProblemInfo find_problem(const std::string& name);
+
+// Each is defined in the file of that name.
+std::unique_ptr<Application> make_hyperclean();
+std::unique_ptr<Application> make_auc();
+
+}  // namespace nestgrad

@@ -1,0 +1,210 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "applications/application.h"
+#include "applications/auc_problem.h"
+#include "applications/model_file.h"
+#include "applications/scores.h"
+#include "applications/training.h"
+#include "core/text.h"
+#include "data/categories.h"
+#include "nestgrad/core/error.h"
+
+namespace nestgrad {
+namespace {
+
+/// 1 for each class that is positive: those named, or else the rarer of two.
+std::vector<std::int32_t> side_of_classes(const Dataset& train,
+                                          const std::vector<std::string>& positive) {
+  const std::vector<std::string>& classes = train.labels.names;
+  std::vector<std::int32_t> sides(classes.size());
+  for (const std::string& name : positive) {
+    const auto found = std::find(classes.begin(), classes.end(), canonical_label(name));
+    if (found == classes.end()) {
+      throw InputError(fmt::format("problem.positive: {} is not a label of {}, which has {}",
+                                   quote(name), train.source, quote_some(classes)));
+    }
+    sides[found - classes.begin()] = 1;
+  }
+  if (!positive.empty()) return sides;
+  if (classes.size() != 2) {
+    throw InputError(fmt::format("{} has {} ({}); list the positive ones in problem.positive",
+                                 train.source, count_of(std::ssize(classes), "label"),
+                                 quote_some(classes)));
+  }
+  const auto rows = train.labels.rows_by_name();
+  sides[rows[0].size() < rows[1].size() ? 0 : 1] = 1;
+  return sides;
+}
+
+/// Keeps as many positives, drawn at random, as make up `share` of the rows.
+void thin(std::vector<Index>& positives, Index negatives, double share, Random random) {
+  const Index kept = std::max<Index>(1, std::llround(negatives * share / (1 - share)));
+  if (kept > std::ssize(positives)) {
+    throw InputError(fmt::format("problem.imbalance = {}: only {:.4g} of the rows are positive",
+                                 share, 1.0 * positives.size() / (positives.size() + negatives)));
+  }
+  draw_to_front(positives, kept, random);
+  positives.resize(kept);
+}
+
+class Auc final : public Application {
+ public:
+  Settings defaults() const override {
+    return {
+        {"run.steps", 2500},      {"problem.inner_step", "auto"}, {"problem.weight_decay", "auto"},
+        {"solver.eta_x", "auto"}, {"solver.eta_y", 0.1},          {"solver.output", "average"},
+        {"sgd.rate", "auto"}};
+  }
+
+  void declare(Options& option) override {
+    option("problem.positive", positive_, "The labels to rank first; if none, the rarer of two");
+    option("problem.imbalance", imbalance_, kShare,
+           "For experiments: thin the positives to this share of the training rows; 0 keeps all");
+    option("problem.warm_start", warm_start_, kNonNegative, "Cross-entropy steps to take first");
+    option("problem.inner_step", options_.inner_step, kNonNegative,
+           "The size of the cross-entropy step inside the objective");
+    option("problem.weight_decay", options_.weight_decay, kNonNegative, "The weight of |w|^2 / 2");
+    option("problem.pullback", options_.pullback, {"first-order", "finite-difference"},
+           "Whether the gradient goes through the inner step's Hessian");
+    model_.declare(option);
+    make_solver_ = read_compositional_solver<float>(option, Composition::kPrimal);
+    batch_ = option.resolved().find("solver.batch")->value.integer;
+    sgd_.declare(option);
+  }
+
+  void bind(const Data& data, const RunOptions& run, const Notify& /*notify*/) override {
+    data_ = &data;
+    run_ = &run;
+    classifier_.emplace(model_, data.schema, 1);
+    sides_ = side_of_classes(data.train, positive_);
+    train_ = two_sided(data.train);
+    validation_ = two_sided(data.validation);
+    test_ = two_sided(data.test);
+    std::vector<std::vector<Index>> strata = Categories{{"0", "1"}, train_.labels}.rows_by_name();
+    if (imbalance_ > 0) thin(strata[1], std::ssize(strata[0]), imbalance_, Random(run.key("thin")));
+    negatives_ = std::ssize(strata[0]);
+    positives_ = std::ssize(strata[1]);
+    used_rows_ = strata[0];
+    used_rows_.insert(used_rows_.end(), strata[1].begin(), strata[1].end());
+    balanced_ = Population::balanced(std::move(strata));
+  }
+
+  void choose(Settings& settings) override {
+    settings.choose("problem.weight_decay", rounded(1.0 / std::min(positives_, negatives_)));
+    const double decay = settings.find("problem.weight_decay")->value.real;
+    const auto stable_step = [&](Index batch) {
+      return 1 / (sharpness(*classifier_, train_, balanced_, batch, run_->key("model")) + decay);
+    };
+    const double step = stable_step(batch_);
+    settings.choose("solver.eta_x", rounded(0.5 * step));
+    settings.choose("problem.inner_step", rounded(0.03 * step));
+    settings.choose("sgd.rate",
+                    rounded(0.5 * (sgd_.batch == batch_ ? step : stable_step(sgd_.batch))));
+  }
+
+  std::vector<Phase> plan() override {
+    const Objective plain = cross_entropy_objective(*classifier_, train_, balanced_,
+                                                    options_.weight_decay, run_->key("model"));
+    const std::shared_ptr<Solver<float>> warm = make_sgd(plain, sgd_),
+                                         baseline = make_sgd(plain, sgd_);
+    problem_.emplace(*classifier_, train_, balanced_, options_,
+                     [warm](View<float> w) { w = warm->answer().x; });
+    solver_ = make_solver_(*problem_);
+    return {{Phase::Role::kPreparation, "warm_start", warm_start_, warm},
+            {Phase::Role::kMain, kMainPhase, run_->steps, solver_,
+             [this] { return evaluate(solver_->answer().z); }},
+            {Phase::Role::kBaseline, "cross_entropy", warm_start_ + run_->steps, baseline,
+             [this, baseline] { return evaluate(baseline->answer().x); }}};
+  }
+
+  Findings conclude() override {
+    const Answer<float> answer = solver_->answer();
+    Findings findings;
+    findings.result.put("x", answer.x);
+    findings.result.put("y", answer.y);
+    const std::vector<std::string> negative = names_on(0), positive = names_on(1);
+    const bool two_classes = sides_.size() == 2;
+    TrainedModel{model_,
+                 data_->schema,
+                 {answer.z.begin(), answer.z.end()},
+                 {two_classes ? negative[0] : "negative", two_classes ? positive[0] : "positive"}}
+        .save(findings.result);
+    findings.remarks =
+        fmt::format("Trained to rank {} labelled {} above {}.\n", count_of(positives_, "row"),
+                    quote_some(positive), count_of(negatives_, "other"));
+    if (data_->test.empty() && data_->validation.empty()) {
+      findings.remarks += "Scores on training rows flatter a model; --test FILE gives fair ones.\n";
+    }
+    return findings;
+  }
+
+ private:
+  Examples two_sided(const Dataset& set) const {
+    Examples examples{&set, set.labels.codes};
+    for (std::int32_t& label : examples.labels) label = label < 0 ? 0 : sides_[label];
+    const auto count = std::count(examples.labels.begin(), examples.labels.end(), 1);
+    if (!set.empty() && (count == 0 || count == set.rows)) {
+      throw InputError(fmt::format("{} has a single class: no row is {}, so it has no AUC",
+                                   set.source, count == 0 ? "positive" : "negative"));
+    }
+    return examples;
+  }
+
+  std::vector<std::string> names_on(std::int32_t side) const {
+    std::vector<std::string> names;
+    for (std::size_t c = 0; c < sides_.size(); ++c) {
+      if (sides_[c] == side) names.push_back(data_->schema.classes[c]);
+    }
+    return names;
+  }
+
+  Metrics evaluate(const ConstView<float>& model) {
+    Metrics metrics;
+    const auto add = [&](const std::string& name, const Examples& set,
+                         const std::vector<Index>& rows) {
+      if (rows.empty()) return;
+      const std::vector<float> logits = classifier_->logits(*set.data, rows, model.data());
+      std::vector<std::int32_t> labels;
+      for (const Index row : rows) labels.push_back(set.labels[row]);
+      const Ranking ranking =
+          rate_ranking(std::vector<double>(logits.begin(), logits.end()), labels);
+      metrics.push_back({name + "_auc", ranking.auc});
+      metrics.push_back({name + "_average_precision", ranking.average_precision});
+    };
+    add("test", test_, row_numbers(data_->test.rows));
+    add("validation", validation_, row_numbers(data_->validation.rows));
+    if (metrics.empty()) add("train", train_, used_rows_);
+    return metrics;
+  }
+
+  std::vector<std::string> positive_;
+  double imbalance_ = 0;
+  Index warm_start_ = 1000;
+  Index batch_ = 0;
+  AucOptions options_;
+  ModelOptions model_;
+  SgdOptions sgd_;
+  SolverFactory<float, CompositionalProblem> make_solver_;
+
+  const Data* data_ = nullptr;
+  const RunOptions* run_ = nullptr;
+  std::vector<std::int32_t> sides_;
+  Examples train_;
+  Examples validation_;
+  Examples test_;
+  Index positives_ = 0;
+  Index negatives_ = 0;
+  std::vector<Index> used_rows_;
+  Population balanced_;
+  std::optional<Classifier> classifier_;
+  std::optional<AucProblem> problem_;
+  std::shared_ptr<Solver<float>> solver_;
+};
+
+}  // namespace
+
+std::unique_ptr<Application> make_auc() { return std::make_unique<Auc>(); }
+
+}  // namespace nestgrad

@@ -1,0 +1,162 @@
+#include <fmt/core.h>
+
+#include "applications/application.h"
+#include "applications/hyperclean_problem.h"
+#include "applications/model_file.h"
+#include "applications/scores.h"
+#include "applications/suspects.h"
+#include "applications/training.h"
+#include "core/text.h"
+#include "nestgrad/core/error.h"
+
+namespace nestgrad {
+namespace {
+
+/// Gives a share of the rows another class, chosen uniformly.
+void corrupt(std::vector<std::int32_t>& labels, Index classes, double share, Random random) {
+  std::vector<Index> rows = row_numbers(std::ssize(labels));
+  const Index count = std::llround(share * static_cast<double>(rows.size()));
+  draw_to_front(rows, count, random);
+  for (const Index row : std::span(rows).first(count)) {
+    labels[row] =
+        static_cast<std::int32_t>((labels[row] + 1 + random.below(classes - 1)) % classes);
+  }
+}
+
+class Hyperclean final : public Application {
+ public:
+  Settings defaults() const override {
+    return {{"run.steps", 4000},      {"problem.l2", "auto"},       {"solver.alpha", "auto"},
+            {"solver.beta", "auto"},  {"solver.lambda", "auto"},    {"solver.eta", 1.0},
+            {"solver.batch", kBatch}, {"solver.batches", "shared"}, {"solver.output", "average"},
+            {"sgd.rate", "auto"}};
+  }
+
+  void declare(Options& option) override {
+    option("problem.noise", noise_, kShare,
+           "For experiments: give this share of the training rows a wrong label");
+    option("problem.l2", l2_, kNonNegative, "The weight of |y|^2 in the lower level");
+    model_.declare(option);
+    make_solver_ = read_bilevel_solver<float>(option);
+    batch_ = option.resolved().find("solver.batch")->value.integer;
+    sgd_.declare(option);
+  }
+
+  void bind(const Data& data, const RunOptions& run, const Notify& notify) override {
+    if (data.validation.empty()) {
+      throw InputError("hyperclean needs rows whose labels you trust; give --validation FILE");
+    }
+    data_ = &data;
+    run_ = &run;
+    const std::vector<std::string>& classes = data.schema.classes;
+    classifier_.emplace(model_, data.schema, std::ssize(classes));
+    noisy_ = {&data.train, data.train.labels.codes};
+    corrupt(noisy_.labels, std::ssize(classes), noise_, Random(run.key("noise")));
+
+    // A softmax over all classes would teach that one which the trusted rows lack never occurs.
+    trusted_ = {&data.validation, data.validation.labels.codes};
+    std::vector<std::string> lacking;
+    const auto rows_of_class = data.validation.labels.rows_by_name();
+    for (Index c = 0; c < std::ssize(classes); ++c) {
+      if (!rows_of_class[c].empty()) continue;
+      trusted_.excluded_classes.push_back(c);
+      lacking.push_back(classes[c]);
+    }
+    if (classes.size() - lacking.size() < 2) {
+      throw InputError(fmt::format("{} has a single class, {}; the trusted rows need at least two",
+                                   data.validation.source, quote(classes[trusted_.labels[0]])));
+    }
+    if (!lacking.empty()) {
+      notify(fmt::format("no trusted row is labelled {}, so such labels are judged less surely",
+                         quote_some(lacking)));
+    }
+  }
+
+  void choose(Settings& settings) override {
+    const auto rows = static_cast<double>(data_->train.rows);
+    settings.choose("problem.l2", rounded(2 / rows));
+    const double step =
+        1 / (sharpness(*classifier_, noisy_, data_->train.rows, batch_, run_->key("model")) +
+             2 * settings.find("problem.l2")->value.real);
+    settings.choose("solver.beta", rounded(0.5 * step));
+    settings.choose("solver.lambda", rounded(0.1 * step));
+    settings.choose("solver.alpha", rounded(rows / 200));
+    settings.choose("sgd.rate", rounded(0.5 * step));
+  }
+
+  std::vector<Phase> plan() override {
+    problem_.emplace(*classifier_, noisy_, trusted_, l2_, run_->key("model"));
+    solver_ = make_solver_(*problem_);
+    return {{Phase::Role::kMain, kMainPhase, run_->steps, solver_,
+             [this] { return evaluate(solver_->answer().y); }},
+            baseline("noisy", noisy_),
+            baseline("trusted_only", trusted_)};
+  }
+
+  Findings conclude() override {
+    const Answer<float> answer = solver_->answer();
+    const Suspects suspects(noisy_, data_->schema.classes,
+                            classifier_->logits(data_->train, answer.y.data()), answer.x);
+    Findings findings{.files = {{"suspects.csv", suspects.csv()}}, .remarks = suspects.digest()};
+    findings.result.put("x", answer.x);
+    findings.result.put("y", answer.y);
+    TrainedModel{model_, data_->schema, {answer.y.begin(), answer.y.end()}}.save(findings.result);
+
+    std::vector<std::int32_t> wrong(data_->train.rows);
+    std::transform(noisy_.labels.begin(), noisy_.labels.end(), data_->train.labels.codes.begin(),
+                   wrong.begin(), std::not_equal_to());
+    if (std::count(wrong.begin(), wrong.end(), 1) > 0) {
+      const Ranking ranking = rate_ranking(suspects.scores(), wrong);
+      findings.metrics = {{"suspects_average_precision", ranking.average_precision},
+                          {"suspects_auc", ranking.auc}};
+    }
+    return findings;
+  }
+
+ private:
+  static constexpr Index kBatch = 256;
+
+  Phase baseline(const std::string& name, const Examples& examples) {
+    const double weight_decay = 2 * l2_ * data_->train.rows / examples.data->rows;
+    const std::shared_ptr<Solver<float>> sgd =
+        make_sgd(cross_entropy_objective(*classifier_, examples, examples.data->rows, weight_decay,
+                                         run_->key("model")),
+                 sgd_);
+    return {Phase::Role::kBaseline, name, run_->steps, sgd,
+            [this, sgd] { return evaluate(sgd->answer().x); }};
+  }
+
+  Metrics evaluate(const ConstView<float>& model) {
+    const auto accuracy_on = [&](const Dataset& set) {
+      return accuracy(classifier_->logits(set, model.data()), set.labels.codes);
+    };
+    Metrics metrics;
+    if (!data_->test.empty()) metrics.push_back({"test_accuracy", accuracy_on(data_->test)});
+    metrics.push_back({"validation_accuracy", accuracy_on(data_->validation)});
+    const Index rows = data_->validation.rows;
+    metrics.push_back(
+        {"validation_loss", classifier_->loss(trusted_, row_numbers(rows), model.data()) / rows});
+    return metrics;
+  }
+
+  double noise_ = 0;
+  double l2_ = 0;
+  Index batch_ = 0;
+  ModelOptions model_;
+  SgdOptions sgd_;
+  SolverFactory<float, BilevelProblem> make_solver_;
+
+  const Data* data_ = nullptr;
+  const RunOptions* run_ = nullptr;
+  Examples noisy_;
+  Examples trusted_;
+  std::optional<Classifier> classifier_;
+  std::optional<HypercleanProblem> problem_;
+  std::shared_ptr<Solver<float>> solver_;
+};
+
+}  // namespace
+
+std::unique_ptr<Application> make_hyperclean() { return std::make_unique<Hyperclean>(); }
+
+}  // namespace nestgrad

@@ -1,0 +1,92 @@
+#include "applications/hyperclean_problem.h"
+
+namespace nestgrad {
+namespace {
+
+using Parameters = std::array<const float*, Network::kMaxPoints>;
+static_assert(kMaxFusedPoints <= Network::kMaxPoints);
+
+Network::Points models_of(std::span<const Point<float>> points, Parameters& room) {
+  for (std::size_t p = 0; p < points.size(); ++p) room.at(p) = points[p].y.data();
+  return {room.data(), points.size()};
+}
+
+/// For a term sigmoid(x_i) value(y): adds its derivative in x_i, and returns the weight of value.
+template <class AnyPoint>
+auto row_weights(const Batch& batch, std::span<const AnyPoint> points, Gradient<float>& sum) {
+  return [&batch, points, &sum](Index p, Index i, float value) {
+    const float kept = sigmoid(points[p].x[batch.rows[i]]), weight = points[p].weight * kept;
+    if (sum.wants_x()) sum.x[batch.first_slot + i] += weight * (1 - kept) * value;
+    return weight;
+  };
+}
+
+}  // namespace
+
+HypercleanProblem::HypercleanProblem(Classifier& classifier, const Examples& noisy,
+                                     const Examples& trusted, double l2,
+                                     const RandomKey& initial_key)
+    : BilevelProblem({.x_set = Set::free(noisy.data->rows),
+                      .y_size = classifier.parameter_count(),
+                      .lower_rows = noisy.data->rows,
+                      .upper_rows = trusted.data->rows,
+                      .x_per_lower_row = true,
+                      .has_curvature = true}),
+      classifier_(classifier),
+      noisy_(noisy),
+      trusted_(trusted),
+      l2_(static_cast<float>(l2)),
+      initial_key_(initial_key) {}
+
+void HypercleanProblem::initialize(View<float> /*x*/, View<float> y) {
+  classifier_.initialize(y, initial_key_);
+}
+
+void HypercleanProblem::lower_fused(const Batch& batch, std::span<const Point<float>> points,
+                                    Gradient<float> sum) {
+  Parameters room;
+  classifier_.add_gradient(noisy_, batch.rows, models_of(points, room), sum.y,
+                           row_weights(batch, points, sum));
+  if (!sum.wants_y()) return;
+  for (const Point<float>& at : points) sum.y += 2 * l2_ * at.weight * batch.size() * at.y;
+}
+
+void HypercleanProblem::upper_fused(const Batch& batch, std::span<const Point<float>> points,
+                                    Gradient<float> sum) {
+  Parameters room;
+  classifier_.add_gradient(trusted_, batch.rows, models_of(points, room), sum.y,
+                           [&](Index p, Index, float) { return points[p].weight; });
+}
+
+void HypercleanProblem::lower_curvature_fused(const Batch& batch,
+                                              std::span<const DirectedPoint<float>> points,
+                                              Gradient<float> sum) {
+  while (!points.empty()) {
+    const auto pass = points.first(std::min<std::size_t>(points.size(), Network::kMaxPoints / 2));
+    points = points.subspan(pass.size());
+    Parameters pairs;
+    for (std::size_t p = 0; p < pass.size(); ++p) {
+      pairs[2 * p] = pass[p].y.data();
+      pairs[2 * p + 1] = pass[p].v.data();
+      if (sum.wants_y()) sum.y += 2 * l2_ * pass[p].weight * batch.size() * pass[p].v;
+    }
+    classifier_.add_curvature(noisy_, batch.rows, {pairs.data(), 2 * pass.size()}, sum.y,
+                              row_weights(batch, pass, sum));
+  }
+}
+
+std::optional<double> HypercleanProblem::lower_value(const Batch& batch, ConstView<float> x,
+                                                     ConstView<float> y) {
+  double total = l2_ * batch.size() * y.cast<double>().squaredNorm();
+  for (const Index row : batch.rows) {
+    total += sigmoid<double>(x[row]) * classifier_.loss(noisy_, {&row, 1}, y.data());
+  }
+  return total;
+}
+
+std::optional<double> HypercleanProblem::upper_value(const Batch& batch, ConstView<float> /*x*/,
+                                                     ConstView<float> y) {
+  return classifier_.loss(trusted_, batch.rows, y.data());
+}
+
+}  // namespace nestgrad

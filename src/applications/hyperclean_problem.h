@@ -1,0 +1,50 @@
+#pragma once
+
+#include "applications/classifier.h"
+#include "nestgrad/problem/bilevel.h"
+
+namespace nestgrad {
+
+/// x has an entry for each noisy row, and y is a classifier's parameters.
+///
+///   g = sigmoid(x_i) CE(y; noisy row i) + l2 |y|^2          f = CE(y; trusted row)
+class HypercleanProblem final : public BilevelProblem<float> {
+ public:
+  /// The first three must outlive it.
+  HypercleanProblem(Classifier& classifier, const Examples& noisy, const Examples& trusted,
+                    double l2, const RandomKey& initial_key);
+
+  void initialize(View<float> x, View<float> y) override;
+
+  void lower(const Batch& batch, const Point<float>& at, Gradient<float> sum) override {
+    lower_fused(batch, {&at, 1}, sum);
+  }
+  void upper(const Batch& batch, const Point<float>& at, Gradient<float> sum) override {
+    upper_fused(batch, {&at, 1}, sum);
+  }
+  void lower_curvature(const Batch& batch, const DirectedPoint<float>& at,
+                       Gradient<float> sum) override {
+    lower_curvature_fused(batch, {&at, 1}, sum);
+  }
+
+  void lower_fused(const Batch& batch, std::span<const Point<float>> points,
+                   Gradient<float> sum) override;
+  void upper_fused(const Batch& batch, std::span<const Point<float>> points,
+                   Gradient<float> sum) override;
+  void lower_curvature_fused(const Batch& batch, std::span<const DirectedPoint<float>> points,
+                             Gradient<float> sum) override;
+
+  std::optional<double> lower_value(const Batch& batch, ConstView<float> x,
+                                    ConstView<float> y) override;
+  std::optional<double> upper_value(const Batch& batch, ConstView<float> x,
+                                    ConstView<float> y) override;
+
+ private:
+  Classifier& classifier_;
+  const Examples& noisy_;
+  const Examples& trusted_;
+  float l2_;
+  RandomKey initial_key_;
+};
+
+}  // namespace nestgrad

@@ -1,0 +1,56 @@
+#include "applications/scores.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "data/dataset.h"
+
+namespace nestgrad {
+
+double accuracy(std::span<const float> logits, std::span<const std::int32_t> labels) {
+  const std::size_t classes = logits.size() / labels.size();
+  double right = 0;
+  for (std::size_t row = 0; row < labels.size(); ++row) {
+    const auto own = logits.subspan(row * classes, classes);
+    right += std::max_element(own.begin(), own.end()) - own.begin() == labels[row] ? 1 : 0;
+  }
+  return right / static_cast<double>(labels.size());
+}
+
+std::vector<double> probabilities(std::span<const float> logits) {
+  const double largest = *std::max_element(logits.begin(), logits.end());
+  std::vector<double> powers;
+  double total = 0;
+  for (const float logit : logits) total += powers.emplace_back(std::exp(logit - largest));
+  for (double& power : powers) power /= total;
+  return powers;
+}
+
+std::vector<Index> highest_first(std::span<const double> scores) {
+  std::vector<Index> order = row_numbers(std::ssize(scores));
+  std::stable_sort(order.begin(), order.end(), [&](Index a, Index b) {
+    return scores[a] > scores[b] || (std::isnan(scores[b]) && !std::isnan(scores[a]));
+  });
+  return order;
+}
+
+Ranking rate_ranking(std::span<const double> scores, std::span<const std::int32_t> positive) {
+  if (std::any_of(scores.begin(), scores.end(), [](double s) { return std::isnan(s); })) {
+    return {NAN, NAN};
+  }
+  const std::vector<Index> order = highest_first(scores);
+  double positives = 0, negatives = 0, pairs_in_order = 0, precision_sum = 0;
+  for (auto tie = order.begin(); tie != order.end();) {
+    double tied_positives = 0, tied_negatives = 0;
+    for (const double score = scores[*tie]; tie != order.end() && scores[*tie] == score; ++tie) {
+      ++(positive[*tie] == 1 ? tied_positives : tied_negatives);
+    }
+    pairs_in_order += tied_negatives * (positives + tied_positives / 2);
+    positives += tied_positives;
+    negatives += tied_negatives;
+    precision_sum += tied_positives * positives / (positives + negatives);
+  }
+  return {pairs_in_order / (positives * negatives), precision_sum / positives};
+}
+
+}  // namespace nestgrad

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <span>
+#include <string>
+#include <vector>
+
+#include "applications/classifier.h"
+
+namespace nestgrad {
+
+/// A cleaned model's verdict on each training row.
+class Suspects {
+ public:
+  /// `x` holds the logits of the rows' weights. `noisy` and `classes` must outlive it.
+  Suspects(const Examples& noisy, const std::vector<std::string>& classes,
+           std::span<const float> logits, ConstView<float> x);
+
+  /// The model's probability that the label is wrong.
+  const std::vector<double>& scores() const { return scores_; }
+  /// The content of suspects.csv.
+  std::string csv() const;
+  /// For a person: how many labels the model disputes, and the first few.
+  std::string digest() const;
+
+ private:
+  const Examples& noisy_;
+  const std::vector<std::string>& classes_;
+  std::vector<double> scores_;
+  std::vector<float> weights_;
+  std::vector<Index> suggested_;
+  std::vector<Index> order_;
+};
+
+}  // namespace nestgrad

@@ -1,0 +1,25 @@
+#pragma once
+
+#include "applications/classifier.h"
+#include "nestgrad/core/batch.h"
+#include "solvers/sgd.h"
+
+namespace nestgrad {
+
+/// Plain training on the cross-entropy, from the network's initial parameters for `key`. The
+/// classifier and the examples must outlive the objective.
+Objective cross_entropy_objective(Classifier& classifier, const Examples& examples, Population rows,
+                                  double weight_decay, const RandomKey& key);
+
+/// The largest eigenvalue of a minibatch's Hessian at the start of that training, averaged over a
+/// few minibatches. Its inverse sets the scale of a stable step, whatever the data and the model.
+double sharpness(Classifier& classifier, const Examples& examples, const Population& rows,
+                 Index batch, const RandomKey& key);
+
+/// To two significant digits, for a default that a person will read.
+double rounded(double value);
+
+/// Moves `count` items, drawn at random without replacement, to the front.
+void draw_to_front(std::vector<Index>& items, Index count, Random& random);
+
+}  // namespace nestgrad

@@ -1,0 +1,73 @@
+#include "data/categories.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+
+#include "core/text.h"
+
+namespace nestgrad {
+
+std::string canonical_label(std::string_view text) {
+  text = trim(text);
+  if (text.size() > 2 && text.front() == '\'' && text.back() == '\'') {
+    text = trim(text.substr(1, text.size() - 2));
+  }
+  const std::optional<double> number = parse_number(text);
+  const bool identifier = text.size() > 1 && text[0] == '0' && text[1] >= '0' && text[1] <= '9';
+  if (!number || identifier || !(std::abs(*number) < 1e15)) return std::string(text);
+  return fmt::format("{}", *number + 0.0);  // The sum turns -0 into 0.
+}
+
+void CategoryBuilder::add(std::string_view text) {
+  const auto [spelling, is_new] = code_of_spelling_.try_emplace(std::string(text));
+  if (is_new) {
+    const auto next = static_cast<std::int32_t>(categories_.names.size());
+    const auto [name, is_new_name] = code_of_name_.try_emplace(canonical_label(text), next);
+    if (is_new_name) categories_.names.push_back(name->first);
+    spelling->second = name->second;
+  }
+  categories_.codes.push_back(spelling->second);
+}
+
+void CategoryBuilder::add(double number) { add(fmt::format("{}", number)); }
+
+std::vector<std::string> names_in_use(const Categories& categories) {
+  std::vector<bool> seen(categories.names.size());
+  std::vector<std::string> names;
+  for (const std::int32_t code : categories.codes) {
+    if (code == Categories::kUnknown || seen[code]) continue;
+    seen[code] = true;
+    names.push_back(categories.names[code]);
+  }
+  return names;
+}
+
+void sort_names(std::vector<std::string>& names) {
+  const auto key = [](const std::string& name) {
+    const double number = parse_number(name).value_or(NAN);
+    return std::pair<double, const std::string&>(
+        std::isnan(number) ? std::numeric_limits<double>::infinity() : number, name);
+  };
+  std::sort(names.begin(), names.end(),
+            [&](const auto& a, const auto& b) { return key(a) < key(b); });
+  names.erase(std::unique(names.begin(), names.end()), names.end());
+}
+
+void recode(Categories& categories, const std::vector<std::string>& names) {
+  std::unordered_map<std::string_view, std::int32_t> position;
+  for (const std::string& name : names) position.emplace(name, position.size());
+  std::vector<std::int32_t> new_code;
+  for (const std::string& name : categories.names) {
+    const auto found = position.find(name);
+    new_code.push_back(found == position.end() ? Categories::kUnknown : found->second);
+  }
+  for (std::int32_t& code : categories.codes) {
+    if (code != Categories::kUnknown) code = new_code[code];
+  }
+  categories.names = names;
+}
+
+}  // namespace nestgrad

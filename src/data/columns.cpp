@@ -1,0 +1,158 @@
+#include "data/columns.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+#include <map>
+
+#include "core/text.h"
+#include "nestgrad/core/error.h"
+
+namespace nestgrad {
+namespace {
+
+Index find_column(const Columns& columns, const std::string& wanted, const char* key,
+                  const std::string& source) {
+  const std::vector<std::string>& names = columns.names;
+  const Index count = std::ssize(columns.roles);
+  auto named = std::find(names.begin(), names.end(), wanted);
+  if (named == names.end()) {
+    named = std::find_if(names.begin(), names.end(),
+                         [&](auto& name) { return same_name(name, wanted); });
+  }
+  if (named != names.end()) {
+    if (std::count(names.begin(), names.end(), *named) == 1) return named - names.begin();
+    throw InputError(fmt::format("{}: {} has several columns named {}; give a number instead", key,
+                                 source, quote(wanted)));
+  }
+  const double number = parse_number(wanted).value_or(NAN);
+  if (number == std::floor(number) && number >= -count && number < count) {
+    return static_cast<Index>(number) + (number < 0 ? count : 0);
+  }
+  throw InputError(fmt::format("{}: {} has no column {}; {}", key, source, quote(wanted),
+                               names.empty() || !std::isnan(number)
+                                   ? fmt::format("its columns are numbered 0 to {}{}", count - 1,
+                                                 names.empty() ? ", and it has no header" : "")
+                                   : "the nearest is " + quote(nearest(wanted, names))));
+}
+
+/// pandas and R write their row numbers first, under no name.
+bool is_row_index(const std::vector<std::string>& names, Index column) {
+  return column == 0 && !names.empty() && (names[0].empty() || names[0] == "Unnamed: 0");
+}
+
+std::vector<Index> roles_by_name(const std::vector<std::string>& names, const Columns& first,
+                                 std::vector<std::string>& absent,
+                                 std::vector<std::string>& extra) {
+  std::multimap<std::string, Index> unmatched;  // Equal names keep their order.
+  for (Index i = 0; i < std::ssize(first.names); ++i)
+    unmatched.emplace(lower_case(first.names[i]), i);
+  std::vector<Index> roles;
+  for (const std::string& name : names) {
+    auto [match, end] = unmatched.equal_range(lower_case(name));
+    if (match == end) {
+      if (!is_row_index(names, std::ssize(roles))) extra.push_back(name);
+      roles.push_back(Columns::kIgnored);
+      continue;
+    }
+    const auto exact =
+        std::find_if(match, end, [&](auto& it) { return first.names[it.second] == name; });
+    if (exact != end) match = exact;
+    roles.push_back(first.roles[match->second]);
+    unmatched.erase(match);
+  }
+  for (const auto& [name, column] : unmatched) {
+    if (first.roles[column] >= 0) absent.push_back(first.names[column]);
+  }
+  return roles;
+}
+
+std::vector<Index> roles_by_position(Index count, const Columns& first, const std::string& source) {
+  std::vector<Index> roles = first.roles;
+  for (const Index optional : {Columns::kLabel, Columns::kGroup, Columns::kIgnored}) {
+    if (std::ssize(roles) > count) std::erase(roles, optional);
+  }
+  if (std::ssize(roles) == count) return roles;
+  throw InputError(fmt::format("{} has {}, but the training data has {}", source,
+                               count_of(count, "column"), first.roles.size()));
+}
+
+}  // namespace
+
+Index Columns::feature_count() const {
+  return std::count_if(roles.begin(), roles.end(), [](Index role) { return role >= 0; });
+}
+
+std::string Columns::describe(Index column) const {
+  const bool named = !names.empty() && !names[column].empty();
+  return "column " + (named ? quote(names[column]) : std::to_string(column));
+}
+
+std::vector<std::string> Columns::feature_names() const {
+  std::vector<std::string> features(feature_count());
+  for (Index column = 0; column < std::ssize(roles); ++column) {
+    if (roles[column] < 0) continue;
+    features[roles[column]] = names.empty() ? std::to_string(column) : names[column];
+  }
+  return features;
+}
+
+bool same_name(const std::string& a, const std::string& b) {
+  return lower_case(trim(a)) == lower_case(trim(b));
+}
+
+Columns choose_columns(std::vector<std::string> names, Index count, const ColumnChoice& choice,
+                       const std::string& source, const Notify& notify) {
+  Columns columns{std::move(names), std::vector<Index>(count, 0)};
+  const auto assign = [&](const std::string& wanted, const char* key, Index role) {
+    const Index column = find_column(columns, wanted, key, source);
+    if (columns.roles[column] < 0 && columns.roles[column] != role) {
+      throw InputError(fmt::format("{}: {} of {} is the {} already; data.label chooses the label",
+                                   key, columns.describe(column), source,
+                                   columns.roles[column] == Columns::kLabel ? "label" : "group"));
+    }
+    columns.roles[column] = role;
+  };
+  if (!choice.label.empty()) assign(choice.label, "data.label", Columns::kLabel);
+  if (!choice.group.empty()) assign(choice.group, "data.group", Columns::kGroup);
+  for (const std::string& name : choice.ignore) assign(name, "data.ignore", Columns::kIgnored);
+  if (is_row_index(columns.names, 0) && columns.roles[0] == 0) {
+    columns.roles[0] = Columns::kIgnored;
+    notify(source + ": the first column has no name, so it is taken for row numbers and left out");
+  }
+
+  Index features = 0;
+  for (Index& role : columns.roles) {
+    if (role == 0) role = features++;
+  }
+  if (features == 0) throw InputError(source + " has no column of features");
+  return columns;
+}
+
+Columns match_columns(std::vector<std::string> names, Index count, const Columns& first,
+                      const std::vector<std::string>& ignore, bool extras_allowed,
+                      const std::string& source, const Notify& notify) {
+  if (names.empty() || first.names.empty()) {
+    const bool indexed = is_row_index(names, 0);
+    std::vector<Index> roles = roles_by_position(count - (indexed ? 1 : 0), first, source);
+    if (indexed) roles.insert(roles.begin(), Columns::kIgnored);
+    return {std::move(names), std::move(roles)};
+  }
+  std::vector<std::string> absent, extra;
+  std::vector<Index> roles = roles_by_name(names, first, absent, extra);
+  std::erase_if(extra, [&](const std::string& name) {
+    return std::any_of(ignore.begin(), ignore.end(), [&](auto& it) { return same_name(it, name); });
+  });
+  if (!absent.empty() || (!extra.empty() && !extras_allowed)) {
+    throw InputError(fmt::format("the columns of {} differ from the training data's: it {}{}{}",
+                                 source, absent.empty() ? "" : "lacks " + quote_some(absent),
+                                 absent.empty() || extra.empty() ? "" : ", and ",
+                                 extra.empty() ? "" : "adds " + quote_some(extra)));
+  }
+  if (!extra.empty())
+    notify(fmt::format("{}: the model does not use {}", source, quote_some(extra)));
+  return {std::move(names), std::move(roles)};
+}
+
+}  // namespace nestgrad

@@ -1,0 +1,136 @@
+#include "data/csv_dialect.h"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <map>
+
+#include "core/text.h"
+#include "data/csv_records.h"
+#include "nestgrad/core/error.h"
+
+namespace nestgrad {
+namespace {
+
+using Record = std::vector<std::string>;
+using Sample = std::vector<Record>;
+
+Sample first_records(std::string_view text, char delimiter, const std::string& source) {
+  constexpr std::size_t kRecords = 64;
+  Sample sample;
+  CsvRecords records(text, delimiter, source);
+  try {
+    while (sample.size() < kRecords && records.next()) {
+      sample.emplace_back(records.cells().begin(), records.cells().end());
+    }
+  } catch (const InputError&) {
+    // A wrong delimiter can unbalance quotes. With the right one, the reader reports it.
+  }
+  return sample;
+}
+
+struct Width {
+  Index cells = 0;
+  Index records = 0;
+};
+
+Width commonest_width(const Sample& sample) {
+  std::map<Index, Index> counts;
+  for (const Record& record : sample) ++counts[std::ssize(record)];
+  Width commonest;
+  for (const auto& [cells, records] : counts) {
+    if (records >= commonest.records) commonest = {cells, records};
+  }
+  return commonest;
+}
+
+std::optional<double> any_number(std::string_view cell) {
+  const std::optional<double> number = parse_number(cell);
+  return number ? number : parse_number(cell, ',');
+}
+
+bool is_text(std::string_view cell) { return !is_missing_mark(cell) && !any_number(cell); }
+
+/// A comment, or a lone text above a wider table.
+bool is_preamble(const Record& record, Index columns) {
+  const bool lone =
+      std::all_of(record.begin() + 1, record.end(), [](auto& cell) { return cell.empty(); });
+  if (record[0].starts_with('#') && std::ssize(record) != columns) return true;
+  return lone && columns > 1 && is_text(record[0]);
+}
+
+bool is_numeric_below(const Sample& table, std::size_t column) {
+  Index numbers = 0, texts = 0;
+  for (std::size_t row = 1; row < table.size(); ++row) {
+    if (column >= table[row].size() || is_missing_mark(table[row][column])) continue;
+    ++(any_number(table[row][column]) ? numbers : texts);
+  }
+  return numbers > texts;
+}
+
+/// Names are text above columns of numbers, perhaps among rising whole numbers such as years; or
+/// they count the columns, as pandas writes them.
+bool looks_like_header(const Sample& table) {
+  const Record& first = table[0];
+  if (table.size() == 1)
+    return 2 * std::count_if(first.begin(), first.end(), is_text) > std::ssize(first);
+  Index texts = 0;
+  std::vector<double> numbers;
+  for (std::size_t column = 0; column < first.size(); ++column) {
+    if (const std::optional<double> number = any_number(first[column])) {
+      numbers.push_back(*number);
+    } else if (is_text(first[column]) && is_numeric_below(table, column)) {
+      ++texts;
+    }
+  }
+  bool rising = true, counting = numbers.size() >= 4 && numbers[0] == 0;
+  for (std::size_t i = 1; i < numbers.size(); ++i) {
+    rising = rising && numbers[i] > numbers[i - 1];
+    counting = counting && numbers[i] == numbers[i - 1] + 1;
+  }
+  const bool whole = std::all_of(numbers.begin(), numbers.end(),
+                                 [](double number) { return number == std::floor(number); });
+  return counting || texts > std::ssize(numbers) ||
+         (texts > 0 && rising && (whole || numbers.size() >= 8));
+}
+
+}  // namespace
+
+bool is_missing_mark(std::string_view cell) {
+  constexpr std::array<std::string_view, 8> kMarks{"",    "?",    "na",   "n/a",
+                                                   "nan", "null", "none", "#n/a"};
+  return cell.size() <= 4 && std::count(kMarks.begin(), kMarks.end(), lower_case(cell)) > 0;
+}
+
+CsvDialect detect_dialect(std::string_view text, const std::string& source) {
+  // The first that splits most records alike wins: a file of semicolons may have decimal commas.
+  CsvDialect dialect;
+  for (const char delimiter : {'\t', ';', ',', '|', ' '}) {
+    if (commonest_width(first_records(text, delimiter, source)).cells < 2) continue;
+    dialect.delimiter = delimiter;
+    break;
+  }
+  Sample table = first_records(text, dialect.delimiter, source);
+  if (table.empty()) {
+    CsvRecords(text, dialect.delimiter, source).next();
+    throw InputError(source + " is empty");
+  }
+
+  const Index usual = commonest_width(table).cells;
+  while (table.size() > 1 && is_preamble(table[0], usual)) {
+    table.erase(table.begin());
+    ++dialect.preamble;
+  }
+  const auto is_blank = [&](std::size_t column) {
+    return std::all_of(table.begin(), table.end(), [&](const Record& record) {
+      return column >= record.size() || record[column].empty();
+    });
+  };
+  dialect.looks_like_header = looks_like_header(table);
+  dialect.first_record = table[0];
+  while (is_blank(dialect.first_record.size() - 1)) dialect.first_record.pop_back();
+  dialect.columns = std::ssize(dialect.first_record);
+  return dialect;
+}
+
+}  // namespace nestgrad

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <deque>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "nestgrad/core/index.h"
+
+namespace nestgrad {
+
+/// Splits delimited text into records, as RFC 4180 does, with any line ends. Cells lose their
+/// padding. Records with no content are skipped. A space as the delimiter means any run of blanks.
+class CsvRecords {
+ public:
+  CsvRecords(std::string_view text, char delimiter, std::string source)
+      : text_(text), delimiter_(delimiter), source_(std::move(source)) {}
+
+  /// False at the end. Throws an InputError at a quote that is never closed.
+  bool next();
+  /// Valid until the next call of `next`.
+  const std::vector<std::string_view>& cells() const { return cells_; }
+  /// "FILE:LINE", for the record's first line.
+  std::string place() const;
+
+ private:
+  bool at_line_end() const {
+    return at_ == text_.size() || text_[at_] == '\n' || text_[at_] == '\r';
+  }
+  bool at_delimiter() const;
+  void skip_blanks();
+  void read_record();
+  std::string_view read_plain_cell();
+  std::string_view read_quoted_cell();
+
+  std::string_view text_;
+  char delimiter_;
+  std::string source_;
+  std::size_t at_ = 0;
+  std::size_t record_start_ = 0;
+  std::vector<std::string_view> cells_;
+  std::deque<std::string> unquoted_;
+};
+
+}  // namespace nestgrad

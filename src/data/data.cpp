@@ -1,0 +1,143 @@
+#include "data/data.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "core/hash.h"
+#include "core/share.h"
+#include "core/text.h"
+#include "data/categories.h"
+#include "data/reader.h"
+#include "nestgrad/core/error.h"
+
+namespace nestgrad {
+namespace {
+
+/// The labels that a set uses, which must be usable as classes.
+std::vector<std::string> classes_of(const Dataset& data, const DataSource& source) {
+  if (data.labels.empty()) {
+    throw InputError(fmt::format(
+        "{} has no labels; give it the training data's label column or a 'labels' dataset, or name "
+        "a file of labels in {}.labels",
+        data.source, source.key));
+  }
+  std::vector<std::string> names = names_in_use(data.labels);
+  sort_names(names);
+  return names;
+}
+
+void check_training_classes(const std::vector<std::string>& classes, const Dataset& train) {
+  if (classes.size() < 2) {
+    throw InputError(fmt::format("{} has a single class, {}; is data.label the right column?",
+                                 train.source, quote(classes[0])));
+  }
+  if (std::ssize(classes) > std::max<Index>(20, train.rows / 2)) {
+    throw InputError(
+        fmt::format("{} has {} in {}, so they are not classes; is data.label the "
+                    "right column?",
+                    train.source, count_of(std::ssize(classes), "different label"),
+                    count_of(train.rows, "row")));
+  }
+}
+
+/// The labels of a further set that the training rows lack.
+std::vector<std::string> new_labels(const Dataset& data, const DataSource& source,
+                                    std::vector<std::string> known) {
+  const std::vector<std::string> own = classes_of(data, source);
+  std::vector<std::string> sorted = known, unknown;
+  std::sort(sorted.begin(), sorted.end());
+  std::copy_if(own.begin(), own.end(), std::back_inserter(unknown), [&](const std::string& name) {
+    return !std::binary_search(sorted.begin(), sorted.end(), name);
+  });
+  if (unknown.size() < own.size()) return unknown;
+  throw InputError(fmt::format("the labels of {} ({}) are none of the training data's ({})",
+                               data.source, quote_some(own), quote_some(known)));
+}
+
+void unify_classes(Data& data, const DataOptions& options, const Notify& notify) {
+  std::vector<std::string>& classes = data.schema.classes;
+  classes = classes_of(data.train, options.train);
+  check_training_classes(classes, data.train);
+  if (!data.validation.empty()) {
+    const auto added = new_labels(data.validation, options.validation, classes);
+    if (!added.empty()) {
+      notify(fmt::format("{} has labels that no training row has: {}", data.validation.source,
+                         quote_some(added)));
+    }
+    classes.insert(classes.end(), added.begin(), added.end());
+    sort_names(classes);
+  }
+  if (!data.test.empty()) {
+    const auto unknown = new_labels(data.test, options.test, classes);
+    if (!unknown.empty()) {
+      notify(fmt::format("{} has labels that the model cannot learn: {}", data.test.source,
+                         quote_some(unknown)));
+    }
+  }
+  for (Dataset* set : {&data.train, &data.validation, &data.test}) recode(set->labels, classes);
+}
+
+void share_categories(Team& team, Categories& categories) {
+  share(team, categories.names);
+  share_values(team, categories.codes);
+}
+
+}  // namespace
+
+template <class Archive>
+void serialize(Archive& archive, Schema& schema, unsigned /*version*/) {
+  archive& schema.shape& schema.columns.names& schema.columns.roles& schema.classes;
+  archive& schema.mean& schema.shift& schema.scale;
+}
+
+/// Without the arrays, which are sent as they are.
+template <class Archive>
+void serialize(Archive& archive, Dataset& data, unsigned /*version*/) {
+  archive& data.source& data.rows& data.first_row& data.shape;
+}
+
+Data load_data(const DataOptions& options, const Notify& notify) {
+  if (options.train.path.empty()) {
+    throw InputError("there is no training data; give --train FILE, or data.train");
+  }
+  Data data;
+  Reader reader(options, notify);
+  data.train = reader.read(options.train);
+  if (!options.validation.path.empty()) data.validation = reader.read(options.validation);
+  if (!options.test.path.empty()) data.test = reader.read(options.test);
+  data.schema.shape = data.train.shape;
+  data.schema.columns = reader.columns();
+  unify_classes(data, options, notify);
+
+  for (Dataset* set : {&data.train, &data.validation, &data.test}) store_compactly(*set);
+  data.schema.fit_scaling(data.train, options.scaling);
+  for (Dataset* set : {&data.train, &data.validation, &data.test}) {
+    data.schema.fill_missing(*set, notify);
+  }
+  return data;
+}
+
+void share_data(Team& team, Data& data) {
+  share(team, data.schema);
+  for (Dataset* set : {&data.train, &data.validation, &data.test}) {
+    share(team, *set);
+    share_values(team, set->bytes);
+    share_values(team, set->numbers);
+    share_categories(team, set->labels);
+    share_categories(team, set->groups);
+  }
+}
+
+std::string fingerprint(const Dataset& data) {
+  if (data.empty()) return "none";
+  Hash hash;
+  hash.add_number(data.rows).add(data.bytes).add(data.numbers);
+  for (const Categories* categories : {&data.labels, &data.groups}) {
+    hash.add(categories->codes);
+    for (const std::string& name : categories->names) hash.add(name);
+  }
+  return fmt::format("{:016x}", hash.value());
+}
+
+}  // namespace nestgrad

@@ -1,0 +1,37 @@
+#include "data/data_options.h"
+
+namespace nestgrad {
+
+void DataSource::declare(Options& option, std::string_view help) {
+  option(key, path, help);
+  if (option.has(key + ".labels")) option(key + ".labels", labels, "");
+  if (option.has(key + ".rows")) {
+    option(key + ".rows", rows, kNonNegative, "");
+    if (rows.size() != 2 || rows[0] >= rows[1]) {
+      option.refuse(key + ".rows", "must be [first, end], with first below end");
+    }
+  }
+  if (path.empty() && (!labels.empty() || !rows.empty())) option.refuse(key, "needs a path");
+}
+
+void DataOptions::declare(Options& option) {
+  train.declare(option, "The training rows: a path, or { path, labels, rows = [first, end] }");
+  validation.declare(option, "The validation rows; for hyperclean, the trusted ones");
+  test.declare(option, "Rows that are only scored");
+  option("data.label", columns.label,
+         "A table's label column: a name, or a number from 0 (-1 is the last)");
+  option("data.group", columns.group, "A table's group column, which is no feature");
+  option("data.ignore", columns.ignore, "A table's columns to leave out");
+  option("data.missing", missing, "Further values that mean 'missing'");
+  option("data.header", header, {"detect", "true", "false"},
+         "Whether a table's first row names its columns");
+  option("data.scaling", scaling, {"detect", "pixels", "standard", "none"},
+         "Centre each feature and divide it by 255, or by its deviation; or leave it");
+}
+
+bool is_path_key(std::string_view key) {
+  if (key.ends_with(".labels")) key.remove_suffix(std::string_view(".labels").size());
+  return key == "data.train" || key == "data.validation" || key == "data.test";
+}
+
+}  // namespace nestgrad

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "core/options.h"
+#include "data/columns.h"
+
+namespace nestgrad {
+
+struct DataSource {
+  /// "data.train", "data.validation" or "data.test".
+  std::string key;
+  std::string path = {};
+  /// A file of labels, where they are not in the data's own.
+  std::string labels = {};
+  /// Empty, or {first, end}.
+  std::vector<Index> rows = {};
+
+  void declare(Options& option, std::string_view help);
+};
+
+struct DataOptions {
+  enum class Header { kDetect, kPresent, kAbsent };
+  enum class Scaling { kDetect, kPixels, kStandard, kNone };
+
+  DataSource train{"data.train"};
+  DataSource validation{"data.validation"};
+  DataSource test{"data.test"};
+  ColumnChoice columns{"-1", "", {}};
+  std::vector<std::string> missing;
+  Header header = Header::kDetect;
+  Scaling scaling = Scaling::kDetect;
+
+  void declare(Options& option);
+};
+
+/// Whether the key's value is a file's path.
+bool is_path_key(std::string_view key);
+
+}  // namespace nestgrad

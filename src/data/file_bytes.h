@@ -1,0 +1,19 @@
+#pragma once
+
+#include <string>
+
+#include "core/files.h"
+
+namespace nestgrad {
+
+/// A whole file, unpacked if it is gzipped. Throws an InputError if it is cut short or damaged.
+std::string read_bytes(const Path& path);
+
+/// Text in UTF-8, from UTF-8, from UTF-16 with a byte-order mark, or else from Windows-1252.
+/// Throws an InputError that names `source` if the bytes are not text.
+std::string decode_text(std::string bytes, const std::string& source);
+
+/// Throws an InputError if `bytes` are more than this machine's memory.
+void require_memory(double bytes, const std::string& what);
+
+}  // namespace nestgrad

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <string>
+
+#include "data/csv_dialect.h"
+#include "data/data_options.h"
+#include "data/dataset.h"
+
+namespace nestgrad {
+
+/// Reads a run's files, in any format, so that their features line up with the first file's.
+class Reader {
+ public:
+  Reader(DataOptions options, Notify notify)
+      : options_(std::move(options)), notify_(std::move(notify)) {}
+  /// For new rows, of which only the features are read, to line up with a model's training data.
+  Reader(DataOptions options, Notify notify, Columns columns, std::vector<Index> shape);
+
+  Dataset read(const DataSource& source);
+
+  /// Of the first file.
+  const Columns& columns() const { return columns_; }
+
+ private:
+  Dataset read_whole(const DataSource& source);
+  Dataset read_table(const std::string& text, const DataSource& source);
+  bool has_header(const CsvDialect& dialect) const;
+  Columns roles_for(std::vector<std::string> names, Index count, const DataSource& source) const;
+  void check_shape(Dataset& data);
+
+  DataOptions options_;
+  Notify notify_;
+  bool features_only_ = false;
+  Columns columns_;
+  std::vector<Index> shape_;
+  /// The last file, when only some of its rows were taken: the next source often takes others.
+  DataSource kept_source_;
+  Dataset kept_;
+};
+
+}  // namespace nestgrad

@@ -1,0 +1,80 @@
+#include "job/configuration.h"
+
+#include <fmt/core.h>
+
+#include "core/toml.h"
+#include "nestgrad/core/error.h"
+
+namespace nestgrad {
+namespace {
+
+std::string problem_in(const Settings& given) {
+  const Setting* kind = given.find("problem.kind");
+  if (kind == nullptr) {
+    throw InputError("no problem is named: give one after `nestgrad run`, or set problem.kind");
+  }
+  return kind->value.kind == Value::Kind::kText ? kind->value.text : to_toml(kind->value);
+}
+
+/// "auto" where the problem has a fixed default means that default.
+Settings layered(Settings defaults, const Settings& given) {
+  Settings chosen = given;
+  for (const auto& [key, setting] : given.entries()) {
+    const Setting* fallback = defaults.find(key);
+    if (setting.value.is_auto() && fallback != nullptr) chosen.replace_value(key, fallback->value);
+  }
+  defaults.overlay(chosen);
+  return defaults;
+}
+
+}  // namespace
+
+Configuration::Configuration(const Settings& given)
+    : problem(problem_in(given)),
+      application(find_problem(problem).make()),
+      settings(layered(application->defaults(), given)),
+      options(settings) {
+  options("problem.kind", problem, "The problem");
+  data.declare(options);
+  run.declare(options);
+  application->declare(options);
+}
+
+Settings resumed_settings(Settings stored, const Settings& given) {
+  stored.erase("run.time_limit");
+  Settings fixed = given;
+  for (const auto& [key, setting] : given.entries()) {
+    const Setting* earlier = stored.find(key);
+    if (setting.value.is_auto() && earlier != nullptr) fixed.replace_value(key, earlier->value);
+  }
+  stored.overlay(fixed);
+  return stored;
+}
+
+void refuse_changed_method(const Settings& stored, const Settings& resolved,
+                           const std::string& checkpoint) {
+  const auto compare = [&](const std::string& key) {
+    // The data is compared by content, so its files may move.
+    if (may_change_on_resume(key) || (is_within(key, "data") && key != "data.scaling")) return;
+    const Setting *before = stored.find(key), *now = resolved.find(key);
+    // A key that is newer than the checkpoint has its default.
+    if (before == nullptr || (now != nullptr && before->value == now->value)) return;
+    throw InputError(fmt::format(
+        "{} was written with {} = {}, not {}; a run goes on only with the same method", checkpoint,
+        key, to_toml(before->value), now != nullptr ? to_toml(now->value) : "unset"));
+  };
+  compare("problem.kind");
+  compare("solver.kind");
+  for (const auto& entry : stored.entries()) {
+    const std::string& key = entry.first;
+    compare(key);
+    if (resolved.find(key + ".kind") != nullptr && stored.find(key + ".kind") == nullptr) {
+      throw InputError(
+          fmt::format("{} was written with a constant {}, not a schedule; a run goes on "
+                      "only with the same method",
+                      checkpoint, key));
+    }
+  }
+}
+
+}  // namespace nestgrad

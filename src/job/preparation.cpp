@@ -1,0 +1,127 @@
+#include "job/preparation.h"
+
+#include <fmt/core.h>
+
+#include "core/share.h"
+#include "core/text.h"
+#include "job/configuration.h"
+#include "job/provenance.h"
+#include "run/loop.h"
+#include "storage/snapshot_file.h"
+
+namespace nestgrad {
+namespace {
+
+void refuse_occupied(const RunDirectory& directory) {
+  const std::string file = directory.file_of_a_run();
+  if (file.empty()) return;
+  throw InputError(
+      fmt::format("{} already holds a run ({}); add --resume to go on with it, or "
+                  "choose another --out",
+                  directory.path().string(), file));
+}
+
+/// A restart may go back within a run, but must not overwrite another.
+void refuse_other_run(const RunDirectory& directory, const FoundCheckpoint& restart) {
+  std::optional<FoundCheckpoint> resident;
+  try {
+    resident = directory.newest_checkpoint();
+  } catch (const InputError&) {
+    return;  // There is nothing sound to lose.
+  }
+  std::error_code ignored;
+  const Path home = std::filesystem::absolute(restart.path).parent_path();
+  if (resident ? is_same_run(resident->content, restart.content)
+               : !file_exists(directory / RunDirectory::kResult) ||
+                     std::filesystem::equivalent(home, directory.path(), ignored)) {
+    return;
+  }
+  throw InputError(fmt::format("{} holds another run than {}; choose another --out",
+                               directory.path().string(), restart.path.string()));
+}
+
+std::optional<FoundCheckpoint> find_checkpoint(const Request& request, RunDirectory& directory) {
+  if (request.restart.empty() && !request.resume) {
+    refuse_occupied(directory);
+    return std::nullopt;
+  }
+  if (request.resume) {
+    if (!file_exists(directory.path())) return std::nullopt;
+    directory.claim();
+    return directory.newest_checkpoint();
+  }
+  FoundCheckpoint found{request.restart, read_snapshot(request.restart, "checkpoint").content, {}};
+  if (file_exists(directory.path())) {
+    directory.claim();
+    refuse_other_run(directory, found);
+  }
+  return found;
+}
+
+/// Choosing another solver on the command line drops the file's options for the first.
+Settings keys_to_check(Settings given, const Request& request, const Options& options,
+                       const Notify& notify) {
+  if (request.overrides.find("solver.kind") == nullptr) return given;
+  Settings in_file = given_settings({.subject = request.subject});
+  const Setting* kind = in_file.find("solver.kind");
+  if (kind == nullptr || kind->value == given.find("solver.kind")->value) return given;
+  const Configuration original(in_file);
+  for (const auto& [key, setting] : in_file.entries()) {
+    if (options.is_declared(key) || !original.options.is_declared(key)) continue;
+    notify(fmt::format("{} is an option of {}, and goes unused", key, kind->value.text));
+    given.erase(key);
+  }
+  return given;
+}
+
+}  // namespace
+
+Preparation prepare(const Request& request, RunDirectory& directory, int ranks,
+                    const Notify& notify) {
+  const Settings given = given_settings(request);
+  std::optional<FoundCheckpoint> found = find_checkpoint(request, directory);
+  const Settings stored = found ? stored_settings(found->content) : Settings();
+
+  Configuration draft(found ? resumed_settings(stored, given) : given);
+  if (found) {
+    refuse_changed_method(stored, draft.options.resolved(), found->path);
+    if (draft.run.steps < steps_done(found->content)) {
+      draft.options.refuse("run.steps",
+                           fmt::format("{} is already at step {}", found->path.string(),
+                                       steps_done(found->content)));
+    }
+  }
+  draft.options.refuse_unknown_keys(keys_to_check(given, request, draft.options, notify));
+
+  Preparation prepared;
+  prepared.data = load_data(draft.data, notify);
+  if (found) {
+    compare_provenance(found->content, found->path, provenance(stored, prepared.data, ranks),
+                       notify);
+  }
+  draft.application->bind(prepared.data, draft.run, notify);
+  if (!found) draft.application->choose(draft.settings);
+  prepared.settings = Configuration(draft.settings).options.resolved();
+  prepared.provenance = provenance(prepared.settings, prepared.data, ranks);
+
+  directory.claim();
+  if (!found) {  // Another job may have been here while the data was read.
+    if (!request.resume || file_exists(directory / RunDirectory::kCheckpoint)) {
+      refuse_occupied(directory);
+    }
+    return prepared;
+  }
+  if (!found->damage.empty()) notify(found->damage + "; falling back to the one before");
+  notify(fmt::format("resuming from {}, at step {}", found->path.string(),
+                     with_commas(steps_done(found->content))));
+  prepared.checkpoint = std::move(found->content);
+  return prepared;
+}
+
+void share_preparation(Team& team, Preparation& preparation) {
+  share(team, preparation.settings);
+  share(team, preparation.checkpoint);
+  share_data(team, preparation.data);
+}
+
+}  // namespace nestgrad

@@ -1,0 +1,71 @@
+#include "job/provenance.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+
+#include "core/toml.h"
+#include "job/configuration.h"
+#include "nestgrad/core/error.h"
+#include "nn/kernels.h"
+
+namespace nestgrad {
+namespace {
+
+constexpr std::array<const char*, 3> kSets{"train", "validation", "test"};
+
+std::string fingerprint_in(const Snapshot& snapshot, const std::string& set) {
+  return snapshot.text("run/data/" + set);
+}
+
+}  // namespace
+
+const char* version() { return NESTGRAD_VERSION; }
+
+Snapshot provenance(const Settings& resolved, const Data& data, int ranks) {
+  Snapshot record;
+  record.put_text("run/config", to_toml(resolved));
+  record.put_text("run/data/train", fingerprint(data.train));
+  record.put_text("run/data/validation", fingerprint(data.validation));
+  record.put_text("run/data/test", fingerprint(data.test));
+  record.put_text("run/build", fmt::format("nestgrad {}, compiler {}", version(), __VERSION__));
+  record.put_text("run/instructions", instruction_set());
+  record.put_scalar<Index>("run/threads", 1);
+  record.put_scalar<Index>("run/ranks", ranks);
+  return record;
+}
+
+Settings stored_settings(const Snapshot& stored) {
+  return parse_toml(stored.text("run/config"), "");
+}
+
+void compare_provenance(const Snapshot& checkpoint, const std::string& checkpoint_path,
+                        const Snapshot& now, const Notify& notify) {
+  for (const std::string set : kSets) {
+    if (fingerprint_in(checkpoint, set) == fingerprint_in(now, set)) continue;
+    throw InputError(fmt::format("{} is a checkpoint of other data: the rows of data.{} differ",
+                                 checkpoint_path, set));
+  }
+  const auto mention = [&](const char* what, const auto& before, const auto& after) {
+    if (before == after) return;
+    notify(fmt::format("the {} was {} and is now {}, so results will differ by rounding", what,
+                       before, after));
+  };
+  mention("build", checkpoint.text("run/build"), now.text("run/build"));
+  mention("instruction set", checkpoint.text("run/instructions"), now.text("run/instructions"));
+  mention("number of ranks", checkpoint.scalar<Index>("run/ranks"), now.scalar<Index>("run/ranks"));
+}
+
+bool is_same_run(const Snapshot& one, const Snapshot& other) {
+  try {
+    refuse_changed_method(stored_settings(one), stored_settings(other), "");
+  } catch (const InputError&) {
+    return false;
+  }
+  return std::all_of(kSets.begin(), kSets.end(), [&](const char* set) {
+    return fingerprint_in(one, set) == fingerprint_in(other, set);
+  });
+}
+
+}  // namespace nestgrad

@@ -1,0 +1,26 @@
+#pragma once
+
+#include <string>
+
+#include "core/snapshot.h"
+#include "data/data.h"
+
+namespace nestgrad {
+
+const char* version();
+
+/// Records what a run was made from and with: its settings, its data's fingerprints, the build, the
+/// instruction set and the number of ranks.
+Snapshot provenance(const Settings& resolved, const Data& data, int ranks);
+
+Settings stored_settings(const Snapshot& stored);
+
+/// Throws an InputError if `now` has other data than the checkpoint. Says so if anything else
+/// differs that changes the rounding.
+void compare_provenance(const Snapshot& checkpoint, const std::string& checkpoint_path,
+                        const Snapshot& now, const Notify& notify);
+
+/// Whether two checkpoints have one method and one set of data.
+bool is_same_run(const Snapshot& one, const Snapshot& other);
+
+}  // namespace nestgrad

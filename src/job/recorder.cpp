@@ -1,0 +1,119 @@
+#include "job/recorder.h"
+
+#include <fmt/core.h>
+
+#include <cstdio>
+
+#include "core/text.h"
+#include "core/toml.h"
+#include "report/summary.h"
+#include "storage/snapshot_file.h"
+
+namespace nestgrad {
+namespace {
+
+std::string describe(const Data& data) {
+  std::vector<std::string> sets{with_commas(data.train.rows) + " training"};
+  if (!data.validation.empty()) sets.push_back(with_commas(data.validation.rows) + " validation");
+  if (!data.test.empty()) sets.push_back(with_commas(data.test.rows) + " test");
+  std::string text =
+      fmt::format("{} rows; {}", join(sets), count_of(data.train.width(), "feature"));
+  if (data.schema.classes.empty()) return text;
+  text += "; " + count_of(std::ssize(data.schema.classes), "class");
+  const std::vector<Index>& roles = data.schema.columns.roles;
+  const auto label = std::find(roles.begin(), roles.end(), Columns::kLabel);
+  return label == roles.end() ? text
+                              : text + " in " + data.schema.columns.describe(label - roles.begin());
+}
+
+void print(const std::string& text) {
+  static_cast<void>(std::fputs(text.c_str(), stdout));
+  static_cast<void>(std::fflush(stdout));
+}
+
+}  // namespace
+
+void Recorder::begin(const Loop& loop, const Data& data) {
+  replace_file(directory_ / RunDirectory::kConfig, to_toml(configuration_.options.resolved()));
+  replace_file(directory_ / RunDirectory::kMetrics, metrics_csv(loop.history(), 0));
+  write_summary(outcome_of(loop, std::nullopt));
+  if (configuration_.run.progress) console_.say(configuration_.problem + ": " + describe(data));
+}
+
+void Recorder::on_checkpoint(Snapshot snapshot) {
+  snapshot.merge(provenance_);
+  directory_.write_checkpoint(snapshot);
+  saved_step_ = steps_done(snapshot);
+}
+
+void Recorder::on_metrics(const History& history) {
+  append_to_file(directory_ / RunDirectory::kMetrics, metrics_csv(history, history.rows() - 1));
+  console_.set_headline(history.last_metrics());
+}
+
+void Recorder::on_step(const Phase& phase, Index steps_done) {
+  if (configuration_.run.progress) console_.progress(phase, steps_done);
+}
+
+void Recorder::finish(const Loop& loop, Findings findings) {
+  Outcome outcome = outcome_of(loop, Status::kFinished);
+  outcome.metrics.insert(outcome.metrics.begin(), findings.metrics.begin(), findings.metrics.end());
+  findings.result.merge(provenance_);
+  write_snapshot(directory_ / RunDirectory::kResult, "result", findings.result);
+  std::vector<std::string> names;
+  for (const Findings::File& file : findings.files) {
+    replace_file(directory_.path() / file.name, file.content);
+    names.push_back(file.name);
+  }
+  write_summary(outcome);  // Last, so that "finished" means that everything is there.
+
+  names.insert(names.end(),
+               {RunDirectory::kResult, RunDirectory::kMetrics, RunDirectory::kSummary});
+  console_.clear_progress();
+  print(fmt::format("\n{}\n{}\nIn {}: {}\n", summary_text(outcome), findings.remarks,
+                    directory_.path().string(), join(names)));
+}
+
+void Recorder::stop(const Loop& loop) {
+  const Outcome outcome = outcome_of(loop, Status::kStopped);
+  write_summary(outcome);
+  console_.clear_progress();
+  print(fmt::format(
+      "Stopped with a checkpoint after {} of {}. To go on: nestgrad run --resume --out {}\n",
+      with_commas(outcome.steps), count_of(configuration_.run.steps, "step"),
+      shell_word(directory_.path().string())));
+}
+
+std::string Recorder::fail(const Loop& loop, const Error& error) {
+  std::string message = error.what();
+  if (error.status() == Status::kDiverged) {
+    message += "; try smaller step sizes";
+    if (file_exists(directory_ / RunDirectory::kCheckpoint)) {
+      message += fmt::format(". The last sound checkpoint{} is kept in {}",
+                             saved_step_ < 0 ? "" : fmt::format(", of step {},", saved_step_),
+                             directory_.path().string());
+    }
+  }
+  try {
+    Outcome outcome = outcome_of(loop, error.status());
+    outcome.message = message;
+    write_summary(outcome);
+  } catch (const std::exception&) {
+    // The disk may be what failed, and the first cause is the one to report.
+  }
+  return message;
+}
+
+Outcome Recorder::outcome_of(const Loop& loop, std::optional<Status> status) const {
+  Outcome outcome = loop.outcome(status == Status::kFinished);
+  outcome.status = status;
+  outcome.problem = configuration_.problem;
+  outcome.solver = configuration_.options.resolved().find("solver.kind")->value.text;
+  return outcome;
+}
+
+void Recorder::write_summary(const Outcome& outcome) const {
+  replace_file(directory_ / RunDirectory::kSummary, summary_json(outcome));
+}
+
+}  // namespace nestgrad

@@ -1,0 +1,53 @@
+#include "job/request.h"
+
+#include "applications/application.h"
+#include "core/files.h"
+#include "core/toml.h"
+#include "data/data_options.h"
+#include "data/file_bytes.h"
+
+namespace nestgrad {
+namespace {
+
+Settings with_paths_from(const Path& base, const Settings& settings) {
+  Settings anchored = settings;
+  for (const auto& [key, setting] : settings.entries()) {
+    if (!is_path_key(key) || setting.value.text.empty()) continue;
+    const Path path = base / setting.value.text;
+    // ".." is left alone, since what it follows may be a link.
+    const bool climbs = std::find(path.begin(), path.end(), "..") != path.end();
+    anchored.replace_value(key, (climbs ? path : path.lexically_normal()).string());
+  }
+  return anchored;
+}
+
+bool names_a_file(const std::string& subject) {
+  for (const ProblemInfo& problem : all_problems()) {
+    if (problem.name == subject) return false;
+  }
+  return subject.find_first_of("./") != std::string::npos || file_exists(subject);
+}
+
+}  // namespace
+
+Settings given_settings(const Request& request) {
+  Settings settings;
+  if (names_a_file(request.subject)) {
+    const std::string& file = request.subject;
+    settings = with_paths_from(std::filesystem::absolute(file).parent_path(),
+                               parse_toml(decode_text(read_bytes(file), file), file));
+  } else if (!request.subject.empty()) {
+    settings.set("problem.kind", request.subject);
+  }
+  settings.overlay(with_paths_from(std::filesystem::current_path(), request.overrides));
+  return settings;
+}
+
+std::string directory_of(const Request& request) {
+  if (!request.out.empty()) return request.out;
+  if (request.restart.empty()) return "runs" / Path(request.subject).stem();
+  const Path parent = Path(request.restart).parent_path();
+  return parent.empty() ? "." : parent;
+}
+
+}  // namespace nestgrad

@@ -1,0 +1,59 @@
+#include "mpi/mpi_team.h"
+
+#include <numeric>
+
+namespace nestgrad {
+namespace {
+
+/// Calls `send(data, count)` on pieces whose counts fit MPI's int.
+template <class T, class Send>
+void in_pieces(std::span<T> values, const Send& send) {
+  constexpr std::size_t kLongest = std::size_t{1} << 28;
+  for (std::size_t first = 0; first < values.size(); first += kLongest) {
+    send(values.data() + first, static_cast<int>(std::min(kLongest, values.size() - first)));
+  }
+}
+
+template <class T>
+void all_reduce(std::span<T> values, MPI_Datatype type, MPI_Comm communicator) {
+  in_pieces(values, [&](T* data, int count) {
+    MPI_Allreduce(MPI_IN_PLACE, data, count, type, MPI_SUM, communicator);
+  });
+}
+
+}  // namespace
+
+MpiTeam::MpiTeam(MPI_Comm communicator) {
+  MPI_Comm_dup(communicator, &communicator_);
+  MPI_Comm_set_errhandler(communicator_, MPI_ERRORS_ARE_FATAL);
+  MPI_Comm_rank(communicator_, &rank_);
+  MPI_Comm_size(communicator_, &size_);
+}
+
+MpiTeam::~MpiTeam() { MPI_Comm_free(&communicator_); }
+
+void MpiTeam::sum(std::span<float> values) { all_reduce(values, MPI_FLOAT, communicator_); }
+
+void MpiTeam::sum(std::span<double> values) { all_reduce(values, MPI_DOUBLE, communicator_); }
+
+void MpiTeam::broadcast(std::span<std::byte> bytes) {
+  in_pieces(bytes, [&](std::byte* data, int count) {
+    MPI_Bcast(data, count, MPI_BYTE, 0, communicator_);
+  });
+}
+
+std::vector<std::string> MpiTeam::all_gather(const std::string& message) {
+  const int length = static_cast<int>(message.size());
+  std::vector<int> lengths(size_), starts(size_);
+  MPI_Allgather(&length, 1, MPI_INT, lengths.data(), 1, MPI_INT, communicator_);
+  std::exclusive_scan(lengths.begin(), lengths.end(), starts.begin(), 0);
+  std::string joined(starts.back() + lengths.back(), '\0');
+  MPI_Allgatherv(message.data(), length, MPI_BYTE, joined.data(), lengths.data(), starts.data(),
+                 MPI_BYTE, communicator_);
+  std::vector<std::string> messages(size_);
+  for (int rank = 0; rank < size_; ++rank)
+    messages[rank] = joined.substr(starts[rank], lengths[rank]);
+  return messages;
+}
+
+}  // namespace nestgrad

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <mpi.h>
+
+#include "core/team.h"
+
+namespace nestgrad {
+
+/// The ranks of a borrowed communicator. It talks on a duplicate, so that its messages never meet
+/// the owner's. Making and destroying one are collective.
+class MpiTeam final : public Team {
+ public:
+  explicit MpiTeam(MPI_Comm communicator);
+  MpiTeam(const MpiTeam&) = delete;
+  MpiTeam& operator=(const MpiTeam&) = delete;
+  ~MpiTeam() override;
+
+  int rank() const override { return rank_; }
+  int size() const override { return size_; }
+  void sum(std::span<float> values) override;
+  void sum(std::span<double> values) override;
+  void broadcast(std::span<std::byte> bytes) override;
+  std::vector<std::string> all_gather(const std::string& message) override;
+
+ private:
+  MPI_Comm communicator_ = MPI_COMM_NULL;
+  int rank_ = 0;
+  int size_ = 1;
+};
+
+}  // namespace nestgrad

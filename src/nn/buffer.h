@@ -1,0 +1,35 @@
+#pragma once
+
+#include <algorithm>
+#include <memory>
+#include <new>
+
+#include "nn/matrix.h"
+
+namespace nestgrad {
+
+/// Zeroed room for a matrix, with each row padded and starting on a cache line.
+class Buffer {
+ public:
+  Buffer(Index rows, Index columns)
+      : rows_(rows),
+        stride_(padded(columns)),
+        data_(static_cast<float*>(operator new(sizeof(float) * rows * stride_, kAlignment))) {
+    std::fill_n(data_.get(), rows * stride_, 0.0F);
+  }
+
+  Matrix left(Index columns) const { return {data_.get(), rows_, columns, stride_}; }
+  Matrix corner(Index rows, Index columns) const { return {data_.get(), rows, columns, stride_}; }
+
+ private:
+  static constexpr std::align_val_t kAlignment{sizeof(float) * kMaxLanes};
+  struct Release {
+    void operator()(float* data) const { operator delete(data, kAlignment); }
+  };
+
+  Index rows_;
+  Index stride_;
+  std::unique_ptr<float, Release> data_;
+};
+
+}  // namespace nestgrad

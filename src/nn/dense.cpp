@@ -1,0 +1,28 @@
+#include "nn/dense.h"
+
+#include <algorithm>
+#include <cmath>
+
+namespace nestgrad {
+
+DenseNetwork::DenseNetwork(const std::vector<Index>& widths) {
+  for (std::size_t i = 1; i < widths.size(); ++i) {
+    layers_.push_back({widths[i - 1], widths[i], layers_.empty() ? 0 : layers_.back().end()});
+  }
+}
+
+Index DenseNetwork::parameter_count() const { return layers_.back().end(); }
+
+void DenseNetwork::initialize(std::span<float> parameters, const RandomKey& key) const {
+  std::fill(parameters.begin(), parameters.end(), 0.0F);
+  if (layers_.size() == 1) return;
+  Random random(key);
+  for (const Layer& layer : layers_) {
+    const double deviation = 1 / std::sqrt(layer.inputs);
+    for (float& weight : parameters.subspan(layer.offset, layer.outputs * layer.inputs)) {
+      weight = static_cast<float>(deviation * random.normal());
+    }
+  }
+}
+
+}  // namespace nestgrad

@@ -1,0 +1,151 @@
+#include <algorithm>
+#include <array>
+
+#include "nestgrad/core/vector.h"
+#include "nn/buffer.h"
+#include "nn/dense.h"
+#include "nn/products.h"
+
+namespace nestgrad {
+namespace {
+
+void fill_rows(Matrix matrix, const float* values) {
+  for (Index i = 0; i < matrix.rows; ++i) {
+    std::fill_n(matrix[i], matrix.columns, values != nullptr ? values[i] : 0.0F);
+  }
+}
+
+void add_row_sums(float* sums, ConstMatrix matrix) {
+  for (Index i = 0; i < matrix.rows; ++i) {
+    sums[i] += Eigen::Map<const Vector<float>>(matrix[i], matrix.columns).sum();
+  }
+}
+
+template <class Function>
+void combine(Matrix target, ConstMatrix other, const Function& function) {
+  for (Index i = 0; i < target.rows; ++i) {
+    std::transform(target[i], target[i] + target.columns, other[i], target[i], function);
+  }
+}
+
+/// Zeroes `values` where the unit is off. With `values` as its own gate, this is the ReLU.
+void pass_where_active(Matrix values, ConstMatrix gate) {
+  combine(values, gate, [](float value, float unit) { return unit <= 0 ? 0.0F : value; });
+}
+
+/// Activations have a row for each unit and a column for each example. The points share their
+/// inputs, so the first layer's gradient, which is most of the work, is one product for them all.
+class TunedDense final : public DenseNetwork {
+ public:
+  explicit TunedDense(const std::vector<Index>& widths) : DenseNetwork(widths) {
+    for (Slot& slot : slots_) {
+      for (const Layer& layer : layers()) {
+        slot.values.emplace_back(layer.outputs, kBlockRows);
+        if (&layer != &layers().back()) slot.deltas.emplace_back(layer.outputs, kBlockRows);
+      }
+    }
+  }
+
+  void forward(ConstMatrix inputs, Points points) override {
+    begin_pass(inputs, points);
+    for (Index p = 0; p < used_; ++p) forward_slot(p, p);
+  }
+
+  void forward_along(ConstMatrix inputs, Points pairs) override {
+    begin_pass(inputs, pairs);
+    for (Index p = 0; p < used_; ++p) forward_slot(p, p - p % 2);
+  }
+
+  Matrix outputs(Index point) override { return values(point, last_layer()); }
+
+  void backward(float* gradient) override {
+    for (Index p = 0; p < used_; ++p) {
+      for (Index l = last_layer(); l > 0; --l) {
+        add_product_nt(layers()[l].weights(gradient), deltas(p, l), values(p, l - 1));
+        add_row_sums(layers()[l].biases(gradient), deltas(p, l));
+        propagate(p, p, l);
+      }
+    }
+    add_first_layer(gradient, 0, 1);
+  }
+
+  void backward_along(float* product) override {
+    for (Index p = 0; p < used_; p += 2) {
+      for (Index l = last_layer(); l > 0; --l) {
+        add_product_nt(layers()[l].weights(product), deltas(p + 1, l), values(p, l - 1));
+        add_product_nt(layers()[l].weights(product), deltas(p, l), values(p + 1, l - 1));
+        add_row_sums(layers()[l].biases(product), deltas(p + 1, l));
+        propagate(p + 1, p, l);
+        if (l > 1) propagate(p, p, l);
+      }
+    }
+    add_first_layer(product, 1, 2);
+  }
+
+ private:
+  /// The work of one point, or of one direction.
+  struct Slot {
+    const float* parameters = nullptr;
+    std::vector<Buffer> values;
+    std::vector<Buffer> deltas;
+  };
+
+  Matrix values(Index slot, Index layer) { return slots_[slot].values[layer].left(inputs_.rows); }
+  /// The loss's derivatives in a layer's values before the ReLU.
+  Matrix deltas(Index slot, Index layer) {
+    return layer == last_layer() ? outputs(slot) : slots_[slot].deltas[layer].left(inputs_.rows);
+  }
+  ConstMatrix weights(Index slot, Index layer) const {
+    return layers()[layer].weights(slots_[slot].parameters);
+  }
+
+  void begin_pass(ConstMatrix inputs, Points points) {
+    inputs_ = inputs;
+    used_ = std::ssize(points);
+    for (Index p = 0; p < used_; ++p) slots_.at(p).parameters = points[p];
+  }
+
+  /// Here and in `propagate`, `slot` is `point` itself, or a direction from it, for which the
+  /// product rule adds a second term.
+  void forward_slot(Index slot, Index point) {
+    for (Index l = 0; l <= last_layer(); ++l) {
+      const Matrix out = values(slot, l);
+      fill_rows(out, layers()[l].biases(slots_[slot].parameters));
+      if (l == 0) {
+        add_product_nt(out, weights(slot, l), inputs_);
+      } else {
+        add_product(out, weights(slot, l), values(point, l - 1));
+        if (slot != point) add_product(out, weights(point, l), values(slot, l - 1));
+      }
+      if (l < last_layer()) pass_where_active(out, values(point, l));
+    }
+  }
+
+  void propagate(Index slot, Index point, Index layer) {
+    const Matrix below = deltas(slot, layer - 1);
+    fill_rows(below, nullptr);
+    add_product_tn(below, weights(point, layer), deltas(slot, layer));
+    if (slot != point) add_product_tn(below, weights(slot, layer), deltas(point, layer));
+    pass_where_active(below, values(point, layer - 1));
+  }
+
+  void add_first_layer(float* gradient, Index first_slot, Index every) {
+    const Matrix total = deltas(first_slot, 0);
+    for (Index p = first_slot + every; p < used_; p += every)
+      combine(total, deltas(p, 0), std::plus());
+    add_product(layers()[0].weights(gradient), total, inputs_);
+    add_row_sums(layers()[0].biases(gradient), total);
+  }
+
+  std::array<Slot, kMaxPoints> slots_;
+  Index used_ = 0;
+  ConstMatrix inputs_;
+};
+
+}  // namespace
+
+std::unique_ptr<Network> make_tuned_dense(const std::vector<Index>& widths) {
+  return std::make_unique<TunedDense>(widths);
+}
+
+}  // namespace nestgrad

@@ -1,0 +1,77 @@
+#include "report/console.h"
+
+#include <fmt/core.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+#include <cmath>
+#include <cstdio>
+
+#include "core/text.h"
+
+namespace nestgrad {
+namespace {
+
+constexpr double kRedrawInterval = 0.1, kFirstLogInterval = 0.25, kLongestLogInterval = 60;
+
+/// A full or closed log is no reason to stop a run.
+void emit(const std::string& text) { static_cast<void>(std::fputs(text.c_str(), stderr)); }
+
+std::size_t terminal_width() {
+  winsize window{};
+  return ioctl(STDERR_FILENO, TIOCGWINSZ, &window) == 0 && window.ws_col > 0 ? window.ws_col : 80;
+}
+
+}  // namespace
+
+Console::Console()
+    : terminal_(isatty(STDERR_FILENO) != 0),
+      interval_(terminal_ ? kRedrawInterval : kFirstLogInterval) {}
+
+void Console::say(std::string_view line) {
+  clear_progress();
+  emit(std::string(line) + '\n');
+}
+
+void Console::progress(const Phase& phase, Index steps_done) {
+  if (&phase != phase_) {
+    phase_ = &phase;
+    first_step_ = steps_done;
+    since_first_step_ = {};
+  }
+  if (steps_done == first_step_ || since_shown_.seconds() < interval_) return;
+  since_shown_ = {};
+
+  const double rate = static_cast<double>(steps_done - first_step_) / since_first_step_.seconds();
+  const std::string line =
+      fmt::format("{}{}: step {} of {}, {:.{}f} steps/s, {} left{}",
+                  phase.role == Phase::Role::kBaseline ? "baseline " : "", phase.name,
+                  with_commas(steps_done), with_commas(phase.steps), rate, rate < 10 ? 2 : 0,
+                  clock_text(static_cast<double>(phase.steps - steps_done) / rate),
+                  phase.role == Phase::Role::kMain ? headline_ : "");
+  if (terminal_) {
+    emit('\r' + line.substr(0, terminal_width() - 1) + "\x1b[K");
+    line_open_ = true;
+  } else {
+    emit(line + '\n');
+    interval_ = std::min(2 * interval_, kLongestLogInterval);
+  }
+}
+
+void Console::set_headline(const Metrics& metrics) {
+  if (!metrics.empty()) headline_ = fmt::format(", {} {:.4g}", metrics[0].name, metrics[0].value);
+}
+
+void Console::clear_progress() {
+  if (line_open_) emit("\r\x1b[K");
+  line_open_ = false;
+}
+
+std::string clock_text(double seconds) {
+  if (seconds < 59.95) return fmt::format("{:.1f} s", seconds);
+  const long whole = std::lround(seconds);
+  if (whole < 3600) return fmt::format("{}:{:02}", whole / 60, whole % 60);
+  return fmt::format("{}:{:02}:{:02}", whole / 3600, whole / 60 % 60, whole % 60);
+}
+
+}  // namespace nestgrad

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "run/clock.h"
+#include "run/phase.h"
+
+namespace nestgrad {
+
+/// Notices and progress, on standard error. A terminal gets one progress line that is redrawn; a
+/// log, which is what mpirun and srun give a rank, gets lines at ever longer intervals.
+class Console {
+ public:
+  Console();
+  Console(const Console&) = delete;
+  Console& operator=(const Console&) = delete;
+  ~Console() { clear_progress(); }
+
+  void say(std::string_view line);
+  /// Cheap enough for every step: it prints only when it is time to.
+  void progress(const Phase& phase, Index steps_done);
+  /// The metric to show with the main phase's progress.
+  void set_headline(const Metrics& metrics);
+  void clear_progress();
+
+ private:
+  bool terminal_;
+  bool line_open_ = false;
+  double interval_;
+  Stopwatch since_shown_;
+  const Phase* phase_ = nullptr;
+  Index first_step_ = 0;
+  Stopwatch since_first_step_;
+  std::string headline_;
+};
+
+/// "4.2 s", "3:05" or "1:02:03".
+std::string clock_text(double seconds);
+
+}  // namespace nestgrad

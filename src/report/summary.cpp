@@ -1,0 +1,100 @@
+#include "report/summary.h"
+
+#include <fmt/core.h>
+
+#include <cmath>
+#include <nlohmann/json.hpp>
+
+#include "core/text.h"
+#include "report/console.h"
+
+namespace nestgrad {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+const char* status_name(const std::optional<Status>& status) {
+  if (!status) return "running";
+  if (*status == Status::kFinished) return "finished";
+  if (*status == Status::kStopped) return "stopped";
+  return *status == Status::kDiverged ? "diverged" : "failed";
+}
+
+Json to_json(const Metrics& metrics) {
+  Json object = Json::object();
+  for (const Metric& metric : metrics) object[metric.name] = metric.value;
+  return object;
+}
+
+std::string figure(double value) {
+  const double size = std::abs(value);
+  if (size == 0 || size >= 1e5 || size < 0.01) return fmt::format("{:.3g}", value);
+  return fmt::format("{:.{}f}", value, size < 100 ? 4 : 1);
+}
+
+}  // namespace
+
+std::string summary_json(const Outcome& outcome) {
+  Json json = {{"format_version", 1},
+               {"status", status_name(outcome.status)},
+               {"problem", outcome.problem},
+               {"solver", outcome.solver},
+               {"ranks", outcome.ranks},
+               {"steps", outcome.steps},
+               {"seconds", outcome.seconds},
+               {"steps_per_second", outcome.steps_per_second},
+               {"peak_steps_per_second", outcome.peak_steps_per_second},
+               {"samples", outcome.tally.samples},
+               {"oracle_calls", outcome.tally.oracle_calls},
+               {"reductions", outcome.tally.reductions},
+               {"bytes_reduced", outcome.tally.bytes_reduced},
+               {"metrics", to_json(outcome.metrics)},
+               {"baselines", Json::object()}};
+  for (const Baseline& baseline : outcome.baselines) {
+    json["baselines"][baseline.name] = to_json(baseline.metrics);
+  }
+  if (!outcome.message.empty()) json["message"] = outcome.message;
+  return json.dump(2, ' ', false, Json::error_handler_t::replace) + '\n';
+}
+
+std::string summary_text(const Outcome& outcome) {
+  std::string text = fmt::format("{} finished: {} of {} on {}, in {} ({:.{}f} steps/s)\n\n",
+                                 outcome.problem, count_of(outcome.steps, "step"), outcome.solver,
+                                 count_of(outcome.ranks, "rank"), clock_text(outcome.seconds),
+                                 outcome.steps_per_second, outcome.steps_per_second < 10 ? 2 : 0);
+
+  std::size_t name_width = 0;
+  for (const Metric& metric : outcome.metrics)
+    name_width = std::max(name_width, metric.name.size());
+  const auto add_row = [&](std::string_view name, std::string_view own, const auto& cell_of) {
+    std::string row = fmt::format("{:{}}  {:>11}", name, name_width, own);
+    for (const Baseline& baseline : outcome.baselines) {
+      row += fmt::format("  {:>{}}", cell_of(baseline), std::max<Index>(baseline.name.size(), 9));
+    }
+    text += "  " + row.erase(row.find_last_not_of(' ') + 1) + '\n';
+  };
+  add_row("", outcome.problem, [](const Baseline& baseline) { return baseline.name; });
+  for (const Metric& metric : outcome.metrics) {
+    add_row(metric.name, figure(metric.value), [&](const Baseline& baseline) {
+      const std::optional<double> value = find_metric(baseline.metrics, metric.name);
+      return value ? figure(*value) : "";
+    });
+  }
+  return text;
+}
+
+std::string metrics_csv(const History& history, Index first_row) {
+  std::string text =
+      first_row == 0 && history.rows() > 0 ? join(history.columns(), ",") + '\n' : "";
+  for (Index index = first_row; index < history.rows(); ++index) {
+    const std::span<const double> row = history.row(index);
+    text += fmt::format("{:.0f},{:.3f},{:.0f}", row[0], row[1], row[2]);
+    for (const double value : row.subspan(History::kLeadingColumns)) {
+      text += fmt::format(",{}", value);
+    }
+    text += '\n';
+  }
+  return text;
+}
+
+}  // namespace nestgrad

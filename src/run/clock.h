@@ -1,0 +1,51 @@
+#pragma once
+
+#include <algorithm>
+#include <chrono>
+
+#include "core/state.h"
+
+namespace nestgrad {
+
+class Stopwatch {
+ public:
+  double seconds() const { return std::chrono::duration<double>(Clock::now() - start_).count(); }
+
+ private:
+  using Clock = std::chrono::steady_clock;
+  Clock::time_point start_ = Clock::now();
+};
+
+/// The speed of the steps alone, without evaluation or checkpoints.
+class Speedometer {
+ public:
+  void add_step(double seconds) {
+    ++steps_;
+    seconds_ += seconds;
+    ++stretch_steps_;
+    stretch_seconds_ += seconds;
+    if (stretch_seconds_ < kShortestStretch) return;
+    peak_ = std::max(peak_, static_cast<double>(stretch_steps_) / stretch_seconds_);
+    stretch_steps_ = 0;
+    stretch_seconds_ = 0;
+  }
+
+  double mean() const { return seconds_ > 0 ? static_cast<double>(steps_) / seconds_ : 0; }
+  /// The rate of the fastest stretch of steps.
+  double peak() const { return std::max(peak_, mean()); }
+
+  void state(State& list) {
+    list("steps", steps_), list("step_seconds", seconds_), list("peak_steps_per_second", peak_);
+  }
+
+ private:
+  static constexpr double kShortestStretch = 0.05;
+
+  Index steps_ = 0;
+  double seconds_ = 0;
+  double peak_ = 0;
+  Index stretch_steps_ = 0;
+  double stretch_seconds_ = 0;
+};
+
+}  // namespace nestgrad

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <span>
+#include <string>
+#include <vector>
+
+#include "core/metrics.h"
+#include "core/snapshot.h"
+
+namespace nestgrad {
+
+/// The rows of metrics.csv. A checkpoint holds them, so a restart neither loses nor doubles one.
+class History {
+ public:
+  /// The columns before the metrics: step, seconds and samples.
+  static constexpr Index kLeadingColumns = 3;
+
+  /// A metric that earlier rows lack is left out.
+  void add(Index step, double seconds, Index samples, const Metrics& metrics);
+
+  const std::vector<std::string>& columns() const { return columns_; }
+  Index rows() const { return columns_.empty() ? 0 : std::ssize(values_) / std::ssize(columns_); }
+  std::span<const double> row(Index index) const;
+  /// -1 if there is no row.
+  Index last_step() const { return rows() == 0 ? -1 : static_cast<Index>(row(rows() - 1)[0]); }
+  Metrics last_metrics() const;
+
+  void save(Snapshot& snapshot) const;
+  void load(const Snapshot& snapshot);
+
+ private:
+  std::vector<std::string> columns_;
+  std::vector<double> values_;
+};
+
+}  // namespace nestgrad

@@ -1,0 +1,196 @@
+#include "run/loop.h"
+
+#include <fmt/core.h>
+
+#include "core/failure.h"
+#include "core/share.h"
+#include "run/flush_denormals.h"
+#include "run/signals.h"
+
+namespace nestgrad {
+
+State Loop::Stage::counters() {
+  State list;
+  list("step", s.t), list("samples", s.tally.samples), list("oracle_calls", s.tally.oracle_calls);
+  list("reductions", s.tally.reductions), list("bytes_reduced", s.tally.bytes_reduced);
+  return list;
+}
+
+Loop::Loop(Team& team, const RunOptions& options, std::vector<Phase> phases, Listener& listener,
+           Stopwatch invocation)
+    : team_(team), options_(options), listener_(listener), invocation_(invocation) {
+  for (Phase& phase : phases) {
+    if (phase.role == Phase::Role::kBaseline && !options.baselines) continue;
+    const Step step(team, options.cluster, options.key(phase.name));
+    stages_.push_back({std::move(phase), step});
+    stages_.back().phase.method->state(stages_.back().variables);
+  }
+}
+
+void Loop::restore(const Snapshot& checkpoint) {
+  for (Stage& stage : stages_) {
+    if (!checkpoint.contains(stage.phase.name + "/step")) break;
+    stage.variables.load(stage.phase.name, checkpoint);
+    stage.counters().load(stage.phase.name, checkpoint);
+    stage.started = true;
+    if (stage.s.t > stage.phase.steps) {
+      throw InputError(fmt::format("run.steps = {}, but the checkpoint is already at step {}",
+                                   stage.phase.steps, stage.s.t));
+    }
+    if (!stage.finished()) break;
+  }
+  history_.load(checkpoint);
+  recorded_step_ = history_.last_step();
+  State timing;
+  speed_.state(timing);
+  timing.load("timing", checkpoint);
+  earlier_seconds_ = checkpoint.scalar<double>("timing/seconds");
+}
+
+Snapshot Loop::snapshot() {
+  Snapshot snapshot;
+  for (Stage& stage : stages_) {
+    if (!stage.started) break;
+    stage.variables.save(stage.phase.name, snapshot);
+    stage.counters().save(stage.phase.name, snapshot);
+  }
+  history_.save(snapshot);
+  State timing;
+  speed_.state(timing);
+  timing.save("timing", snapshot);
+  snapshot.put_scalar("timing/seconds", seconds());
+  return snapshot;
+}
+
+Status Loop::run() {
+  [[maybe_unused]] const FlushDenormals flush;
+  for (Stage& stage : stages_) {
+    const bool completed = run_stage(stage);
+    if (!completed || stage.is_main() || &stage == &stages_.back()) checkpoint(stage);
+    if (!completed) return Status::kStopped;
+  }
+  return Status::kFinished;
+}
+
+bool Loop::run_stage(Stage& stage) {
+  Step& s = stage.s;
+  if (!stage.started) {
+    stage.phase.method->start(s);
+    stage.started = unsaved_ = true;
+    if (stage.is_main()) checkpoint(stage);  // So that a run that diverges has one.
+  }
+  while (true) {
+    const bool last = s.t == stage.phase.steps;
+    if (stage.is_main() && s.t > recorded_step_ && (last || s.t % options_.metrics_every == 0)) {
+      record_metrics(stage);
+    }
+    if (last) break;
+
+    const Requests requests = take_step(stage);
+    if (requests.stop && !stages_.back().finished()) return false;
+    const bool due = options_.checkpoint_steps > 0 && s.t % options_.checkpoint_steps == 0;
+    if ((due || requests.checkpoint) && !stage.finished()) checkpoint(stage);
+  }
+  conclude(stage);
+  return true;
+}
+
+Requests Loop::take_step(Stage& stage) {
+  const auto exceeds = [&](const Stopwatch& watch, double limit) {
+    return team_.is_aggregator() && limit > 0 && watch.seconds() >= limit;
+  };
+  Step& s = stage.s;
+  s.requests = {.stop = StopSignals::received() || exceeds(invocation_, options_.time_limit),
+                .checkpoint = exceeds(since_checkpoint_, options_.checkpoint_seconds)};
+  const Stopwatch watch;
+  stage.phase.method->step(s);
+  if (stage.is_main()) speed_.add_step(watch.seconds());
+  ++s.t;
+  unsaved_ = true;
+  if (team_.is_aggregator()) listener_.on_step(stage.phase, s.t);
+  return s.requests;
+}
+
+void Loop::record_metrics(Stage& stage) {
+  Step measuring = stage.s;  // A copy, since this is no part of the method's work.
+  const Metrics convergence = stage.phase.method->measure(measuring);
+  measuring.raise_failures();
+  on_aggregator(team_, [&] {
+    Metrics metrics = stage.phase.evaluate ? stage.phase.evaluate() : Metrics();
+    metrics.insert(metrics.end(), convergence.begin(), convergence.end());
+    history_.add(stage.s.t, seconds(), tally().samples, metrics);
+    listener_.on_metrics(history_);
+  });
+  recorded_step_ = stage.s.t;
+  unsaved_ = true;
+}
+
+/// Leaves the phase's answer on every rank, for the phases that follow.
+void Loop::conclude(Stage& stage) {
+  stage.s.raise_failures();
+  if (stage.s.mirrored()) return;
+  Snapshot variables;
+  if (team_.is_aggregator()) stage.variables.save(stage.phase.name, variables);
+  share(team_, variables);
+  stage.variables.load(stage.phase.name, variables);
+}
+
+void Loop::checkpoint(Stage& stage) {
+  if (!unsaved_) return;
+  stage.s.raise_failures();
+  if (stage.s.mirrored() && team_.size() > 1) compare_replicas(stage);
+  on_aggregator(team_, [&] { listener_.on_checkpoint(snapshot()); });
+  since_checkpoint_ = {};
+  unsaved_ = false;
+}
+
+void Loop::compare_replicas(const Stage& stage) {
+  const std::vector<std::string> hashes = team_.all_gather(std::to_string(stage.variables.hash()));
+  for (int rank = 1; rank < team_.size(); ++rank) {
+    if (hashes[rank] == hashes[0]) continue;
+    throw TeamError(Status::kFailed,
+                    fmt::format("at step {}, rank {}'s copy of the state differs from rank 0's. If "
+                                "their processors differ, resume with cluster.updates=broadcast",
+                                stage.s.t, rank));
+  }
+}
+
+Tally Loop::tally() const {
+  Tally total;
+  for (const Stage& stage : stages_) {
+    total.samples += stage.s.tally.samples;
+    total.oracle_calls += stage.s.tally.oracle_calls;
+    total.reductions += stage.s.tally.reductions;
+    total.bytes_reduced += stage.s.tally.bytes_reduced;
+    if (stage.is_main()) break;
+  }
+  return total;
+}
+
+Outcome Loop::outcome(bool finished) const {
+  Outcome outcome;
+  outcome.ranks = team_.size();
+  outcome.metrics = history_.last_metrics();
+  for (const Stage& stage : stages_) {
+    if (stage.is_main()) outcome.steps = stage.s.t;
+    if (!finished || !stage.phase.evaluate) continue;
+    if (stage.phase.role == Phase::Role::kBaseline) {
+      outcome.baselines.push_back({stage.phase.name, stage.phase.evaluate()});
+    } else if (stage.phase.role == Phase::Role::kSequel) {
+      const Metrics metrics = stage.phase.evaluate();
+      outcome.metrics.insert(outcome.metrics.begin(), metrics.begin(), metrics.end());
+    }
+  }
+  outcome.seconds = seconds();
+  outcome.steps_per_second = speed_.mean();
+  outcome.peak_steps_per_second = speed_.peak();
+  outcome.tally = tally();
+  return outcome;
+}
+
+Index steps_done(const Snapshot& checkpoint) {
+  const std::string name = std::string(kMainPhase) + "/step";
+  return checkpoint.contains(name) ? checkpoint.scalar<Index>(name) : 0;
+}
+
+}  // namespace nestgrad

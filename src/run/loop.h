@@ -1,0 +1,86 @@
+#pragma once
+
+#include <vector>
+
+#include "run/clock.h"
+#include "run/history.h"
+#include "run/outcome.h"
+#include "run/phase.h"
+#include "run/run_options.h"
+
+namespace nestgrad {
+
+/// Hears from the loop, on the aggregator alone.
+class Listener {
+ public:
+  virtual ~Listener() = default;
+
+  virtual void on_checkpoint(Snapshot snapshot) = 0;
+  /// A row has been added.
+  virtual void on_metrics(const History& history) = 0;
+  /// Must be quick, and must not throw.
+  virtual void on_step(const Phase& phase, Index steps_done) = 0;
+};
+
+/// The only loop. It takes the phases' steps, and decides when to evaluate, checkpoint and stop.
+class Loop {
+ public:
+  /// `invocation` measures the time limit.
+  Loop(Team& team, const RunOptions& options, std::vector<Phase> phases, Listener& listener,
+       Stopwatch invocation = {});
+  Loop(const Loop&) = delete;
+  Loop& operator=(const Loop&) = delete;
+
+  /// Takes up a checkpoint. If the main phase has more steps to take, those after it start again.
+  void restore(const Snapshot& checkpoint);
+
+  /// Collective. Returns kFinished or kStopped, with a checkpoint written, or throws a TeamError.
+  Status run();
+
+  /// These two are complete on the aggregator alone.
+  const History& history() const { return history_; }
+  /// If `finished`, it also evaluates the phases that follow the main one.
+  Outcome outcome(bool finished) const;
+
+ private:
+  struct Stage {
+    Phase phase;
+    Step s;
+    /// The method's variables, which are the same on every rank in mirrored mode.
+    State variables = {};
+    bool started = false;
+
+    bool is_main() const { return phase.role == Phase::Role::kMain; }
+    bool finished() const { return started && s.t == phase.steps; }
+    State counters();
+  };
+
+  /// Returns false if it was asked to stop.
+  bool run_stage(Stage& stage);
+  Requests take_step(Stage& stage);
+  void record_metrics(Stage& stage);
+  void conclude(Stage& stage);
+  void checkpoint(Stage& stage);
+  void compare_replicas(const Stage& stage);
+  Snapshot snapshot();
+  Tally tally() const;
+  double seconds() const { return earlier_seconds_ + invocation_.seconds(); }
+
+  Team& team_;
+  const RunOptions options_;
+  Listener& listener_;
+  const Stopwatch invocation_;
+  std::vector<Stage> stages_;
+
+  History history_;
+  Index recorded_step_ = -1;
+  Speedometer speed_;
+  double earlier_seconds_ = 0;
+  Stopwatch since_checkpoint_;
+  bool unsaved_ = true;
+};
+
+/// The main phase's steps in a checkpoint.
+Index steps_done(const Snapshot& checkpoint);
+
+}  // namespace nestgrad

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "core/metrics.h"
+#include "nestgrad/core/error.h"
+#include "solvers/step.h"
+
+namespace nestgrad {
+
+struct Baseline {
+  std::string name;
+  Metrics metrics;
+};
+
+/// Where a run stands. Times and counts cover all its invocations.
+struct Outcome {
+  /// Empty while it is running.
+  std::optional<Status> status;
+  /// Why it did not finish.
+  std::string message;
+  std::string problem;
+  std::string solver;
+  int ranks = 1;
+  Index steps = 0;
+  double seconds = 0;
+  double steps_per_second = 0;
+  double peak_steps_per_second = 0;
+  /// Of the main phase and its preparation.
+  Tally tally;
+  Metrics metrics;
+  std::vector<Baseline> baselines;
+};
+
+}  // namespace nestgrad

@@ -1,0 +1,30 @@
+#include "run/run_options.h"
+
+namespace nestgrad {
+
+void RunOptions::declare(Options& option) {
+  option("run.steps", steps, {1, 1e15}, "The solver's steps");
+  option("run.seed", seed, kNonNegative, "Fixes every random draw");
+  option.duration("run.time_limit", time_limit,
+                  "Write a checkpoint and stop after this long; 0 for no limit");
+  option("run.baselines", baselines, "Train the plain baselines, and show them beside the answer");
+  option("run.progress", progress, "Show progress on standard error");
+  option("run.metrics_every", metrics_every, kPositive, "Steps between rows of metrics.csv");
+  option("checkpoint.every_steps", checkpoint_steps, kNonNegative,
+         "Steps between checkpoints; 0 leaves it to the clock");
+  option("checkpoint.every_seconds", checkpoint_seconds, kNonNegative,
+         "The longest time between checkpoints; 0 for no limit");
+  cluster.declare(option);
+  option.set_horizon(steps);
+}
+
+RandomKey RunOptions::key(std::string_view purpose) const {
+  return RandomKey{static_cast<std::uint64_t>(seed)}.child(purpose);
+}
+
+bool may_change_on_resume(std::string_view key) {
+  return is_within(key, "checkpoint") || is_within(key, "cluster") || key == "run.steps" ||
+         key == "run.time_limit" || key == "run.baselines" || key == "run.progress";
+}
+
+}  // namespace nestgrad

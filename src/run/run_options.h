@@ -1,0 +1,26 @@
+#pragma once
+
+#include "solvers/step.h"
+
+namespace nestgrad {
+
+struct RunOptions {
+  Index steps = 1000;
+  Index seed = 0;
+  double time_limit = 0;
+  bool baselines = true;
+  bool progress = true;
+  Index metrics_every = 100;
+  Index checkpoint_steps = 0;
+  double checkpoint_seconds = 30;
+  ClusterOptions cluster;
+
+  void declare(Options& option);
+  /// The random numbers for one purpose.
+  RandomKey key(std::string_view purpose) const;
+};
+
+/// Whether a key leaves the method as it is, so that it may change when a run is resumed.
+bool may_change_on_resume(std::string_view key);
+
+}  // namespace nestgrad

@@ -1,0 +1,24 @@
+#pragma once
+
+#include <array>
+#include <csignal>
+
+namespace nestgrad {
+
+/// While one exists, SIGUSR1, SIGTERM and SIGINT only ask for a checkpoint and a stop. A second
+/// signal does no more than the first, because launchers can deliver one request twice.
+class StopSignals {
+ public:
+  StopSignals();
+  StopSignals(const StopSignals&) = delete;
+  StopSignals& operator=(const StopSignals&) = delete;
+  ~StopSignals();
+
+  static bool received();
+
+ private:
+  static constexpr std::array kSignals{SIGUSR1, SIGTERM, SIGINT};
+  std::array<struct sigaction, kSignals.size()> previous_{};
+};
+
+}  // namespace nestgrad

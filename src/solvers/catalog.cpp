@@ -1,0 +1,92 @@
+#include "solvers/catalog.h"
+
+#include <algorithm>
+
+#include "core/text.h"
+#include "solvers/methods.h"
+#include "solvers/output.h"
+
+namespace nestgrad {
+namespace {
+
+template <class T, template <class> class Problem>
+struct Entry {
+  SolverInfo info;
+  SolverFactory<T, Problem> (*read)(Options&);
+};
+
+template <class T>
+std::vector<Entry<T, BilevelProblem>> bilevel_entries() {
+  const std::vector<Nesting> fits{Nesting::kBilevel};
+  return {
+      {{"fdehbo", "bilevel, from gradients alone", fits}, fdehbo<T>},
+      {{"fmbo", "bilevel, with exact Hessian-vector products", fits}, fmbo<T>},
+  };
+}
+
+template <class T>
+std::vector<Entry<T, CompositionalProblem>> compositional_entries() {
+  using enum Nesting;
+  return {
+      {{"coda-primal", "minimax, composed in the primal variable", {kPrimal}}, coda_primal<T>},
+  };
+}
+
+Nesting nesting_of(Composition composition) {
+  if (composition == Composition::kPrimal) return Nesting::kPrimal;
+  return composition == Composition::kDual ? Nesting::kDual : Nesting::kBoth;
+}
+
+template <class T, template <class> class Problem>
+SolverFactory<T, Problem> read_solver(Options& option, Nesting nesting,
+                                      const std::vector<Entry<T, Problem>>& entries) {
+  const std::vector<std::string> fitting = solvers_for(nesting);
+  std::string kind = fitting.front();
+  option("solver.kind", kind, fitting, "The method", "the solvers that fit this problem");
+  const auto entry = std::find_if(entries.begin(), entries.end(),
+                                  [&](const auto& other) { return other.info.name == kind; });
+  const SolverFactory<T, Problem> make = entry->read(option);
+  Output output = Output::kLast;
+  option("solver.output", output, {"last", "average", "sampled"},
+         "The answer: the last iterate, a mean that favours the later ones, or one at random");
+  return [=](Problem<T>& problem) { return with_output(make(problem), output); };
+}
+
+}  // namespace
+
+std::vector<SolverInfo> all_solvers() {
+  std::vector<SolverInfo> solvers;
+  for (const auto& entry : bilevel_entries<float>()) solvers.push_back(entry.info);
+  for (const auto& entry : compositional_entries<float>()) solvers.push_back(entry.info);
+  return solvers;
+}
+
+std::vector<std::string> solvers_for(Nesting nesting) {
+  std::vector<std::string> names;
+  for (const SolverInfo& solver : all_solvers()) {
+    if (std::count(solver.fits.begin(), solver.fits.end(), nesting) > 0) {
+      names.push_back(solver.name);
+    }
+  }
+  return names;
+}
+
+template <class T>
+SolverFactory<T, BilevelProblem> read_bilevel_solver(Options& option) {
+  return read_solver(option, Nesting::kBilevel, bilevel_entries<T>());
+}
+
+template <class T>
+SolverFactory<T, CompositionalProblem> read_compositional_solver(Options& option,
+                                                                 Composition composition) {
+  return read_solver(option, nesting_of(composition), compositional_entries<T>());
+}
+
+template SolverFactory<float, BilevelProblem> read_bilevel_solver(Options&);
+template SolverFactory<double, BilevelProblem> read_bilevel_solver(Options&);
+template SolverFactory<float, CompositionalProblem> read_compositional_solver(Options&,
+                                                                              Composition);
+template SolverFactory<double, CompositionalProblem> read_compositional_solver(Options&,
+                                                                               Composition);
+
+}  // namespace nestgrad

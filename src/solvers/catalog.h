@@ -1,0 +1,32 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "nestgrad/problem/bilevel.h"
+#include "nestgrad/problem/compositional.h"
+#include "solvers/solver.h"
+
+namespace nestgrad {
+
+/// The kinds of problem: bilevel, or compositional in x, in y or in both.
+enum class Nesting { kBilevel, kPrimal, kDual, kBoth };
+
+struct SolverInfo {
+  std::string name;
+  std::string summary;
+  std::vector<Nesting> fits;
+};
+
+std::vector<SolverInfo> all_solvers();
+/// The first is the default.
+std::vector<std::string> solvers_for(Nesting nesting);
+
+/// Reads `solver.kind`, `solver.output` and that solver's options. Refuses one that does not fit.
+template <class T>
+SolverFactory<T, BilevelProblem> read_bilevel_solver(Options& option);
+template <class T>
+SolverFactory<T, CompositionalProblem> read_compositional_solver(Options& option,
+                                                                 Composition composition);
+
+}  // namespace nestgrad

@@ -1,0 +1,52 @@
+#include "solvers/sgd.h"
+
+#include "solvers/output.h"
+#include "solvers/sums.h"
+
+namespace nestgrad {
+namespace {
+
+class Sgd final : public Solver<float> {
+ public:
+  Sgd(Objective objective, SgdOptions options)
+      : objective_(std::move(objective)), options_(std::move(options)) {}
+
+  void start(Step& s) override {
+    s.update({{"x", x_}}, [&] { objective_.initialize(x_.setZero()); });
+  }
+
+  void step(Step& s) override {
+    s.average(gradient_, [&] {
+      const Batch batch = s.draw(rows_);
+      s.tally.oracle_calls += batch.slots;
+      objective_.gradient(batch, 1.0F / batch.slots, x_, gradient_[0]);
+    });
+    s.update({{"x", x_}}, [&] {
+      const auto rate = static_cast<float>(options_.rate(s.t));
+      x_ -= rate * (gradient_[0] + static_cast<float>(objective_.weight_decay) * x_);
+    });
+  }
+
+  void state(State& list) override { list("x", x_); }
+  Answer<float> answer() const override { return {x_}; }
+
+ private:
+  const Objective objective_;
+  const SgdOptions options_;
+  Minibatch rows_{"rows", objective_.rows, options_.batch};
+  Sums<float> gradient_{objective_.size};
+  Vector<float> x_ = Vector<float>::Zero(objective_.size);
+};
+
+}  // namespace
+
+void SgdOptions::declare(Options& option) {
+  option("sgd.rate", rate, kPositive, "The step size of plain training: baselines and warm starts");
+  option("sgd.batch", batch, kBatchSize, "Rows in a minibatch of plain training");
+}
+
+std::unique_ptr<Solver<float>> make_sgd(Objective objective, const SgdOptions& options) {
+  return with_output<float>(std::make_unique<Sgd>(std::move(objective), options), Output::kAverage);
+}
+
+}  // namespace nestgrad

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+
+#include "nestgrad/core/vector.h"
+#include "solvers/method.h"
+
+namespace nestgrad {
+
+/// A variable that the solver does not have is empty.
+template <class T>
+struct Answer {
+  ConstView<T> x;
+  ConstView<T> y = empty_view<T>();
+  /// The estimate of a compositional problem's inner function.
+  ConstView<T> z = empty_view<T>();
+};
+
+template <class T>
+class Solver : public Method {
+ public:
+  /// Views that stay valid, and follow the steps, for as long as the solver lives.
+  virtual Answer<T> answer() const = 0;
+};
+
+/// A solver whose options have been read, waiting for its problem, which must outlive it.
+template <class T, template <class> class Problem>
+using SolverFactory = std::function<std::unique_ptr<Solver<T>>(Problem<T>&)>;
+
+}  // namespace nestgrad

@@ -1,0 +1,131 @@
+#pragma once
+
+#include <exception>
+#include <functional>
+#include <initializer_list>
+#include <span>
+#include <string>
+#include <tuple>
+#include <vector>
+
+#include "core/options.h"
+#include "core/team.h"
+#include "nestgrad/core/batch.h"
+
+namespace nestgrad {
+
+struct ClusterOptions {
+  enum class Updates { kMirrored, kBroadcast };
+
+  Updates updates = Updates::kMirrored;
+  bool aggregator_samples = true;
+
+  void declare(Options& option);
+};
+
+/// A minibatch that is drawn afresh at each step. Its name keys its random numbers.
+struct Minibatch {
+  Minibatch(std::string name, Population population, Index size, Index chunk = 1)
+      : name(std::move(name)), population(std::move(population)), chunk(chunk), rows(size) {}
+
+  std::string name;
+  Population population;
+  Index chunk;
+  std::vector<Index> rows;
+};
+
+/// Work done by the whole team.
+struct Tally {
+  Index samples = 0;
+  /// One for each row at each point.
+  Index oracle_calls = 0;
+  Index reductions = 0;
+  Index bytes_reduced = 0;
+};
+
+/// What a rank can ask of the team at the end of a step.
+struct Requests {
+  bool stop = false;
+  bool checkpoint = false;
+};
+
+/// A vector that an update changes.
+struct Variable {
+  template <class V>
+  Variable(const char* name, V& vector) : name(name) {
+    std::get<std::span<typename V::Scalar>>(values) = {vector.data(),
+                                                       vector.data() + vector.size()};
+  }
+
+  const char* name;
+  std::tuple<std::span<float>, std::span<double>> values;  // One of them is empty.
+};
+
+/// A solver's view of the team. Solvers do all their work inside `average` and `update`, which
+/// hide the number of ranks, the update mode and the failure of any one rank.
+class Step {
+ public:
+  /// Numbers at the end of each message, which carry failures and requests.
+  static constexpr Index kControlSize = 3;
+
+  Step(Team& team, const ClusterOptions& options, const RandomKey& key)
+      : team_(team), options_(options), key_(key) {}
+
+  /// This rank's part of this step's minibatch.
+  Batch draw(Minibatch& minibatch);
+  /// The rows of all the ranks' parts.
+  std::span<const Index> all_rows(Minibatch& minibatch);
+  /// Numbers that every rank draws alike at this step.
+  Random random(std::string_view name) const { return Random(key_.child(name).at_step(t)); }
+
+  /// Zeroes `sums`, lets `estimate` add this rank's part of the means, and adds up the ranks'
+  /// parts.
+  template <class Sums, class Estimate>
+  void average(Sums& sums, const Estimate& estimate) {
+    sums.clear();
+    attempt(estimate);
+    reduce(sums.message());
+  }
+
+  /// Runs `change` on every rank, or on the aggregator, which then sends the variables. Whatever
+  /// else it changes is sure to be current on the aggregator alone.
+  template <class Change>
+  void update(std::initializer_list<Variable> variables, const Change& change) {
+    if (mirrored() || team_.is_aggregator()) attempt(change);
+    for (const Variable& variable : variables) publish(variable);
+  }
+
+  /// Collective. Throws on every rank if any has failed since the last reduction.
+  void raise_failures();
+
+  bool mirrored() const { return options_.updates == ClusterOptions::Updates::kMirrored; }
+
+  /// The number of steps done.
+  Index t = 0;
+  Tally tally;
+  /// Set before a step. After it, what any rank asked for.
+  Requests requests;
+  /// If set, supplies a minibatch's rows in place of random draws.
+  std::function<void(Index t, Minibatch&)> script;
+
+ private:
+  template <class Work>
+  void attempt(const Work& work) {
+    try {
+      if (!failure_) work();
+    } catch (...) {
+      failure_ = std::current_exception();
+    }
+  }
+  Batch fill(Minibatch& minibatch, Share share);
+  template <class T>
+  void reduce(std::span<T> message);
+  void publish(const Variable& variable);
+
+  Team& team_;
+  ClusterOptions options_;
+  RandomKey key_;
+  std::exception_ptr failure_;
+};
+
+}  // namespace nestgrad

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <initializer_list>
+#include <span>
+#include <vector>
+
+#include "nestgrad/core/vector.h"
+#include "solvers/step.h"
+
+namespace nestgrad {
+
+/// Several vectors of sums, laid out as one message so that they need one reduction.
+template <class T>
+class Sums {
+ public:
+  Sums(std::initializer_list<Index> sizes) {
+    for (const Index size : sizes) starts_.push_back(starts_.back() + size);
+    values_.resize(starts_.back() + Step::kControlSize);
+  }
+
+  View<T> operator[](int part) {
+    return values_.segment(starts_[part], starts_[part + 1] - starts_[part]);
+  }
+  void clear() { values_.setZero(); }
+  std::span<T> message() { return {values_.data(), values_.data() + values_.size()}; }
+
+ private:
+  std::vector<Index> starts_{0};
+  Vector<T> values_;
+};
+
+}  // namespace nestgrad

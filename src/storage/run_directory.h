@@ -1,0 +1,56 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "core/files.h"
+#include "core/snapshot.h"
+
+namespace nestgrad {
+
+struct FoundCheckpoint {
+  Path path;
+  Snapshot content;
+  /// What is wrong with a newer one that was passed over, if any.
+  std::string damage;
+};
+
+/// The files of one run.
+class RunDirectory {
+ public:
+  static constexpr const char* kCheckpoint = "checkpoint.h5";
+  static constexpr const char* kPreviousCheckpoint = "checkpoint.previous.h5";
+  static constexpr const char* kResult = "result.h5";
+  static constexpr const char* kConfig = "config.toml";
+  static constexpr const char* kMetrics = "metrics.csv";
+  static constexpr const char* kSummary = "summary.json";
+  static constexpr const char* kSuspects = "suspects.csv";
+
+  explicit RunDirectory(Path path) : path_(std::move(path)) {}
+  RunDirectory(const RunDirectory&) = delete;
+  RunDirectory& operator=(const RunDirectory&) = delete;
+  ~RunDirectory();
+
+  const Path& path() const { return path_; }
+  Path operator/(const char* name) const { return path_ / name; }
+
+  /// Creates the directory if need be, and locks it until this object or its process ends.
+  void claim();
+  /// The name of a file there that a run would overwrite; empty if there is none.
+  std::string file_of_a_run() const;
+
+  /// Empty if there is no checkpoint file. Throws an InputError if all are damaged.
+  std::optional<FoundCheckpoint> newest_checkpoint() const;
+  /// The checkpoint that it replaces becomes the previous one, unless that is damaged.
+  void write_checkpoint(const Snapshot& checkpoint);
+
+ private:
+  void keep_previous_checkpoint() const;
+
+  Path path_;
+  int lock_ = -1;
+  bool wrote_checkpoint_ = false;
+};
+
+}  // namespace nestgrad
