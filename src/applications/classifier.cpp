@@ -5,23 +5,6 @@
 #include "nn/kernels.h"
 
 namespace nestgrad {
-namespace {
-
-template <class Stored>
-void gather_rows(const std::vector<Stored>& values, Classifier::Rows rows, const Schema& schema,
-                 Matrix out) {
-  constexpr Index kCacheLine = 64 / sizeof(Stored), kAhead = 2;
-  for (Index i = 0; i < out.rows; ++i) {
-    if (i + kAhead < out.rows) {  // Random rows are in no cache.
-      const Stored* later = values.data() + rows[i + kAhead] * out.columns;
-      for (Index at = 0; at < out.columns; at += kCacheLine) __builtin_prefetch(later + at);
-    }
-    standardize(values.data() + rows[i] * out.columns, schema.shift.data(), schema.scale.data(),
-                out.columns, out[i]);
-  }
-}
-
-}  // namespace
 
 Classifier::Classifier(const ModelOptions& options, const Schema& schema, Index outputs)
     : schema_(schema),
@@ -40,10 +23,11 @@ ConstMatrix Classifier::gather(const Dataset& data, Rows block) {
   if (&data == gathered_from_ && std::ranges::equal(block, gathered_rows_)) return inputs;
   gathered_from_ = &data;
   gathered_rows_.assign(block.begin(), block.end());
+  const Scaling scaling{schema_.shift.data(), schema_.scale.data()};
   if (data.bytes.empty()) {
-    gather_rows(data.numbers, block, schema_, inputs);
+    gather_rows(data.numbers.data(), block.data(), scaling, inputs);
   } else {
-    gather_rows(data.bytes, block, schema_, inputs);
+    gather_rows(data.bytes.data(), block.data(), scaling, inputs);
   }
   return inputs;
 }

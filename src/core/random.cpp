@@ -30,7 +30,8 @@ double Random::uniform() { return static_cast<double>(bits() >> 11) * 0x1p-53; }
 
 Index Random::below(Index count) {
   // The bias is count / 2^64.
-  return static_cast<Index>(bits() % static_cast<std::uint64_t>(count));
+  __extension__ using Product = unsigned __int128;
+  return static_cast<Index>(Product{bits()} * static_cast<std::uint64_t>(count) >> 64);
 }
 
 double Random::normal() {

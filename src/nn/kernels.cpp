@@ -1,5 +1,8 @@
 #include "nn/kernels.h"
 
+#include <algorithm>
+#include <array>
+
 #include "nn/targets.h"
 
 // Highway compiles this file once for each instruction set.
@@ -24,24 +27,46 @@ HWY_INLINE auto load(const std::uint8_t* in) {
   return hn::ConvertTo(kFloats, hn::PromoteTo(kIntegers, hn::LoadU(kBytes, in)));
 }
 
-template <class Stored>
-HWY_INLINE void standardize_any(const Stored* in, const float* shift, const float* scale,
-                                Index count, float* out) {
-  Index i = 0;
-  for (; i + kLanes <= count; i += kLanes) {
-    hn::StoreU(hn::Mul(hn::Sub(load(in + i), load(shift + i)), load(scale + i)), kFloats, out + i);
+/// Random rows are in no cache, so each group of rows is fetched while the one before is scaled.
+template <int kGroup, class Stored>
+HWY_INLINE void gather_group(const Stored* table, const Index* rows, Scaling scaling, Matrix out,
+                             Index first) {
+  std::array<const Stored*, kGroup> in, next;
+  for (int i = 0; i < kGroup; ++i) {
+    in[i] = table + rows[first + i] * out.columns;
+    next[i] = table + rows[std::min(first + 2 * kGroup + i, out.rows - 1)] * out.columns;
   }
-  for (; i < count; ++i) out[i] = (static_cast<float>(in[i]) - shift[i]) * scale[i];
+  Index column = 0;
+  for (; column + kLanes <= out.columns; column += kLanes) {
+    const auto shift = load(scaling.shift + column), scale = load(scaling.scale + column);
+    const bool new_cache_line = column * sizeof(Stored) % 64 == 0;
+    for (int i = 0; i < kGroup; ++i) {
+      if (new_cache_line) __builtin_prefetch(next[i] + column);
+      hn::StoreU(hn::Mul(hn::Sub(load(in[i] + column), shift), scale), kFloats,
+                 out[first + i] + column);
+    }
+  }
+  for (; column < out.columns; ++column) {
+    for (int i = 0; i < kGroup; ++i) {
+      out[first + i][column] = (in[i][column] - scaling.shift[column]) * scaling.scale[column];
+    }
+  }
 }
 
-void standardize_bytes(const std::uint8_t* in, const float* shift, const float* scale, Index count,
-                       float* out) {
-  standardize_any(in, shift, scale, count, out);
+template <class Stored>
+HWY_INLINE void gather_any(const Stored* table, const Index* rows, Scaling scaling, Matrix out) {
+  for (Index i = 0; i < out.rows; ++i) __builtin_prefetch(table + rows[i] * out.columns);
+  Index first = 0;
+  for (; first + 4 <= out.rows; first += 4) gather_group<4>(table, rows, scaling, out, first);
+  for (; first < out.rows; ++first) gather_group<1>(table, rows, scaling, out, first);
 }
 
-void standardize_floats(const float* in, const float* shift, const float* scale, Index count,
-                        float* out) {
-  standardize_any(in, shift, scale, count, out);
+void gather_bytes(const std::uint8_t* table, const Index* rows, Scaling scaling, Matrix out) {
+  gather_any(table, rows, scaling, out);
+}
+
+void gather_floats(const float* table, const Index* rows, Scaling scaling, Matrix out) {
+  gather_any(table, rows, scaling, out);
 }
 
 void softmax_columns(Matrix logits, const std::int32_t* labels, float* losses) {
@@ -78,18 +103,17 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace nestgrad {
 
-HWY_EXPORT(standardize_bytes);
-HWY_EXPORT(standardize_floats);
+HWY_EXPORT(gather_bytes);
+HWY_EXPORT(gather_floats);
 HWY_EXPORT(softmax_columns);
 HWY_EXPORT(target_name);
 
-void standardize(const std::uint8_t* in, const float* shift, const float* scale, Index count,
-                 float* out) {
-  HWY_DYNAMIC_DISPATCH(standardize_bytes)(in, shift, scale, count, out);
+void gather_rows(const std::uint8_t* table, const Index* rows, Scaling scaling, Matrix out) {
+  HWY_DYNAMIC_DISPATCH(gather_bytes)(table, rows, scaling, out);
 }
 
-void standardize(const float* in, const float* shift, const float* scale, Index count, float* out) {
-  HWY_DYNAMIC_DISPATCH(standardize_floats)(in, shift, scale, count, out);
+void gather_rows(const float* table, const Index* rows, Scaling scaling, Matrix out) {
+  HWY_DYNAMIC_DISPATCH(gather_floats)(table, rows, scaling, out);
 }
 
 void softmax(Matrix logits, const std::int32_t* labels, float* losses) {

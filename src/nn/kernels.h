@@ -9,10 +9,15 @@
 
 namespace nestgrad {
 
-/// out = (in - shift) * scale.
-void standardize(const std::uint8_t* in, const float* shift, const float* scale, Index count,
-                 float* out);
-void standardize(const float* in, const float* shift, const float* scale, Index count, float* out);
+/// How stored features become inputs: (feature - shift) * scale, column by column.
+struct Scaling {
+  const float* shift;
+  const float* scale;
+};
+
+/// Scales the listed rows of a table, which has the columns of `out`, into `out`.
+void gather_rows(const std::uint8_t* table, const Index* rows, Scaling scaling, Matrix out);
+void gather_rows(const float* table, const Index* rows, Scaling scaling, Matrix out);
 
 /// Turns each column of logits into probabilities, and gives its cross-entropy against its label.
 /// The matrix's rows, `labels` and `losses` must be padded.

@@ -1,7 +1,6 @@
 #include "nn/thin_products.h"
 
 #include <array>
-#include <type_traits>
 
 #include "nn/targets.h"
 
