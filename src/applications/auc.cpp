@@ -94,14 +94,11 @@ class Auc final : public Application {
   void choose(Settings& settings) override {
     settings.choose("problem.weight_decay", rounded(1.0 / std::min(positives_, negatives_)));
     const double decay = settings.find("problem.weight_decay")->value.real;
-    const auto stable_step = [&](Index batch) {
-      return 1 / (sharpness(*classifier_, train_, balanced_, batch, run_->key("model")) + decay);
-    };
+    const StableStep stable_step{*classifier_, train_, balanced_, decay, run_->key("model")};
     const double step = stable_step(batch_);
     settings.choose("solver.eta_x", rounded(0.5 * step));
     settings.choose("problem.inner_step", rounded(0.03 * step));
-    settings.choose("sgd.rate",
-                    rounded(0.5 * (sgd_.batch == batch_ ? step : stable_step(sgd_.batch))));
+    settings.choose("sgd.rate", rounded(0.5 * stable_step(sgd_.batch)));
   }
 
   std::vector<Phase> plan() override {

@@ -76,6 +76,25 @@ class Classifier {
   void add_curvature(const Examples& examples, Rows rows, float weight, const float* point,
                      const float* direction, View<float> sum);
 
+  /// For labels that may be wrong. The loss is -log(sum over classes c of p_c l_c), where
+  /// l = `likelihoods(label)` holds each class's chance of getting that label.
+  template <class Likelihoods>
+  void add_noisy_gradient(const Examples& examples, Rows rows, float weight, const float* point,
+                          View<float> sum, const Likelihoods& likelihoods) {
+    for_each_block(rows, [&](Rows block, Index /*first*/) {
+      network_->forward(gather(*examples.data, block), {&point, 1});
+      to_probabilities(examples, block, 0);
+      const Matrix p = network_->outputs(0);
+      for (Index i = 0; i < p.columns; ++i) {
+        const std::span<const float> l = likelihoods(labels_[i]);
+        float total = 0;
+        for (Index c = 0; c < outputs_; ++c) total += p[c][i] * l[c];
+        for (Index c = 0; c < outputs_; ++c) p[c][i] *= weight * (1 - l[c] / total);
+      }
+      network_->backward(sum.data());
+    });
+  }
+
   /// For any other loss of a single output: `derivative(position in rows, output)`.
   template <class Derivative>
   void add_custom_gradient(const Dataset& data, Rows rows, const float* point, View<float> sum,

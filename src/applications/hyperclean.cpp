@@ -2,6 +2,7 @@
 
 #include "applications/application.h"
 #include "applications/hyperclean_problem.h"
+#include "applications/label_noise.h"
 #include "applications/model_file.h"
 #include "applications/scores.h"
 #include "applications/suspects.h"
@@ -29,13 +30,16 @@ class Hyperclean final : public Application {
     return {{"run.steps", 4000},      {"problem.l2", "auto"},       {"solver.alpha", "auto"},
             {"solver.beta", "auto"},  {"solver.lambda", "auto"},    {"solver.eta", 1.0},
             {"solver.batch", kBatch}, {"solver.batches", "shared"}, {"solver.output", "average"},
-            {"sgd.rate", "auto"}};
+            {"solver.radius", 10.0},  {"sgd.rate", "auto"},         {"sgd.batch", kBatch}};
   }
 
   void declare(Options& option) override {
     option("problem.noise", noise_, kShare,
            "For experiments: give this share of the training rows a wrong label");
     option("problem.l2", l2_, kNonNegative, "The weight of |y|^2 in the lower level");
+    option(
+        "problem.refit", refit_steps_, kNonNegative,
+        "Steps that then train the cleaned model on all rows, allowing for the noise; 0 for none");
     model_.declare(option);
     make_solver_ = read_bilevel_solver<float>(option);
     batch_ = option.resolved().find("solver.batch")->value.integer;
@@ -75,32 +79,39 @@ class Hyperclean final : public Application {
   void choose(Settings& settings) override {
     const auto rows = static_cast<double>(data_->train.rows);
     settings.choose("problem.l2", rounded(2 / rows));
-    const double step =
-        1 / (sharpness(*classifier_, noisy_, data_->train.rows, batch_, run_->key("model")) +
-             2 * settings.find("problem.l2")->value.real);
-    settings.choose("solver.beta", rounded(0.5 * step));
-    settings.choose("solver.lambda", rounded(0.1 * step));
+    const StableStep stable_step{*classifier_, noisy_, data_->train.rows,
+                                 2 * settings.find("problem.l2")->value.real, run_->key("model")};
+    const double step = stable_step(batch_);
+    settings.choose("solver.beta", rounded(step));
+    settings.choose("solver.lambda", rounded(step));
     settings.choose("solver.alpha", rounded(rows / 200));
-    settings.choose("sgd.rate", rounded(0.5 * step));
+    settings.choose("sgd.rate", rounded(0.5 * stable_step(sgd_.batch)));
   }
 
   std::vector<Phase> plan() override {
     problem_.emplace(*classifier_, noisy_, trusted_, l2_, run_->key("model"));
     solver_ = make_solver_(*problem_);
-    return {{Phase::Role::kMain, kMainPhase, run_->steps, solver_,
-             [this] { return evaluate(solver_->answer().y); }},
-            baseline("noisy", noisy_),
-            baseline("trusted_only", trusted_)};
+    std::vector<Phase> phases{{Phase::Role::kMain, kMainPhase, run_->steps, solver_,
+                               [this] { return evaluate(solver_->answer().y); }}};
+    if (refit_steps_ > 0) {
+      refit_ = make_sgd(
+          refit_objective(*classifier_, noisy_, trusted_, solver_->answer().y, 2 * l2_), sgd_);
+      phases.push_back({Phase::Role::kSequel, "refit", refit_steps_, refit_,
+                        [this] { return evaluate(refit_->answer().x); }});
+    }
+    phases.push_back(baseline("noisy", noisy_));
+    phases.push_back(baseline("trusted_only", trusted_));
+    return phases;
   }
 
   Findings conclude() override {
     const Answer<float> answer = solver_->answer();
-    const Suspects suspects(noisy_, data_->schema.classes,
-                            classifier_->logits(data_->train, answer.y.data()), answer.x);
+    const ConstView<float> model = refit_ ? refit_->answer().x : answer.y;
+    const Suspects suspects(*classifier_, noisy_, model.data(), answer.x);
     Findings findings{.files = {{"suspects.csv", suspects.csv()}}, .remarks = suspects.digest()};
     findings.result.put("x", answer.x);
     findings.result.put("y", answer.y);
-    TrainedModel{model_, data_->schema, {answer.y.begin(), answer.y.end()}}.save(findings.result);
+    TrainedModel{model_, data_->schema, {model.begin(), model.end()}}.save(findings.result);
 
     std::vector<std::int32_t> wrong(data_->train.rows);
     std::transform(noisy_.labels.begin(), noisy_.labels.end(), data_->train.labels.codes.begin(),
@@ -141,6 +152,7 @@ class Hyperclean final : public Application {
 
   double noise_ = 0;
   double l2_ = 0;
+  Index refit_steps_ = 2000;
   Index batch_ = 0;
   ModelOptions model_;
   SgdOptions sgd_;
@@ -153,6 +165,7 @@ class Hyperclean final : public Application {
   std::optional<Classifier> classifier_;
   std::optional<HypercleanProblem> problem_;
   std::shared_ptr<Solver<float>> solver_;
+  std::shared_ptr<Solver<float>> refit_;
 };
 
 }  // namespace

@@ -3,18 +3,23 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <numeric>
 
+#include "applications/label_noise.h"
 #include "applications/scores.h"
 #include "core/text.h"
 
 namespace nestgrad {
 
-Suspects::Suspects(const Examples& noisy, const std::vector<std::string>& classes,
-                   std::span<const float> logits, ConstView<float> x)
-    : noisy_(noisy), classes_(classes) {
+Suspects::Suspects(Classifier& classifier, const Examples& noisy, const float* model,
+                   ConstView<float> x)
+    : noisy_(noisy), classes_(noisy.data->labels.names) {
+  const LabelNoise noise(classifier, noisy, model);
+  const std::vector<float> logits = classifier.logits(*noisy.data, model);
   for (Index row = 0; row < x.size(); ++row) {
-    const std::vector<double> chances =
-        probabilities(logits.subspan(row * classes.size(), classes.size()));
+    std::vector<double> chances =
+        probabilities(std::span(logits).subspan(row * classes_.size(), classes_.size()));
+    noise.condition_on(noisy.labels[row], chances);
     scores_.push_back(1 - chances[noisy.labels[row]]);
     weights_.push_back(sigmoid(x[row]));
     suggested_.push_back(std::max_element(chances.begin(), chances.end()) - chances.begin());
@@ -43,8 +48,10 @@ std::string Suspects::digest() const {
         fmt::format("  row {} is labelled {}, but looks like {}\n", noisy_.data->first_row + row,
                     quote(classes_[noisy_.labels[row]]), quote(classes_[suggested_[row]]));
   }
-  return fmt::format("The cleaned model disputes {} of the {}.{}\n{}", with_commas(disputed),
-                     count_of(std::ssize(order_), "training label"),
+  const double wrong = std::accumulate(scores_.begin(), scores_.end(), 0.0);
+  return fmt::format("About {:.1f}% of the {} look wrong, and {} have a likelier one.{}\n{}",
+                     100 * wrong / std::ssize(order_),
+                     count_of(std::ssize(order_), "training label"), with_commas(disputed),
                      disputed > 0 ? " The most suspect:" : "", first_few);
 }
 

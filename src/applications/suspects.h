@@ -1,6 +1,5 @@
 #pragma once
 
-#include <span>
 #include <string>
 #include <vector>
 
@@ -11,15 +10,14 @@ namespace nestgrad {
 /// A cleaned model's verdict on each training row.
 class Suspects {
  public:
-  /// `x` holds the logits of the rows' weights. `noisy` and `classes` must outlive it.
-  Suspects(const Examples& noisy, const std::vector<std::string>& classes,
-           std::span<const float> logits, ConstView<float> x);
+  /// `x` holds the logits of the rows' weights. `noisy` must outlive it.
+  Suspects(Classifier& classifier, const Examples& noisy, const float* model, ConstView<float> x);
 
-  /// The model's probability that the label is wrong.
+  /// The probability that the label is wrong, given the model and the estimated noise.
   const std::vector<double>& scores() const { return scores_; }
   /// The content of suspects.csv.
   std::string csv() const;
-  /// For a person: how many labels the model disputes, and the first few.
+  /// For a person: how many labels are wrong, and the first few.
   std::string digest() const;
 
  private:

@@ -22,8 +22,7 @@ Objective cross_entropy_objective(Classifier& classifier, const Examples& exampl
               }};
 }
 
-double sharpness(Classifier& classifier, const Examples& examples, const Population& rows,
-                 Index batch, const RandomKey& key) {
+double StableStep::operator()(Index batch) const {
   constexpr Index kMinibatches = 4, kIterations = 8, kLargestBatch = 512;
   Vector<float> start(classifier.parameter_count()), direction(start.size()), product(start.size());
   classifier.initialize(start, key);
@@ -44,7 +43,7 @@ double sharpness(Classifier& classifier, const Examples& examples, const Populat
     throw InputError(
         "the features are too large to train on as they are; leave data.scaling unset");
   }
-  return std::max(total / kMinibatches, 1e-3);
+  return 1 / (std::max(total / kMinibatches, 1e-3) + weight_decay);
 }
 
 double rounded(double value) { return parse_number(fmt::format("{:.1e}", value)).value_or(value); }

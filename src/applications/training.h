@@ -11,10 +11,17 @@ namespace nestgrad {
 Objective cross_entropy_objective(Classifier& classifier, const Examples& examples, Population rows,
                                   double weight_decay, const RandomKey& key);
 
-/// The largest eigenvalue of a minibatch's Hessian at the start of that training, averaged over a
-/// few minibatches. Its inverse sets the scale of a stable step, whatever the data and the model.
-double sharpness(Classifier& classifier, const Examples& examples, const Population& rows,
-                 Index batch, const RandomKey& key);
+/// The scale of a stable step of that training, whatever the data and the model: the inverse of the
+/// largest eigenvalue of a minibatch's Hessian at the start, averaged over a few minibatches.
+struct StableStep {
+  double operator()(Index batch) const;
+
+  Classifier& classifier;
+  const Examples& examples;
+  Population rows;
+  double weight_decay;
+  RandomKey key;
+};
 
 /// To two significant digits, for a default that a person will read.
 double rounded(double value);

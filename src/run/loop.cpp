@@ -178,6 +178,9 @@ Outcome Loop::outcome(bool finished) const {
       outcome.baselines.push_back({stage.phase.name, stage.phase.evaluate()});
     } else if (stage.phase.role == Phase::Role::kSequel) {
       const Metrics metrics = stage.phase.evaluate();
+      for (Metric& earlier : outcome.metrics) {
+        if (find_metric(metrics, earlier.name)) earlier.name.insert(0, "solver_");
+      }
       outcome.metrics.insert(outcome.metrics.begin(), metrics.begin(), metrics.end());
     }
   }

@@ -15,6 +15,7 @@ struct Phase {
     kPreparation,
     /// The one phase whose steps are the run's steps.
     kMain,
+    /// Its metrics are the answer's. Any of the main phase's that they replace get a prefix.
     kSequel,
     kBaseline,
   };

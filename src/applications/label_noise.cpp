@@ -1,0 +1,122 @@
+#include "applications/label_noise.h"
+
+#include <algorithm>
+#include <numeric>
+#include <optional>
+
+#include "applications/scores.h"
+
+namespace nestgrad {
+
+LabelNoise::LabelNoise(Classifier& classifier, const Examples& noisy, const float* model)
+    : classes_(classifier.outputs()), chances_(classes_ * classes_, 0.5F / classes_) {
+  for (Index c = 0; c < classes_; ++c) chance(c, c) += 0.5F;
+
+  constexpr Index kMostRows = 20000;  // Enough for the estimate, whatever the data's size.
+  std::vector<Index> rows = row_numbers(std::min(noisy.data->rows, kMostRows));
+  if (noisy.data->rows > kMostRows) Population(noisy.data->rows).draw({}, 0, rows);
+  std::vector<std::int32_t> labels(rows.size());
+  std::transform(rows.begin(), rows.end(), labels.begin(),
+                 [&](Index row) { return noisy.labels[row]; });
+  fit(classifier.logits(*noisy.data, rows, model), labels);
+}
+
+void LabelNoise::condition_on(std::int32_t label, std::span<double> chances) const {
+  std::transform(chances.begin(), chances.end(), likelihoods(label).begin(), chances.begin(),
+                 std::multiplies());
+  const double total = std::accumulate(chances.begin(), chances.end(), 0.0);
+  for (double& chance : chances) chance /= total;
+}
+
+/// Expectation maximization. Each class starts with one imagined row, spread over the labels.
+void LabelNoise::fit(const std::vector<float>& logits, const std::vector<std::int32_t>& labels) {
+  constexpr int kIterations = 30;
+  std::vector<float> priors;
+  for (auto row = logits.begin(); row != logits.end(); row += classes_) {
+    const std::vector<double> chances = probabilities({row, row + classes_});
+    priors.insert(priors.end(), chances.begin(), chances.end());
+  }
+  std::vector<double> posterior(classes_), counts, sizes;
+  for (int iteration = 0; iteration < kIterations; ++iteration) {
+    counts.assign(chances_.size(), 1.0 / classes_);
+    sizes.assign(classes_, 1);
+    for (Index row = 0; row < std::ssize(labels); ++row) {
+      std::copy_n(priors.begin() + row * classes_, classes_, posterior.begin());
+      condition_on(labels[row], posterior);
+      for (Index truth = 0; truth < classes_; ++truth) {
+        counts[labels[row] * classes_ + truth] += posterior[truth];
+        sizes[truth] += posterior[truth];
+      }
+    }
+    for (std::size_t i = 0; i < counts.size(); ++i) {
+      chances_[i] = static_cast<float>(counts[i] / sizes[i % classes_]);
+    }
+  }
+  smooth(sizes);
+}
+
+/// The model's own mistakes look like a little noise between similar classes. So a pair keeps its
+/// own chance only if it stands out, and such pairs hold a good part of all errors.
+void LabelNoise::smooth(const std::vector<double>& class_sizes) {
+  constexpr double kTimesTheMedian = 3, kShareOfErrors = 0.4;
+  const auto for_each_error = [&](const auto& visit) {
+    for (Index label = 0; label < classes_; ++label) {
+      for (Index truth = 0; truth < classes_; ++truth) {
+        if (truth != label) visit(chance(truth, label), truth);
+      }
+    }
+  };
+  std::vector<float> sorted;
+  for_each_error([&](float error, Index) { sorted.push_back(error); });
+  std::sort(sorted.begin(), sorted.end());
+  double threshold = kTimesTheMedian * sorted[(sorted.size() - 1) / 2];
+
+  double all_errors = 0, outstanding = 0;
+  for_each_error([&](float error, Index truth) {
+    all_errors += error * class_sizes[truth];
+    if (error > threshold) outstanding += error * class_sizes[truth];
+  });
+  if (outstanding < kShareOfErrors * all_errors) threshold = 1;
+
+  double pooled_errors = 0, pooled_rows = 0;
+  for_each_error([&](float error, Index truth) {
+    if (error > threshold) return;
+    pooled_errors += error * class_sizes[truth];
+    pooled_rows += class_sizes[truth];
+  });
+  for_each_error([&](float& error, Index) {
+    if (error <= threshold) error = static_cast<float>(pooled_errors / pooled_rows);
+  });
+  // A label is never evidence against itself.
+  for (Index c = 0; c < classes_; ++c) chance(c, c) = 1;
+  for_each_error([&](float error, Index truth) { chance(truth, truth) -= error; });
+  for (Index c = 0; c < classes_; ++c) {
+    const std::span<const float> rivals = likelihoods(static_cast<std::int32_t>(c));
+    chance(c, c) = *std::max_element(rivals.begin(), rivals.end());
+  }
+}
+
+Objective refit_objective(Classifier& classifier, const Examples& noisy, const Examples& trusted,
+                          const ConstView<float>& cleaned, double weight_decay) {
+  const Index noisy_count = noisy.data->rows;
+  auto gradient = [&classifier, &noisy, &trusted, cleaned, noisy_count,
+                   noise = std::optional<LabelNoise>(),
+                   rows = std::vector<Index>()](const Batch& batch, float weight,
+                                                ConstView<float> x, View<float> sum) mutable {
+    if (!noise) noise.emplace(classifier, noisy, cleaned.data());
+    rows.assign(batch.rows.begin(), batch.rows.end());
+    const auto split =
+        std::partition(rows.begin(), rows.end(), [=](Index row) { return row < noisy_count; });
+    std::for_each(split, rows.end(), [=](Index& row) { row -= noisy_count; });
+    classifier.add_noisy_gradient(noisy, {rows.begin(), split}, weight, x.data(), sum,
+                                  [&](std::int32_t label) { return noise->likelihoods(label); });
+    classifier.add_gradient(trusted, {split, rows.end()}, weight, x.data(), sum);
+  };
+  return {.size = classifier.parameter_count(),
+          .rows = noisy_count + trusted.data->rows,
+          .weight_decay = weight_decay,
+          .initialize = [cleaned](View<float> x) { x = cleaned; },
+          .gradient = std::move(gradient)};
+}
+
+}  // namespace nestgrad

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <vector>
+
+#include "applications/classifier.h"
+#include "solvers/sgd.h"
+
+namespace nestgrad {
+
+/// The chance that a row of each true class carries each label.
+class LabelNoise {
+ public:
+  /// The noise that best explains the labels, if `model` gives the chances of the true classes.
+  /// Errors are taken to be spread evenly, unless a few pairs of classes clearly hold many of them.
+  LabelNoise(Classifier& classifier, const Examples& noisy, const float* model);
+
+  /// For each true class, the chance of `label`.
+  std::span<const float> likelihoods(std::int32_t label) const {
+    return std::span(chances_).subspan(label * classes_, classes_);
+  }
+  /// Bayes' rule: turns the chances of a row's true class into those given its label too.
+  void condition_on(std::int32_t label, std::span<double> chances) const;
+
+ private:
+  float& chance(Index truth, Index label) { return chances_[label * classes_ + truth]; }
+  void fit(const std::vector<float>& logits, const std::vector<std::int32_t>& labels);
+  void smooth(const std::vector<double>& class_sizes);
+
+  Index classes_;
+  std::vector<float> chances_;
+};
+
+/// Trains on from `cleaned`, on both sets: trusted rows by their cross-entropy, and noisy rows by
+/// the likelihood of their labels under the noise that `cleaned` implies. `cleaned` is first read
+/// when training starts. All that it refers to must outlive the objective.
+Objective refit_objective(Classifier& classifier, const Examples& noisy, const Examples& trusted,
+                          const ConstView<float>& cleaned, double weight_decay);
+
+}  // namespace nestgrad
