@@ -22,3 +22,7 @@ endif()
 
 add_subdirectory(src)
 add_subdirectory(apps)
+if(NESTGRAD_BUILD_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

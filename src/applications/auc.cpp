@@ -55,7 +55,7 @@ class Auc final : public Application {
     return {
         {"run.steps", 2500},      {"problem.inner_step", "auto"}, {"problem.weight_decay", "auto"},
         {"solver.eta_x", "auto"}, {"solver.eta_y", 0.1},          {"solver.output", "average"},
-        {"sgd.rate", "auto"}};
+        {"sgd.rate", "auto"},     {"sgd.weight_decay", "auto"}};
   }
 
   void declare(Options& option) override {
@@ -72,6 +72,8 @@ class Auc final : public Application {
     make_solver_ = read_compositional_solver<float>(option, Composition::kPrimal);
     batch_ = option.resolved().find("solver.batch")->value.integer;
     sgd_.declare(option);
+    option("sgd.weight_decay", plain_decay_, kNonNegative,
+           "The weight of |w|^2 / 2 in plain training");
   }
 
   void bind(const Data& data, const RunOptions& run, const Notify& /*notify*/) override {
@@ -92,18 +94,25 @@ class Auc final : public Application {
   }
 
   void choose(Settings& settings) override {
-    settings.choose("problem.weight_decay", rounded(1.0 / std::min(positives_, negatives_)));
+    // The rarer side limits what can be learnt. The AUC loss is flatter than the cross-entropy, so
+    // it takes longer steps and less decay.
+    const auto rare = static_cast<double>(std::min(positives_, negatives_));
+    settings.choose("problem.weight_decay", rounded(1 / rare));
+    settings.choose("sgd.weight_decay", rounded(2.5 / rare));
+    const auto stable_step = [&](const char* decay, Index batch) {
+      return StableStep{*classifier_, train_, balanced_, settings.find(decay)->value.real,
+                        run_->key("model")}(batch);
+    };
+    const double step = stable_step("problem.weight_decay", batch_);
     const double decay = settings.find("problem.weight_decay")->value.real;
-    const StableStep stable_step{*classifier_, train_, balanced_, decay, run_->key("model")};
-    const double step = stable_step(batch_);
-    settings.choose("solver.eta_x", rounded(0.5 * step));
-    settings.choose("problem.inner_step", rounded(0.03 * step));
-    settings.choose("sgd.rate", rounded(0.5 * stable_step(sgd_.batch)));
+    settings.choose("solver.eta_x", rounded(3 * step / (1 + 3 * step * decay)));
+    settings.choose("problem.inner_step", rounded(0.25 * step));
+    settings.choose("sgd.rate", rounded(stable_step("sgd.weight_decay", sgd_.batch)));
   }
 
   std::vector<Phase> plan() override {
-    const Objective plain = cross_entropy_objective(*classifier_, train_, balanced_,
-                                                    options_.weight_decay, run_->key("model"));
+    const Objective plain =
+        cross_entropy_objective(*classifier_, train_, balanced_, plain_decay_, run_->key("model"));
     const std::shared_ptr<Solver<float>> warm = make_sgd(plain, sgd_),
                                          baseline = make_sgd(plain, sgd_);
     problem_.emplace(*classifier_, train_, balanced_, options_,
@@ -178,7 +187,8 @@ class Auc final : public Application {
 
   std::vector<std::string> positive_;
   double imbalance_ = 0;
-  Index warm_start_ = 1000;
+  double plain_decay_ = 0;
+  Index warm_start_ = 2000;
   Index batch_ = 0;
   AucOptions options_;
   ModelOptions model_;

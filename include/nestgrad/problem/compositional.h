@@ -20,7 +20,7 @@ struct CompositionalLayout {
   Population inner_rows;
   Population outer_rows;
   /// The rows on which g's Jacobian is sampled, where they are not `inner_rows`.
-  std::optional<Population> pullback_rows;
+  std::optional<Population> pullback_rows = {};
   /// df/dz is paired with g's Jacobian over chunks of this many slots, and ranks take whole chunks,
   /// so that the estimate does not depend on the number of ranks.
   Index chunk = 1;

@@ -1,0 +1,78 @@
+#include <gtest/gtest.h>
+
+#include "job/configuration.h"
+#include "support/blobs.h"
+
+namespace {
+
+long allocations = 0;
+
+}  // namespace
+
+// glibc's own allocator, under the names that it keeps for wrappers like these.
+// NOLINTBEGIN(bugprone-reserved-identifier,readability-*)
+extern "C" {
+void* __libc_malloc(std::size_t);
+void* __libc_memalign(std::size_t, std::size_t);
+
+void* malloc(std::size_t size) {
+  ++allocations;
+  return __libc_malloc(size);
+}
+void* aligned_alloc(std::size_t alignment, std::size_t size) {
+  ++allocations;
+  return __libc_memalign(alignment, size);
+}
+}
+// NOLINTEND(bugprone-reserved-identifier,readability-*)
+
+namespace nestgrad::testing {
+namespace {
+
+/// Over 20 steps of each phase, after its first. oneDNN's own packing buffer is not counted: it
+/// comes from posix_memalign.
+long allocations_in_steps(const Settings& given) {
+  const Data data = make_blobs(200, 40, 2);
+  Configuration draft(given);
+  draft.application->bind(data, draft.run, {});
+  draft.application->choose(draft.settings);
+  Configuration configuration(draft.settings);
+  configuration.application->bind(data, configuration.run, {});
+  SoloTeam team;
+  long total = 0;
+  for (const Phase& phase : configuration.application->plan()) {
+    Step s(team, {}, {});
+    phase.method->start(s);
+    phase.method->step(s);
+    const long before = allocations;
+    for (s.t = 1; s.t <= 20; ++s.t) phase.method->step(s);
+    total += allocations - before;
+    s.raise_failures();
+  }
+  return total;
+}
+
+TEST(Allocation, IsCounted) {
+  const long before = allocations;
+  EXPECT_EQ(random_floats(100, 1).size(), 100);
+  EXPECT_GT(allocations, before);
+}
+
+TEST(Allocation, NoneInAStep) {
+  const std::vector<Settings> runs{
+      {{"problem.kind", "hyperclean"}, {"solver.batches", "separate"}, {"solver.eta", 0.5}},
+      {{"problem.kind", "hyperclean"}, {"solver.kind", "fmbo"}, {"solver.eta", 0.5}},
+      {{"problem.kind", "auc"}},
+      {{"problem.kind", "auc"}, {"problem.pullback", "finite-difference"}},
+  };
+  for (Settings settings : runs) {
+    for (const char* model : {"linear", "mlp"}) {
+      settings.set("model.kind", model);
+      EXPECT_EQ(allocations_in_steps(settings), 0)
+          << settings.find("problem.kind")->value.text << ' ' << model;
+    }
+  }
+}
+
+}  // namespace
+}  // namespace nestgrad::testing

@@ -1,0 +1,31 @@
+import pytest
+from support import blobs, write_csv
+
+
+@pytest.fixture(autouse=True)
+def in_scratch_directory(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture
+def hyperclean():
+    """The arguments for cleaning three classes, of which every tenth label is wrong."""
+    features, labels = blobs(600, seed=1)
+    labels[::10] = (labels[::10] + 1) % 3
+    write_csv("noisy.csv", features, labels)
+    write_csv("trusted.csv", *blobs(150, seed=2))
+    write_csv("test.csv", *blobs(300, seed=3))
+    return ["hyperclean", "--train", "noisy.csv", "--validation", "trusted.csv", "--test", "test.csv"]
+
+
+@pytest.fixture
+def auc():
+    """The arguments for ranking the class 'dog', which is a twentieth of the rows."""
+    for name, seed in (("rare.csv", 4), ("rare-test.csv", 5)):
+        write_csv(name, *blobs(1000, seed=seed, shares=(0.95, 0.05)))
+    return ["auc", "--train", "rare.csv", "--test", "rare-test.csv"]
+
+
+@pytest.fixture(params=["hyperclean", "auc"])
+def problem(request):
+    return request.getfixturevalue(request.param)

@@ -1,0 +1,142 @@
+"""Runs the built program, and makes and reads its files."""
+
+import csv
+import json
+import os
+import subprocess
+import time
+from pathlib import Path
+
+import h5py
+import numpy as np
+
+ROOT = Path(__file__).resolve().parents[2]
+PROGRAM = os.environ.get("NESTGRAD", str(ROOT / "build/bin/nestgrad"))
+NAMES = np.array(["cat", "dog", "fox"])
+ENVIRONMENT = os.environ | {
+    "OMPI_ALLOW_RUN_AS_ROOT": "1",
+    "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1",
+    "OMPI_MCA_pml": "ob1",
+    "OMPI_MCA_btl": "self,vader",
+    "OMPI_MCA_oob_tcp_if_include": "lo",
+    "OMPI_MCA_odls_base_sigkill_timeout": "0",
+}
+
+
+def command(*arguments, ranks=0, keys=None):
+    """With no ranks, the program runs without a launcher."""
+    launcher = ["mpirun", "--oversubscribe", "-np", str(ranks)] if ranks else []
+    settings = [f"--set={key}={value}" for key, value in (keys or {}).items()]
+    return [*launcher, PROGRAM, *map(str, arguments), *settings]
+
+
+def nestgrad(*arguments, status=0, **options):
+    done = subprocess.run(
+        command(*arguments, **options), env=ENVIRONMENT, capture_output=True, text=True, timeout=300
+    )
+    assert done.returncode == status, done.stderr
+    return done
+
+
+def run(*arguments, out="run", **options):
+    return nestgrad("run", *arguments, "--out", out, **options)
+
+
+def refusal(*arguments, status=2, **options):
+    """The one message with which a command fails."""
+    stderr = nestgrad(*arguments, status=status, **options).stderr
+    messages = [line for line in stderr.splitlines() if line.startswith("nestgrad: error: ")]
+    assert len(messages) == 1, stderr
+    return messages[0]
+
+
+def start(*arguments, **options):
+    return subprocess.Popen(
+        command("run", *arguments, **options),
+        env=ENVIRONMENT,
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.DEVNULL,
+    )
+
+
+def wait_until(condition, process):
+    """False if the process ends first."""
+    deadline = time.monotonic() + 120
+    while not condition():
+        if process.poll() is not None:
+            return False
+        assert time.monotonic() < deadline
+        time.sleep(0.0002)
+    return True
+
+
+def children(process):
+    lists = Path(f"/proc/{process.pid}/task").glob("*/children")
+    return [int(pid) for path in lists for pid in path.read_text().split()]
+
+
+def blobs(rows, seed, shares=(1 / 3, 1 / 3, 1 / 3), width=6):
+    """Well separated classes, with features of very different scales."""
+    centres = 1.5 * np.random.default_rng(0).normal(size=(len(shares), width))
+    random = np.random.default_rng(seed)
+    labels = random.choice(len(shares), rows, p=shares)
+    features = centres[labels] + random.normal(size=(rows, width))
+    return np.round((features + 3) * 10.0 ** (np.arange(width) % 4), 3), labels
+
+
+def write_table(path, header, rows):
+    with open(path, "w", newline="") as file:
+        csv.writer(file, lineterminator="\n").writerows([header, *rows])
+
+
+def write_csv(path, features, labels):
+    header = [*(f"f{i}" for i in range(features.shape[1])), "animal"]
+    write_table(path, header, ([*row, name] for row, name in zip(features, NAMES[labels])))
+
+
+def write_hdf5(path, **datasets):
+    with h5py.File(path, "w") as file:
+        for name, values in datasets.items():
+            file[name] = values
+
+
+def table(path):
+    with open(path, newline="") as file:
+        return list(csv.DictReader(file))
+
+
+def column(path, name, kind=float):
+    return np.array([kind(row[name]) for row in table(path)])
+
+
+def summary(directory="run"):
+    return json.loads(Path(directory, "summary.json").read_text())
+
+
+def dataset(path, name):
+    with h5py.File(path) as file:
+        return file[name][()]
+
+
+def answer(directory="run"):
+    """The numbers of result.h5, joined."""
+    with h5py.File(Path(directory, "result.h5")) as file:
+        names = [name for name in ("x", "y", "model/parameters") if name in file]
+        return np.concatenate([file[name][()] for name in names])
+
+
+def outcome(directory):
+    """All that a run found, without its timings."""
+    rows = [row | {"seconds": ""} for row in table(Path(directory, "metrics.csv"))]
+    figures = {key: summary(directory)[key] for key in ("metrics", "baselines", "samples")}
+    return answer(directory).tobytes(), rows, figures
+
+
+def pairwise_auc(scores, positive):
+    gaps = scores[positive][:, None] - scores[~positive]
+    return np.mean((gaps > 0) + 0.5 * (gaps == 0))
+
+
+def average_precision(ranked_positive):
+    found = np.cumsum(ranked_positive)
+    return np.mean((found / np.arange(1, len(found) + 1))[ranked_positive])

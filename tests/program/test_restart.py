@@ -1,0 +1,207 @@
+import os
+import random
+import shutil
+import signal
+import time
+from pathlib import Path
+
+import h5py
+import pytest
+from support import (
+    ROOT,
+    answer,
+    children,
+    column,
+    dataset,
+    nestgrad,
+    outcome,
+    refusal,
+    run,
+    start,
+    summary,
+    wait_until,
+)
+
+ENDLESS = {"run.steps": 10**9}
+
+
+def flip_a_byte(path):
+    content = bytearray(Path(path).read_bytes())
+    content[len(content) // 2] ^= 0x10
+    Path(path).write_bytes(content)
+
+
+def kill(process):
+    for pid in [*children(process), process.pid]:
+        try:
+            os.kill(pid, signal.SIGKILL)
+        except ProcessLookupError:
+            pass
+    process.wait()
+
+
+def identity(path):
+    try:
+        return path.stat().st_mtime_ns
+    except FileNotFoundError:
+        return None
+
+
+@pytest.mark.parametrize(("ranks", "updates"), [(0, "mirrored"), (2, "mirrored"), (2, "broadcast")])
+def test_killed_runs_end_with_the_same_bits(problem, ranks, updates):
+    keys = {"run.steps": 600, "model.kind": "mlp", "model.hidden": 40, "cluster.updates": updates}
+    keys |= {"problem.refit" if problem[0] == "hyperclean" else "problem.warm_start": 200}
+    run(*problem, ranks=ranks, keys=keys, out="unbroken")
+
+    chance = random.Random(1)
+    newest, partial = Path("run/checkpoint.h5"), Path("run/checkpoint.h5.partial")
+    kills = kills_inside_a_write = 0
+    keys |= {"checkpoint.every_steps": 10}
+    while kills < 8 or not kills_inside_a_write:
+        before = identity(newest)
+        process = start(*problem, "--out", "run", "--resume", ranks=ranks, keys=keys)
+        if not wait_until(lambda before=before: identity(newest) != before, process):
+            break
+        time.sleep(chance.uniform(0, 0.04))
+        if kills % 2 and not wait_until(partial.exists, process):
+            break
+        kill(process)
+        kills += 1
+        kills_inside_a_write += partial.exists()
+        assert kills < 100
+    assert kills >= 3 and kills_inside_a_write
+
+    run(*problem, "--resume", ranks=ranks, keys=keys)
+    assert outcome("run") == outcome("unbroken")
+
+
+def test_an_extended_run_equals_a_longer_one(problem):
+    run(*problem, "--steps", 500, out="longer")
+    run(*problem, "--steps", 200)
+    run(*problem, "--steps", 500, "--resume")
+    assert outcome("run") == outcome("longer")
+    assert list(column("run/metrics.csv", "step", int)) == [0, 100, 200, 300, 400, 500]
+
+
+def test_another_rank_count_differs_by_rounding_only(problem):
+    run(*problem, "--steps", 300, out="unbroken")
+    run(*problem, "--steps", 100, ranks=2)
+    stderr = run("--resume", "--steps", 300, ranks=3, keys={"cluster.updates": "broadcast"}).stderr
+    assert "number of ranks was 2 and is now 3" in stderr
+    assert summary()["samples"] == summary("unbroken")["samples"]
+    assert answer() == pytest.approx(answer("unbroken"), abs=1e-3)
+
+
+def test_restart_needs_no_configuration_and_the_data_may_move(auc):
+    run(*auc, "--steps", 200, "--seed", 5, out="first", keys={"checkpoint.every_steps": 50})
+    run("--restart", "first/checkpoint.previous.h5", out="second")
+    assert outcome("second") == outcome("first")
+    Path("rare.csv").rename("moved.csv")
+    run("--restart", "first/checkpoint.h5", "--train", "moved.csv", out="third")
+    assert outcome("third") == outcome("first")
+
+
+@pytest.mark.parametrize("number", [signal.SIGUSR1, signal.SIGTERM, signal.SIGINT])
+@pytest.mark.parametrize("ranks", [0, 2])
+def test_a_signal_stops_with_a_checkpoint(hyperclean, number, ranks):
+    process = start(*hyperclean, "--out", "run", ranks=ranks, keys=ENDLESS)
+    assert wait_until(Path("run/checkpoint.h5").exists, process)
+    os.kill(children(process)[-1] if ranks else process.pid, number)
+    assert process.wait(60) == 75
+    assert summary()["status"] == "stopped"
+    assert dataset("run/checkpoint.h5", "solver/step") == summary()["steps"] > 0
+
+
+def test_a_time_limit_always_leaves_room_for_progress(auc):
+    keys = {"run.steps": 3, "problem.warm_start": 2}
+    run(*auc, keys=keys, out="unbroken")
+    for _ in range(9):  # 2 warm, 3 main and 5 baseline steps, of which the last finishes the run.
+        run(*auc, "--resume", keys=keys | {"run.time_limit": 1e-6}, status=75)
+    run(*auc, "--resume", keys=keys | {"run.time_limit": 1e-6})
+    assert outcome("run") == outcome("unbroken")
+
+
+@pytest.mark.parametrize("damage", [flip_a_byte, lambda path: os.truncate(path, 1000)])
+def test_a_damaged_checkpoint_falls_back_to_the_one_before(hyperclean, damage):
+    keys = {"checkpoint.every_steps": 100, "run.baselines": "false", "problem.refit": 0}
+    run(*hyperclean, "--steps", 500, keys=keys, out="unbroken", ranks=2)
+    run(*hyperclean, "--steps", 300, keys=keys, ranks=2)
+    damage("run/checkpoint.h5")
+    assert "damaged" in refusal("inspect", "run/checkpoint.h5")
+    stderr = run("--resume", "--steps", 500, ranks=2).stderr
+    assert stderr.count("falling back") == 1 and "at step 200" in stderr
+    assert outcome("run") == outcome("unbroken")
+
+    damage("run/checkpoint.h5")
+    damage("run/checkpoint.previous.h5")
+    assert "no sound checkpoint" in refusal("run", *hyperclean, "--out", "run", "--resume", ranks=2)
+
+
+def test_an_edited_or_newer_checkpoint_is_refused(auc):
+    run(*auc, "--steps", 10)
+    for name in ("edited.h5", "newer.h5"):
+        shutil.copy("run/checkpoint.h5", name)
+    with h5py.File("edited.h5", "r+") as file:
+        file["solver/x"][0] += 1
+    with h5py.File("newer.h5", "r+") as file:
+        file.attrs.modify("format_version", 1000)
+    assert "checksum" in refusal("run", "--restart", "edited.h5", "--out", "other")
+    assert "newer nestgrad" in refusal("run", "--restart", "newer.h5", "--out", "other")
+
+
+@pytest.mark.parametrize(
+    ("change", "cause"),
+    [
+        (["--seed", 1], "run.seed = 0, not 1"),
+        (["--solver", "fmbo"], "solver.kind"),
+        (["--set", "solver.beta=0.001"], "solver.beta"),
+        (["--set", "solver.beta.kind=cosine"], "schedule"),
+        (["--steps", 5], "already at step 10"),
+        (["--validation", "test.csv"], "other data"),
+        (["--set", "data.train.rows=[0, 500]"], "other data"),
+    ],
+)
+def test_a_change_of_method_or_data_is_refused(hyperclean, change, cause):
+    run(*hyperclean, "--steps", 10)
+    before = {path: path.read_bytes() for path in Path("run").iterdir()}
+    assert cause in refusal("run", *hyperclean, *change, "--out", "run", "--resume", ranks=2)
+    assert {path: path.read_bytes() for path in Path("run").iterdir()} == before
+
+
+def test_a_run_is_never_overwritten(auc):
+    run(*auc, "--steps", 10)
+    run(*auc, "--steps", 10, "--seed", 1, out="other")
+    assert "--resume" in refusal("run", *auc, "--out", "run")
+    assert "another run" in refusal("run", "--restart", "other/checkpoint.h5", "--out", "run")
+
+
+def test_a_directory_in_use_is_refused(hyperclean):
+    process = start(*hyperclean, "--out", "run", keys=ENDLESS)
+    try:
+        assert wait_until(Path("run/checkpoint.h5").exists, process)
+        assert "in use" in refusal("run", "--out", "run", "--resume")
+    finally:
+        kill(process)
+
+
+@pytest.mark.parametrize("updates", ["mirrored", "broadcast"])
+def test_divergence_keeps_the_last_sound_checkpoint(hyperclean, updates):
+    keys = {"solver.beta": 1000, "checkpoint.every_steps": 2, "cluster.updates": updates}
+    message = refusal("run", *hyperclean, "--out", "run", keys=keys, ranks=2, status=3)
+    assert "diverged at step" in message and ": y " in message
+    assert summary()["status"] == "diverged"
+    assert dataset("run/checkpoint.h5", "solver/step") > 0
+    assert abs(dataset("run/checkpoint.h5", "solver/y")).max() < 1e20
+
+
+@pytest.mark.parametrize("stored", sorted((ROOT / "tests/fixtures").glob("format-*/*/")), ids=lambda path: path.name)
+def test_files_of_every_format_still_open(stored):
+    data = stored / "rows.csv"
+    assert "sound" in nestgrad("inspect", stored / "result.h5").stdout
+    validation = ["--validation", data] if stored.name == "hyperclean" else []
+    run("--restart", stored / "checkpoint.h5", "--train", data, *validation)
+    assert answer() == pytest.approx(answer(stored), abs=1e-4)
+    if (stored / "predictions.csv").exists():
+        nestgrad("predict", stored, data, "--out", "now.csv")
+        expected = column(stored / "predictions.csv", "score")
+        assert column("now.csv", "score") == pytest.approx(expected, abs=1e-5)

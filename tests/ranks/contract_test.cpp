@@ -1,0 +1,107 @@
+#include <gmock/gmock.h>
+
+#include "core/failure.h"
+#include "core/share.h"
+#include "ranks/world.h"
+#include "support/golden.h"
+
+// What every solver must do.
+
+namespace nestgrad::testing {
+namespace {
+
+using ::testing::ContainsRegex;
+
+std::uint64_t bits_of(Trial& run) {
+  State state;
+  run.solver().state(state);
+  return state.hash();
+}
+
+void expect_same_answer(Trial& one, Trial& other) {
+  EXPECT_LT(distance(one.solver().answer().x, other.solver().answer().x), 1e-11);
+  EXPECT_LT(distance(one.solver().answer().y, other.solver().answer().y), 1e-11);
+}
+
+TEST_P(EverySolver, KeepsEachIterateFeasible) {
+  const bool bilevel = read_golden(solver()).form.empty();
+  Trial run = bilevel ? trial({{"solver.radius", 0.05}})
+                      : trial({{"solver.eta_x", 3.0}, {"solver.eta_y", 3.0}});
+  Step s(world(), run.options.cluster, {});
+  run.solver().start(s);
+  double furthest = 0;  // As a share of the way to the boundary.
+  for (; s.t < 40; ++s.t) {
+    run.solver().step(s);
+    furthest =
+        std::max(furthest, bilevel ? run.variable("v").norm() / 0.05
+                                   : std::max(run.variable("x").lpNorm<Eigen::Infinity>() / 0.5,
+                                              run.variable("y").norm() / 0.3));
+  }
+  EXPECT_NEAR(furthest, 1, 1e-12);
+}
+
+TEST_P(EverySolver, ResumesFromEveryStepToTheSameBits) {
+  for (const char* output : {"last", "average", "sampled"}) {
+    const Settings settings{
+        {"run.steps", 14}, {"checkpoint.every_steps", 1}, {"solver.output", output}};
+    Trial unbroken = trial(settings);
+    share(world(), unbroken.run(world()).checkpoints);
+    EXPECT_EQ(unbroken.checkpoints.size(), 15);
+    for (const Snapshot& checkpoint : unbroken.checkpoints) {
+      Trial resumed = trial(settings);
+      EXPECT_EQ(bits_of(resumed.run(world(), &checkpoint)), bits_of(unbroken))
+          << output << " from step " << steps_done(checkpoint);
+    }
+  }
+}
+
+TEST_P(EverySolver, DoesNotDependOnTheRankCount) {
+  for (const Index batch : {1, 2, 7}) {  // Some ranks get no row, or fewer than others.
+    for (const bool aggregator_samples : {true, false}) {
+      const Settings settings{{"run.steps", 20},
+                              {"solver.batch", batch},
+                              {"cluster.aggregator_samples", aggregator_samples}};
+      Trial together = trial(settings), alone = trial(settings);
+      expect_same_answer(together.run(world()), alone.run());
+      EXPECT_EQ(together.outcome.tally.samples, alone.outcome.tally.samples);
+    }
+  }
+}
+
+TEST_P(EverySolver, ResumesOnAnotherRankCount) {
+  Trial alone = trial({{"run.steps", 20}, {"checkpoint.every_steps", 7}});
+  alone.run();
+  Trial together = trial({{"run.steps", 20}});
+  expect_same_answer(together.run(world(), &alone.checkpoints.at(1)), alone);
+}
+
+TEST_P(EverySolver, DependsOnTheSeed) {
+  Trial one = trial({{"run.steps", 5}}), other = trial({{"run.steps", 5}, {"run.seed", 1}});
+  EXPECT_NE(bits_of(one.run(world())), bits_of(other.run(world())));
+}
+
+TEST_P(EverySolver, ReportsDivergenceAndKeepsASoundCheckpoint) {
+  const Golden golden = read_golden(solver());
+  const Settings settings =
+      golden.settings + Settings{{"checkpoint.every_steps", 1}, {"cluster.updates", updates()}};
+  Trial run = golden.form.empty()
+                  ? Trial(golden_bilevel(),
+                          settings + Settings{{"solver.beta", 1e60}, {"solver.alpha", 0.0}})
+                  : Trial(golden_compositional(golden.form, Set::free(2)),
+                          settings + Settings{{"solver.eta_y", 1e60}});
+  try {
+    run.run(world());
+    ADD_FAILURE() << "it finished";
+  } catch (const TeamError& error) {
+    EXPECT_EQ(error.status(), Status::kDiverged);
+    EXPECT_THAT(error.what(), ContainsRegex("^diverged at step [0-9]+: y "));
+  }
+  if (!world().is_aggregator()) return;
+  for (const double value :
+       run.checkpoints.at(run.checkpoints.size() - 1).get<double>("solver/y")) {
+    EXPECT_TRUE(std::isfinite(value * value));
+  }
+}
+
+}  // namespace
+}  // namespace nestgrad::testing

@@ -1,0 +1,34 @@
+#include <algorithm>
+
+#include "mpi/world.h"
+#include "ranks/world.h"
+
+namespace nestgrad::testing {
+namespace {
+
+Team* team = nullptr;
+
+std::string name_of(const ::testing::TestParamInfo<EverySolver::ParamType>& info) {
+  std::string name = std::get<0>(info.param) + '_' + std::get<1>(info.param);
+  std::replace(name.begin(), name.end(), '-', '_');
+  return name;
+}
+
+}  // namespace
+
+Team& world() { return *team; }
+
+INSTANTIATE_TEST_SUITE_P(, EverySolver,
+                         ::testing::Combine(::testing::ValuesIn(solver_names()),
+                                            ::testing::Values("mirrored", "broadcast")),
+                         name_of);
+
+}  // namespace nestgrad::testing
+
+int main(int argc, char** argv) {
+  nestgrad::World world;
+  nestgrad::testing::team = &world.team();
+  GTEST_FLAG_SET(brief, !world.team().is_aggregator());
+  testing::InitGoogleTest(&argc, argv);
+  return RUN_ALL_TESTS();
+}

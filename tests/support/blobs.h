@@ -1,0 +1,12 @@
+#pragma once
+
+#include "data/data.h"
+
+namespace nestgrad::testing {
+
+/// Rows scattered about one random centre for each class. Row i has class i mod `classes`.
+Data make_blobs(Index rows, Index features, Index classes, double separation = 1);
+
+std::vector<float> random_floats(Index count, std::uint64_t seed, double deviation = 1);
+
+}  // namespace nestgrad::testing

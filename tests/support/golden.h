@@ -1,0 +1,36 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "core/settings.h"
+#include "nestgrad/problem/bilevel.h"
+#include "nestgrad/problem/compositional.h"
+
+// The problems and trajectories of tests/golden/README.md.
+
+namespace nestgrad::testing {
+
+struct GoldenStep {
+  std::map<std::string, std::vector<Index>> batches;
+  std::map<std::string, std::vector<double>> state;
+};
+
+struct Golden {
+  /// The solver's keys.
+  Settings settings;
+  /// Empty for a bilevel solver.
+  std::string form;
+  std::vector<GoldenStep> steps;
+};
+
+Golden read_golden(const std::string& solver);
+
+std::unique_ptr<BilevelProblem<double>> golden_bilevel();
+/// `form` is "primal", "dual" or "both".
+std::unique_ptr<CompositionalProblem<double>> golden_compositional(
+    const std::string& form, const Set& y_set = Set::ball(2, 0.3));
+
+}  // namespace nestgrad::testing

@@ -1,0 +1,121 @@
+#include <gtest/gtest.h>
+
+#include "support/trial.h"
+
+// Problems whose answers are known in closed form. Row 0 and row 1 carry opposite noise.
+
+namespace nestgrad::testing {
+namespace {
+
+using Eigen::Vector2d;
+
+double noise(Index row) { return row == 0 ? -0.5 : 0.5; }
+
+/// g = sum h_k y_k^2 / 2 - x.y + noise, so y* = x / h; f = |y - b + noise|^2 / 2 + |x|^2 / 4.
+class QuadraticBilevel final : public BilevelProblem<double> {
+ public:
+  explicit QuadraticBilevel(const Set& x_set) : BilevelProblem({x_set, 2, 2, 2, false, true}) {}
+
+  static inline const Vector2d h{1, 2}, b{3, -1.5};
+  /// Solves (x / h - b) / h + x / 2 = 0.
+  static Vector2d answer() { return b.array() * h.array() / (1 + h.array().square() / 2); }
+
+  void lower(const Batch& batch, const Point<double>& at, Gradient<double> sum) override {
+    for (const Index row : batch.rows) {
+      if (sum.wants_x()) sum.x -= at.weight * at.y;
+      if (sum.wants_y()) sum.y += at.weight * ((1 + noise(row)) * h.cwiseProduct(at.y) - at.x);
+    }
+  }
+  void upper(const Batch& batch, const Point<double>& at, Gradient<double> sum) override {
+    for (const Index row : batch.rows) {
+      if (sum.wants_x()) sum.x += at.weight * at.x / 2;
+      if (sum.wants_y()) sum.y += at.weight * (at.y - (1 + noise(row)) * b);
+    }
+  }
+  void lower_curvature(const Batch& batch, const DirectedPoint<double>& at,
+                       Gradient<double> sum) override {
+    for (const Index row : batch.rows) {
+      if (sum.wants_x()) sum.x -= at.weight * at.v;
+      if (sum.wants_y()) sum.y += at.weight * (1 + noise(row)) * h.cwiseProduct(at.v);
+    }
+  }
+};
+
+Settings bilevel_settings(const char* solver, const char* batches) {
+  return {{"solver.kind", solver}, {"solver.batches", batches}, {"solver.batch", 16},
+          {"solver.alpha", 0.02},  {"solver.beta", 0.1},        {"solver.lambda", 0.1},
+          {"solver.eta", 0.2},     {"run.steps", 20000},        {"solver.output", "average"}};
+}
+
+TEST(Bilevel, ReachesTheClosedFormAnswer) {
+  const Vector2d x = QuadraticBilevel::answer();
+  for (const char* solver : {"fdehbo", "fmbo"}) {
+    for (const char* batches : {"separate", "shared"}) {
+      Trial run(std::make_unique<QuadraticBilevel>(Set::free(2)),
+                bilevel_settings(solver, batches));
+      const Answer<double> answer = run.run().solver().answer();
+      EXPECT_LT(distance(answer.x, x), 0.01) << solver << ' ' << batches;
+      EXPECT_LT(distance(answer.y, x.cwiseQuotient(QuadraticBilevel::h)), 0.01);
+    }
+  }
+}
+
+TEST(Bilevel, StopsAtAConstraint) {
+  Trial run(std::make_unique<QuadraticBilevel>(Set::box(2, -5, 1)),
+            bilevel_settings("fdehbo", "separate"));
+  EXPECT_LT(distance(run.run().solver().answer().x, Vector2d(1, QuadraticBilevel::answer()[1])),
+            0.01);
+}
+
+TEST(Bilevel, FdehboApproachesFmboAsTheSquareOfDelta) {
+  const Vector<double> exact = Trial::golden("fmbo", {{"run.steps", 30}}).run().variable("v");
+  const auto gap = [&](double delta, bool relative) {
+    const Settings changes{
+        {"run.steps", 30}, {"solver.delta", delta}, {"solver.relative_delta", relative}};
+    return distance(Trial::golden("fdehbo", changes).run().variable("v"), exact);
+  };
+  for (const bool relative : {false, true}) {
+    EXPECT_NEAR(gap(0.1, relative) / gap(0.01, relative), 100, 5);
+    EXPECT_NEAR(gap(0.01, relative) / gap(0.001, relative), 100, 5);
+    EXPECT_LT(gap(1e-4, relative), 1e-8);
+  }
+}
+
+/// g = (2 + noise) x, f = |z - (1 + noise) d|^2 / 2 + y.z, h = |x|^2 / 2 and r = |y|^2 / 2.
+/// At the saddle y = z = 2 x, and 2 (2 x - d) + 4 x + x = 0.
+class QuadraticMinimax final : public CompositionalProblem<double> {
+ public:
+  QuadraticMinimax()
+      : CompositionalProblem({Composition::kPrimal, Set::free(2), Set::free(2), 2, 2, 2}) {}
+
+  static inline const Vector2d d{4.5, -9};
+
+  void inner(const Batch& batch, const Point<double>& at, View<double> sum) override {
+    for (const Index row : batch.rows) sum += at.weight * (2 + noise(row)) * at.x;
+  }
+  void outer(const Batch& batch, ConstView<double> z, const Point<double>& at, View<double> sum_z,
+             Gradient<double> sum) override {
+    for (const Index row : batch.rows) sum_z += at.weight * (z - (1 + noise(row)) * d + at.y);
+    if (sum.wants_y()) sum.y += at.weight * batch.size() * z;
+  }
+  void pullback(const Batch& batch, const Point<double>& at, ConstView<double> u,
+                Gradient<double> sum) override {
+    if (!sum.wants_x()) return;
+    for (const Index row : batch.rows) sum.x += at.weight * (2 + noise(row)) * u;
+  }
+  void add_h_gradient(ConstView<double> x, View<double> sum) override { sum += x; }
+  void add_r_gradient(ConstView<double> y, View<double> sum) override { sum += y; }
+};
+
+TEST(CodaPrimal, ReachesTheClosedFormSaddle) {
+  Trial run(std::make_unique<QuadraticMinimax>(), {{"solver.kind", "coda-primal"},
+                                                   {"solver.batch", 16},
+                                                   {"run.steps", 20000},
+                                                   {"solver.output", "average"}});
+  const Answer<double> answer = run.run().solver().answer();
+  EXPECT_LT(distance(answer.x, QuadraticMinimax::d * 2 / 9), 0.02);
+  EXPECT_LT(distance(answer.y, QuadraticMinimax::d * 4 / 9), 0.02);
+}
+
+}  // namespace
+}  // namespace nestgrad::testing

@@ -1,0 +1,83 @@
+#include "nestgrad/problem/derivative_check.h"
+
+#include <gmock/gmock.h>
+
+#include "applications/auc_problem.h"
+#include "applications/hyperclean_problem.h"
+#include "support/blobs.h"
+#include "support/golden.h"
+
+namespace nestgrad::testing {
+namespace {
+
+template <class Problem>
+void expect_right_derivatives(Problem& problem) {
+  const DerivativeReport report = check_derivatives(problem);
+  EXPECT_TRUE(report.passed()) << report.text();
+  EXPECT_THAT(report.unchecked, ::testing::IsEmpty());
+}
+
+TEST(DerivativeCheck, PassesTheGoldenProblems) {
+  expect_right_derivatives(*golden_bilevel());
+  for (const char* form : {"primal", "dual", "both"})
+    expect_right_derivatives(*golden_compositional(form));
+}
+
+/// g = |y|^2 / 2, with a slip in one coordinate of its gradient.
+class Slipped final : public BilevelProblem<double> {
+ public:
+  Slipped() : BilevelProblem({Set::free(1), 5, 4, 4}) {}
+
+  void lower(const Batch& batch, const Point<double>& at, Gradient<double> sum) override {
+    sum.y += at.weight * batch.size() * at.y;
+    sum.y[3] += at.weight * 1e-3;
+  }
+  void upper(const Batch& /*batch*/, const Point<double>& /*at*/,
+             Gradient<double> /*sum*/) override {}
+  std::optional<double> lower_value(const Batch& batch, ConstView<double> /*x*/,
+                                    ConstView<double> y) override {
+    return batch.size() * y.squaredNorm() / 2;
+  }
+};
+
+TEST(DerivativeCheck, NamesTheMethodAndTheWorstCoordinate) {
+  Slipped problem;
+  const DerivativeReport report = check_derivatives(problem);
+  EXPECT_FALSE(report.passed());
+  EXPECT_THAT(report.text(), ::testing::ContainsRegex("WRONG lower, in y: .*coordinate 3 "));
+  EXPECT_THAT(report.unchecked, ::testing::ElementsAre("upper"));
+}
+
+const std::vector<ModelOptions> kModels{{"linear"}, {"mlp", {6, 5}}};
+
+TEST(DerivativeCheck, PassesHyperclean) {
+  const Data data = make_blobs(12, 5, 3);
+  for (const ModelOptions& model : kModels) {
+    Classifier classifier(model, data.schema, 3);
+    const Examples noisy{&data.train, data.train.labels.codes};
+    const Examples trusted{&data.validation, {0, 1, 0, 1, 0, 1, 0, 1, 0, 1, 0, 1}, {2}};
+    HypercleanProblem problem(classifier, noisy, trusted, 0.1, {});
+    expect_right_derivatives(problem);
+  }
+}
+
+TEST(DerivativeCheck, PassesAucWithTheFullPullbackOnly) {
+  const Data data = make_blobs(4, 5, 2);
+  for (const ModelOptions& model : kModels) {
+    Classifier classifier(model, data.schema, 1);
+    const Examples examples{&data.train, data.train.labels.codes};
+    const auto with = [&](Pullback pullback) {
+      return AucProblem(classifier, examples, Population::balanced({{0, 2}, {1, 3}}),
+                        {0.5, 0.1, pullback}, [&](View<float> w) { classifier.initialize(w, {}); });
+    };
+    AucProblem full = with(Pullback::kFiniteDifference), first_order = with(Pullback::kFirstOrder);
+    expect_right_derivatives(full);
+    for (const DerivativeComparison& comparison : check_derivatives(first_order).comparisons) {
+      EXPECT_EQ(comparison.passed, comparison.method != "pullback" || comparison.variable != "x")
+          << comparison.method;
+    }
+  }
+}
+
+}  // namespace
+}  // namespace nestgrad::testing

@@ -1,0 +1,77 @@
+#include "core/options.h"
+
+#include <gmock/gmock.h>
+
+#include "core/text.h"
+#include "core/toml.h"
+#include "nestgrad/core/error.h"
+
+namespace nestgrad {
+namespace {
+
+using ::testing::HasSubstr;
+using ::testing::ThrowsMessage;
+
+Schedule schedule_of(const std::string& toml) {
+  Options option(parse_toml("solver.rate = " + toml, "test.toml"));
+  option.set_horizon(100);
+  Schedule schedule;
+  option("solver.rate", schedule, kPositive, "");
+  return schedule;
+}
+
+TEST(Schedule, FollowsItsFormula) {
+  EXPECT_EQ(schedule_of("2")(1000), 2);
+  EXPECT_DOUBLE_EQ(schedule_of("{value = 2, kind = 'power', offset = 10, exponent = 0.5}")(30), 1);
+  const Schedule cuts = schedule_of("{value = 2, kind = 'step'}");
+  EXPECT_DOUBLE_EQ(cuts(49), 2);
+  EXPECT_DOUBLE_EQ(cuts(50), 0.2);
+  EXPECT_DOUBLE_EQ(cuts(75), 0.02);
+  const Schedule cosine = schedule_of("{value = 2, kind = 'cosine', floor = 0.5}");
+  EXPECT_DOUBLE_EQ(cosine(50), 1.5);
+  EXPECT_DOUBLE_EQ(cosine(500), 1);
+}
+
+TEST(Options, RefusalNamesPlaceKeyValueAndRule) {
+  EXPECT_THAT([] { schedule_of("-1"); },
+              ThrowsMessage<InputError>("test.toml:1: solver.rate = -1: must be a number > 0"));
+  EXPECT_THROW(schedule_of("nan"), InputError);
+  EXPECT_THROW(schedule_of("inf"), InputError);
+}
+
+TEST(Options, UnknownKeyGetsTheNearestKnownOne) {
+  const Settings given{{"run.stesp", 3}};
+  Options option(given);
+  Index number = 0;
+  option("run.seed", number, kNonNegative, "");
+  option("run.steps", number, kNonNegative, "");
+  EXPECT_THAT([&] { option.refuse_unknown_keys(given); },
+              ThrowsMessage<InputError>(HasSubstr("'run.steps'")));
+}
+
+TEST(Options, DurationTakesClockTime) {
+  Options option({{"run.time_limit", "1:02:03"}});
+  double seconds = 0;
+  option.duration("run.time_limit", seconds, "");
+  EXPECT_EQ(seconds, 3723);
+}
+
+TEST(Toml, RoundTripsAwkwardValues) {
+  Settings settings{{"a.real", 0.1 + 0.2}, {"a.whole", 3.0}, {"data.train", "it's \"é\"\\\n.csv"}};
+  assign(settings, "data.train.rows=[1, 2]");
+  assign(settings, "a.bare=two words");
+  const Settings again = parse_toml(to_toml(settings), "");
+  ASSERT_EQ(again.entries().size(), 5);
+  for (const auto& [key, setting] : settings.entries())
+    EXPECT_EQ(again.find(key)->value, setting.value) << key;
+}
+
+TEST(Text, UsersTextStaysText) {
+  EXPECT_EQ(csv_cell("-1"), "-1");
+  EXPECT_EQ(csv_cell("=1+1"), "'=1+1");
+  EXPECT_EQ(csv_cell("a,\"b\""), "\"a,\"\"b\"\"\"");
+  EXPECT_EQ(shell_word("it's $HOME"), "'it'\\''s $HOME'");
+}
+
+}  // namespace
+}  // namespace nestgrad
