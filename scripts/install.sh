@@ -14,7 +14,7 @@ for purpose in "${@:-build}"; do
       ;;
     demo) packages+=(dataset-fashion-mnist) ;;
     test) packages+=(libgtest-dev libgmock-dev python3-pytest python3-numpy python3-h5py) ;;
-    lint) packages+=(git clang-format clang-tidy libomp-dev shellcheck mypy) ;;
+    lint) packages+=(git clang-format clang-tidy libomp-14-dev shellcheck mypy) ;;
     *)
       echo "usage: $0 [build] [demo] [test] [lint]" >&2
       exit 2

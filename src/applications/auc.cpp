@@ -104,8 +104,9 @@ class Auc final : public Application {
                         run_->key("model")}(batch);
     };
     const double step = stable_step("problem.weight_decay", batch_);
-    const double decay = settings.find("problem.weight_decay")->value.real;
-    settings.choose("solver.eta_x", rounded(3 * step / (1 + 3 * step * decay)));
+    // In a and b the curvature can reach 1, and the decay adds its own.
+    const double longest = 1.5 / std::max(1.0, settings.find("problem.weight_decay")->value.real);
+    settings.choose("solver.eta_x", rounded(std::min(3 * step, longest)));
     settings.choose("problem.inner_step", rounded(0.25 * step));
     settings.choose("sgd.rate", rounded(stable_step("sgd.weight_decay", sgd_.batch)));
   }

@@ -15,7 +15,15 @@ def hyperclean():
     write_csv("noisy.csv", features, labels)
     write_csv("trusted.csv", *blobs(150, seed=2))
     write_csv("test.csv", *blobs(300, seed=3))
-    return ["hyperclean", "--train", "noisy.csv", "--validation", "trusted.csv", "--test", "test.csv"]
+    return [
+        "hyperclean",
+        "--train",
+        "noisy.csv",
+        "--validation",
+        "trusted.csv",
+        "--test",
+        "test.csv",
+    ]
 
 
 @pytest.fixture

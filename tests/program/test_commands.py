@@ -69,7 +69,9 @@ def test_predict_matches_columns_by_name_and_needs_no_label(auc):
     assert nestgrad("predict", "run", "new.csv").stdout == expected
     Path("one.csv").write_text(",".join(list(rows[0].values())[:-1]))
     alone = nestgrad("predict", "run", "one.csv").stdout.split()[1]
-    assert float(alone.split(",")[2]) == pytest.approx(float(expected.split()[1].split(",")[2]), 1e-4)
+    assert float(alone.split(",")[2]) == pytest.approx(
+        float(expected.split()[1].split(",")[2]), 1e-4
+    )
 
 
 def test_config_toml_repeats_the_run(problem):
@@ -81,7 +83,9 @@ def test_config_toml_repeats_the_run(problem):
 
 def test_init_shows_the_defaults_that_a_run_uses(problem):
     text = nestgrad("init", problem[0]).stdout
-    uncommented = [line[2:] if " = " in line[:32] and line[0] == "#" else line for line in text.split("\n")]
+    uncommented = [
+        line[2:] if " = " in line[:32] and line[0] == "#" else line for line in text.split("\n")
+    ]
     Path("elsewhere").mkdir()
     Path("elsewhere/all.toml").write_text("\n".join(uncommented))
     assert tomllib.loads("\n".join(uncommented))["run"]["seed"] == 0
@@ -129,8 +133,16 @@ def test_batches_of_one_row_on_more_ranks_than_rows(problem, ranks):
     assert metrics.get("test_auc", metrics.get("test_accuracy")) > 0.9
 
 
+def test_defaults_are_stable_on_one_feature():
+    write_csv("one.csv", *blobs(300, seed=1, shares=(0.9, 0.1), width=1))
+    run("auc", "--train", "one.csv")
+    values, dogs = column("one.csv", "f0"), column("one.csv", "animal", str) == "dog"
+    best = max(pairwise_auc(values, dogs), pairwise_auc(-values, dogs))
+    assert summary()["metrics"]["train_auc"] == pytest.approx(best, abs=1e-3)
+
+
 def test_saturated_scores(auc):
-    keys = {"data.scaling": "none", "sgd.rate": 10, "solver.eta_x": 10, "run.steps": 200}
+    keys = {"data.scaling": "none", "sgd.rate": 10, "solver.eta_x": 1, "run.steps": 200}
     run(*auc, keys=keys | {"problem.weight_decay": 0, "sgd.weight_decay": 0})
     nestgrad("predict", "run", "rare.csv", "--out", "scores.csv")
     assert {0.0, 1.0} <= set(column("scores.csv", "score"))

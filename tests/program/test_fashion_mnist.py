@@ -12,9 +12,17 @@ LABELS = Path("/usr/share/datasets/fashion-mnist/train-labels-idx1-ubyte.gz")
 
 @pytest.mark.parametrize(("noise", "least_precision"), [(0.1, 0.925), (0.4, 0.97)])
 def test_hyperclean(noise, least_precision):
-    run(ROOT / "configs/hyperclean-fashion.toml", "--seed", 11, keys={"problem.noise": noise}, ranks=2)
+    run(
+        ROOT / "configs/hyperclean-fashion.toml",
+        "--seed",
+        11,
+        keys={"problem.noise": noise},
+        ranks=2,
+    )
     truth = np.frombuffer(gzip.decompress(LABELS.read_bytes()), np.uint8, offset=8)
-    wrong = column("run/suspects.csv", "label", int) != truth[column("run/suspects.csv", "row", int)]
+    wrong = (
+        column("run/suspects.csv", "label", int) != truth[column("run/suspects.csv", "row", int)]
+    )
     assert wrong.mean() == pytest.approx(noise)
     assert average_precision(wrong) >= least_precision
     assert summary()["metrics"]["test_accuracy"] >= 0.83

@@ -63,9 +63,12 @@ def test_a_table_as_people_save_it_gives_the_same_answer(name):
 
 
 def idx(values):
-    return struct.pack(f">3xB{values.ndim}I", values.ndim, *values.shape).replace(
-        b"\0\0\0", b"\0\0\x08", 1
-    ) + values.astype(np.uint8).tobytes()
+    return (
+        struct.pack(f">3xB{values.ndim}I", values.ndim, *values.shape).replace(
+            b"\0\0\0", b"\0\0\x08", 1
+        )
+        + values.astype(np.uint8).tobytes()
+    )
 
 
 @pytest.fixture

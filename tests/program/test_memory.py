@@ -6,7 +6,11 @@ from support import start, wait_until
 
 
 def resident_kilobytes(process):
-    return int(Path(f"/proc/{process.pid}/statm").read_text().split()[1]) * os.sysconf("SC_PAGESIZE") // 1024
+    return (
+        int(Path(f"/proc/{process.pid}/statm").read_text().split()[1])
+        * os.sysconf("SC_PAGESIZE")
+        // 1024
+    )
 
 
 def has_reached(step):

@@ -194,7 +194,9 @@ def test_divergence_keeps_the_last_sound_checkpoint(hyperclean, updates):
     assert abs(dataset("run/checkpoint.h5", "solver/y")).max() < 1e20
 
 
-@pytest.mark.parametrize("stored", sorted((ROOT / "tests/fixtures").glob("format-*/*/")), ids=lambda path: path.name)
+@pytest.mark.parametrize(
+    "stored", sorted((ROOT / "tests/fixtures").glob("format-*/*/")), ids=lambda path: path.name
+)
 def test_files_of_every_format_still_open(stored):
     data = stored / "rows.csv"
     assert "sound" in nestgrad("inspect", stored / "result.h5").stdout

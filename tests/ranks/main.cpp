@@ -28,7 +28,7 @@ INSTANTIATE_TEST_SUITE_P(, EverySolver,
 int main(int argc, char** argv) {
   nestgrad::World world;
   nestgrad::testing::team = &world.team();
-  GTEST_FLAG_SET(brief, !world.team().is_aggregator());
+  GTEST_FLAG_SET(brief, true);
   testing::InitGoogleTest(&argc, argv);
   return RUN_ALL_TESTS();
 }

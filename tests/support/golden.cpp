@@ -31,7 +31,7 @@ std::vector<MatrixXd> read_table(const char* name) {
 }
 
 double sigmoid(double t) { return 1 / (1 + std::exp(-t)); }
-double softplus(double t) { return std::log1p(std::exp(t)); }
+double softplus(double t) { return std::max(t, 0.0) + std::log1p(std::exp(-std::abs(t))); }
 
 class GoldenBilevel final : public BilevelProblem<double> {
  public:
