@@ -39,8 +39,8 @@ def measure(truth: NDArray[np.int64], labels: NDArray[np.int64], seed: int) -> l
         np.savetxt(file, labels, fmt="%d")
         keys = {"problem.noise": 0, "data.train.labels": file, "run.seed": seed}
         summary = run(ROOT / "configs/hyperclean-fashion.toml", keys, out)
-        suspects = np.genfromtxt(out / "suspects.csv", delimiter=",", names=True)
-    ours = average_precision_score(wrong[suspects["row"].astype(int)], suspects["score"])
+        suspects = np.loadtxt(out / "suspects.csv", delimiter=",", skiprows=1)
+    ours = average_precision_score(wrong[suspects[:, 0].astype(int)], suspects[:, -1])
 
     pixels = np.frombuffer(idx_bytes("train-images-idx3-ubyte.gz", 16), np.uint8, ROWS * 784)
     features = pixels.reshape(ROWS, 784).astype(np.float32) / 255
