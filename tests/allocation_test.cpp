@@ -42,6 +42,7 @@ long allocations_in_steps(const Settings& given) {
   long total = 0;
   for (const Phase& phase : configuration.application->plan()) {
     Step s(team, {}, {});
+    phase.method->place(s);
     phase.method->start(s);
     phase.method->step(s);
     const long before = allocations;

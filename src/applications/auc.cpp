@@ -174,6 +174,7 @@ class Auc final : public Application {
       if (rows.empty()) return;
       const std::vector<float> logits = classifier_->logits(*set.data, rows, model.data());
       std::vector<std::int32_t> labels;
+      labels.reserve(rows.size());
       for (const Index row : rows) labels.push_back(set.labels[row]);
       const Ranking ranking =
           rate_ranking(std::vector<double>(logits.begin(), logits.end()), labels);

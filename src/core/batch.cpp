@@ -20,7 +20,8 @@ Population Population::balanced(std::vector<std::vector<Index>> strata) {
   return population;
 }
 
-void Population::draw(const RandomKey& key, Index first_slot, std::span<Index> rows) const {
+void Population::draw(const RandomKey& key, Index first_slot, std::span<Index> rows,
+                      Index run) const {
   Index slot = first_slot;
   if (empty()) {
     std::fill(rows.begin(), rows.end(), 0);
@@ -30,7 +31,7 @@ void Population::draw(const RandomKey& key, Index first_slot, std::span<Index> r
     const Index count = std::ssize(*strata_);
     const Index start = Random(key.child("strata")).below(count);
     for (Index& row : rows) {
-      const std::vector<Index>& stratum = (*strata_)[(start + slot) % count];
+      const std::vector<Index>& stratum = (*strata_)[(run > 0 ? slot / run : start + slot) % count];
       row = stratum[Random(key, slot++).below(std::ssize(stratum))];
     }
   }

@@ -32,13 +32,18 @@ const Array& Snapshot::array(std::string_view name, ElementType type) const {
   return entry->second;
 }
 
-void Snapshot::copy_to(std::string_view name, ElementType type,
-                       std::span<std::byte> destination) const {
-  const auto source = std::as_bytes(std::span(array(name, type).bytes));
-  if (source.size() != destination.size()) {
+std::span<const std::byte> Snapshot::bytes(std::string_view name, ElementType type,
+                                           std::size_t size) const {
+  const auto content = std::as_bytes(std::span(array(name, type).bytes));
+  if (content.size() != size) {
     throw InputError(fmt::format("the stored dataset /{} has the wrong size", name));
   }
-  std::copy(source.begin(), source.end(), destination.begin());
+  return content;
+}
+
+void Snapshot::copy_to(std::string_view name, ElementType type,
+                       std::span<std::byte> destination) const {
+  std::ranges::copy(bytes(name, type, destination.size()), destination.begin());
 }
 
 std::string Snapshot::text(std::string_view name) const {

@@ -60,6 +60,8 @@ class Snapshot {
   void merge(const Snapshot& other) { arrays_.insert(other.arrays_.begin(), other.arrays_.end()); }
 
   bool contains(std::string_view name) const { return arrays_.contains(name); }
+  /// The content of an array that must have `size` bytes.
+  std::span<const std::byte> bytes(std::string_view name, ElementType type, std::size_t size) const;
   /// Copies an array that must be exactly as large as `destination`.
   void copy_to(std::string_view name, ElementType type, std::span<std::byte> destination) const;
   template <class T>

@@ -20,6 +20,24 @@ void State::load(const std::string& group, const Snapshot& snapshot) const {
   }
 }
 
+void State::gather_owned(Team& team, const std::string& group, Snapshot& snapshot) const {
+  for (const auto& [field, first, total] : parts_) {
+    Array whole{field.type, field.element_bytes, {total}, {}};
+    if (team.is_aggregator()) whole.bytes.resize(total * field.element_bytes);
+    team.gather(field.bytes, std::as_writable_bytes(std::span(whole.bytes)));
+    snapshot.put_array(group + '/' + field.name, std::move(whole));
+  }
+}
+
+void State::load_owned(const std::string& group, const Snapshot& snapshot) const {
+  for (const auto& [field, first, total] : parts_) {
+    const auto whole =
+        snapshot.bytes(group + '/' + field.name, field.type, total * field.element_bytes);
+    std::copy_n(whole.begin() + first * field.element_bytes, field.bytes.size(),
+                field.bytes.begin());
+  }
+}
+
 std::uint64_t State::hash() const {
   Hash hash;
   for (const Field& field : fields_) hash.add_bytes(field.bytes);

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "core/snapshot.h"
+#include "core/team.h"
 
 namespace nestgrad {
 
@@ -22,6 +23,19 @@ class State {
     }
   }
 
+  /// This rank's part, from `first` on, of a vector of `total` entries that the ranks hold in turn.
+  /// It is stored whole, so that any number of ranks can take it up.
+  template <class Part>
+  void owned(const std::string& name, Part& part, Index first, Index total) {
+    using T = typename Part::Scalar;
+    const auto bytes = std::as_writable_bytes(std::span(part.data(), part.size()));
+    parts_.push_back({{name, element_type<T>(), sizeof(T), false, bytes}, first, total});
+  }
+  /// Collective; the result is on the aggregator.
+  void gather_owned(Team& team, const std::string& group, Snapshot& snapshot) const;
+  void load_owned(const std::string& group, const Snapshot& snapshot) const;
+
+  /// These three leave out the owned parts.
   void save(const std::string& group, Snapshot& snapshot) const;
   void load(const std::string& group, const Snapshot& snapshot) const;
   std::uint64_t hash() const;
@@ -35,12 +49,19 @@ class State {
     std::span<std::byte> bytes;
   };
 
+  struct OwnedPart {
+    Field field;
+    Index first;
+    Index total;
+  };
+
   template <class T>
   void add(const std::string& name, std::span<T> values, bool scalar) {
     fields_.push_back({name, element_type<T>(), sizeof(T), scalar, std::as_writable_bytes(values)});
   }
 
   std::vector<Field> fields_;
+  std::vector<OwnedPart> parts_;
 };
 
 }  // namespace nestgrad

@@ -24,6 +24,8 @@ class Team {
   virtual void sum(std::span<double> values) = 0;
   /// Copies the aggregator's bytes to every rank.
   virtual void broadcast(std::span<std::byte> bytes) = 0;
+  /// Fills `whole`, on the aggregator alone, with the ranks' parts in their order.
+  virtual void gather(std::span<const std::byte> part, std::span<std::byte> whole) = 0;
   /// Every rank's message, in the order of the ranks.
   virtual std::vector<std::string> all_gather(const std::string& message) = 0;
 };
@@ -36,6 +38,9 @@ class SoloTeam final : public Team {
   void sum(std::span<float> /*values*/) override {}
   void sum(std::span<double> /*values*/) override {}
   void broadcast(std::span<std::byte> /*bytes*/) override {}
+  void gather(std::span<const std::byte> part, std::span<std::byte> whole) override {
+    std::copy(part.begin(), part.end(), whole.begin());
+  }
   std::vector<std::string> all_gather(const std::string& message) override { return {message}; }
 };
 

@@ -42,6 +42,24 @@ void MpiTeam::broadcast(std::span<std::byte> bytes) {
   });
 }
 
+void MpiTeam::gather(std::span<const std::byte> part, std::span<std::byte> whole) {
+  const std::uint64_t length = part.size();
+  std::vector<std::uint64_t> lengths(size_);
+  MPI_Gather(&length, 1, MPI_UINT64_T, lengths.data(), 1, MPI_UINT64_T, 0, communicator_);
+  if (rank_ != 0) {
+    return in_pieces(part, [&](const std::byte* data, int count) {
+      MPI_Send(data, count, MPI_BYTE, 0, 0, communicator_);
+    });
+  }
+  std::copy(part.begin(), part.end(), whole.begin());
+  for (int rank = 1; rank < size_; ++rank) {
+    whole = whole.subspan(lengths[rank - 1]);
+    in_pieces(whole.first(lengths[rank]), [&](std::byte* data, int count) {
+      MPI_Recv(data, count, MPI_BYTE, rank, 0, communicator_, MPI_STATUS_IGNORE);
+    });
+  }
+}
+
 std::vector<std::string> MpiTeam::all_gather(const std::string& message) {
   const int length = static_cast<int>(message.size());
   std::vector<int> lengths(size_), starts(size_);

@@ -20,6 +20,7 @@ class MpiTeam final : public Team {
   void sum(std::span<float> values) override;
   void sum(std::span<double> values) override;
   void broadcast(std::span<std::byte> bytes) override;
+  void gather(std::span<const std::byte> part, std::span<std::byte> whole) override;
   std::vector<std::string> all_gather(const std::string& message) override;
 
  private:

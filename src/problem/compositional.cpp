@@ -13,6 +13,12 @@ CompositionalProblem<T>::CompositionalProblem(CompositionalLayout layout)
     throw InputError(
         "a compositional problem needs x, z and its chunk to have a size of 1 or more");
   }
+  for (const Population& rows :
+       {layout_.inner_rows, layout_.outer_rows, layout_.pullback_rows.value_or(0)}) {
+    if (layout_.blocks > 0 && !rows.empty() && rows.strata() != layout_.blocks) {
+      throw InputError("a problem with blocks needs a stratum for each in its populations");
+    }
+  }
   outer_derivative_.resize(layout_.z_size);
 }
 

@@ -43,10 +43,12 @@ class Checker {
     return point + static_cast<T>(options_.distance) * normal(point.size());
   }
 
-  Batch draw(const Population& population, std::string_view name) {
+  /// With blocks, the rows are those of the last.
+  Batch draw(const Population& population, std::string_view name, Index blocks = 0) {
     std::vector<Index>& rows = rows_.emplace_back(options_.batch);
-    population.draw(key_.child(name), 0, rows);
-    return {rows, 0, options_.batch, key_.child(name)};
+    const Index run = blocks > 0 ? options_.batch : 0, first = (blocks - 1) * run;
+    population.draw(key_.child(name), first, rows, run);
+    return {rows, first, first + options_.batch, key_.child(name)};
   }
 
   /// `claimed` should be kWeight times the gradient of `function` in `variable`.
@@ -252,8 +254,8 @@ DerivativeReport check_derivatives(CompositionalProblem<T>& problem, const Check
   Checker<T> check(problem, layout.x_set.size(), layout.y_set.size(), options);
   const Vector<T>&x = check.x, &y = check.y;
   const Vector<T> x2 = check.near(x), y2 = check.near(y), u = check.normal(layout.z_size);
-  const Batch inner = check.draw(layout.inner_rows, "inner");
-  const Batch outer = check.draw(layout.outer_rows, "outer");
+  const Batch inner = check.draw(layout.inner_rows, "inner", layout.blocks);
+  const Batch outer = check.draw(layout.outer_rows, "outer", layout.blocks);
   const std::array<Point<T>, 2> points{{{check.kWeight, x, y}, {-0.25, x2, y2}}};
   const auto on_both = [&](const auto& oracle) { return collect<T>(x.size(), y.size(), oracle); };
   const auto on_z = [&](const auto& oracle) {

@@ -21,7 +21,9 @@ Loop::Loop(Team& team, const RunOptions& options, std::vector<Phase> phases, Lis
     : team_(team), options_(options), listener_(listener), invocation_(invocation) {
   for (Phase& phase : phases) {
     if (phase.role == Phase::Role::kBaseline && !options.baselines) continue;
-    const Step step(team, options.cluster, options.key(phase.name));
+    const Step step(team, options.cluster,
+                    options.key(phase.streams.empty() ? phase.name : phase.streams));
+    phase.method->place(step);
     stages_.push_back({std::move(phase), step});
     stages_.back().phase.method->state(stages_.back().variables);
   }
@@ -31,6 +33,7 @@ void Loop::restore(const Snapshot& checkpoint) {
   for (Stage& stage : stages_) {
     if (!checkpoint.contains(stage.phase.name + "/step")) break;
     stage.variables.load(stage.phase.name, checkpoint);
+    stage.variables.load_owned(stage.phase.name, checkpoint);
     stage.counters().load(stage.phase.name, checkpoint);
     stage.started = true;
     if (stage.s.t > stage.phase.steps) {
@@ -51,6 +54,8 @@ Snapshot Loop::snapshot() {
   Snapshot snapshot;
   for (Stage& stage : stages_) {
     if (!stage.started) break;
+    stage.variables.gather_owned(team_, stage.phase.name, snapshot);
+    if (!team_.is_aggregator()) continue;
     stage.variables.save(stage.phase.name, snapshot);
     stage.counters().save(stage.phase.name, snapshot);
   }
@@ -139,7 +144,8 @@ void Loop::checkpoint(Stage& stage) {
   if (!unsaved_) return;
   stage.s.raise_failures();
   if (stage.s.mirrored() && team_.size() > 1) compare_replicas(stage);
-  on_aggregator(team_, [&] { listener_.on_checkpoint(snapshot()); });
+  Snapshot content = snapshot();
+  on_aggregator(team_, [&] { listener_.on_checkpoint(std::move(content)); });
   since_checkpoint_ = {};
   unsaved_ = false;
 }

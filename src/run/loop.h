@@ -62,6 +62,7 @@ class Loop {
   void conclude(Stage& stage);
   void checkpoint(Stage& stage);
   void compare_replicas(const Stage& stage);
+  /// Collective; complete on the aggregator alone.
   Snapshot snapshot();
   Tally tally() const;
   double seconds() const { return earlier_seconds_ + invocation_.seconds(); }

@@ -27,6 +27,8 @@ struct Phase {
   std::shared_ptr<Method> method;
   /// Scores the method's present answer, on the aggregator. Optional.
   std::function<Metrics()> evaluate = {};
+  /// Another phase's name, to draw the same samples as it does.
+  std::string streams = {};
 };
 
 /// The name of the main phase.

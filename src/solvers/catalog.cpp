@@ -29,6 +29,14 @@ std::vector<Entry<T, CompositionalProblem>> compositional_entries() {
   using enum Nesting;
   return {
       {{"coda-primal", "minimax, composed in the primal variable", {kPrimal}}, coda_primal<T>},
+      {{"coda-dual", "minimax, composed in the dual variable", {kDual}}, coda_dual<T>},
+      {{"coda-pd",
+        "minimax, composed in either or both, in proximal stages",
+        {kPrimal, kDual, kBoth}},
+       coda_pd<T>},
+      {{"coda-scsc", "the same in one stage, for convex-concave problems", {kPrimal, kDual, kBoth}},
+       coda_scsc<T>},
+      {{"coda-primal-plus", "coda-primal with variance reduction", {kPrimal}}, coda_primal_plus<T>},
   };
 }
 

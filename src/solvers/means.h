@@ -11,13 +11,29 @@
 
 namespace nestgrad {
 
-/// Drops the last points if their weight is zero, and tallies the rest.
+/// Drops the last points if their weight is zero, and tallies the rest. A minibatch that has
+/// several `blocks` has a mean for each.
 template <class P, class Oracle>
-void add_means(Step& s, const Batch& batch, std::span<P> points, const Oracle& oracle) {
+void add_means(Step& s, const Batch& batch, std::span<P> points, const Oracle& oracle,
+               Index blocks = 0) {
   while (points.size() > 1 && points.back().weight == 0) points = points.first(points.size() - 1);
-  for (P& point : points) point.weight /= batch.slots;
+  const Index rows_in_mean = batch.slots / std::max<Index>(blocks, 1);
+  for (P& point : points) point.weight /= rows_in_mean;
   s.tally.oracle_calls += std::ssize(points) * batch.slots;
   if (batch.size() > 0) oracle(std::span<const P>(points));
+}
+
+/// As add_means, calling `oracle(points, first, count, offset)` for the slots of each block on this
+/// rank, with the block's offset in z. A z without blocks counts as one.
+template <class T, class Oracle>
+void add_block_means(Step& s, const CompositionalLayout& layout, const Batch& batch,
+                     std::span<Point<T>> points, const Oracle& oracle) {
+  const Index count = layout.blocks > 0 ? batch.slots / layout.blocks : batch.size();
+  const auto each_block = [&](std::span<const Point<T>> at) {
+    for (Index k = 0; k * count < batch.size(); ++k)
+      oracle(at, k * count, count, k * layout.z_size);
+  };
+  add_means(s, batch, points, each_block, layout.blocks);
 }
 
 // Arrays, because only they can take their length from a braced list and still be changed.
@@ -45,16 +61,30 @@ void mean_curvature(Step& s, BilevelProblem<T>& problem, const Batch& batch,
 template <class T, std::size_t N>
 void mean_inner(Step& s, CompositionalProblem<T>& problem, const Batch& batch,
                 Point<T> (&&points)[N], std::type_identity_t<View<T>> sum) {
-  add_means<Point<T>>(s, batch, points, [&](auto at) { problem.inner_fused(batch, at, sum); });
+  const CompositionalLayout& layout = problem.layout();
+  add_block_means<T>(
+      s, layout, batch, points, [&](auto at, Index first, Index count, Index offset) {
+        problem.inner_fused(batch.slice(first, count), at, sum.segment(offset, layout.z_size));
+      });
 }
 
 // NOLINTEND(modernize-avoid-c-arrays)
 
+/// If z has blocks, it has `size` rows for each.
+inline Minibatch minibatch_for(const CompositionalLayout& layout, std::string name,
+                               const Population& rows, Index size) {
+  if (layout.blocks == 0) return {std::move(name), rows, size, layout.chunk};
+  Minibatch minibatch(std::move(name), rows, layout.blocks * size, size);
+  minibatch.chunk_per_stratum = true;
+  return minibatch;
+}
+
 /// Rows for f, each paired with a row for g's Jacobian.
 struct PairedMinibatch {
   PairedMinibatch(const std::string& name, const CompositionalLayout& layout, Index size)
-      : zeta(name + "_zeta", layout.outer_rows, size, layout.chunk),
-        xi(name + "_xi", layout.pullback_rows.value_or(layout.inner_rows), size, layout.chunk) {}
+      : zeta(minibatch_for(layout, name + "_zeta", layout.outer_rows, size)),
+        xi(minibatch_for(layout, name + "_xi", layout.pullback_rows.value_or(layout.inner_rows),
+                         size)) {}
 
   Minibatch zeta;
   Minibatch xi;
@@ -71,8 +101,25 @@ struct PairedBatch {
 template <class T>
 void mean_chain(Step& s, CompositionalProblem<T>& problem, const PairedBatch& pairs,
                 std::type_identity_t<ConstView<T>> z, Point<T> point, const Gradient<T>& sum) {
-  add_means<Point<T>>(s, pairs.zeta, {&point, 1},
-                      [&](auto at) { problem.chain(pairs.zeta, pairs.xi, z, at[0], sum); });
+  const CompositionalLayout& layout = problem.layout();
+  add_block_means<T>(s, layout, pairs.zeta, {&point, 1},
+                     [&](auto at, Index first, Index count, Index offset) {
+                       problem.chain(pairs.zeta.slice(first, count), pairs.xi.slice(first, count),
+                                     z.segment(offset, layout.z_size), at[0], sum);
+                     });
+}
+
+/// Gy alone, where g does not depend on y. df/dz goes to `unused`.
+template <class T>
+void mean_dual(Step& s, CompositionalProblem<T>& problem, const Batch& batch,
+               std::type_identity_t<ConstView<T>> z, Point<T> point,
+               std::type_identity_t<View<T>> unused, std::type_identity_t<View<T>> sum) {
+  const CompositionalLayout& layout = problem.layout();
+  add_block_means<T>(s, layout, batch, {&point, 1},
+                     [&](auto at, Index first, Index count, Index offset) {
+                       problem.outer(batch.slice(first, count), z.segment(offset, layout.z_size),
+                                     at[0], unused, {.y = sum});
+                     });
 }
 
 }  // namespace nestgrad

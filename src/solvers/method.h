@@ -14,6 +14,8 @@ class Method {
   Method& operator=(const Method&) = delete;
   virtual ~Method() = default;
 
+  /// Comes first, and sizes whatever belongs to this rank alone.
+  virtual void place(const Step& /*s*/) {}
   /// Sets the state for step 0.
   virtual void start(Step& s) = 0;
   /// Takes step `s.t`, with at least one reduction and no allocation.

@@ -4,7 +4,8 @@
 #include "nestgrad/problem/compositional.h"
 #include "solvers/solver.h"
 
-// Each function reads one solver's options, and is defined in the file of that name.
+// Each function reads one solver's options, and is defined in the file of that name, or in
+// coda.cpp.
 
 namespace nestgrad {
 
@@ -15,5 +16,13 @@ SolverFactory<T, BilevelProblem> fmbo(Options& option);
 
 template <class T>
 SolverFactory<T, CompositionalProblem> coda_primal(Options& option);
+template <class T>
+SolverFactory<T, CompositionalProblem> coda_dual(Options& option);
+template <class T>
+SolverFactory<T, CompositionalProblem> coda_pd(Options& option);
+template <class T>
+SolverFactory<T, CompositionalProblem> coda_scsc(Options& option);
+template <class T>
+SolverFactory<T, CompositionalProblem> coda_primal_plus(Options& option);
 
 }  // namespace nestgrad

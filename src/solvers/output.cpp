@@ -9,9 +9,14 @@ class KeptOutput final : public Solver<T> {
   KeptOutput(std::unique_ptr<Solver<T>> solver, Output rule)
       : solver_(std::move(solver)), rule_(rule) {}
 
+  void place(const Step& s) override { solver_->place(s); }
+
   void start(Step& s) override {
     solver_->start(s);
-    s.update({}, [&] { move_toward_iterate(1); });
+    s.update({}, [&] {
+      move_toward_iterate(1);
+      total_weight_ = solver_->sampling_weight(0);
+    });
   }
 
   void step(Step& s) override {
@@ -19,7 +24,11 @@ class KeptOutput final : public Solver<T> {
     s.update({}, [&] {
       if (rule_ == Output::kAverage) {
         move_toward_iterate(4 / static_cast<T>(s.t + 4));
-      } else if (s.random("output").below(s.t + 1) == 0) {
+        return;
+      }
+      const double weight = solver_->sampling_weight(s.t + 1);
+      total_weight_ += weight;
+      if (total_weight_ == 0 || s.random("output").uniform() * total_weight_ < weight) {
         move_toward_iterate(1);
       }
     });
@@ -28,6 +37,7 @@ class KeptOutput final : public Solver<T> {
   void state(State& list) override {
     solver_->state(list);
     list("output_x", x_), list("output_y", y_), list("output_z", z_);
+    if (rule_ == Output::kSampled) list("output_weight", total_weight_);
   }
 
   Metrics measure(Step& s) override { return solver_->measure(s); }
@@ -51,6 +61,7 @@ class KeptOutput final : public Solver<T> {
   const Output rule_;
   const Answer<T> iterate_ = solver_->answer();
   Vector<T> x_ = iterate_.x, y_ = iterate_.y, z_ = iterate_.z;
+  double total_weight_ = 0;
 };
 
 }  // namespace

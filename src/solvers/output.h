@@ -10,7 +10,7 @@ enum class Output {
   /// Iterate t has a weight of about t^3, so 15/16 of the weight lies on the second half. Unlike a
   /// fixed tail this needs no horizon, so a run can be extended.
   kAverage,
-  /// One drawn uniformly, as the theorems have it.
+  /// One drawn at random, with the weights of the solver's theorem.
   kSampled,
 };
 

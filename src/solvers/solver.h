@@ -13,7 +13,7 @@ template <class T>
 struct Answer {
   ConstView<T> x;
   ConstView<T> y = empty_view<T>();
-  /// The estimate of a compositional problem's inner function.
+  /// The estimate of a compositional problem's inner function, unless it has blocks.
   ConstView<T> z = empty_view<T>();
 };
 
@@ -22,6 +22,8 @@ class Solver : public Method {
  public:
   /// Views that stay valid, and follow the steps, for as long as the solver lives.
   virtual Answer<T> answer() const = 0;
+  /// The weight, in a sampled output, of the iterate after so many steps.
+  virtual double sampling_weight(Index steps) const { return steps > 0 ? 1 : 0; }
 };
 
 /// A solver whose options have been read, waiting for its problem, which must outlive it.

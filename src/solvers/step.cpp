@@ -31,7 +31,8 @@ Batch Step::fill(Minibatch& minibatch, Share share) {
   if (script) {
     script(t, minibatch);
   } else {
-    minibatch.population.draw(key, share.first, rows);
+    minibatch.population.draw(key, share.first, rows,
+                              minibatch.chunk_per_stratum ? minibatch.chunk : 0);
   }
   return {rows, share.first, std::ssize(minibatch.rows), key};
 }
@@ -39,11 +40,13 @@ Batch Step::fill(Minibatch& minibatch, Share share) {
 Batch Step::draw(Minibatch& minibatch) {
   const Index slots = std::ssize(minibatch.rows);
   if (!minibatch.population.empty()) tally.samples += slots;
+  return fill(minibatch, share(slots, minibatch.chunk));
+}
+
+Share Step::share(Index count, Index chunk) const {
   const int excused = options_.aggregator_samples || team_.size() == 1 ? 0 : 1;
   const int worker = team_.rank() - excused;
-  return fill(minibatch, worker < 0
-                             ? Share{}
-                             : share_of(slots, worker, team_.size() - excused, minibatch.chunk));
+  return worker < 0 ? Share{} : share_of(count, worker, team_.size() - excused, chunk);
 }
 
 std::span<const Index> Step::all_rows(Minibatch& minibatch) {
@@ -68,7 +71,7 @@ template void Step::reduce(std::span<double>);
 
 void Step::publish(const Variable& variable) {
   const auto [floats, doubles] = variable.values;
-  if (!mirrored()) {
+  if (!mirrored() && !variable.owned) {
     team_.broadcast(floats.empty() ? std::as_writable_bytes(doubles)
                                    : std::as_writable_bytes(floats));
   }

@@ -30,7 +30,10 @@ struct Minibatch {
 
   std::string name;
   Population population;
+  /// Ranks take whole chunks of this many slots.
   Index chunk;
+  /// Whether chunk k is drawn from stratum k of the population.
+  bool chunk_per_stratum = false;
   std::vector<Index> rows;
 };
 
@@ -49,15 +52,16 @@ struct Requests {
   bool checkpoint = false;
 };
 
-/// A vector that an update changes.
+/// A vector that an update changes. An owned one differs from rank to rank, and is never sent.
 struct Variable {
   template <class V>
-  Variable(const char* name, V& vector) : name(name) {
+  Variable(const char* name, V& vector, bool owned = false) : name(name), owned(owned) {
     std::get<std::span<typename V::Scalar>>(values) = {vector.data(),
                                                        vector.data() + vector.size()};
   }
 
   const char* name;
+  bool owned;
   std::tuple<std::span<float>, std::span<double>> values;  // One of them is empty.
 };
 
@@ -71,6 +75,8 @@ class Step {
   Step(Team& team, const ClusterOptions& options, const RandomKey& key)
       : team_(team), options_(options), key_(key) {}
 
+  /// This rank's part of any items.
+  Share share(Index count, Index chunk = 1) const;
   /// This rank's part of this step's minibatch.
   Batch draw(Minibatch& minibatch);
   /// The rows of all the ranks' parts.
@@ -84,14 +90,15 @@ class Step {
   void average(Sums& sums, const Estimate& estimate) {
     sums.clear();
     attempt(estimate);
-    reduce(sums.message());
+    if (!sums.owned()) reduce(sums.message());
   }
 
   /// Runs `change` on every rank, or on the aggregator, which then sends the variables. Whatever
   /// else it changes is sure to be current on the aggregator alone.
   template <class Change>
   void update(std::initializer_list<Variable> variables, const Change& change) {
-    if (mirrored() || team_.is_aggregator()) attempt(change);
+    const bool owned = variables.size() > 0 && variables.begin()->owned;  // All are, or none.
+    if (owned || mirrored() || team_.is_aggregator()) attempt(change);
     for (const Variable& variable : variables) publish(variable);
   }
 

@@ -13,7 +13,8 @@ namespace nestgrad {
 template <class T>
 class Sums {
  public:
-  Sums(std::initializer_list<Index> sizes) {
+  /// `owned` sums belong to one rank, and are never reduced.
+  Sums(std::initializer_list<Index> sizes, bool owned = false) : owned_(owned) {
     for (const Index size : sizes) starts_.push_back(starts_.back() + size);
     values_.resize(starts_.back() + Step::kControlSize);
   }
@@ -21,10 +22,12 @@ class Sums {
   View<T> operator[](int part) {
     return values_.segment(starts_[part], starts_[part + 1] - starts_[part]);
   }
+  bool owned() const { return owned_; }
   void clear() { values_.setZero(); }
   std::span<T> message() { return {values_.data(), values_.data() + values_.size()}; }
 
  private:
+  bool owned_;
   std::vector<Index> starts_{0};
   Vector<T> values_;
 };

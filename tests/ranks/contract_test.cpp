@@ -28,6 +28,7 @@ TEST_P(EverySolver, KeepsEachIterateFeasible) {
   Trial run = bilevel ? trial({{"solver.radius", 0.05}})
                       : trial({{"solver.eta_x", 3.0}, {"solver.eta_y", 3.0}});
   Step s(world(), run.options.cluster, {});
+  run.solver().place(s);
   run.solver().start(s);
   double furthest = 0;  // As a share of the way to the boundary.
   for (; s.t < 40; ++s.t) {
@@ -88,17 +89,18 @@ TEST_P(EverySolver, ReportsDivergenceAndKeepsASoundCheckpoint) {
                   ? Trial(golden_bilevel(),
                           settings + Settings{{"solver.beta", 1e60}, {"solver.alpha", 0.0}})
                   : Trial(golden_compositional(golden.form, Set::free(2)),
-                          settings + Settings{{"solver.eta_y", 1e60}});
+                          settings + Settings{{"solver.eta_x", 1e60}});
+  const std::string variable = golden.form.empty() ? "y" : "x";
   try {
     run.run(world());
     ADD_FAILURE() << "it finished";
   } catch (const TeamError& error) {
     EXPECT_EQ(error.status(), Status::kDiverged);
-    EXPECT_THAT(error.what(), ContainsRegex("^diverged at step [0-9]+: y "));
+    EXPECT_THAT(error.what(), ContainsRegex("^diverged at step [0-9]+: " + variable + ' '));
   }
   if (!world().is_aggregator()) return;
   for (const double value :
-       run.checkpoints.at(run.checkpoints.size() - 1).get<double>("solver/y")) {
+       run.checkpoints.at(run.checkpoints.size() - 1).get<double>("solver/" + variable)) {
     EXPECT_TRUE(std::isfinite(value * value));
   }
 }

@@ -16,6 +16,7 @@ TEST_P(EverySolver, MatchesItsGoldenTrajectory) {
     EXPECT_EQ(rows.size(), minibatch.rows.size()) << minibatch.name << " at step " << t;
     std::copy_n(rows.begin(), std::min(rows.size(), minibatch.rows.size()), minibatch.rows.begin());
   };
+  run.solver().place(s);
   run.solver().start(s);
   EXPECT_EQ(golden.steps.size(), 12);
   for (const GoldenStep& step : golden.steps) {

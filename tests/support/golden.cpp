@@ -82,8 +82,8 @@ class GoldenBilevel final : public BilevelProblem<double> {
 
 class GoldenCompositional final : public CompositionalProblem<double> {
  public:
-  GoldenCompositional(Composition form, const Set& y_set)
-      : CompositionalProblem({form, Set::box(2, -0.5, 0.5), y_set, 3, 8, 8}),
+  GoldenCompositional(Composition form, const Set& x_set)
+      : CompositionalProblem({form, x_set, Set::ball(2, 0.3), 3, 8, 8}),
         has_x_(form == Composition::kDual ? 0 : 1),
         has_y_(form == Composition::kPrimal ? 0 : 1) {}
 
@@ -166,7 +166,8 @@ Golden read_golden(const std::string& solver) {
     }
   }
   if (solver == "fdehbo") golden.settings.set("solver.relative_delta", false);
-  golden.settings.set("solver.batch", 3);
+  golden.settings.set("solver.batch", solver == "coda-primal-plus" ? 2 : 3);
+  if (solver == "coda-primal-plus") golden.settings.set("solver.refresh_batch", 6);
   if (!golden.form.empty()) golden.settings.set("solver.large_batch", 8);
   return golden;
 }
@@ -176,10 +177,10 @@ std::unique_ptr<BilevelProblem<double>> golden_bilevel() {
 }
 
 std::unique_ptr<CompositionalProblem<double>> golden_compositional(const std::string& form,
-                                                                   const Set& y_set) {
+                                                                   const Set& x_set) {
   const Composition one_sided = form == "dual" ? Composition::kDual : Composition::kPrimal;
   return std::make_unique<GoldenCompositional>(form == "both" ? Composition::kBoth : one_sided,
-                                               y_set);
+                                               x_set);
 }
 
 }  // namespace nestgrad::testing

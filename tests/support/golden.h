@@ -31,6 +31,6 @@ Golden read_golden(const std::string& solver);
 std::unique_ptr<BilevelProblem<double>> golden_bilevel();
 /// `form` is "primal", "dual" or "both".
 std::unique_ptr<CompositionalProblem<double>> golden_compositional(
-    const std::string& form, const Set& y_set = Set::ball(2, 0.3));
+    const std::string& form, const Set& x_set = Set::box(2, -0.5, 0.5));
 
 }  // namespace nestgrad::testing

@@ -37,9 +37,12 @@ class Population {
   static Population balanced(std::vector<std::vector<Index>> strata);
 
   bool empty() const { return rows_ == 0; }
+  /// 0 unless it is balanced.
+  Index strata() const { return strata_ ? std::ssize(*strata_) : 0; }
 
-  /// Fills `rows` with the rows of the slots from `first_slot` on.
-  void draw(const RandomKey& key, Index first_slot, std::span<Index> rows) const;
+  /// Fills `rows` with the rows of the slots from `first_slot` on. With a `run`, the strata are not
+  /// taken in turn: stratum k fills that many slots, from slot k * run on.
+  void draw(const RandomKey& key, Index first_slot, std::span<Index> rows, Index run = 0) const;
 
  private:
   Index rows_;

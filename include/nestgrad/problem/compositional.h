@@ -24,6 +24,11 @@ struct CompositionalLayout {
   /// df/dz is paired with g's Jacobian over chunks of this many slots, and ranks take whole chunks,
   /// so that the estimate does not depend on the number of ranks.
   Index chunk = 1;
+  /// If above 0, the objective sums this many terms f_k(E g_k). Each has its own z of `z_size`,
+  /// which lives on one rank, and its own stratum of each population, which must be balanced or
+  /// empty. Batch sizes count one term's rows, and an oracle's call gets the rows and the z of one
+  /// term.
+  Index blocks = 0;
 };
 
 /// min over x in X, max over y in Y of  h(x) + E f(E g(x, y; inner row), x, y; outer row) - r(y).

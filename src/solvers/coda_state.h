@@ -1,0 +1,74 @@
+#pragma once
+
+#include <string>
+
+#include "solvers/means.h"
+#include "solvers/solver.h"
+#include "solvers/sums.h"
+
+namespace nestgrad {
+
+struct CodaOptions {
+  Schedule eta_x = 0.01;
+  Schedule eta_y = 0.1;
+  Schedule beta = 0.5;
+  Index batch = 128;
+  Index inner_batch = 128;
+  Index large_batch = 1024;
+
+  void declare(Options& option);
+};
+
+/// The term prox / 2 |. - anchor|^2, whose anchor moves at the end of each stage.
+struct Stages {
+  double prox = 0;
+  /// 0 for one stage without end.
+  Index steps = 0;
+
+  /// The default prox lets a stage go about as far as it would without one.
+  void declare(Options& option, const Range& lengths, double longest_step);
+  bool ends_at(Index t) const { return steps > 0 && (t + 1) % steps == 0; }
+};
+
+/// What all the CODA methods have in common: their variables, their start, the move of x and the
+/// measure of stationarity.
+template <class T>
+struct CodaState {
+  CodaState(CompositionalProblem<T>& problem, const CodaOptions& options);
+
+  /// Sizes z and `inner_sums`, which hold only this rank's blocks if z has blocks.
+  void place(const Step& s);
+  /// Sets the starting point, with old = new and z = g on a large minibatch.
+  void start(Step& s);
+  /// x = P_X(x - eta_x (gx + grad h(x))). It changes gx.
+  void descend(const Step& s, View<T> gx);
+  /// The length of a projected gradient step over its step size, on large minibatches.
+  Metrics stationarity(Step& s);
+
+  void state(State& list);
+  /// For z, and for any vector that is laid out like it.
+  void list_like_z(State& list, const std::string& name, Vector<T>& vector) const;
+  Variable like_z(const char* name, Vector<T>& vector) const { return {name, vector, owns_z()}; }
+  bool owns_z() const { return layout.blocks > 0; }
+  Answer<T> answer() const { return {x, y, z.head(owns_z() ? 0 : z.size())}; }
+
+  CompositionalProblem<T>& problem;
+  const CompositionalLayout& layout;
+  const CodaOptions options;
+  Vector<T> x, x_old, y, y_old, z;
+  /// Room for a step's means: of g, and of (Gx, Gy).
+  Sums<T> inner_sums;
+  Sums<T> gradient_sums;
+
+ private:
+  void estimate_inner(Step& s, Minibatch& rows);
+
+  Minibatch first_, probe_;
+  PairedMinibatch probe_pairs_;
+  Share blocks_;
+};
+
+extern template struct CodaState<float>;
+extern template struct CodaState<double>;
+
+}  // namespace nestgrad

@@ -1,0 +1,94 @@
+#include "solvers/coda_step.h"
+
+#include <cmath>
+
+namespace nestgrad {
+namespace {
+
+///   draw M;   z = g(new; M) + (1 - beta) (z - g(old; M))
+///   draw B;   x+ = P_X(x - eta_x (Gx + grad h(x) + alpha x + prox (x - x_k)))
+///             y+ = P_Y(y + eta_y (Gy - grad r(y)           - prox (y - y_k)))
+template <class T>
+class CodaStep final : public Solver<T> {
+ public:
+  CodaStep(CompositionalProblem<T>& problem, const CodaOptions& options, CodaTerms terms)
+      : c_(problem, options), terms_(std::move(terms)) {}
+
+  void place(const Step& s) override { c_.place(s); }
+
+  void start(Step& s) override {
+    c_.start(s);
+    move_anchor();
+  }
+
+  void step(Step& s) override {
+    const T keep = 1 - c_.options.beta(s.t), alpha = terms_.alpha(s.t), prox = terms_.stages.prox;
+    Vector<T>&x = c_.x, &y = c_.y, &z = c_.z;
+    View<T> dz = c_.inner_sums[0], gx = c_.gradient_sums[0], gy = c_.gradient_sums[1];
+
+    s.average(c_.inner_sums, [&] {
+      mean_inner(s, c_.problem, s.draw(m_), {{1, x, y}, {-keep, c_.x_old, c_.y_old}}, dz);
+    });
+    s.update({c_.like_z("z", z)}, [&] { z = keep * z + dz; });
+
+    s.average(c_.gradient_sums, [&] {
+      mean_chain(s, c_.problem, {s, b_}, z, {1, x, y}, {gx, gy});
+    });
+    c_.x_old = x;
+    c_.y_old = y;
+    s.update({{"x", x}, {"y", y}}, [&] {
+      if (alpha != 0) gx += alpha * x;
+      if (prox != 0) gx += prox * (x - x_anchor_);
+      if (prox != 0) gy -= prox * (y - y_anchor_);
+      c_.descend(s, gx);
+      c_.problem.add_r_gradient(y, gy *= -1);
+      y -= static_cast<T>(c_.options.eta_y(s.t)) * gy;
+      c_.layout.y_set.project(y);
+    });
+    if (terms_.stages.ends_at(s.t)) move_anchor();
+  }
+
+  void state(State& list) override {
+    c_.state(list);
+    if (terms_.stages.prox != 0) list("x_anchor", x_anchor_), list("y_anchor", y_anchor_);
+  }
+
+  Metrics measure(Step& s) override { return c_.stationarity(s); }
+  Answer<T> answer() const override { return c_.answer(); }
+
+  double sampling_weight(Index steps) const override {
+    const Index stage = terms_.stages.steps;
+    if (stage == 0) return Solver<T>::sampling_weight(steps);
+    const Index k = steps / stage;
+    return steps % stage == 0 ? std::pow(k + 1, terms_.anchor_power) : 0;
+  }
+
+ private:
+  void move_anchor() {
+    if (terms_.stages.prox == 0) return;
+    x_anchor_ = c_.x;
+    y_anchor_ = c_.y;
+  }
+
+  CodaState<T> c_;
+  const CodaTerms terms_;
+  Minibatch m_ = minibatch_for(c_.layout, "M", c_.layout.inner_rows, c_.options.inner_batch);
+  PairedMinibatch b_{"B", c_.layout, c_.options.batch};
+  Vector<T> x_anchor_ = c_.x.head(terms_.stages.prox != 0 ? c_.x.size() : 0), y_anchor_ = c_.y;
+};
+
+}  // namespace
+
+template <class T>
+SolverFactory<T, CompositionalProblem> coda_step(const CodaOptions& options,
+                                                 const CodaTerms& terms) {
+  return [=](CompositionalProblem<T>& problem) {
+    return std::make_unique<CodaStep<T>>(problem, options, terms);
+  };
+}
+
+template SolverFactory<float, CompositionalProblem> coda_step(const CodaOptions&, const CodaTerms&);
+template SolverFactory<double, CompositionalProblem> coda_step(const CodaOptions&,
+                                                               const CodaTerms&);
+
+}  // namespace nestgrad
