@@ -18,11 +18,12 @@ struct Shorthand {
   const char* help;
 };
 
-constexpr std::array<Shorthand, 8> kShorthands{{
+constexpr std::array<Shorthand, 9> kShorthands{{
     {"--train", "data.train", "FILE", "The training rows: CSV, IDX or HDF5"},
     {"--validation", "data.validation", "FILE", "The validation rows; for hyperclean, the trusted"},
     {"--test", "data.test", "FILE", "Rows that are only scored"},
     {"--label", "data.label", "COLUMN", "The label's column, by name or number; else the last"},
+    {"--group", "data.group", "COLUMN", "The column that names each row's source or task"},
     {"--model", "model.kind", "NAME", "The model; see `nestgrad list`"},
     {"--solver", "solver.kind", "NAME", "The solver; see `nestgrad list`"},
     {"--steps", "run.steps", "N", "The solver's steps"},
@@ -116,6 +117,8 @@ CommandLine parse_command_line(int argc, const char* const* argv) {
   predict.add_option("data", line.data, "The rows to score")->type_name("FILE")->required();
   predict.add_option("--out", request.out, "Where to write; else standard output")
       ->type_name("FILE.csv");
+  predict.add_option("--adapt", line.adapt, "For maml: labelled rows of the tasks to adapt to")
+      ->type_name("FILE");
   overrides.add_set_flag(predict);
   add_command(Command::kInspect, "inspect", "Show a checkpoint's step, settings and integrity")
       .add_option("path", request.subject, "A run, a checkpoint or a result")
@@ -133,9 +136,9 @@ CommandLine parse_command_line(int argc, const char* const* argv) {
   try {
     app.parse(argc, argv);
   } catch (const CLI::CallForVersion&) {
-    return {Command::kPrint, app.version() + '\n', {}, {}};
+    return {Command::kPrint, app.version() + '\n'};
   } catch (const CLI::CallForHelp&) {
-    return {Command::kPrint, app.help(), {}, {}};
+    return {Command::kPrint, app.help()};
   } catch (const CLI::ParseError& error) {
     throw InputError(std::string(error.what()) + " (see --help)");
   }

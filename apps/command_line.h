@@ -13,9 +13,10 @@ struct CommandLine {
   /// For kPrint: the help or the version.
   std::string text;
   /// Its subject is the first argument of any command.
-  Request request;
-  /// The rows to predict.
-  std::string data;
+  Request request = {};
+  /// The rows to predict, and any labelled rows to adapt to first.
+  std::string data = {};
+  std::string adapt = {};
 };
 
 /// Throws an InputError at bad usage.

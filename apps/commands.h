@@ -2,14 +2,13 @@
 
 #include <string>
 
-#include "core/settings.h"
+#include "command_line.h"
 
 // The commands that need one process. Each returns what it prints, or throws an Error.
 
 namespace nestgrad {
 
-std::string predict(const std::string& run, const std::string& data, const Settings& overrides,
-                    const std::string& out);
+std::string predict(const CommandLine& line);
 std::string inspect(const std::string& path);
 std::string initial_configuration(const std::string& problem);
 std::string list_all();

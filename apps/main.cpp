@@ -27,7 +27,7 @@ std::string run_alone(const CommandLine& line) {
   const Request& request = line.request;
   switch (line.command) {
     case kPredict:
-      return predict(request.subject, line.data, request.overrides, request.out);
+      return predict(line);
     case kInspect:
       return inspect(request.subject);
     case kInit:

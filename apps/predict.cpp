@@ -39,23 +39,34 @@ DataOptions reading_options(const Snapshot& result, const Settings& overrides) {
 
 }  // namespace
 
-std::string predict(const std::string& run, const std::string& data, const Settings& overrides,
-                    const std::string& out) {
-  const Path result_path = result_of(run);
+std::string predict(const CommandLine& line) {
+  const Path result_path = result_of(line.request.subject);
+  const std::string& out = line.request.out;
   std::error_code ignored;
-  if (fs::equivalent(out, data, ignored) || fs::equivalent(out, result_path, ignored)) {
-    throw InputError(fmt::format("--out {} would overwrite an input", out));
+  for (const Path& input : {result_path, Path(line.data), Path(line.adapt)}) {
+    if (fs::equivalent(out, input, ignored)) {
+      throw InputError(fmt::format("--out {} would overwrite an input", out));
+    }
   }
   const Snapshot result = read_snapshot(result_path, "result").content;
-  const TrainedModel model = TrainedModel::load(result);
+  TrainedModel model = TrainedModel::load(result);
   Console console;
   const Notify notify = [&](const std::string& notice) { console.say("note: " + notice); };
-  Dataset rows =
-      Reader(reading_options(result, overrides), notify, model.schema.columns, model.schema.shape)
-          .read({.key = "DATA", .path = data});
-  model.schema.fill_missing(rows, notify);
+  const auto read = [&](const std::string& path, bool labelled) {
+    DataOptions options = reading_options(result, line.request.overrides);
+    options.needs = {.classes = labelled, .training_groups = model.inner_step.has_value()};
+    Dataset rows =
+        Reader(options, notify, model.schema.columns, model.schema.shape).read({"DATA", path});
+    model.schema.fill_missing(rows, notify);
+    return rows;
+  };
+  if (!line.adapt.empty()) {
+    if (!model.inner_step) throw InputError("--adapt needs a run of maml");
+    model.adapt(read(line.adapt, true));
+  }
+  const Dataset rows = read(line.data, false);
 
-  std::string table = model.predictions_csv(rows);
+  std::string table = model.predictions_csv(rows, notify);
   if (out.empty()) return table;
   if (Path(out).has_parent_path()) fs::create_directories(Path(out).parent_path(), ignored);
   const fs::file_status target = fs::symlink_status(out, ignored);

@@ -12,6 +12,11 @@ std::vector<ProblemInfo> all_problems() {
       {"hyperclean", "which labels are wrong, given a few trusted rows", Nesting::kBilevel,
        make_hyperclean},
       {"auc", "how to rank a rare class above the rest", Nesting::kPrimal, make_auc},
+      {"maml", "a model that adapts well even to the worst task", Nesting::kPrimal, make_maml},
+      {"mixture", "which sources to train on for a target", Nesting::kDual, make_mixture},
+      {"portfolio", "the best mean return under a limit on risk", Nesting::kPrimal, make_portfolio},
+      {"discrepancy", "weights on rows that match an unlabelled target", Nesting::kBoth,
+       make_discrepancy},
   };
 }
 

@@ -6,6 +6,7 @@
 
 #include "core/snapshot.h"
 #include "data/data.h"
+#include "run/outcome.h"
 #include "run/phase.h"
 #include "run/run_options.h"
 #include "solvers/catalog.h"
@@ -21,6 +22,7 @@ struct Findings {
 
   /// Beyond those of the phases.
   Metrics metrics = {};
+  std::vector<Baseline> baselines = {};
   /// The content of result.h5.
   Snapshot result = {};
   std::vector<File> files = {};
@@ -36,6 +38,7 @@ class Application {
 
   /// Its own defaults for any key, with "auto" for those that `choose` sets.
   virtual Settings defaults() const = 0;
+  virtual DataNeeds needs() const { return {}; }
   virtual void declare(Options& option) = 0;
   /// Throws an InputError if the data does not suit it. Both arguments must outlive it.
   virtual void bind(const Data& data, const RunOptions& run, const Notify& notify) = 0;
@@ -61,5 +64,9 @@ ProblemInfo find_problem(const std::string& name);
 // Each is defined in the file of that name.
 std::unique_ptr<Application> make_hyperclean();
 std::unique_ptr<Application> make_auc();
+std::unique_ptr<Application> make_maml();
+std::unique_ptr<Application> make_mixture();
+std::unique_ptr<Application> make_portfolio();
+std::unique_ptr<Application> make_discrepancy();
 
 }  // namespace nestgrad

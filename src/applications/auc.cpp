@@ -63,11 +63,8 @@ class Auc final : public Application {
     option("problem.imbalance", imbalance_, kShare,
            "For experiments: thin the positives to this share of the training rows; 0 keeps all");
     option("problem.warm_start", warm_start_, kNonNegative, "Cross-entropy steps to take first");
-    option("problem.inner_step", options_.inner_step, kNonNegative,
-           "The size of the cross-entropy step inside the objective");
+    options_.inner.declare(option);
     option("problem.weight_decay", options_.weight_decay, kNonNegative, "The weight of |w|^2 / 2");
-    option("problem.pullback", options_.pullback, {"first-order", "finite-difference"},
-           "Whether the gradient goes through the inner step's Hessian");
     model_.declare(option);
     make_solver_ = read_compositional_solver<float>(option, Composition::kPrimal);
     batch_ = option.resolved().find("solver.batch")->value.integer;

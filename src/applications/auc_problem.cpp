@@ -14,21 +14,20 @@ CompositionalLayout layout_for(Index size, const Population& rows, Pullback pull
           .inner_rows = rows,
           .outer_rows = rows,
           .pullback_rows = exact ? rows : Population(),
-          .chunk = exact ? 32 : 1};
+          .chunk = exact ? GradientStep::kChunk : 1};
 }
 
 }  // namespace
 
 AucProblem::AucProblem(Classifier& classifier, const Examples& examples, const Population& rows,
                        const AucOptions& options, std::function<void(View<float>)> start)
-    : CompositionalProblem(layout_for(classifier.parameter_count(), rows, options.pullback)),
+    : CompositionalProblem(layout_for(classifier.parameter_count(), rows, options.inner.pullback)),
       classifier_(classifier),
       examples_(examples),
       options_(options),
+      step_(classifier, examples, options.inner),
       start_(std::move(start)),
-      size_(classifier.parameter_count()),
-      above_(options.pullback == Pullback::kFirstOrder ? 0 : size_),
-      below_(above_.size()) {}
+      size_(classifier.parameter_count()) {}
 
 void AucProblem::initialize(View<float> x, View<float> y) {
   start_(x.head(size_));
@@ -44,14 +43,7 @@ void AucProblem::initialize(View<float> x, View<float> y) {
 
 void AucProblem::inner_fused(const Batch& batch, std::span<const Point<float>> points,
                              View<float> sum) {
-  std::array<const float*, Network::kMaxPoints> models{};
-  for (std::size_t p = 0; p < points.size(); ++p) {
-    models.at(p) = points[p].x.data();
-    sum += points[p].weight * batch.size() * points[p].x.head(size_);
-  }
-  const auto step = static_cast<float>(options_.inner_step);
-  classifier_.add_gradient(examples_, batch.rows, {models.data(), points.size()}, sum,
-                           [&](Index p, Index, float) { return -step * points[p].weight; });
+  step_.add_values(batch, points, sum);
 }
 
 void AucProblem::outer(const Batch& batch, ConstView<float> z, const Point<float>& at,
@@ -71,23 +63,12 @@ void AucProblem::outer(const Batch& batch, ConstView<float> z, const Point<float
 
 void AucProblem::pullback(const Batch& batch, const Point<float>& at, ConstView<float> u,
                           Gradient<float> sum) {
-  if (!sum.wants_x()) return;
-  sum.x.head(size_) += at.weight * batch.size() * u;
-  const float length = options_.pullback == Pullback::kFirstOrder ? 0 : u.norm();
-  if (length == 0) return;
-
-  const float delta = 0.01F / length;
-  above_ = at.x.head(size_) + delta * u;
-  below_ = at.x.head(size_) - delta * u;
-  const auto weight = static_cast<float>(-options_.inner_step * at.weight / (2 * delta));
-  const std::array<const float*, 2> probes{above_.data(), below_.data()};
-  classifier_.add_gradient(examples_, batch.rows, probes, sum.x.head(size_),
-                           [=](Index p, Index, float) { return p == 0 ? weight : -weight; });
+  if (sum.wants_x()) step_.add_pullback(batch, at, u, sum.x.head(size_));
 }
 
 void AucProblem::chain(const Batch& outer_batch, const Batch& inner_batch, ConstView<float> z,
                        const Point<float>& at, Gradient<float> sum) {
-  if (options_.pullback == Pullback::kFirstOrder && sum.wants_x()) {
+  if (options_.inner.pullback == Pullback::kFirstOrder && sum.wants_x()) {
     return outer(outer_batch, z, at, sum.x.head(size_), sum);  // The Jacobian is the identity.
   }
   CompositionalProblem::chain(outer_batch, inner_batch, z, at, sum);

@@ -2,18 +2,14 @@
 
 #include <functional>
 
-#include "applications/classifier.h"
+#include "applications/gradient_step.h"
 #include "nestgrad/problem/compositional.h"
 
 namespace nestgrad {
 
-/// How the Jacobian of a gradient step, I - step * Hessian, is applied.
-enum class Pullback { kFirstOrder, kFiniteDifference };
-
 struct AucOptions {
-  double inner_step = 0.01;
+  GradientStepOptions inner;
   double weight_decay = 0;
-  Pullback pullback = Pullback::kFirstOrder;
 };
 
 /// x = (w, a, b) and y = theta. With s the sigmoid of the model z's output, and minibatches whose
@@ -52,11 +48,10 @@ class AucProblem final : public CompositionalProblem<float> {
   Classifier& classifier_;
   const Examples& examples_;
   AucOptions options_;
+  GradientStep step_;
   std::function<void(View<float>)> start_;
   /// The size of w, and so the position of a.
   Index size_;
-  Vector<float> above_;
-  Vector<float> below_;
 };
 
 }  // namespace nestgrad

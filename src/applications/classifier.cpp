@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "nn/kernels.h"
+#include "applications/gather.h"
 
 namespace nestgrad {
 
@@ -23,12 +23,7 @@ ConstMatrix Classifier::gather(const Dataset& data, Rows block) {
   if (&data == gathered_from_ && std::ranges::equal(block, gathered_rows_)) return inputs;
   gathered_from_ = &data;
   gathered_rows_.assign(block.begin(), block.end());
-  const Scaling scaling{schema_.shift.data(), schema_.scale.data()};
-  if (data.bytes.empty()) {
-    gather_rows(data.numbers.data(), block.data(), scaling, inputs);
-  } else {
-    gather_rows(data.bytes.data(), block.data(), scaling, inputs);
-  }
+  gather_from(data, block.data(), {schema_.shift.data(), schema_.scale.data()}, inputs);
   return inputs;
 }
 
@@ -36,7 +31,9 @@ void Classifier::to_probabilities(const Examples& examples, Rows block, Index po
   const Matrix logits = network_->outputs(point);
   for (Index i = 0; i < logits.columns; ++i) labels_[i] = examples.labels[block[i]];
   if (outputs_ > 1) {
-    for (const Index c : examples.excluded_classes) std::fill_n(logits[c], logits.columns, -1e30F);
+    for (Index c = 0; c < std::ssize(examples.offsets); ++c) {
+      Vector<float>::Map(logits[c], logits.columns).array() += examples.offsets[c];
+    }
     return softmax(logits, labels_.data(), per_row_.data());
   }
   for (Index i = 0; i < logits.columns; ++i) {

@@ -18,8 +18,11 @@ namespace nestgrad {
 struct Examples {
   const Dataset* data = nullptr;
   std::vector<std::int32_t> labels;
-  /// Classes that the softmax leaves out on these rows.
-  std::vector<Index> excluded_classes = {};
+  /// Empty, or for each class a number that the loss adds to its logit on these rows.
+  std::vector<float> offsets = {};
+
+  /// The offset of a class that these rows cannot have.
+  static constexpr float kExcluded = -1e30F;
 };
 
 /// A network on scaled rows, with the cross-entropy loss. One output means two classes: it is the

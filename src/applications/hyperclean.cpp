@@ -1,13 +1,11 @@
-#include <fmt/core.h>
-
 #include "applications/application.h"
+#include "applications/class_shares.h"
 #include "applications/hyperclean_problem.h"
 #include "applications/label_noise.h"
 #include "applications/model_file.h"
 #include "applications/scores.h"
 #include "applications/suspects.h"
 #include "applications/training.h"
-#include "core/text.h"
 #include "nestgrad/core/error.h"
 
 namespace nestgrad {
@@ -27,10 +25,11 @@ void corrupt(std::vector<std::int32_t>& labels, Index classes, double share, Ran
 class Hyperclean final : public Application {
  public:
   Settings defaults() const override {
-    return {{"run.steps", 4000},      {"problem.l2", "auto"},       {"solver.alpha", "auto"},
-            {"solver.beta", "auto"},  {"solver.lambda", "auto"},    {"solver.eta", 1.0},
-            {"solver.batch", kBatch}, {"solver.batches", "shared"}, {"solver.output", "average"},
-            {"solver.radius", 10.0},  {"sgd.rate", "auto"},         {"sgd.batch", kBatch}};
+    return {{"run.steps", 4000},          {"problem.l2", "auto"},   {"problem.refit", "auto"},
+            {"solver.alpha", "auto"},     {"solver.beta", "auto"},  {"solver.lambda", "auto"},
+            {"solver.eta", 1.0},          {"solver.batch", kBatch}, {"solver.batches", "shared"},
+            {"solver.output", "average"}, {"solver.radius", 10.0},  {"sgd.rate", "auto"},
+            {"sgd.batch", kBatch}};
   }
 
   void declare(Options& option) override {
@@ -56,29 +55,16 @@ class Hyperclean final : public Application {
     classifier_.emplace(model_, data.schema, std::ssize(classes));
     noisy_ = {&data.train, data.train.labels.codes};
     corrupt(noisy_.labels, std::ssize(classes), noise_, Random(run.key("noise")));
-
-    // A softmax over all classes would teach that one which the trusted rows lack never occurs.
-    trusted_ = {&data.validation, data.validation.labels.codes};
-    std::vector<std::string> lacking;
-    const auto rows_of_class = data.validation.labels.rows_by_name();
-    for (Index c = 0; c < std::ssize(classes); ++c) {
-      if (!rows_of_class[c].empty()) continue;
-      trusted_.excluded_classes.push_back(c);
-      lacking.push_back(classes[c]);
-    }
-    if (classes.size() - lacking.size() < 2) {
-      throw InputError(fmt::format("{} has a single class, {}; the trusted rows need at least two",
-                                   data.validation.source, quote(classes[trusted_.labels[0]])));
-    }
-    if (!lacking.empty()) {
-      notify(fmt::format("no trusted row is labelled {}, so such labels are judged less surely",
-                         quote_some(lacking)));
-    }
+    trusted_ = {&data.validation, data.validation.labels.codes,
+                trusted_offsets(noisy_, data.validation, data.schema, notify)};
   }
 
   void choose(Settings& settings) override {
     const auto rows = static_cast<double>(data_->train.rows);
     settings.choose("problem.l2", rounded(2 / rows));
+    // Many more passes would let a model learn the wrong labels by heart.
+    const Index passes = 20 * (data_->train.rows + data_->validation.rows) / sgd_.batch;
+    settings.choose("problem.refit", std::clamp<Index>(passes, 1, 2000));
     const StableStep stable_step{*classifier_, noisy_, data_->train.rows,
                                  2 * settings.find("problem.l2")->value.real, run_->key("model")};
     const double step = stable_step(batch_);
@@ -138,12 +124,7 @@ class Hyperclean final : public Application {
   }
 
   Metrics evaluate(const ConstView<float>& model) {
-    const auto accuracy_on = [&](const Dataset& set) {
-      return accuracy(classifier_->logits(set, model.data()), set.labels.codes);
-    };
-    Metrics metrics;
-    if (!data_->test.empty()) metrics.push_back({"test_accuracy", accuracy_on(data_->test)});
-    metrics.push_back({"validation_accuracy", accuracy_on(data_->validation)});
+    Metrics metrics = accuracies(*classifier_, *data_, model);
     const Index rows = data_->validation.rows;
     metrics.push_back(
         {"validation_loss", classifier_->loss(trusted_, row_numbers(rows), model.data()) / rows});
@@ -152,7 +133,7 @@ class Hyperclean final : public Application {
 
   double noise_ = 0;
   double l2_ = 0;
-  Index refit_steps_ = 2000;
+  Index refit_steps_ = 0;
   Index batch_ = 0;
   ModelOptions model_;
   SgdOptions sgd_;

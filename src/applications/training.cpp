@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "applications/scores.h"
 #include "core/text.h"
 #include "nestgrad/core/error.h"
 
@@ -44,6 +45,17 @@ double StableStep::operator()(Index batch) const {
         "the features are too large to train on as they are; leave data.scaling unset");
   }
   return 1 / (std::max(total / kMinibatches, 1e-3) + weight_decay);
+}
+
+Metrics accuracies(Classifier& classifier, const Data& data, const ConstView<float>& model) {
+  Metrics metrics;
+  const auto add = [&](const char* name, const Dataset& set) {
+    if (set.empty()) return;
+    metrics.push_back({name, accuracy(classifier.logits(set, model.data()), set.labels.codes)});
+  };
+  add("test_accuracy", data.test);
+  add("validation_accuracy", data.validation);
+  return metrics;
 }
 
 double rounded(double value) { return parse_number(fmt::format("{:.1e}", value)).value_or(value); }

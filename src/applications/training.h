@@ -1,6 +1,7 @@
 #pragma once
 
 #include "applications/classifier.h"
+#include "data/data.h"
 #include "nestgrad/core/batch.h"
 #include "solvers/sgd.h"
 
@@ -22,6 +23,9 @@ struct StableStep {
   double weight_decay;
   RandomKey key;
 };
+
+/// `test_accuracy` and `validation_accuracy`, for those sets that there are.
+Metrics accuracies(Classifier& classifier, const Data& data, const ConstView<float>& model);
 
 /// To two significant digits, for a default that a person will read.
 double rounded(double value);

@@ -68,9 +68,11 @@ std::vector<Index> roles_by_name(const std::vector<std::string>& names, const Co
   return roles;
 }
 
-std::vector<Index> roles_by_position(Index count, const Columns& first, const std::string& source) {
+std::vector<Index> roles_by_position(Index count, const Columns& first, bool new_rows,
+                                     const std::string& source) {
   std::vector<Index> roles = first.roles;
-  for (const Index optional : {Columns::kLabel, Columns::kGroup, Columns::kIgnored}) {
+  for (const Index optional : {new_rows ? Columns::kLabel : Columns::kGroup, Columns::kGroup,
+                               Columns::kLabel, Columns::kIgnored}) {
     if (std::ssize(roles) > count) std::erase(roles, optional);
   }
   if (std::ssize(roles) == count) return roles;
@@ -108,15 +110,21 @@ Columns choose_columns(std::vector<std::string> names, Index count, const Column
   const auto assign = [&](const std::string& wanted, const char* key, Index role) {
     const Index column = find_column(columns, wanted, key, source);
     if (columns.roles[column] < 0 && columns.roles[column] != role) {
-      throw InputError(fmt::format("{}: {} of {} is the {} already; data.label chooses the label",
-                                   key, columns.describe(column), source,
-                                   columns.roles[column] == Columns::kLabel ? "label" : "group"));
+      throw InputError(
+          fmt::format("{}: {} of {} is {} already", key, columns.describe(column), source,
+                      columns.roles[column] == Columns::kGroup ? "the group" : "ignored"));
     }
     columns.roles[column] = role;
   };
-  if (!choice.label.empty()) assign(choice.label, "data.label", Columns::kLabel);
+  for (const Index column : choice.dates) columns.roles[column] = Columns::kIgnored;
   if (!choice.group.empty()) assign(choice.group, "data.group", Columns::kGroup);
   for (const std::string& name : choice.ignore) assign(name, "data.ignore", Columns::kIgnored);
+  const auto last_free = std::find(columns.roles.rbegin(), columns.roles.rend(), 0);
+  if (choice.label == kLastColumn && last_free != columns.roles.rend()) {
+    *last_free = Columns::kLabel;
+  } else if (!choice.label.empty()) {
+    assign(choice.label, "data.label", Columns::kLabel);
+  }
   if (is_row_index(columns.names, 0) && columns.roles[0] == 0) {
     columns.roles[0] = Columns::kIgnored;
     notify(source + ": the first column has no name, so it is taken for row numbers and left out");
@@ -131,11 +139,12 @@ Columns choose_columns(std::vector<std::string> names, Index count, const Column
 }
 
 Columns match_columns(std::vector<std::string> names, Index count, const Columns& first,
-                      const std::vector<std::string>& ignore, bool extras_allowed,
+                      const std::vector<std::string>& ignore, bool new_rows,
                       const std::string& source, const Notify& notify) {
   if (names.empty() || first.names.empty()) {
     const bool indexed = is_row_index(names, 0);
-    std::vector<Index> roles = roles_by_position(count - (indexed ? 1 : 0), first, source);
+    std::vector<Index> roles =
+        roles_by_position(count - (indexed ? 1 : 0), first, new_rows, source);
     if (indexed) roles.insert(roles.begin(), Columns::kIgnored);
     return {std::move(names), std::move(roles)};
   }
@@ -144,7 +153,7 @@ Columns match_columns(std::vector<std::string> names, Index count, const Columns
   std::erase_if(extra, [&](const std::string& name) {
     return std::any_of(ignore.begin(), ignore.end(), [&](auto& it) { return same_name(it, name); });
   });
-  if (!absent.empty() || (!extra.empty() && !extras_allowed)) {
+  if (!absent.empty() || (!extra.empty() && !new_rows)) {
     throw InputError(fmt::format("the columns of {} differ from the training data's: it {}{}{}",
                                  source, absent.empty() ? "" : "lacks " + quote_some(absent),
                                  absent.empty() || extra.empty() ? "" : ", and ",

@@ -34,7 +34,12 @@ struct ColumnChoice {
   std::string label;
   std::string group;
   std::vector<std::string> ignore;
+  /// Found, not named, and left out too.
+  std::vector<Index> dates = {};
 };
+
+/// As a label, the last column that is not the group or ignored.
+inline constexpr const char* kLastColumn = "-1";
 
 /// Names match whatever their case.
 bool same_name(const std::string& a, const std::string& b);
@@ -45,9 +50,9 @@ Columns choose_columns(std::vector<std::string> names, Index count, const Column
 
 /// The roles in a further table: by name if both have headers, and otherwise by position. Its label
 /// and group may be absent. Other columns that `first` lacks are refused, unless `ignore` names
-/// them or `extras_allowed`.
+/// them or these are `new_rows` to predict.
 Columns match_columns(std::vector<std::string> names, Index count, const Columns& first,
-                      const std::vector<std::string>& ignore, bool extras_allowed,
+                      const std::vector<std::string>& ignore, bool new_rows,
                       const std::string& source, const Notify& notify);
 
 }  // namespace nestgrad

@@ -130,6 +130,7 @@ CsvDialect detect_dialect(std::string_view text, const std::string& source) {
   dialect.first_record = table[0];
   while (is_blank(dialect.first_record.size() - 1)) dialect.first_record.pop_back();
   dialect.columns = std::ssize(dialect.first_record);
+  dialect.sample.assign(table.begin() + 1, table.end());
   return dialect;
 }
 

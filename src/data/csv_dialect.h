@@ -18,6 +18,8 @@ struct CsvDialect {
   /// The cells of the table's first record, and whether they look like names.
   std::vector<std::string> first_record;
   bool looks_like_header = false;
+  /// The next few records.
+  std::vector<std::vector<std::string>> sample;
 };
 
 CsvDialect detect_dialect(std::string_view text, const std::string& source);

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cmath>
 
 #include "core/hash.h"
 #include "core/share.h"
@@ -78,6 +79,26 @@ void unify_classes(Data& data, const DataOptions& options, const Notify& notify)
   for (Dataset* set : {&data.train, &data.validation, &data.test}) recode(set->labels, classes);
 }
 
+/// A float keeps seven digits, so values such as 1700000000 + 1, + 2, ... all become one.
+void warn_of_lost_digits(const Data& data, const Notify& notify) {
+  const Schema& schema = data.schema;
+  const Index width = data.train.width();
+  for (Index column = 0; column < width; ++column) {
+    const float size = std::abs(schema.mean[column]);
+    bool varies = size < 1e5;
+    for (Index row = 0; !varies && row < data.train.rows; ++row) {
+      varies = std::abs(data.train.at(row, column, width) - schema.mean[column]) > 1e-5 * size;
+    }
+    if (varies) continue;
+    const std::vector<std::string> names = schema.columns.feature_names();
+    notify(fmt::format(
+        "{}: feature {} stays near {:.7g}, and only 7 digits are kept; if its changes matter, "
+        "subtract that first",
+        data.train.source, names.empty() ? std::to_string(column) : quote(names[column]),
+        schema.mean[column]));
+  }
+}
+
 void share_categories(Team& team, Categories& categories) {
   share(team, categories.names);
   share_values(team, categories.codes);
@@ -108,10 +129,20 @@ Data load_data(const DataOptions& options, const Notify& notify) {
   if (!options.test.path.empty()) data.test = reader.read(options.test);
   data.schema.shape = data.train.shape;
   data.schema.columns = reader.columns();
-  unify_classes(data, options, notify);
+  if (options.needs.classes) unify_classes(data, options, notify);
+  if (options.needs.training_groups) {
+    if (data.train.groups.empty()) {
+      throw InputError(data.train.source +
+                       " has no groups; name a table's column with --group, or give an HDF5 file a "
+                       "'groups' dataset");
+    }
+    recode(data.train.groups, names_in_use(data.train.groups));
+  }
 
   for (Dataset* set : {&data.train, &data.validation, &data.test}) store_compactly(*set);
   data.schema.fit_scaling(data.train, options.scaling);
+  if (options.needs.time_series) return data;
+  warn_of_lost_digits(data, notify);
   for (Dataset* set : {&data.train, &data.validation, &data.test}) {
     data.schema.fill_missing(*set, notify);
   }

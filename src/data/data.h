@@ -18,7 +18,8 @@ struct Data {
   Dataset test;
 };
 
-/// Throws an InputError for data that no classifier can use.
+/// Throws an InputError for data that does not meet `options.needs`. The training groups are named
+/// in the order of their first rows.
 Data load_data(const DataOptions& options, const Notify& notify);
 
 /// Collective: gives every rank the aggregator's data.

@@ -20,7 +20,7 @@ void DataOptions::declare(Options& option) {
   test.declare(option, "Rows that are only scored");
   option("data.label", columns.label,
          "A table's label column: a name, or a number from 0 (-1 is the last)");
-  option("data.group", columns.group, "A table's group column, which is no feature");
+  option("data.group", columns.group, "A table's column that names each row's source or task");
   option("data.ignore", columns.ignore, "A table's columns to leave out");
   option("data.missing", missing, "Further values that mean 'missing'");
   option("data.header", header, {"detect", "true", "false"},

@@ -20,6 +20,14 @@ struct DataSource {
   void declare(Options& option, std::string_view help);
 };
 
+/// What a problem asks of its data.
+struct DataNeeds {
+  bool classes = true;
+  bool training_groups = false;
+  /// Rows over time: a table's date columns are left out, and missing values stay NaN.
+  bool time_series = false;
+};
+
 struct DataOptions {
   enum class Header { kDetect, kPresent, kAbsent };
   enum class Scaling { kDetect, kPixels, kStandard, kNone };
@@ -27,10 +35,11 @@ struct DataOptions {
   DataSource train{"data.train"};
   DataSource validation{"data.validation"};
   DataSource test{"data.test"};
-  ColumnChoice columns{"-1", "", {}};
+  ColumnChoice columns{kLastColumn, "", {}};
   std::vector<std::string> missing;
   Header header = Header::kDetect;
   Scaling scaling = Scaling::kDetect;
+  DataNeeds needs;
 
   void declare(Options& option);
 };

@@ -11,6 +11,7 @@
 #include "data/categories.h"
 #include "data/csv.h"
 #include "data/csv_records.h"
+#include "data/dates.h"
 #include "data/file_bytes.h"
 #include "data/hdf5_data.h"
 #include "data/idx.h"
@@ -70,7 +71,7 @@ void mark_missing(Dataset& data, const std::vector<std::string>& missing) {
 Reader::Reader(DataOptions options, Notify notify, Columns columns, std::vector<Index> shape)
     : options_(std::move(options)),
       notify_(std::move(notify)),
-      features_only_(true),
+      new_rows_(true),
       columns_(std::move(columns)),
       shape_(std::move(shape)) {}
 
@@ -98,7 +99,7 @@ Dataset Reader::read_whole(const DataSource& source) {
   } else if (std::string bytes = read_bytes(source.path); is_idx(bytes)) {
     data = parse_idx(bytes, source.path);
     mark_missing(data, options_.missing);
-    if (labels.empty() && !features_only_) labels = idx_labels_beside(source.path);
+    if (labels.empty() && options_.needs.classes) labels = idx_labels_beside(source.path);
   } else {
     data = read_table(decode_text(std::move(bytes), source.path), source);
   }
@@ -118,10 +119,13 @@ Dataset Reader::read_table(const std::string& text, const DataSource& source) {
     names = dialect.first_record;
     if (names[0].starts_with("# ")) names[0].erase(0, 2);  // As NumPy's savetxt writes it.
   }
-  Columns columns = roles_for(std::move(names), dialect.columns, source);
+  Columns columns = roles_for(std::move(names), dialect, source);
   if (shape_.empty()) columns_ = columns;
-  if (features_only_) {
-    for (Index& role : columns.roles) role = std::max(role, Columns::kIgnored);
+  if (new_rows_) {
+    if (!options_.needs.classes)
+      std::ranges::replace(columns.roles, Columns::kLabel, Columns::kIgnored);
+    if (!options_.needs.training_groups)
+      std::ranges::replace(columns.roles, Columns::kGroup, Columns::kIgnored);
   }
   return parse_csv(text, source.path, dialect, columns, options_.missing);
 }
@@ -137,16 +141,27 @@ bool Reader::has_header(const CsvDialect& dialect) const {
          std::any_of(dialect.first_record.begin(), dialect.first_record.end(), names_label);
 }
 
-Columns Reader::roles_for(std::vector<std::string> names, Index count,
+Columns Reader::roles_for(std::vector<std::string> names, const CsvDialect& dialect,
                           const DataSource& source) const {
+  const Index count = dialect.columns;
   if (!columns_.roles.empty()) {
-    return match_columns(std::move(names), count, columns_, options_.columns.ignore, features_only_,
+    return match_columns(std::move(names), count, columns_, options_.columns.ignore, new_rows_,
                          source.path, notify_);
   }
   const Index width = std::accumulate(shape_.begin(), shape_.end(), Index{1}, std::multiplies());
   ColumnChoice choice = options_.columns;
   if (!source.labels.empty()) choice.label.clear();
-  if (features_only_ && count == width) choice = {};
+  if (new_rows_ && count == width) choice = {};
+  for (Index column = 0; options_.needs.time_series && column < count; ++column) {
+    std::vector<std::string> cells;
+    for (const auto& record : dialect.sample) {
+      if (column < std::ssize(record)) cells.push_back(record[column]);
+    }
+    if (!is_date_column(names.empty() ? "" : names[column], cells)) continue;
+    choice.dates.push_back(column);
+    notify_(fmt::format("{}: {} holds dates, and is left out", source.path,
+                        Columns{names, {}}.describe(column)));
+  }
   return choose_columns(std::move(names), count, choice, source.path, notify_);
 }
 

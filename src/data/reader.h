@@ -13,7 +13,8 @@ class Reader {
  public:
   Reader(DataOptions options, Notify notify)
       : options_(std::move(options)), notify_(std::move(notify)) {}
-  /// For new rows, of which only the features are read, to line up with a model's training data.
+  /// For new rows, to line up with a model's training data. A table's labels and groups are read
+  /// only if `options.needs` has them.
   Reader(DataOptions options, Notify notify, Columns columns, std::vector<Index> shape);
 
   Dataset read(const DataSource& source);
@@ -25,12 +26,13 @@ class Reader {
   Dataset read_whole(const DataSource& source);
   Dataset read_table(const std::string& text, const DataSource& source);
   bool has_header(const CsvDialect& dialect) const;
-  Columns roles_for(std::vector<std::string> names, Index count, const DataSource& source) const;
+  Columns roles_for(std::vector<std::string> names, const CsvDialect& dialect,
+                    const DataSource& source) const;
   void check_shape(Dataset& data);
 
   DataOptions options_;
   Notify notify_;
-  bool features_only_ = false;
+  bool new_rows_ = false;
   Columns columns_;
   std::vector<Index> shape_;
   /// The last file, when only some of its rows were taken: the next source often takes others.

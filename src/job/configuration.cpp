@@ -35,6 +35,7 @@ Configuration::Configuration(const Settings& given)
       settings(layered(application->defaults(), given)),
       options(settings) {
   options("problem.kind", problem, "The problem");
+  data.needs = application->needs();
   data.declare(options);
   run.declare(options);
   application->declare(options);

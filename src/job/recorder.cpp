@@ -58,6 +58,10 @@ void Recorder::on_step(const Phase& phase, Index steps_done) {
 void Recorder::finish(const Loop& loop, Findings findings) {
   Outcome outcome = outcome_of(loop, Status::kFinished);
   outcome.metrics.insert(outcome.metrics.begin(), findings.metrics.begin(), findings.metrics.end());
+  if (configuration_.run.baselines) {
+    outcome.baselines.insert(outcome.baselines.end(), findings.baselines.begin(),
+                             findings.baselines.end());
+  }
   findings.result.merge(provenance_);
   write_snapshot(directory_ / RunDirectory::kResult, "result", findings.result);
   std::vector<std::string> names;

@@ -55,8 +55,8 @@ void RunDirectory::claim() {
 }
 
 std::string RunDirectory::file_of_a_run() const {
-  for (const char* name :
-       {kCheckpoint, kPreviousCheckpoint, kResult, kSummary, kMetrics, kSuspects, kConfig}) {
+  for (const char* name : {kCheckpoint, kPreviousCheckpoint, kResult, kSummary, kMetrics, kSuspects,
+                           kWeights, kConfig}) {
     if (file_exists(path_ / name)) return name;
   }
   return {};

@@ -55,7 +55,8 @@ TEST(DerivativeCheck, PassesHyperclean) {
   for (const ModelOptions& model : kModels) {
     Classifier classifier(model, data.schema, 3);
     const Examples noisy{&data.train, data.train.labels.codes};
-    const Examples trusted{&data.validation, {0, 1, 0, 1, 0, 1, 0, 1, 0, 1, 0, 1}, {2}};
+    const Examples trusted{
+        &data.validation, {0, 1, 0, 1, 0, 1, 0, 1, 0, 1, 0, 1}, {0.3F, -0.3F, Examples::kExcluded}};
     HypercleanProblem problem(classifier, noisy, trusted, 0.1, {});
     expect_right_derivatives(problem);
   }
@@ -68,7 +69,8 @@ TEST(DerivativeCheck, PassesAucWithTheFullPullbackOnly) {
     const Examples examples{&data.train, data.train.labels.codes};
     const auto with = [&](Pullback pullback) {
       return AucProblem(classifier, examples, Population::balanced({{0, 2}, {1, 3}}),
-                        {0.5, 0.1, pullback}, [&](View<float> w) { classifier.initialize(w, {}); });
+                        {{0.5, pullback}, 0.1},
+                        [&](View<float> w) { classifier.initialize(w, {}); });
     };
     AucProblem full = with(Pullback::kFiniteDifference), first_order = with(Pullback::kFirstOrder);
     expect_right_derivatives(full);

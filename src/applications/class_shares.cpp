@@ -1,0 +1,80 @@
+#include "applications/class_shares.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "core/text.h"
+#include "nestgrad/core/error.h"
+
+namespace nestgrad {
+namespace {
+
+Vector<double> shares_of(const std::vector<std::int32_t>& labels, Index classes) {
+  Vector<double> counts = Vector<double>::Zero(classes);
+  for (const std::int32_t label : labels) ++counts[label];
+  return counts / counts.sum();
+}
+
+/// How far the true shares lie along `change` from the trusted ones; 0 unless it is three standard
+/// errors. Rows are projected on the direction in which that change would move the features' mean.
+double share_of_change(const Examples& noisy, const Dataset& trusted, const Schema& schema,
+                       const Vector<double>& label_shares, const Vector<double>& trusted_shares) {
+  const Index width = trusted.width();
+  const Vector<double> change = label_shares - trusted_shares;
+  const auto centred = [&](const Dataset& set, Index row, Index column) {
+    return (set.at(row, column, width) - schema.mean[column]) * schema.scale[column];
+  };
+  // From the noisy rows, so that it is independent of the trusted ones.
+  Vector<double> direction = Vector<double>::Zero(width);
+  for (Index row = 0; row < noisy.data->rows; ++row) {
+    const double weight = change[noisy.labels[row]] / label_shares[noisy.labels[row]];
+    for (Index i = 0; i < width; ++i) direction[i] += weight * centred(*noisy.data, row, i);
+  }
+  Eigen::ArrayXd along = Eigen::ArrayXd::Zero(trusted.rows);
+  double per_change = 0;
+  for (Index row = 0; row < trusted.rows; ++row) {
+    for (Index i = 0; i < width; ++i) along[row] += direction[i] * centred(trusted, row, i);
+    const std::int32_t label = trusted.labels.codes[row];
+    per_change += along[row] * change[label] / trusted_shares[label] / trusted.rows;
+  }
+  const double gap = -along.mean(), error = std::sqrt((along + gap).square().mean() / trusted.rows);
+  return per_change > 0 && gap > 3 * error ? gap / per_change : 0;
+}
+
+}  // namespace
+
+std::vector<float> trusted_offsets(const Examples& noisy, const Dataset& trusted,
+                                   const Schema& schema, const Notify& notify) {
+  const Index classes = std::ssize(schema.classes);
+  const Vector<double> own = shares_of(trusted.labels.codes, classes);
+  const Vector<double> given = shares_of(noisy.labels, classes);
+  std::vector<float> offsets(classes);
+  std::vector<std::string> lacking;
+  for (Index c = 0; c < classes; ++c) {
+    if (own[c] > 0) continue;
+    offsets[c] = Examples::kExcluded;
+    lacking.push_back(schema.classes[c]);
+  }
+  if (classes - std::ssize(lacking) < 2) {
+    throw InputError(fmt::format("{} has a single class, {}; the trusted rows need at least two",
+                                 trusted.source, quote(schema.classes[trusted.labels.codes[0]])));
+  }
+  if (!lacking.empty()) {
+    notify(fmt::format("no trusted row is labelled {}, so such labels are judged less surely",
+                       quote_some(lacking)));
+    return offsets;
+  }
+
+  const double share = std::min(share_of_change(noisy, trusted, schema, given, own), 2.0);
+  if (share == 0 || given.minCoeff() == 0) return {};
+  const Vector<double> truth = (own + share * (given - own)).cwiseMax(given.cwiseMin(own) / 10);
+  for (Index c = 0; c < classes; ++c) offsets[c] = static_cast<float>(std::log(own[c] / truth[c]));
+  notify(
+      "the trusted rows have other shares of the classes than the training rows, which is allowed "
+      "for");
+  return offsets;
+}
+
+}  // namespace nestgrad

@@ -1,0 +1,111 @@
+#include <fmt/core.h>
+
+#include "applications/application.h"
+#include "applications/discrepancy_problem.h"
+#include "applications/moment_gap.h"
+#include "applications/training.h"
+#include "applications/weights.h"
+#include "core/text.h"
+#include "nestgrad/core/error.h"
+
+namespace nestgrad {
+namespace {
+
+class Discrepancy final : public Application {
+ public:
+  Settings defaults() const override {
+    return {{"data.label", ""},          {"data.scaling", "none"},   {"problem.unit", "auto"},
+            {"run.steps", 3000},         {"run.metrics_every", 250}, {"solver.batch", "auto"},
+            {"solver.eta_x", "auto"},    {"solver.eta_y", "auto"},   {"solver.beta", 0.1},
+            {"solver.output", "average"}};
+  }
+
+  DataNeeds needs() const override { return {.classes = false}; }
+
+  void declare(Options& option) override {
+    option("problem.l2", options_.l2, kNonNegative,
+           "The price of uneven weights: this many units for each 1 of rows / effective rows");
+    option("problem.unit", unit_, kPositive,
+           "The discrepancy that counts as 1; auto is that of equal weights");
+    option("problem.directions", options_.directions, {1, 1000},
+           "Directions to carry, of each sign");
+    option("problem.smoothing", options_.smoothing, {1e-30, 1e30}, "c in |t|_c = sqrt(t^2 + c)");
+    make_solver_ = read_compositional_solver<float>(option, Composition::kBoth);
+  }
+
+  void bind(const Data& data, const RunOptions& run, const Notify& /*notify*/) override {
+    if (data.validation.empty()) {
+      throw InputError("discrepancy needs the target's rows; give --validation FILE");
+    }
+    if (!data.test.empty())
+      throw InputError("discrepancy has no use for data.test; the target is data.validation");
+    data_ = &data;
+    run_ = &run;
+  }
+
+  void choose(Settings& settings) override {
+    const MomentGap gap(*data_);
+    const MomentGap::Extreme start = gap.extreme(equal_weights());
+    const double noise =
+        std::max({std::hypot(start.size, gap.noise_along(start.direction)), 1e-30});
+    settings.choose("problem.unit", std::max(start.size, 1e-3 * noise));
+    // A step moves a row's weight by about a hundredth of the mean weight, whatever the units.
+    const double signal = settings.find("problem.unit")->value.real / noise;
+    const Index rows = data_->train.rows;
+    settings.choose("solver.batch", std::clamp<Index>(rows / 8, 512, 1 << 20));
+    settings.choose("solver.eta_x", rounded(0.01 * signal / rows));
+    settings.choose("solver.eta_y", rounded(0.2 * signal));
+  }
+
+  std::vector<Phase> plan() override {
+    solver_ = make_solver_(problem_.emplace(*data_, options_, unit_, run_->key("directions")));
+    return {{Phase::Role::kMain, kMainPhase, run_->steps, solver_,
+             [this] { return evaluate(weights()); }}};
+  }
+
+  Findings conclude() override {
+    std::vector<std::string> names(data_->train.rows);
+    for (Index i = 0; i < data_->train.rows; ++i)
+      names[i] = std::to_string(data_->train.first_row + i);
+    const Metrics before = evaluate(equal_weights()), after = evaluate(weights());
+    Findings findings{
+        .metrics = {{"initial_discrepancy", before[0].value}},
+        .baselines = {{"equal_weights", before}},
+        .files = {Weights(std::move(names), weights()).csv()},
+        .remarks = fmt::format(
+            "The discrepancy went from {:.6g} to {:.6g}. The weights are worth {} of the {}.\n",
+            before[0].value, after[0].value, with_commas(std::llround(after[1].value)),
+            count_of(data_->train.rows, "source row"))};
+    findings.result.put("x", solver_->answer().x);
+    findings.result.put("y", solver_->answer().y);
+    return findings;
+  }
+
+ private:
+  Vector<double> equal_weights() const {
+    return Vector<double>::Constant(data_->train.rows, 1.0 / data_->train.rows);
+  }
+  Vector<double> weights() const {
+    const Vector<double> x = solver_->answer().x.cast<double>();
+    return x / x.sum();
+  }
+  Metrics evaluate(const Vector<double>& x) const {
+    return {{"discrepancy", MomentGap(*data_).extreme(x).size},
+            {"effective_rows", 1 / x.squaredNorm()}};
+  }
+
+  DiscrepancyOptions options_;
+  double unit_ = 1;
+  SolverFactory<float, CompositionalProblem> make_solver_;
+
+  const Data* data_ = nullptr;
+  const RunOptions* run_ = nullptr;
+  std::optional<DiscrepancyProblem> problem_;
+  std::shared_ptr<Solver<float>> solver_;
+};
+
+}  // namespace
+
+std::unique_ptr<Application> make_discrepancy() { return std::make_unique<Discrepancy>(); }
+
+}  // namespace nestgrad

@@ -1,0 +1,115 @@
+#include "applications/discrepancy_problem.h"
+
+#include <cmath>
+
+#include "applications/gather.h"
+#include "nn/products.h"
+
+namespace nestgrad {
+
+DiscrepancyProblem::DiscrepancyProblem(const Data& data, const DiscrepancyOptions& options,
+                                       double unit, const RandomKey& initial_key)
+    : CompositionalProblem({.composition = Composition::kBoth,
+                            .x_set = Set::simplex(data.train.rows),
+                            .y_set = Set::ball(2 * options.directions * data.train.width(), 1),
+                            .z_size = 1,
+                            .inner_rows = data.train.rows,
+                            .outer_rows = {}}),
+      data_(data),
+      options_(options),
+      width_(data.train.width()),
+      initial_key_(initial_key),
+      scale_(data.schema.scale),
+      rows_(2 * kPairs, width_),
+      projections_(2 * options.directions, 2 * kPairs) {
+  for (float& scale : scale_) scale = static_cast<float>(scale / std::sqrt(unit));
+}
+
+void DiscrepancyProblem::initialize(View<float> x, View<float> y) {
+  x.setConstant(1.0F / x.size());
+  Random random(initial_key_);
+  for (float& entry : y) entry = static_cast<float>(random.normal());
+  y.normalize();
+}
+
+template <class Work>
+void DiscrepancyProblem::for_each_block(const Batch& batch, const Work& work) {
+  const Scaling scaling{data_.schema.shift.data(), scale_.data()};
+  std::array<Index, kPairs> targets{};
+  for (Index first = 0; first < batch.size(); first += kPairs) {
+    const Batch block = batch.slice(first, std::min(kPairs, batch.size() - first));
+    for (Index i = 0; i < block.size(); ++i)
+      targets[i] = block.noise(i).below(data_.validation.rows);
+    Matrix out = rows_.corner(block.size(), width_);
+    gather_from(data_.train, block.rows.data(), scaling, out);
+    out.data = out[block.size()];
+    gather_from(data_.validation, targets.data(), scaling, out);
+    work(block.rows);
+  }
+}
+
+Matrix DiscrepancyProblem::project(const ConstView<float>& y, Index pairs) {
+  const Matrix along = projections_.left(2 * pairs);
+  for (Index k = 0; k < along.rows; ++k) std::fill_n(along[k], along.columns, 0.0F);
+  add_product_nt(along, {y.data(), along.rows, width_}, rows_.corner(2 * pairs, width_));
+  gaps_.fill(0);
+  for (Index k = 0; k < along.rows; ++k) {
+    const float *source = along[k], *target = along[k] + pairs, factor = sign(k) * data_.train.rows;
+    for (Index i = 0; i < pairs; ++i)
+      gaps_[i] += factor * (source[i] - target[i]) * (source[i] + target[i]);
+  }
+  return along;
+}
+
+void DiscrepancyProblem::inner_fused(const Batch& batch, std::span<const Point<float>> points,
+                                     View<float> sum) {
+  double total = 0;
+  for_each_block(batch, [&](std::span<const Index> rows) {
+    for (const Point<float>& at : points) {
+      project(at.y, std::ssize(rows));
+      for (std::size_t i = 0; i < rows.size(); ++i) total += at.weight * at.x[rows[i]] * gaps_[i];
+    }
+  });
+  sum[0] += static_cast<float>(total);
+}
+
+void DiscrepancyProblem::pullback(const Batch& batch, const Point<float>& at, ConstView<float> u,
+                                  Gradient<float> sum) {
+  const float weight = at.weight * u[0];
+  for_each_block(batch, [&](std::span<const Index> rows) {
+    const Index pairs = std::ssize(rows);
+    const Matrix along = project(at.y, pairs);
+    for (Index i = 0; i < pairs; ++i) {
+      if (sum.wants_x()) sum.x[rows[i]] += weight * gaps_[i];
+      const float share = 2 * weight * data_.train.rows * at.x[rows[i]];
+      for (Index k = 0; k < along.rows; ++k) {
+        along[k][i] *= sign(k) * share;
+        along[k][pairs + i] *= -sign(k) * share;
+      }
+    }
+    if (sum.wants_y())
+      add_product({sum.y.data(), along.rows, width_}, along, rows_.corner(2 * pairs, width_));
+  });
+}
+
+void DiscrepancyProblem::outer(const Batch& batch, ConstView<float> z, const Point<float>& at,
+                               View<float> sum_z, Gradient<float> /*sum*/) {
+  sum_z[0] += static_cast<float>(at.weight * batch.size() * z[0] /
+                                 std::sqrt(z[0] * z[0] + options_.smoothing));
+}
+
+void DiscrepancyProblem::add_h_gradient(ConstView<float> x, View<float> sum) {
+  sum += static_cast<float>(2 * options_.l2 * x.size()) * x;
+}
+
+std::optional<double> DiscrepancyProblem::outer_value(const Batch& batch, ConstView<float> z,
+                                                      ConstView<float> /*x*/,
+                                                      ConstView<float> /*y*/) {
+  return batch.size() * std::sqrt(double{z[0]} * z[0] + options_.smoothing);
+}
+
+std::optional<double> DiscrepancyProblem::h_value(ConstView<float> x) {
+  return options_.l2 * x.size() * x.cast<double>().squaredNorm();
+}
+
+}  // namespace nestgrad

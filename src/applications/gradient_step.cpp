@@ -1,0 +1,47 @@
+#include "applications/gradient_step.h"
+
+namespace nestgrad {
+
+void GradientStepOptions::declare(Options& option) {
+  option("problem.inner_step", size, kNonNegative,
+         "The size of the cross-entropy step inside the objective");
+  option("problem.pullback", pullback, {"first-order", "finite-difference"},
+         "Whether the gradient goes through the inner step's Hessian");
+}
+
+GradientStep::GradientStep(Classifier& classifier, const Examples& examples,
+                           const GradientStepOptions& options)
+    : classifier_(classifier),
+      examples_(examples),
+      options_(options),
+      above_(options.pullback == Pullback::kFirstOrder ? 0 : classifier.parameter_count()),
+      below_(above_.size()) {}
+
+void GradientStep::add_values(const Batch& batch, std::span<const Point<float>> points,
+                              View<float> sum) {
+  std::array<const float*, Network::kMaxPoints> models{};
+  for (std::size_t p = 0; p < points.size(); ++p) {
+    models.at(p) = points[p].x.data();
+    sum += points[p].weight * batch.size() * points[p].x.head(sum.size());
+  }
+  const auto size = static_cast<float>(options_.size);
+  classifier_.add_gradient(examples_, batch.rows, {models.data(), points.size()}, sum,
+                           [&](Index p, Index, float) { return -size * points[p].weight; });
+}
+
+void GradientStep::add_pullback(const Batch& batch, const Point<float>& at, ConstView<float> u,
+                                View<float> sum) {
+  sum += at.weight * batch.size() * u;
+  const float length = options_.pullback == Pullback::kFirstOrder ? 0 : u.norm();
+  if (length == 0) return;
+
+  const float delta = 0.01F / length;
+  above_ = at.x.head(u.size()) + delta * u;
+  below_ = at.x.head(u.size()) - delta * u;
+  const auto weight = static_cast<float>(-options_.size * at.weight / (2 * delta));
+  const std::array<const float*, 2> probes{above_.data(), below_.data()};
+  classifier_.add_gradient(examples_, batch.rows, probes, sum,
+                           [=](Index p, Index, float) { return p == 0 ? weight : -weight; });
+}
+
+}  // namespace nestgrad

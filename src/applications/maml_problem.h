@@ -1,0 +1,55 @@
+#pragma once
+
+#include "applications/gradient_step.h"
+#include "nestgrad/problem/compositional.h"
+
+namespace nestgrad {
+
+struct MamlOptions {
+  GradientStepOptions inner;
+  double weight_decay = 0;
+  /// Holds y at equal weights, which makes it plain MAML.
+  bool plain = false;
+};
+
+/// x is a model w, and y a point of the simplex over the tasks, which are the groups of the rows.
+/// z has a block for each task. Support and query rows are separate draws from the task's rows.
+///
+///   g_i = w - step grad L_i(w)        f = sum_i y_i L_i(z_i)        h = weight_decay / 2 |w|^2
+class MamlProblem final : public CompositionalProblem<float> {
+ public:
+  /// The first two must outlive it.
+  MamlProblem(Classifier& classifier, const Examples& examples, const MamlOptions& options,
+              const RandomKey& initial_key);
+
+  void initialize(View<float> x, View<float> y) override;
+  void inner(const Batch& batch, const Point<float>& at, View<float> sum) override {
+    step_.add_values(batch, {&at, 1}, sum);
+  }
+  void inner_fused(const Batch& batch, std::span<const Point<float>> points,
+                   View<float> sum) override {
+    step_.add_values(batch, points, sum);
+  }
+  void outer(const Batch& batch, ConstView<float> z, const Point<float>& at, View<float> sum_z,
+             Gradient<float> sum) override;
+  void pullback(const Batch& batch, const Point<float>& at, ConstView<float> u,
+                Gradient<float> sum) override {
+    if (sum.wants_x()) step_.add_pullback(batch, at, u, sum.x);
+  }
+  void add_h_gradient(ConstView<float> x, View<float> sum) override;
+
+  std::optional<double> outer_value(const Batch& batch, ConstView<float> z, ConstView<float> x,
+                                    ConstView<float> y) override;
+  std::optional<double> h_value(ConstView<float> x) override;
+
+ private:
+  Index task_of(const Batch& batch) const { return examples_.data->groups.codes[batch.rows[0]]; }
+
+  Classifier& classifier_;
+  const Examples& examples_;
+  GradientStep step_;
+  float weight_decay_;
+  RandomKey initial_key_;
+};
+
+}  // namespace nestgrad

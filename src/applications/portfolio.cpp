@@ -1,0 +1,200 @@
+#include <fmt/core.h>
+
+#include <array>
+#include <charconv>
+#include <cmath>
+#include <utility>
+
+#include "applications/application.h"
+#include "applications/portfolio_problem.h"
+#include "applications/weights.h"
+#include "core/text.h"
+#include "nestgrad/core/error.h"
+
+namespace nestgrad {
+namespace {
+
+/// The shortest decimal that rounds to `value`. That is what a file of up to seven digits held, so
+/// percentages and fractions agree to the last digit of a double.
+double as_written(float value) {
+  std::array<char, 32> text{};
+  const char* end = std::to_chars(text.begin(), text.end(), value).ptr;
+  return parse_number({text.data(), end}).value_or(value);
+}
+
+Returns complete_rows(const Dataset& data, const Notify& notify) {
+  const Index width = data.width();
+  Returns returns(data.rows, width);
+  Index kept = 0;
+  for (Index row = 0; row < data.rows; ++row) {
+    for (Index i = 0; i < width; ++i) returns(kept, i) = as_written(data.at(row, i, width));
+    if (!returns.row(kept).hasNaN()) ++kept;
+  }
+  if (!data.empty() && kept < 2) {
+    throw InputError(
+        fmt::format("{} has {} without a missing return, and two are needed; "
+                    "data.ignore leaves an asset out",
+                    data.source, count_of(kept, "row")));
+  }
+  if (kept < data.rows) {
+    notify(fmt::format("{}: dropped {} with missing returns, and kept {}", data.source,
+                       count_of(data.rows - kept, "row"), with_commas(kept)));
+  }
+  return returns.topRows(kept);
+}
+
+class Portfolio final : public Application {
+ public:
+  Settings defaults() const override {
+    Settings settings{
+        {"data.label", ""},          {"data.missing", std::vector<Value>{-99.99, -999}},
+        {"problem.limit", "auto"},   {"run.steps", 40000},
+        {"run.metrics_every", 1000}, {"solver.batch", 512},
+        {"solver.beta", 0.05},       {"solver.output", "average"}};
+    for (const std::string key : {"solver.eta_x", "solver.eta_y"}) {
+      settings.overlay({{key, "auto"}, {key + ".kind", "power"}, {key + ".offset", 1000.0}});
+    }
+    return settings;
+  }
+
+  DataNeeds needs() const override { return {.classes = false, .time_series = true}; }
+
+  void declare(Options& option) override {
+    option("problem.risk", risk_.kind, {"cvar", "deviation", "moment"}, "The measure of risk");
+    option("problem.limit", limit_, kAnyNumber,
+           "The most risk to take, in the returns' units; auto is that of equal weights");
+    option("problem.level", risk_.level, {0, 1, true, true},
+           "CVaR is the mean loss over the worst 1 - level of the rows");
+    option("problem.order", risk_.order, {2, 16}, "A moment's risk is its root of this order");
+    option("problem.lowest_risk_steps", safest_steps_, kPositive,
+           "Steps that first seek the lowest risk, which shows whether the limit can be met");
+    make_solver_ = read_compositional_solver<double>(option, Composition::kPrimal);
+  }
+
+  void bind(const Data& data, const RunOptions& run, const Notify& notify) override {
+    data_ = &data;
+    run_ = &run;
+    returns_ = complete_rows(data.train, notify);
+    validation_ = complete_rows(data.validation, notify);
+    test_ = complete_rows(data.test, notify);
+    equal_ = Vector<double>::Constant(returns_.cols(), 1.0 / returns_.cols());
+    unit_ = std::sqrt((returns_.rowwise() - returns_.colwise().mean()).array().square().mean());
+    if (!(unit_ > 0)) throw InputError(data.train.source + " has returns that never change");
+    scaled_ = returns_ / unit_;
+  }
+
+  void choose(Settings& settings) override {
+    settings.choose("problem.limit", risk_of(equal_));
+    settings.choose("solver.eta_x", 0.02);
+    settings.choose("solver.eta_y", 0.02);
+  }
+
+  std::vector<Phase> plan() override {
+    using Goal = PortfolioProblem::Goal;
+    safest_ =
+        make_solver_(safest_problem_.emplace(scaled_, risk_, limit_ / unit_, Goal::kLowestRisk));
+    solver_ = make_solver_(problem_.emplace(scaled_, risk_, limit_ / unit_, Goal::kBestReturn));
+    return {{Phase::Role::kPreparation, "lowest_risk", safest_steps_, safest_},
+            {Phase::Role::kMain, kMainPhase, run_->steps, solver_, [this] {
+               Metrics metrics = evaluate(answer());
+               metrics.push_back({"solver_risk", risk_of(weights_of(*solver_))});
+               return metrics;
+             }}};
+  }
+
+  Findings conclude() override {
+    std::vector<std::string> names = data_->schema.columns.feature_names();
+    for (Index i = std::ssize(names); i < returns_.cols(); ++i) names.push_back(std::to_string(i));
+    const Weights weights(names, answer());
+    Findings findings{
+        .baselines = {{"equal_weights", evaluate(equal_)}, {"lowest_risk", evaluate(safest())}},
+        .files = {weights.csv()},
+        .remarks =
+            fmt::format("The limit on risk was {:.6g}. {}", limit_, weights.digest("asset"))};
+    findings.result.put("x", weights.values);
+    findings.result.put("y", solver_->answer().y);
+    findings.result.put_texts("names", names);
+    return findings;
+  }
+
+ private:
+  double risk_of(const Vector<double>& weights) const { return risk_(returns_ * weights); }
+  Vector<double> weights_of(const Solver<double>& solver) const {
+    return solver.answer().x.head(returns_.cols());
+  }
+
+  /// The least risky of the weights found, equal weights and each single asset.
+  Vector<double> safest() const {
+    Vector<double> best = weights_of(*safest_);
+    if (risk_of(equal_) < risk_of(best)) best = equal_;
+    double lowest = risk_of(best);
+    for (Index i = 0; i < returns_.cols(); ++i) {
+      const double own = risk_(returns_.col(i));
+      if (own < lowest) best = Vector<double>::Unit(returns_.cols(), i);
+      lowest = std::min(lowest, own);
+    }
+    return best;
+  }
+
+  /// The solver's weights miss the limit by a little, to either side. They move to the limit along
+  /// a line to the safest weights, or to the asset of the best return. Risk is convex, so bisection
+  /// works.
+  Vector<double> answer() {
+    if (inside_.size() == 0) inside_ = safest();
+    Vector<double> inside = inside_, outside = weights_of(*solver_);
+    const double margin = 1e-6 * unit_;  // For the digits that a float drops.
+    if (risk_of(outside) <= limit_ - margin) {
+      Index best = 0;
+      returns_.colwise().mean().maxCoeff(&best);
+      inside = std::exchange(outside, Vector<double>::Unit(returns_.cols(), best));
+      if (risk_of(outside) <= limit_) return outside;
+    } else if (risk_of(inside) > limit_ + 1e-12 * unit_) {
+      if (risk_of(outside) <= limit_) return outside;
+      throw InputError(
+          fmt::format("problem.limit = {}: no portfolio meets it; the lowest risk found is {:.6g}",
+                      limit_, risk_of(inside)));
+    }
+    const Vector<double> from = returns_ * inside, to = returns_ * outside;
+    double share = 0;
+    for (int halving = 1; halving <= 30; ++halving) {
+      const double further = share + std::ldexp(1, -halving);
+      if (risk_(from + further * (to - from)) <= limit_ - margin) share = further;
+    }
+    return inside + share * (outside - inside);
+  }
+
+  Metrics evaluate(const Vector<double>& weights) const {
+    Metrics metrics;
+    const auto add = [&](const std::string& prefix, const Returns& returns) {
+      if (returns.rows() == 0) return;
+      const Vector<double> gains = returns * weights;
+      metrics.push_back({prefix + "mean_return", gains.mean()});
+      metrics.push_back({prefix + "risk", risk_(gains)});
+    };
+    add("", returns_), add("validation_", validation_), add("test_", test_);
+    return metrics;
+  }
+
+  Risk risk_;
+  double limit_ = 0;
+  Index safest_steps_ = 20000;
+  SolverFactory<double, CompositionalProblem> make_solver_;
+
+  const Data* data_ = nullptr;
+  const RunOptions* run_ = nullptr;
+  Returns returns_, validation_, test_;
+  /// The training returns over `unit_`, so that the steps do not depend on their units.
+  Returns scaled_;
+  double unit_ = 1;
+  Vector<double> equal_;
+  /// The safest weights, once they are known.
+  Vector<double> inside_;
+  std::optional<PortfolioProblem> safest_problem_, problem_;
+  std::shared_ptr<Solver<double>> safest_, solver_;
+};
+
+}  // namespace
+
+std::unique_ptr<Application> make_portfolio() { return std::make_unique<Portfolio>(); }
+
+}  // namespace nestgrad

@@ -1,0 +1,67 @@
+#include "applications/tasks.h"
+
+#include <fmt/core.h>
+
+#include "applications/scores.h"
+#include "core/text.h"
+#include "data/categories.h"
+#include "nestgrad/core/error.h"
+
+namespace nestgrad {
+
+Vector<float> adapted(Classifier& classifier, const Examples& examples, Classifier::Rows rows,
+                      const ConstView<float>& model, double step) {
+  Vector<float> change = Vector<float>::Zero(model.size());
+  if (rows.empty()) return model;
+  classifier.add_gradient(examples, rows, static_cast<float>(-step / rows.size()), model.data(),
+                          change);
+  return model + change;
+}
+
+ScoredTasks::ScoredTasks(const Examples& train, const Dataset& data, const Notify& notify)
+    : train_(train), own_{&data, data.labels.codes} {
+  if (data.groups.empty()) {
+    throw InputError(data.source + " has no groups, so its rows' tasks are unknown");
+  }
+  Categories known = data.groups;
+  recode(known, train.data->groups.names);
+  const auto training_rows = train.data->groups.rows_by_name(),
+             own_rows = data.groups.rows_by_name();
+  std::vector<std::string> new_names;
+  for (std::size_t t = 0; t < own_rows.size(); ++t) {
+    const std::vector<Index>& rows = own_rows[t];
+    if (rows.empty()) continue;
+    const std::int32_t code = known.codes[rows[0]];
+    if (code != Categories::kUnknown) {
+      tasks_.push_back({data.groups.names[t], false, training_rows[code], rows});
+      continue;
+    }
+    Task& task = tasks_.emplace_back(Task{data.groups.names[t], true, {}, {}});
+    new_names.push_back(task.name);
+    for (std::size_t i = 0; i < rows.size(); ++i) {
+      const bool learnable = own_.labels[rows[i]] != Categories::kUnknown;
+      (i % 2 == 1 && learnable ? task.support : task.query).push_back(rows[i]);
+    }
+  }
+  if (new_names.empty()) return;
+  notify(fmt::format(
+      "{} has new tasks ({}); each adapts on every second row, and is scored on the rest",
+      data.source, quote_some(new_names)));
+}
+
+std::vector<ScoredTasks::Score> ScoredTasks::scores(Classifier& classifier,
+                                                    const ConstView<float>& model,
+                                                    double step) const {
+  std::vector<Score> scores;
+  for (const Task& task : tasks_) {
+    const Vector<float> own =
+        adapted(classifier, task.is_new ? own_ : train_, task.support, model, step);
+    std::vector<std::int32_t> labels(task.query.size());
+    std::ranges::transform(task.query, labels.begin(), [&](Index row) { return own_.labels[row]; });
+    scores.push_back({task.name, std::ssize(labels),
+                      accuracy(classifier.logits(*own_.data, task.query, own.data()), labels)});
+  }
+  return scores;
+}
+
+}  // namespace nestgrad

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "applications/classifier.h"
+#include "data/columns.h"
+
+namespace nestgrad {
+
+/// `model` after one gradient step on the mean loss of some rows.
+Vector<float> adapted(Classifier& classifier, const Examples& examples, Classifier::Rows rows,
+                      const ConstView<float>& model, double step);
+
+/// Rows that are scored task by task, each after adapting to it.
+class ScoredTasks {
+ public:
+  /// A task of `train` adapts on its training rows. A new one adapts on every second row of its
+  /// own, and is scored on the others. `train` and `data` must outlive it.
+  ScoredTasks(const Examples& train, const Dataset& data, const Notify& notify);
+
+  struct Score {
+    std::string task;
+    Index rows;
+    double accuracy;
+  };
+  std::vector<Score> scores(Classifier& classifier, const ConstView<float>& model,
+                            double step) const;
+
+ private:
+  struct Task {
+    std::string name;
+    bool is_new;
+    std::vector<Index> support;
+    std::vector<Index> query;
+  };
+
+  const Examples& train_;
+  Examples own_;
+  std::vector<Task> tasks_;
+};
+
+}  // namespace nestgrad

@@ -1,0 +1,34 @@
+#include "applications/weights.h"
+
+#include <fmt/core.h>
+
+#include <cmath>
+
+#include "applications/scores.h"
+#include "core/text.h"
+
+namespace nestgrad {
+
+Findings::File Weights::csv() const {
+  std::string text = "name,weight\n";
+  for (Index i = 0; i < values.size(); ++i)
+    text += fmt::format("{},{}\n", csv_cell(names[i]), values[i]);
+  return {"weights.csv", text};
+}
+
+std::string Weights::digest(const std::string& noun) const {
+  constexpr Index kMostShown = 10, kLongestBar = 30;
+  const std::vector<Index> order = highest_first({values.data(), names.size()});
+  const double largest = values[order[0]];
+  std::string text = fmt::format("The largest weights, of {}:\n", count_of(values.size(), noun));
+  for (Index k = 0; k < std::min(kMostShown, values.size()); ++k) {
+    const double weight = values[order[k]];
+    if (weight < 0.005 * largest) break;
+    text += fmt::format("  {:5.1f}%  {:{}}  {}\n", 100 * weight,
+                        std::string(std::lround(kLongestBar * weight / largest), '#'), kLongestBar,
+                        quote(names[order[k]]));
+  }
+  return text;
+}
+
+}  // namespace nestgrad

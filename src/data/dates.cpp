@@ -1,0 +1,57 @@
+#include "data/dates.h"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <functional>
+
+#include "core/text.h"
+
+namespace nestgrad {
+namespace {
+
+bool is_date_name(const std::string& name) {
+  constexpr std::array<std::string_view, 12> kNames{"date",    "dates",  "datetime", "timestamp",
+                                                    "time",    "period", "year",     "month",
+                                                    "quarter", "week",   "yyyymm",   "yyyymmdd"};
+  return std::count(kNames.begin(), kNames.end(), lower_case(name)) > 0;
+}
+
+bool is_date_text(const std::string& cell) {
+  constexpr std::array<std::string_view, 12> kMonths{"jan", "feb", "mar", "apr", "may", "jun",
+                                                     "jul", "aug", "sep", "oct", "nov", "dec"};
+  const std::string text = lower_case(cell);
+  const auto has = [&](std::string_view part) { return text.find(part) != std::string::npos; };
+  if (parse_number(text) || parse_number(text, ',') ||
+      text.find_first_of("0123456789") == std::string::npos) {
+    return false;
+  }
+  if (std::any_of(kMonths.begin(), kMonths.end(), has)) return true;
+  return !text.starts_with('-') &&
+         text.find_first_not_of("0123456789-/.:+ tzqmwap") == std::string::npos;
+}
+
+bool counts_time(const std::vector<std::string>& cells) {
+  std::vector<double> numbers;
+  for (const std::string& cell : cells) {
+    const double number = parse_number(cell).value_or(NAN);
+    if (!(number >= 1000 || (number >= 0 && number == std::floor(number)))) return false;
+    numbers.push_back(number);
+  }
+  const auto is_strictly = [&](auto out_of_order) {
+    return std::adjacent_find(numbers.begin(), numbers.end(), out_of_order) == numbers.end();
+  };
+  // A few small whole numbers can be in order by chance.
+  return (numbers.size() >= 8 || numbers[0] >= 1000) &&
+         (is_strictly(std::greater_equal()) || is_strictly(std::less_equal()));
+}
+
+}  // namespace
+
+bool is_date_column(const std::string& name, const std::vector<std::string>& cells) {
+  if (is_date_name(name)) return true;
+  return !cells.empty() &&
+         (std::all_of(cells.begin(), cells.end(), is_date_text) || counts_time(cells));
+}
+
+}  // namespace nestgrad

@@ -1,0 +1,12 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+namespace nestgrad {
+
+/// Whether a column tells the time: by its name, by cells such as 2020-01-31 or Jan-20, or by
+/// numbers such as 192607 or 1, 2, 3 that only rise or only fall. `cells` are its first few.
+bool is_date_column(const std::string& name, const std::vector<std::string>& cells);
+
+}  // namespace nestgrad
