@@ -17,13 +17,13 @@ ROOT = BENCH.parent
 FASHION = Path("/usr/share/datasets/fashion-mnist")
 
 
-def run(config: Path, keys: Mapping[str, object], out: Path | None = None) -> dict[str, Any]:
+def run(subject: Path | str, keys: Mapping[str, object], out: Path | None = None) -> dict[str, Any]:
     """Run nestgrad in one process, and return its summary."""
     with tempfile.TemporaryDirectory() as scratch:
         directory = out or Path(scratch)
         settings = [f"--set={key}={value}" for key, value in keys.items()]
         program = os.environ.get("NESTGRAD", str(ROOT / "build/bin/nestgrad"))
-        command = [program, "run", str(config), "--out", str(directory), *settings]
+        command = [program, "run", str(subject), "--out", str(directory), *settings]
         done = subprocess.run(command, capture_output=True, text=True)
         if done.returncode != 0:
             sys.exit(done.stderr)

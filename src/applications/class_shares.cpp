@@ -18,7 +18,8 @@ Vector<double> shares_of(const std::vector<std::int32_t>& labels, Index classes)
 }
 
 /// How far the true shares lie along `change` from the trusted ones; 0 unless it is three standard
-/// errors. Rows are projected on the direction in which that change would move the features' mean.
+/// errors or, where the trusted classes are exactly even, over a half. Rows are projected on the
+/// direction in which that change would move the features' mean.
 double share_of_change(const Examples& noisy, const Dataset& trusted, const Schema& schema,
                        const Vector<double>& label_shares, const Vector<double>& trusted_shares) {
   const Index width = trusted.width();
@@ -40,7 +41,9 @@ double share_of_change(const Examples& noisy, const Dataset& trusted, const Sche
     per_change += along[row] * change[label] / trusted_shares[label] / trusted.rows;
   }
   const double gap = -along.mean(), error = std::sqrt((along + gap).square().mean() / trusted.rows);
-  return per_change > 0 && gap > 3 * error ? gap / per_change : 0;
+  const bool even = trusted_shares.minCoeff() == trusted_shares.maxCoeff();
+  return per_change > 0 && (gap > 3 * error || (even && gap > per_change / 2)) ? gap / per_change
+                                                                               : 0;
 }
 
 }  // namespace

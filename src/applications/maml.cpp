@@ -23,7 +23,7 @@ class Maml final : public Application {
     return {{"run.steps", 2000},
             {"problem.inner_step", "auto"},
             {"problem.weight_decay", "auto"},
-            {"solver.batch", 32},
+            {"solver.batch", 64},
             {"solver.eta_x", "auto"},
             {"solver.eta_y", "auto"},
             {"solver.output", "average"}};
@@ -55,7 +55,7 @@ class Maml final : public Application {
     const double step =
         StableStep{*classifier_, train_, data_->train.rows,
                    settings.find("problem.weight_decay")->value.real, run_->key("model")}(batch_);
-    settings.choose("problem.inner_step", rounded(step));
+    settings.choose("problem.inner_step", rounded(2 * step));
     settings.choose("solver.eta_x", rounded(0.5 * step));
     settings.choose("solver.eta_y", rounded(0.05 / data_->train.groups.names.size()));
   }

@@ -79,19 +79,23 @@ class Mixture final : public Application {
   void choose(Settings& settings) override {
     const Index count = std::ssize(data_->train.groups.names);
     const auto rows = static_cast<double>(data_->train.rows);
-    settings.choose("problem.spread", rounded(rows / count));
-    settings.choose("problem.radius", model_.kind == "linear" ? 1.0 : 1.0 + model_.hidden.size());
+    settings.choose("problem.spread", rounded(0.04 * rows / count));
     settings.choose("solver.batch", count * std::max<Index>(4, (256 + count - 1) / count));
     settings.choose("sgd.weight_decay", rounded(10 / rows));
     const StableStep stable_step{*classifier_, sources_, data_->train.rows,
                                  settings.find("sgd.weight_decay")->value.real, run_->key("model")};
     const double step = stable_step(sgd_.batch);
+    // In a wider ball the model tells the few target rows apart by their noise. Each layer of an
+    // mlp takes an equal part of the length.
+    const double layers = model_.kind == "linear" ? 1 : 1.0 + model_.hidden.size();
+    settings.choose("problem.radius",
+                    rounded(std::sqrt(layers) * std::pow(0.2 * std::sqrt(step), 1 / layers)));
     // h's curvature is 2 C / m_j, which is largest for the smallest source.
     double fewest = rows;
     for (const auto& stratum : data_->train.groups.rows_by_name())
       fewest = std::min<double>(fewest, stratum.size());
     const double curvature = 2 * settings.find("problem.spread")->value.real / fewest;
-    settings.choose("solver.eta_x", rounded(std::min(0.01, 0.5 / curvature)));
+    settings.choose("solver.eta_x", rounded(std::min(0.03, 0.5 / curvature)));
     settings.choose("solver.eta_y", rounded(0.05 * step));
     settings.choose("sgd.rate", rounded(0.5 * step));
   }

@@ -14,7 +14,7 @@ struct MixtureOptions {
   double spread = 1;
   double radius = 1;
   /// c
-  double smoothing = 1e-3;
+  double smoothing = 1e-5;
 };
 
 /// x is a point of the simplex over the sources, and y a model in a ball, which seeks a loss that

@@ -7,6 +7,7 @@
 
 #include "applications/application.h"
 #include "applications/portfolio_problem.h"
+#include "applications/training.h"
 #include "applications/weights.h"
 #include "core/text.h"
 #include "nestgrad/core/error.h"
@@ -85,8 +86,13 @@ class Portfolio final : public Application {
 
   void choose(Settings& settings) override {
     settings.choose("problem.limit", risk_of(equal_));
-    settings.choose("solver.eta_x", 0.02);
-    settings.choose("solver.eta_y", 0.02);
+    // Under a tight limit the risky weights are small, and so must their steps be.
+    const double limit = std::max(settings.find("problem.limit")->value.real,
+                                  risk_of(cautious_weights(returns_)) / 2);
+    const double tightness =
+        std::clamp(std::abs(limit) / std::max(std::abs(risk_of(equal_)), unit_ / 10), 0.01, 1.0);
+    settings.choose("solver.eta_x", rounded(0.02 * tightness));
+    settings.choose("solver.eta_y", rounded(0.02 / tightness));
   }
 
   std::vector<Phase> plan() override {

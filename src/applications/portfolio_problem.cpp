@@ -4,6 +4,13 @@
 
 namespace nestgrad {
 
+Vector<double> cautious_weights(const Returns& returns) {
+  const Eigen::ArrayXd variances =
+      (returns.rowwise() - returns.colwise().mean()).colwise().squaredNorm();
+  const Eigen::ArrayXd weights = 1 / (variances + 1e-9 * variances.mean());
+  return weights / weights.sum();
+}
+
 PortfolioProblem::PortfolioProblem(const Returns& returns, const Risk& risk, double limit,
                                    Goal goal)
     : CompositionalProblem(
@@ -24,8 +31,8 @@ PortfolioProblem::PortfolioProblem(const Returns& returns, const Risk& risk, dou
 }
 
 void PortfolioProblem::initialize(View<double> x, View<double> y) {
-  x.head(assets_).setConstant(1.0 / assets_);
-  if (is_cvar()) x[assets_] = risk_.threshold(returns_.rowwise().mean());
+  x.head(assets_) = cautious_weights(returns_);
+  if (is_cvar()) x[assets_] = risk_.threshold(returns_ * x.head(assets_));
   y[0] = 1;
 }
 

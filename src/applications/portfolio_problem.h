@@ -9,6 +9,9 @@ namespace nestgrad {
 /// A row for each period and a column for each asset.
 using Returns = Eigen::Matrix<double, Eigen::Dynamic, Eigen::Dynamic, Eigen::RowMajor>;
 
+/// Weights in inverse proportion to the assets' variances: a cheap guess at low risk.
+Vector<double> cautious_weights(const Returns& returns);
+
 /// x is the assets' weights w, and for CVaR its threshold t. y >= 0 is the limit's multiplier.
 ///
 ///   h = -reward . w          f = y (risk(z) - limit)

@@ -86,7 +86,8 @@ bool looks_like_header(const Sample& table) {
   bool rising = true, counting = numbers.size() >= 4 && numbers[0] == 0;
   for (std::size_t i = 1; i < numbers.size(); ++i) {
     rising = rising && numbers[i] > numbers[i - 1];
-    counting = counting && numbers[i] == numbers[i - 1] + 1;
+    const bool own_label = i + 1 == numbers.size() && i >= 4 && numbers[i] == 0;  // Joined on.
+    counting = counting && (numbers[i] == numbers[i - 1] + 1 || own_label);
   }
   const bool whole = std::all_of(numbers.begin(), numbers.end(),
                                  [](double number) { return number == std::floor(number); });

@@ -3,6 +3,7 @@
 #include "core/failure.h"
 #include "job/configuration.h"
 #include "job/preparation.h"
+#include "job/provenance.h"
 #include "job/recorder.h"
 
 namespace nestgrad {
@@ -22,16 +23,21 @@ Status run_job(Team& team, const Request& request) {
   Application& application = *configuration.application;
   Recorder recorder(directory, console, configuration, prepared.provenance);
   std::optional<Loop> loop;
+  bool extended = false;
   on_every_rank(team, [&] {
     application.bind(prepared.data, configuration.run, [](const std::string&) {});
     loop.emplace(team, configuration.run, application.plan(), recorder, invocation);
-    if (!prepared.checkpoint.arrays().empty()) loop->restore(prepared.checkpoint);
+    if (prepared.checkpoint.arrays().empty()) return;
+    loop->restore(prepared.checkpoint);
+    extended = stored_settings(prepared.checkpoint).find("run.steps")->value.integer !=
+               configuration.run.steps;
     prepared.checkpoint = {};
   });
   on_aggregator(team, [&] { recorder.begin(*loop, prepared.data); });
 
   Status status = Status::kFailed;
   try {
+    if (extended) loop->checkpoint_now();  // So that a kill does not undo the new length.
     status = loop->run();
   } catch (const TeamError& error) {
     throw TeamError(error.status(),

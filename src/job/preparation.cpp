@@ -4,6 +4,7 @@
 
 #include "core/share.h"
 #include "core/text.h"
+#include "core/toml.h"
 #include "job/configuration.h"
 #include "job/provenance.h"
 #include "run/loop.h"
@@ -21,39 +22,59 @@ void refuse_occupied(const RunDirectory& directory) {
                   directory.path().string(), file));
 }
 
-/// A restart may go back within a run, but must not overwrite another.
-void refuse_other_run(const RunDirectory& directory, const FoundCheckpoint& restart) {
-  std::optional<FoundCheckpoint> resident;
-  try {
-    resident = directory.newest_checkpoint();
-  } catch (const InputError&) {
-    return;  // There is nothing sound to lose.
+/// A run may start again or go back, but must not overwrite another's checkpoint or answer.
+void refuse_other_run(const RunDirectory& directory, const Snapshot& provenance) {
+  for (const char* name :
+       {RunDirectory::kCheckpoint, RunDirectory::kPreviousCheckpoint, RunDirectory::kResult}) {
+    Snapshot resident;
+    try {
+      resident = read_snapshot(directory / name).content;
+    } catch (const InputError&) {
+      continue;  // There is nothing sound to lose.
+    }
+    if (is_same_run(resident, provenance)) return;
+    throw InputError(
+        fmt::format("{} holds another run; choose another --out", directory.path().string()));
   }
+}
+
+/// A run's config.toml is rewritten, and a user's own would lose its comments.
+void refuse_own_configuration(const Request& request, const RunDirectory& directory) {
   std::error_code ignored;
-  const Path home = std::filesystem::absolute(restart.path).parent_path();
-  if (resident ? is_same_run(resident->content, restart.content)
-               : !file_exists(directory / RunDirectory::kResult) ||
-                     std::filesystem::equivalent(home, directory.path(), ignored)) {
-    return;
+  if (std::filesystem::equivalent(request.subject, directory / RunDirectory::kConfig, ignored) &&
+      !file_exists(directory / RunDirectory::kSummary) &&
+      !file_exists(directory / RunDirectory::kCheckpoint)) {
+    throw InputError(fmt::format("the run would overwrite {}; rename it, or choose another --out",
+                                 request.subject));
   }
-  throw InputError(fmt::format("{} holds another run than {}; choose another --out",
-                               directory.path().string(), restart.path.string()));
+}
+
+/// A key that was taken out of a file or a command keeps the checkpoint's value.
+void mention_kept_keys(const Settings& given, const Settings& stored, const Notify& notify) {
+  const Configuration fresh(given);
+  for (const Options::Declaration& option : fresh.options.declarations()) {
+    const Setting* kept = stored.find(option.key);
+    if (!is_within(option.key, "problem") || option.automatic || kept == nullptr ||
+        kept->value == fresh.options.resolved().find(option.key)->value) {
+      continue;
+    }
+    notify(fmt::format("keeping {} = {} from the checkpoint", option.key, to_toml(kept->value)));
+  }
 }
 
 std::optional<FoundCheckpoint> find_checkpoint(const Request& request, RunDirectory& directory) {
+  refuse_own_configuration(request, directory);
   if (request.restart.empty() && !request.resume) {
     refuse_occupied(directory);
     return std::nullopt;
   }
-  if (request.resume) {
-    if (!file_exists(directory.path())) return std::nullopt;
-    directory.claim();
-    return directory.newest_checkpoint();
-  }
-  FoundCheckpoint found{request.restart, read_snapshot(request.restart, "checkpoint").content, {}};
-  if (file_exists(directory.path())) {
-    directory.claim();
-    refuse_other_run(directory, found);
+  if (file_exists(directory.path())) directory.claim();
+  if (!request.resume)
+    return {{request.restart, read_snapshot(request.restart, "checkpoint").content, {}}};
+  std::optional<FoundCheckpoint> found = directory.newest_checkpoint();
+  if (!found && request.subject.empty() && request.overrides.find("problem.kind") == nullptr) {
+    throw InputError(directory.path().string() +
+                     " has no checkpoint, and no problem is named to start one");
   }
   return found;
 }
@@ -105,12 +126,12 @@ Preparation prepare(const Request& request, RunDirectory& directory, int ranks,
   prepared.provenance = provenance(prepared.settings, prepared.data, ranks);
 
   directory.claim();
-  if (!found) {  // Another job may have been here while the data was read.
-    if (!request.resume || file_exists(directory / RunDirectory::kCheckpoint)) {
-      refuse_occupied(directory);
-    }
-    return prepared;
-  }
+  // Another job may have been here while the data was read.
+  if (!found && (!request.resume || file_exists(directory / RunDirectory::kCheckpoint)))
+    refuse_occupied(directory);
+  if (!found || !request.resume) refuse_other_run(directory, prepared.provenance);
+  if (!found) return prepared;
+  if (!request.subject.empty()) mention_kept_keys(given, stored, notify);
   if (!found->damage.empty()) notify(found->damage + "; falling back to the one before");
   notify(fmt::format("resuming from {}, at step {}", found->path.string(),
                      with_commas(steps_done(found->content))));

@@ -20,7 +20,7 @@ Settings stored_settings(const Snapshot& stored);
 void compare_provenance(const Snapshot& checkpoint, const std::string& checkpoint_path,
                         const Snapshot& now, const Notify& notify);
 
-/// Whether two checkpoints have one method and one set of data.
+/// Whether two checkpoints, results or provenances have one method and one set of data.
 bool is_same_run(const Snapshot& one, const Snapshot& other);
 
 }  // namespace nestgrad

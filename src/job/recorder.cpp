@@ -18,6 +18,8 @@ std::string describe(const Data& data) {
   if (!data.test.empty()) sets.push_back(with_commas(data.test.rows) + " test");
   std::string text =
       fmt::format("{} rows; {}", join(sets), count_of(data.train.width(), "feature"));
+  if (!data.train.groups.empty())
+    text += "; " + count_of(std::ssize(data.train.groups.names), "group");
   if (data.schema.classes.empty()) return text;
   text += "; " + count_of(std::ssize(data.schema.classes), "class");
   const std::vector<Index>& roles = data.schema.columns.roles;
@@ -82,20 +84,19 @@ void Recorder::stop(const Loop& loop) {
   const Outcome outcome = outcome_of(loop, Status::kStopped);
   write_summary(outcome);
   console_.clear_progress();
-  print(fmt::format(
-      "Stopped with a checkpoint after {} of {}. To go on: nestgrad run --resume --out {}\n",
-      with_commas(outcome.steps), count_of(configuration_.run.steps, "step"),
-      shell_word(directory_.path().string())));
+  print(fmt::format("Stopped with a checkpoint at {}. To go on: nestgrad run --resume --out {}\n",
+                    outcome.position, shell_word(directory_.path().string())));
 }
 
 std::string Recorder::fail(const Loop& loop, const Error& error) {
   std::string message = error.what();
   if (error.status() == Status::kDiverged) {
-    message += "; try smaller step sizes";
+    message += "; try smaller step sizes, with another --out";
     if (file_exists(directory_ / RunDirectory::kCheckpoint)) {
-      message += fmt::format(". The last sound checkpoint{} is kept in {}",
-                             saved_step_ < 0 ? "" : fmt::format(", of step {},", saved_step_),
-                             directory_.path().string());
+      message +=
+          fmt::format(". The last sound checkpoint{} is kept in {}",
+                      saved_step_ < 0 ? "" : fmt::format(", of the solver's step {},", saved_step_),
+                      directory_.path().string());
     }
   }
   try {

@@ -77,6 +77,8 @@ std::string summary_text(const Outcome& outcome) {
   for (const Metric& metric : outcome.metrics) {
     add_row(metric.name, figure(metric.value), [&](const Baseline& baseline) {
       const std::optional<double> value = find_metric(baseline.metrics, metric.name);
+      if (find_metric(baseline.metrics, "diverged") && &metric == outcome.metrics.data())
+        return std::string("diverged");
       return value ? figure(*value) : "";
     });
   }

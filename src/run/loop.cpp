@@ -4,6 +4,7 @@
 
 #include "core/failure.h"
 #include "core/share.h"
+#include "core/text.h"
 #include "run/flush_denormals.h"
 #include "run/signals.h"
 
@@ -12,7 +13,8 @@ namespace nestgrad {
 State Loop::Stage::counters() {
   State list;
   list("step", s.t), list("samples", s.tally.samples), list("oracle_calls", s.tally.oracle_calls);
-  list("reductions", s.tally.reductions), list("bytes_reduced", s.tally.bytes_reduced);
+  list("diverged", diverged), list("reductions", s.tally.reductions),
+      list("bytes_reduced", s.tally.bytes_reduced);
   return list;
 }
 
@@ -77,7 +79,24 @@ Status Loop::run() {
   return Status::kFinished;
 }
 
+/// A baseline that diverges is no reason to lose the answer.
 bool Loop::run_stage(Stage& stage) {
+  try {
+    return take_steps(stage);
+  } catch (const TeamError& error) {
+    if (error.status() != Status::kDiverged || stage.is_main()) throw;
+    if (stage.phase.role != Phase::Role::kBaseline) {
+      throw TeamError(error.status(),
+                      fmt::format("the phase {} {}", stage.phase.name, error.what()));
+    }
+  }
+  stage.s.forget_failure();
+  stage.s.t = stage.phase.steps;
+  stage.diverged = 1;
+  return true;
+}
+
+bool Loop::take_steps(Stage& stage) {
   Step& s = stage.s;
   if (!stage.started) {
     stage.phase.method->start(s);
@@ -179,9 +198,15 @@ Outcome Loop::outcome(bool finished) const {
   outcome.metrics = history_.last_metrics();
   for (const Stage& stage : stages_) {
     if (stage.is_main()) outcome.steps = stage.s.t;
+    if (stage.started) {
+      outcome.position =
+          fmt::format("step {} of {}{}", with_commas(stage.s.t), with_commas(stage.phase.steps),
+                      stage.is_main() ? "" : " of the phase " + stage.phase.name);
+    }
     if (!finished || !stage.phase.evaluate) continue;
     if (stage.phase.role == Phase::Role::kBaseline) {
-      outcome.baselines.push_back({stage.phase.name, stage.phase.evaluate()});
+      outcome.baselines.push_back({stage.phase.name, stage.diverged != 0 ? Metrics{{"diverged", 1}}
+                                                                         : stage.phase.evaluate()});
     } else if (stage.phase.role == Phase::Role::kSequel) {
       const Metrics metrics = stage.phase.evaluate();
       for (Metric& earlier : outcome.metrics) {

@@ -34,6 +34,9 @@ class Loop {
   /// Takes up a checkpoint. If the main phase has more steps to take, those after it start again.
   void restore(const Snapshot& checkpoint);
 
+  /// Collective. Writes a checkpoint of what was restored, which then has the present settings.
+  void checkpoint_now() { checkpoint(stages_.front()); }
+
   /// Collective. Returns kFinished or kStopped, with a checkpoint written, or throws a TeamError.
   Status run();
 
@@ -49,6 +52,8 @@ class Loop {
     /// The method's variables, which are the same on every rank in mirrored mode.
     State variables = {};
     bool started = false;
+    /// 1 for a baseline that was given up.
+    Index diverged = 0;
 
     bool is_main() const { return phase.role == Phase::Role::kMain; }
     bool finished() const { return started && s.t == phase.steps; }
@@ -57,6 +62,7 @@ class Loop {
 
   /// Returns false if it was asked to stop.
   bool run_stage(Stage& stage);
+  bool take_steps(Stage& stage);
   Requests take_step(Stage& stage);
   void record_metrics(Stage& stage);
   void conclude(Stage& stage);

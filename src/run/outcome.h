@@ -25,6 +25,8 @@ struct Outcome {
   std::string solver;
   int ranks = 1;
   Index steps = 0;
+  /// For a person: the last phase that began, and its steps.
+  std::string position;
   double seconds = 0;
   double steps_per_second = 0;
   double peak_steps_per_second = 0;

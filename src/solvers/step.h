@@ -104,6 +104,7 @@ class Step {
 
   /// Collective. Throws on every rank if any has failed since the last reduction.
   void raise_failures();
+  void forget_failure() { failure_ = nullptr; }
 
   bool mirrored() const { return options_.updates == ClusterOptions::Updates::kMirrored; }
 

@@ -201,7 +201,7 @@ def test_files_of_every_format_still_open(stored):
     data = stored / "rows.csv"
     assert "sound" in nestgrad("inspect", stored / "result.h5").stdout
     validation = ["--validation", data] if stored.name == "hyperclean" else []
-    run("--restart", stored / "checkpoint.h5", "--train", data, *validation)
+    run("--restart", stored / "checkpoint.h5", "--steps", 9, "--train", data, *validation)
     assert answer() == pytest.approx(answer(stored), abs=1e-4)
     if (stored / "predictions.csv").exists():
         nestgrad("predict", stored, data, "--out", "now.csv")

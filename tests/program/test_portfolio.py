@@ -1,0 +1,94 @@
+import re
+from pathlib import Path
+
+import numpy as np
+import pytest
+from data_sets import write_returns
+from exact_portfolio import best_return
+from support import column, refusal, run, summary, write_hdf5, write_table
+
+QUICK = {"run.steps": 2000, "problem.lowest_risk_steps": 2000}
+
+
+@pytest.fixture
+def returns():
+    write_returns(Path(), seed=5, periods=400, assets=12)
+    return np.loadtxt("returns.csv", delimiter=",", skiprows=1)[:, 1:]
+
+
+def risk_of(gains, risk):
+    if risk == "cvar":
+        return -np.sort(gains)[: len(gains) // 20].mean()
+    order = 2 if risk == "deviation" else 4
+    return np.mean((gains - gains.mean()) ** order) ** (1 / order)
+
+
+def weights_for(file, out="run", **options):
+    run("portfolio", "--train", file, out=out, **options)
+    return column(f"{out}/weights.csv", "weight")
+
+
+@pytest.mark.parametrize(
+    ("risk", "solver"),
+    [("cvar", "coda-primal"), ("deviation", "coda-primal"), ("moment", "coda-primal")]
+    + [("cvar", "coda-pd"), ("deviation", "coda-scsc"), ("moment", "coda-primal-plus")],
+)
+def test_the_answer_is_the_exact_optimum(returns, risk, solver):
+    limit = 0.8 * risk_of(returns.mean(1), risk)
+    keys = {"problem.risk": risk, "problem.limit": limit, "solver.kind": solver}
+    weights = weights_for("returns.csv", keys=keys, ranks=2)
+    assert list(column("run/weights.csv", "name", str)) == [f"asset{i}" for i in range(12)]
+    assert weights.min() >= 0 and weights.sum() == pytest.approx(1)
+    gains = returns @ weights
+    assert risk_of(gains, risk) <= limit
+    assert gains.mean() == pytest.approx(best_return(returns, risk, limit), rel=0.005)
+    assert summary()["metrics"]["risk"] == pytest.approx(risk_of(gains, risk))
+    assert summary()["metrics"]["mean_return"] == pytest.approx(gains.mean())
+
+
+def test_percentages_and_fractions_give_the_same_weights(returns):
+    write_hdf5("fractions.h5", features=returns / 100)
+    percent = weights_for("returns.csv", keys=QUICK | {"problem.limit": 5})
+    fractions = weights_for("fractions.h5", out="other", keys=QUICK | {"problem.limit": 0.05})
+    assert fractions == pytest.approx(percent, abs=1e-8)
+
+
+def test_a_loose_limit_gives_the_best_asset(returns):
+    weights = weights_for("returns.csv", keys=QUICK | {"problem.limit": 1000})
+    assert weights[returns.mean(0).argmax()] == 1
+
+
+def test_a_limit_that_nothing_meets_gives_the_lowest_risk(returns):
+    keys = {"problem.risk": "deviation", "problem.limit": 0.1}
+    message = refusal("run", "portfolio", "--train", "returns.csv", keys=keys, ranks=2)
+    lowest = float(re.search(r"lowest risk found is ([\d.]+)", message)[1])
+    inverse = np.linalg.inv(np.cov(returns.T, bias=True))
+    assert inverse.sum() ** -0.5 <= lowest < returns.std(0).min()  # The first allows short sales.
+    run("portfolio", "--train", "returns.csv", keys=keys | {"problem.limit": 1.001 * lowest})
+
+
+@pytest.mark.parametrize(
+    ("name", "date"),
+    [
+        ("when", "{}07"),
+        ("", "{}07"),
+        ("when", "{}-07-31"),
+        ("when", "31.07.{}"),
+        ("when", "Jul {}"),
+    ],
+)
+def test_dates_ignored_columns_and_incomplete_rows_are_left_out(returns, name, date):
+    expected = weights_for("returns.csv", out="clean", keys=QUICK)
+    rows = [[*row, "a note"] for row in returns]
+    rows[3:3] = [[-99.99, *rows[0][1:]], [*rows[0][:5], "", *rows[0][6:]]]
+    header = [name, *(f"asset{i}" for i in range(12)), "remark"]
+    write_table("messy.csv", header, [[date.format(1600 + i), *row] for i, row in enumerate(rows)])
+    done = run("portfolio", "--train", "messy.csv", keys=QUICK | {"data.ignore": "remark"})
+    assert "dropped 2 rows with missing returns, and kept 400" in done.stderr
+    assert list(column("run/weights.csv", "weight")) == list(expected)
+
+
+def test_one_asset_and_no_model():
+    Path("one.csv").write_text("gold\n1.5\n-2.5\n0.5\n")
+    assert list(weights_for("one.csv", keys=QUICK)) == [1]
+    assert "weights.csv" in refusal("predict", "run", "one.csv")
