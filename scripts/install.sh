@@ -13,7 +13,7 @@ for purpose in "${@:-build}"; do
         zlib1g-dev)
       ;;
     demo) packages+=(dataset-fashion-mnist) ;;
-    test) packages+=(libgtest-dev libgmock-dev python3-pytest python3-numpy python3-h5py) ;;
+    test) packages+=(libgtest-dev libgmock-dev python3-{pytest,numpy,scipy,h5py}) ;;
     lint) packages+=(git clang-format clang-tidy libomp-14-dev shellcheck mypy) ;;
     *)
       echo "usage: $0 [build] [demo] [test] [lint]" >&2

@@ -32,7 +32,8 @@ namespace {
 /// Over 20 steps of each phase, after its first. oneDNN's own packing buffer is not counted: it
 /// comes from posix_memalign.
 long allocations_in_steps(const Settings& given) {
-  const Data data = make_blobs(200, 40, 2);
+  Data data = make_blobs(200, 40, 2);
+  data.test = {};
   Configuration draft(given);
   draft.application->bind(data, draft.run, {});
   draft.application->choose(draft.settings);
@@ -64,6 +65,11 @@ TEST(Allocation, NoneInAStep) {
       {{"problem.kind", "hyperclean"}, {"solver.batches", "separate"}, {"solver.eta", 0.5}},
       {{"problem.kind", "hyperclean"}, {"solver.kind", "fmbo"}, {"solver.eta", 0.5}},
       {{"problem.kind", "auc"}},
+      {{"problem.kind", "auc"}, {"solver.kind", "coda-primal-plus"}, {"solver.stage_steps", 9}},
+      {{"problem.kind", "maml"}, {"problem.pullback", "finite-difference"}},
+      {{"problem.kind", "mixture"}},
+      {{"problem.kind", "portfolio"}},
+      {{"problem.kind", "discrepancy"}, {"solver.stage_steps", 9}},
       {{"problem.kind", "auc"}, {"problem.pullback", "finite-difference"}},
   };
   for (Settings settings : runs) {

@@ -74,6 +74,7 @@ std::vector<float> trusted_offsets(const Examples& noisy, const Dataset& trusted
   if (share == 0 || given.minCoeff() == 0) return {};
   const Vector<double> truth = (own + share * (given - own)).cwiseMax(given.cwiseMin(own) / 10);
   for (Index c = 0; c < classes; ++c) offsets[c] = static_cast<float>(std::log(own[c] / truth[c]));
+  if (std::ranges::all_of(offsets, [](float offset) { return std::abs(offset) < 0.2; })) return {};
   notify(
       "the trusted rows have other shares of the classes than the training rows, which is allowed "
       "for");

@@ -13,7 +13,9 @@ namespace nestgrad {
 
 Suspects::Suspects(Classifier& classifier, const Examples& noisy, const float* model,
                    ConstView<float> x)
-    : noisy_(noisy), classes_(noisy.data->labels.names) {
+    : noisy_(noisy),
+      classes_(noisy.data->labels.names),
+      few_rows_(x.size() < 2 * classifier.parameter_count() || x.size() < 2000) {
   const LabelNoise noise(classifier, noisy, model);
   const std::vector<float> logits = classifier.logits(*noisy.data, model);
   for (Index row = 0; row < x.size(); ++row) {
@@ -49,10 +51,13 @@ std::string Suspects::digest() const {
                     quote(classes_[noisy_.labels[row]]), quote(classes_[suggested_[row]]));
   }
   const double wrong = std::accumulate(scores_.begin(), scores_.end(), 0.0);
-  return fmt::format("About {:.1f}% of the {} look wrong, and {} have a likelier one.{}\n{}",
+  return fmt::format("About {:.1f}% of the {} look wrong, and {} have a likelier one.\n{}{}{}",
                      100 * wrong / std::ssize(order_),
                      count_of(std::ssize(order_), "training label"), with_commas(disputed),
-                     disputed > 0 ? " The most suspect:" : "", first_few);
+                     few_rows_ ? "On so few rows the model learns some wrong labels, so the true "
+                                 "share may be far higher.\n"
+                               : "",
+                     disputed > 0 ? "The most suspect:\n" : "", first_few);
 }
 
 }  // namespace nestgrad

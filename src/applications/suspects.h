@@ -23,6 +23,7 @@ class Suspects {
  private:
   const Examples& noisy_;
   const std::vector<std::string>& classes_;
+  bool few_rows_;
   std::vector<double> scores_;
   std::vector<float> weights_;
   std::vector<Index> suggested_;

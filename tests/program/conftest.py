@@ -1,5 +1,5 @@
 import pytest
-from support import blobs, write_csv
+from support import ROOT, blobs, write_csv
 
 
 @pytest.fixture(autouse=True)
@@ -37,3 +37,20 @@ def auc():
 @pytest.fixture(params=["hyperclean", "auc"])
 def problem(request):
     return request.getfixturevalue(request.param)
+
+
+@pytest.fixture(params=["hyperclean", "auc", "maml", "mixture", "portfolio", "discrepancy"])
+def any_problem(request):
+    """Every problem, with short phases around the solver."""
+    if request.param in ("hyperclean", "auc"):
+        arguments = request.getfixturevalue(request.param)
+    else:
+        arguments = [ROOT / f"configs/{request.param}.toml"]
+    phase = {
+        "hyperclean": "refit",
+        "auc": "warm_start",
+        "mixture": "final_steps",
+        "portfolio": "lowest_risk_steps",
+    }.get(request.param)
+    shortened = [f"--set=problem.{phase}=200"] if phase else []
+    return [*arguments, "--set=run.metrics_every=100", *shortened]

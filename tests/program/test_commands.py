@@ -74,8 +74,8 @@ def test_predict_matches_columns_by_name_and_needs_no_label(auc):
     )
 
 
-def test_config_toml_repeats_the_run(problem):
-    run(*problem, "--steps", 150, "--seed", 3, out="first")
+def test_config_toml_repeats_the_run(any_problem):
+    run(*any_problem, "--steps", 150, "--seed", 3, out="first")
     run("first/config.toml", out="second")
     assert outcome("first") == outcome("second")
     assert Path("first/config.toml").read_text() == Path("second/config.toml").read_text()
@@ -156,6 +156,16 @@ def test_a_class_that_the_trusted_rows_lack_is_still_learnt(hyperclean):
     assert summary()["metrics"]["test_accuracy"] > 0.93
     assert summary()["baselines"]["trusted_only"]["test_accuracy"] < 0.75
     assert np.mean(column("run/suspects.csv", "row", int)[:60] % 10 == 0) > 0.85
+
+
+def test_trusted_rows_may_be_picked_evenly_from_uneven_classes():
+    features, labels = blobs(4000, seed=1, shares=(0.95, 0.05), width=2)
+    write_csv("clean.csv", features[:2000], labels[:2000])
+    picked = np.concatenate([2000 + np.flatnonzero(labels[2000:] == c)[:50] for c in (0, 1)])
+    write_csv("picked.csv", features[picked], labels[picked])
+    done = run("hyperclean", "--train", "clean.csv", "--validation", "picked.csv")
+    assert "other shares of the classes" in done.stderr
+    assert column("run/suspects.csv", "score").mean() < 0.02
 
 
 def test_labels_stay_text_in_csv(hyperclean):

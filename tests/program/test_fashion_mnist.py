@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from data_sets import write_fashion_sources
 from support import ROOT, average_precision, column, run, summary
 
 LABELS = Path("/usr/share/datasets/fashion-mnist/train-labels-idx1-ubyte.gz")
@@ -33,3 +34,16 @@ def test_auc(share, least_auc):
     run(ROOT / "configs/auc-fashion.toml", "--seed", 11, keys={"problem.imbalance": share}, ranks=2)
     baseline = summary()["baselines"]["cross_entropy"]["test_auc"]
     assert summary()["metrics"]["test_auc"] >= max(least_auc, baseline - 0.002)
+
+
+@pytest.mark.parametrize(("target", "least_accuracy"), [((0,), 0.955), ((0, 1), 0.88)])
+def test_mixture(target, least_accuracy):
+    write_fashion_sources(Path(), target, seed=11)
+    files = ["--train", "sources.h5", "--validation", "target.h5", "--test", "target-test.h5"]
+    run("mixture", *files, ranks=2)
+    by_group = column("run/weights.csv", "weight").reshape(3, 5).sum(1)
+    assert by_group[list(target)].sum() > 0.9
+    accuracy, baselines = summary()["metrics"]["test_accuracy"], summary()["baselines"]
+    assert accuracy >= least_accuracy
+    assert accuracy > baselines["target_only"]["test_accuracy"]
+    assert accuracy > baselines["equal_weights"]["test_accuracy"]

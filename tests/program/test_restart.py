@@ -48,21 +48,20 @@ def identity(path):
 
 
 @pytest.mark.parametrize(("ranks", "updates"), [(0, "mirrored"), (2, "mirrored"), (2, "broadcast")])
-def test_killed_runs_end_with_the_same_bits(problem, ranks, updates):
-    keys = {"run.steps": 600, "model.kind": "mlp", "model.hidden": 40, "cluster.updates": updates}
-    keys |= {"problem.refit" if problem[0] == "hyperclean" else "problem.warm_start": 200}
-    run(*problem, ranks=ranks, keys=keys, out="unbroken")
+def test_killed_runs_end_with_the_same_bits(any_problem, ranks, updates):
+    keys = {"run.steps": 1500, "cluster.updates": updates}
+    run(*any_problem, ranks=ranks, keys=keys, out="unbroken")
 
     chance = random.Random(1)
     newest, partial = Path("run/checkpoint.h5"), Path("run/checkpoint.h5.partial")
     kills = kills_inside_a_write = 0
     keys |= {"checkpoint.every_steps": 10}
-    while kills < 8 or not kills_inside_a_write:
+    while kills < 6 or not kills_inside_a_write:
         before = identity(newest)
-        process = start(*problem, "--out", "run", "--resume", ranks=ranks, keys=keys)
+        process = start(*any_problem, "--out", "run", "--resume", ranks=ranks, keys=keys)
         if not wait_until(lambda before=before: identity(newest) != before, process):
             break
-        time.sleep(chance.uniform(0, 0.04))
+        time.sleep(chance.uniform(0, 0.02))
         if kills % 2 and not wait_until(partial.exists, process):
             break
         kill(process)
@@ -71,25 +70,36 @@ def test_killed_runs_end_with_the_same_bits(problem, ranks, updates):
         assert kills < 100
     assert kills >= 3 and kills_inside_a_write
 
-    run(*problem, "--resume", ranks=ranks, keys=keys)
+    run(*any_problem, "--resume", ranks=ranks, keys=keys)
     assert outcome("run") == outcome("unbroken")
 
 
-def test_an_extended_run_equals_a_longer_one(problem):
-    run(*problem, "--steps", 500, out="longer")
-    run(*problem, "--steps", 200)
-    run(*problem, "--steps", 500, "--resume")
+def test_an_extended_run_equals_a_longer_one(any_problem):
+    run(*any_problem, "--steps", 500, out="longer")
+    run(*any_problem, "--steps", 200)
+    run(*any_problem, "--steps", 500, "--resume")
     assert outcome("run") == outcome("longer")
     assert list(column("run/metrics.csv", "step", int)) == [0, 100, 200, 300, 400, 500]
 
 
-def test_another_rank_count_differs_by_rounding_only(problem):
-    run(*problem, "--steps", 300, out="unbroken")
-    run(*problem, "--steps", 100, ranks=2)
+def test_another_rank_count_differs_by_rounding_only(any_problem):
+    run(*any_problem, "--steps", 300, out="unbroken")
+    run(*any_problem, "--steps", 100, ranks=2)
     stderr = run("--resume", "--steps", 300, ranks=3, keys={"cluster.updates": "broadcast"}).stderr
     assert "number of ranks was 2 and is now 3" in stderr
     assert summary()["samples"] == summary("unbroken")["samples"]
     assert answer() == pytest.approx(answer("unbroken"), abs=1e-3)
+
+
+def test_an_extension_is_saved_before_its_first_step(auc):
+    run(*auc, "--steps", 10)
+    before = identity(Path("run/checkpoint.h5"))
+    process = start("--resume", "--out", "run", keys=ENDLESS | {"checkpoint.every_seconds": 0})
+    try:
+        assert wait_until(lambda: identity(Path("run/checkpoint.h5")) != before, process)
+    finally:
+        kill(process)
+    run("--resume", keys={"run.time_limit": 0.01}, status=75)
 
 
 def test_restart_needs_no_configuration_and_the_data_may_move(auc):
@@ -173,6 +183,19 @@ def test_a_run_is_never_overwritten(auc):
     run(*auc, "--steps", 10, "--seed", 1, out="other")
     assert "--resume" in refusal("run", *auc, "--out", "run")
     assert "another run" in refusal("run", "--restart", "other/checkpoint.h5", "--out", "run")
+    for checkpoint in Path("run").glob("checkpoint*"):
+        checkpoint.unlink()
+    assert "another run" in refusal("run", *auc, "--seed", 1, "--out", "run", "--resume")
+    Path("mine").mkdir()
+    shutil.copy("run/config.toml", "mine")
+    assert "would overwrite" in refusal("run", "mine/config.toml", "--out", "mine", "--resume")
+
+
+def test_a_baseline_that_diverges_does_not_cost_the_answer(hyperclean):
+    printed = run(*hyperclean, "--steps", 200, keys={"problem.refit": 0, "sgd.rate": 1e6}, ranks=2)
+    assert "diverged" in printed.stdout
+    assert summary()["baselines"]["noisy"] == {"diverged": 1}
+    assert Path("run/suspects.csv").exists()
 
 
 def test_a_directory_in_use_is_refused(hyperclean):
@@ -200,7 +223,8 @@ def test_divergence_keeps_the_last_sound_checkpoint(hyperclean, updates):
 def test_files_of_every_format_still_open(stored):
     data = stored / "rows.csv"
     assert "sound" in nestgrad("inspect", stored / "result.h5").stdout
-    validation = ["--validation", data] if stored.name == "hyperclean" else []
+    two_sets = stored.name in ("hyperclean", "mixture", "discrepancy")
+    validation = ["--validation", data] if two_sets else []
     run("--restart", stored / "checkpoint.h5", "--steps", 9, "--train", data, *validation)
     assert answer() == pytest.approx(answer(stored), abs=1e-4)
     if (stored / "predictions.csv").exists():

@@ -76,6 +76,24 @@ TEST_P(EverySolver, ResumesOnAnotherRankCount) {
   expect_same_answer(together.run(world(), &alone.checkpoints.at(1)), alone);
 }
 
+TEST_P(EverySolver, ReportsHowFarItIsFromAnAnswer) {
+  const bool bilevel = read_golden(solver()).form.empty();
+  Settings settings{{"run.metrics_every", 1000}, {"solver.batch", 2000}};
+  settings.set(bilevel ? "solver.radius" : "solver.large_batch", 100000);
+  if (solver() == "coda-primal-plus") settings.set("solver.refresh_batch", 2000);
+  if (solver() == "coda-scsc") settings.set("solver.prox", 0);  // These two move the answer.
+  if (solver() == "coda-dual") settings.set("solver.alpha", 0);
+  const auto after = [&](Index steps) {
+    const Metrics metrics =
+        trial(settings + Settings{{"run.steps", steps}}).run(world()).outcome.metrics;
+    return find_metric(metrics, bilevel ? "v_residual" : "stationarity").value_or(NAN);
+  };
+  const double early = after(1), late = after(150);
+  if (world().is_aggregator()) {
+    EXPECT_LT(late, 0.2 * early);
+  }
+}
+
 TEST_P(EverySolver, DependsOnTheSeed) {
   Trial one = trial({{"run.steps", 5}}), other = trial({{"run.steps", 5}, {"run.seed", 1}});
   EXPECT_NE(bits_of(one.run(world())), bits_of(other.run(world())));

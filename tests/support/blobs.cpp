@@ -26,6 +26,7 @@ Data make_blobs(Index rows, Index features, Index classes, double separation) {
     for (Index i = 0; i < rows; ++i)
       set->labels.codes.push_back(static_cast<std::int32_t>(i % classes));
   }
+  for (Dataset* set : {&data.train, &data.validation, &data.test}) set->groups = set->labels;
   data.schema.fit_scaling(data.train, DataOptions::Scaling::kStandard);
   return data;
 }

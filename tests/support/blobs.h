@@ -4,7 +4,8 @@
 
 namespace nestgrad::testing {
 
-/// Rows scattered about one random centre for each class. Row i has class i mod `classes`.
+/// Rows scattered about one random centre for each class. Row i has class i mod `classes`,
+/// which is its group too.
 Data make_blobs(Index rows, Index features, Index classes, double separation = 1);
 
 std::vector<float> random_floats(Index count, std::uint64_t seed, double deviation = 1);

@@ -3,7 +3,11 @@
 #include <gmock/gmock.h>
 
 #include "applications/auc_problem.h"
+#include "applications/discrepancy_problem.h"
 #include "applications/hyperclean_problem.h"
+#include "applications/maml_problem.h"
+#include "applications/mixture_problem.h"
+#include "applications/portfolio_problem.h"
 #include "support/blobs.h"
 #include "support/golden.h"
 
@@ -79,6 +83,49 @@ TEST(DerivativeCheck, PassesAucWithTheFullPullbackOnly) {
           << comparison.method;
     }
   }
+}
+
+TEST(DerivativeCheck, PassesMamlWithTheFullPullback) {
+  const Data data = make_blobs(9, 5, 3);
+  for (const ModelOptions& model : kModels) {
+    Classifier classifier(model, data.schema, 3);
+    const Examples examples{&data.train, data.train.labels.codes};
+    MamlProblem problem(classifier, examples, {{0.5, Pullback::kFiniteDifference}, 0.1}, {});
+    expect_right_derivatives(problem);
+  }
+}
+
+TEST(DerivativeCheck, PassesMixture) {
+  const Data data = make_blobs(12, 5, 3);
+  for (const ModelOptions& model : kModels) {
+    Classifier classifier(model, data.schema, 3);
+    const Examples sources{&data.train, data.train.labels.codes};
+    const Examples target{&data.validation, data.validation.labels.codes};
+    using enum MixtureOptions::Objective;
+    for (const auto objective : {kMixed, kPerSource}) {
+      MixtureProblem problem(classifier, sources, target, {objective, 2, 1, 0.1}, {});
+      expect_right_derivatives(problem);
+    }
+  }
+}
+
+TEST(DerivativeCheck, PassesPortfolio) {
+  Returns returns(30, 4);
+  std::ranges::copy(random_floats(returns.size(), 1), returns.data());
+  using enum Risk::Kind;
+  for (const Risk& risk :
+       {Risk{kCvar, 0.6}, Risk{kDeviation}, Risk{kMoment}, Risk{kMoment, 0, 3}}) {
+    for (const double limit : {0.1, 5.0}) {  // On the root, and on its tangent.
+      PortfolioProblem problem(returns, risk, limit, PortfolioProblem::Goal::kBestReturn);
+      expect_right_derivatives(problem);
+    }
+  }
+}
+
+TEST(DerivativeCheck, PassesDiscrepancy) {
+  const Data data = make_blobs(12, 5, 3);
+  DiscrepancyProblem problem(data, {2, 0.1, 0.1}, 3, {});
+  expect_right_derivatives(problem);
 }
 
 }  // namespace

@@ -1,11 +1,7 @@
-"""Writes the data of the examples in configs/ to a directory, by default build/examples.
-
-mixture gets Fashion-MNIST, split as the CODA paper splits CIFAR-10. The others get generated tables.
-"""
+"""Data for the benchmarks and tests. As a script, it writes the tables in configs/data."""
 
 from __future__ import annotations
 
-import argparse
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -29,8 +25,11 @@ def write_hdf5(path: Path, **datasets: object) -> None:
             file[name] = values
 
 
-def write_mixture(directory: Path, target_groups: Sequence[int], seed: int) -> None:
-    """Five sources of 1,500 rows from each group of classes, and 100 other rows of the target."""
+def write_fashion_sources(directory: Path, target_groups: Sequence[int], seed: int) -> None:
+    """As the CODA paper splits CIFAR-10: five sources of 1,500 rows from each group of classes.
+
+    The target has 100 other rows.
+    """
     random = np.random.default_rng(seed)
     images, labels = fashion("train")
     order = random.permutation(len(labels))
@@ -69,11 +68,13 @@ def write_shifted(directory: Path, seed: int, rows: int = 2000, width: int = 10)
     names = [f"x{i}" for i in range(width)]
     source = random.normal(size=(rows, width))
     source[rows // 2 :] += random.normal(size=width)
-    write_csv(directory / "source.csv", names, source)
-    write_csv(directory / "unlabelled.csv", names, random.normal(size=(rows // 2, width)))
+    write_csv(directory / "source.csv", names, source.round(3))
+    write_csv(directory / "unlabelled.csv", names, random.normal(size=(rows // 2, width)).round(3))
 
 
-def write_tasks(directory: Path, seed: int, tasks: int = 12, width: int = 10) -> None:
+def write_tasks(
+    directory: Path, seed: int, tasks: int = 12, rows: int = 200, width: int = 10
+) -> None:
     """Each task labels its rows by a plane. The last two tasks' planes are unlike the others'."""
     random = np.random.default_rng(seed)
     usual, unusual = np.linalg.qr(random.normal(size=(width, 2)))[0].T
@@ -81,23 +82,28 @@ def write_tasks(directory: Path, seed: int, tasks: int = 12, width: int = 10) ->
         size=(tasks, width)
     )
     names = [*(f"x{i}" for i in range(width)), "task", "label"]
-    for name, rows in (("tasks.csv", 200), ("tasks-test.csv", 500)):
+    for name in ("tasks.csv", "tasks-test.csv"):
         task = np.repeat(np.arange(tasks), rows)
         features = random.normal(size=(len(task), width))
         labels = (features * planes[task]).sum(1) > 0.1 * random.normal(size=len(task))
-        write_csv(directory / name, names, np.c_[features, task, labels])
+        write_csv(directory / name, names, np.c_[features.round(2), task, labels])
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("directory", nargs="?", type=Path, default=ROOT / "build/examples")
-    parser.add_argument("--seed", type=int, default=0)
-    args = parser.parse_args()
-    args.directory.mkdir(parents=True, exist_ok=True)
-    write_mixture(args.directory, [0, 1], args.seed)
-    for write in (write_returns, write_shifted, write_tasks):
-        write(args.directory, args.seed)
+def write_sites(directory: Path, seed: int, rows: int = 100, width: int = 6) -> None:
+    """Sites 0 to 2 label their rows by the target's plane, and sites 3 to 5 each by another."""
+    random = np.random.default_rng(seed)
+    planes = np.linalg.qr(random.normal(size=(width, 4)))[0].T[[0, 0, 0, 1, 2, 3]]
+    names = [*(f"x{i}" for i in range(width)), "site", "label"]
+    for name, counts in (("sites", [rows] * 6), ("target", [40]), ("target-test", [300])):
+        site = np.repeat(np.arange(len(counts)), counts)
+        features = random.normal(size=(len(site), width)).round(2)
+        labels = (features * planes[site]).sum(1) > 0
+        write_csv(directory / f"{name}.csv", names, np.c_[features, site, labels])
 
 
 if __name__ == "__main__":
-    main()
+    examples = ROOT / "configs/data"
+    write_returns(examples, 0, periods=240, assets=8)
+    write_shifted(examples, 0, rows=400, width=4)
+    write_tasks(examples, 0, tasks=8, rows=100, width=5)
+    write_sites(examples, 0)
