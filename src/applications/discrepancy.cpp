@@ -48,10 +48,11 @@ class Discrepancy final : public Application {
     const MomentGap::Extreme start = gap.extreme(equal_weights());
     const double noise =
         std::max({std::hypot(start.size, gap.noise_along(start.direction)), 1e-30});
-    settings.choose("problem.unit", std::max(start.size, 1e-3 * noise));
+    // Two samples of one distribution differ by about noise / sqrt(rows).
+    const Index rows = data_->train.rows;
+    settings.choose("problem.unit", std::max(start.size, noise / std::sqrt(rows)));
     // A step moves a row's weight by about a hundredth of the mean weight, whatever the units.
     const double signal = settings.find("problem.unit")->value.real / noise;
-    const Index rows = data_->train.rows;
     settings.choose("solver.batch", std::clamp<Index>(rows / 8, 512, 1 << 20));
     settings.choose("solver.eta_x", rounded(0.01 * signal / rows));
     settings.choose("solver.eta_y", rounded(0.2 * signal));
@@ -60,38 +61,52 @@ class Discrepancy final : public Application {
   std::vector<Phase> plan() override {
     solver_ = make_solver_(problem_.emplace(*data_, options_, unit_, run_->key("directions")));
     return {{Phase::Role::kMain, kMainPhase, run_->steps, solver_,
-             [this] { return evaluate(weights()); }}};
+             [this] { return answer().metrics; }}};
   }
 
   Findings conclude() override {
     std::vector<std::string> names(data_->train.rows);
     for (Index i = 0; i < data_->train.rows; ++i)
       names[i] = std::to_string(data_->train.first_row + i);
-    const Metrics before = evaluate(equal_weights()), after = evaluate(weights());
+    const Scored best = answer();
+    const Metrics &before = equal().metrics, &after = best.metrics;
     Findings findings{
         .metrics = {{"initial_discrepancy", before[0].value}},
         .baselines = {{"equal_weights", before}},
-        .files = {Weights(std::move(names), weights()).csv()},
+        .files = {Weights(std::move(names), best.weights).csv()},
         .remarks = fmt::format(
             "The discrepancy went from {:.6g} to {:.6g}. The weights are worth {} of the {}.\n",
             before[0].value, after[0].value, with_commas(std::llround(after[1].value)),
             count_of(data_->train.rows, "source row"))};
-    findings.result.put("x", solver_->answer().x);
+    findings.result.put("x", best.weights);
     findings.result.put("y", solver_->answer().y);
     return findings;
   }
 
  private:
+  struct Scored {
+    Vector<double> weights;
+    /// The discrepancy comes first.
+    Metrics metrics;
+  };
+
   Vector<double> equal_weights() const {
     return Vector<double>::Constant(data_->train.rows, 1.0 / data_->train.rows);
   }
-  Vector<double> weights() const {
-    const Vector<double> x = solver_->answer().x.cast<double>();
-    return x / x.sum();
+  Scored scored(const Vector<double>& x) const {
+    return {x,
+            {{"discrepancy", MomentGap(*data_).extreme(x).size},
+             {"effective_rows", 1 / x.squaredNorm()}}};
   }
-  Metrics evaluate(const Vector<double>& x) const {
-    return {{"discrepancy", MomentGap(*data_).extreme(x).size},
-            {"effective_rows", 1 / x.squaredNorm()}};
+  const Scored& equal() {
+    if (equal_.metrics.empty()) equal_ = scored(equal_weights());
+    return equal_;
+  }
+  /// Equal weights, if the sets matched so well already that the solver's noise made it worse.
+  Scored answer() {
+    const Vector<double> x = solver_->answer().x.cast<double>();
+    const Scored found = scored(x / x.sum());
+    return found.metrics[0].value <= equal().metrics[0].value ? found : equal();
   }
 
   DiscrepancyOptions options_;
@@ -100,6 +115,7 @@ class Discrepancy final : public Application {
 
   const Data* data_ = nullptr;
   const RunOptions* run_ = nullptr;
+  Scored equal_;
   std::optional<DiscrepancyProblem> problem_;
   std::shared_ptr<Solver<float>> solver_;
 };

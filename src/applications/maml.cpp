@@ -55,7 +55,7 @@ class Maml final : public Application {
     const double step =
         StableStep{*classifier_, train_, data_->train.rows,
                    settings.find("problem.weight_decay")->value.real, run_->key("model")}(batch_);
-    settings.choose("problem.inner_step", rounded(2 * step));
+    settings.choose("problem.inner_step", rounded(step));
     settings.choose("solver.eta_x", rounded(0.5 * step));
     settings.choose("solver.eta_y", rounded(0.05 / data_->train.groups.names.size()));
   }

@@ -32,7 +32,8 @@ PortfolioProblem::PortfolioProblem(const Returns& returns, const Risk& risk, dou
 
 void PortfolioProblem::initialize(View<double> x, View<double> y) {
   x.head(assets_) = cautious_weights(returns_);
-  if (is_cvar()) x[assets_] = risk_.threshold(returns_ * x.head(assets_));
+  // Just off the kink, where rounding would decide whether a row is in the tail.
+  if (is_cvar()) x[assets_] = risk_.threshold(returns_ * x.head(assets_)) + 1e-6;
   y[0] = 1;
 }
 

@@ -159,7 +159,7 @@ def test_a_class_that_the_trusted_rows_lack_is_still_learnt(hyperclean):
 
 
 def test_trusted_rows_may_be_picked_evenly_from_uneven_classes():
-    features, labels = blobs(4000, seed=1, shares=(0.95, 0.05), width=2)
+    features, labels = blobs(4000, seed=1, shares=(0.95, 0.05), width=3)
     write_csv("clean.csv", features[:2000], labels[:2000])
     picked = np.concatenate([2000 + np.flatnonzero(labels[2000:] == c)[:50] for c in (0, 1)])
     write_csv("picked.csv", features[picked], labels[picked])
