@@ -17,9 +17,9 @@ Vector<double> shares_of(const std::vector<std::int32_t>& labels, Index classes)
   return counts / counts.sum();
 }
 
-/// How far the true shares lie along `change` from the trusted ones; 0 unless it is three standard
-/// errors or, where the trusted classes are exactly even, over a half. Rows are projected on the
-/// direction in which that change would move the features' mean.
+/// How far the true shares lie from the trusted ones (0) toward the labels' (1). Rows are projected
+/// on the direction in which that change would move the features' mean. The answer is 0 unless the
+/// move is clear, and then 1 unless it clearly is not.
 double share_of_change(const Examples& noisy, const Dataset& trusted, const Schema& schema,
                        const Vector<double>& label_shares, const Vector<double>& trusted_shares) {
   const Index width = trusted.width();
@@ -42,8 +42,8 @@ double share_of_change(const Examples& noisy, const Dataset& trusted, const Sche
   }
   const double gap = -along.mean(), error = std::sqrt((along + gap).square().mean() / trusted.rows);
   const bool even = trusted_shares.minCoeff() == trusted_shares.maxCoeff();
-  return per_change > 0 && (gap > 3 * error || (even && gap > per_change / 2)) ? gap / per_change
-                                                                               : 0;
+  if (!(per_change > 0 && (gap > 3 * error || (even && gap > per_change / 2)))) return 0;
+  return std::clamp(per_change, gap - 2 * error, gap + 2 * error) / per_change;
 }
 
 }  // namespace

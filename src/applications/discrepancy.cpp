@@ -3,6 +3,7 @@
 #include "applications/application.h"
 #include "applications/discrepancy_problem.h"
 #include "applications/moment_gap.h"
+#include "applications/outliers.h"
 #include "applications/training.h"
 #include "applications/weights.h"
 #include "core/text.h"
@@ -33,7 +34,7 @@ class Discrepancy final : public Application {
     make_solver_ = read_compositional_solver<float>(option, Composition::kBoth);
   }
 
-  void bind(const Data& data, const RunOptions& run, const Notify& /*notify*/) override {
+  void bind(const Data& data, const RunOptions& run, const Notify& notify) override {
     if (data.validation.empty()) {
       throw InputError("discrepancy needs the target's rows; give --validation FILE");
     }
@@ -41,15 +42,22 @@ class Discrepancy final : public Application {
       throw InputError("discrepancy has no use for data.test; the target is data.validation");
     data_ = &data;
     run_ = &run;
+    // A few far rows would set the scale of every step, and could take next to no weight.
+    near_rows_ = rows_near_target(data);
+    const Index far = data.train.rows - std::ssize(near_rows_);
+    if (far == 0) return;
+    trimmed_ = {data.schema, data.train.pick(near_rows_), data.validation, {}};
+    notify(fmt::format("{}: no weight goes to {} far beyond the target's", data.train.source,
+                       count_of(far, "row")));
   }
 
   void choose(Settings& settings) override {
-    const MomentGap gap(*data_);
-    const MomentGap::Extreme start = gap.extreme(equal_weights());
+    const Index rows = std::ssize(near_rows_);
+    const MomentGap gap(solved());
+    const MomentGap::Extreme start = gap.extreme(equal_weights(rows));
     const double noise =
         std::max({std::hypot(start.size, gap.noise_along(start.direction)), 1e-30});
     // Two samples of one distribution differ by about noise / sqrt(rows).
-    const Index rows = data_->train.rows;
     settings.choose("problem.unit", std::max(start.size, noise / std::sqrt(rows)));
     // A step moves a row's weight by about a hundredth of the mean weight, whatever the units.
     const double signal = settings.find("problem.unit")->value.real / noise;
@@ -59,7 +67,7 @@ class Discrepancy final : public Application {
   }
 
   std::vector<Phase> plan() override {
-    solver_ = make_solver_(problem_.emplace(*data_, options_, unit_, run_->key("directions")));
+    solver_ = make_solver_(problem_.emplace(solved(), options_, unit_, run_->key("directions")));
     return {{Phase::Role::kMain, kMainPhase, run_->steps, solver_,
              [this] { return answer().metrics; }}};
   }
@@ -90,21 +98,23 @@ class Discrepancy final : public Application {
     Metrics metrics;
   };
 
-  Vector<double> equal_weights() const {
-    return Vector<double>::Constant(data_->train.rows, 1.0 / data_->train.rows);
+  static Vector<double> equal_weights(Index rows) {
+    return Vector<double>::Constant(rows, 1.0 / rows);
   }
+  const Data& solved() const { return trimmed_.train.empty() ? *data_ : trimmed_; }
   Scored scored(const Vector<double>& x) const {
     return {x,
             {{"discrepancy", MomentGap(*data_).extreme(x).size},
              {"effective_rows", 1 / x.squaredNorm()}}};
   }
   const Scored& equal() {
-    if (equal_.metrics.empty()) equal_ = scored(equal_weights());
+    if (equal_.metrics.empty()) equal_ = scored(equal_weights(data_->train.rows));
     return equal_;
   }
   /// Equal weights, if the sets matched so well already that the solver's noise made it worse.
   Scored answer() {
-    const Vector<double> x = solver_->answer().x.cast<double>();
+    Vector<double> x = Vector<double>::Zero(data_->train.rows);
+    x(near_rows_) = solver_->answer().x.cast<double>();
     const Scored found = scored(x / x.sum());
     return found.metrics[0].value <= equal().metrics[0].value ? found : equal();
   }
@@ -115,6 +125,9 @@ class Discrepancy final : public Application {
 
   const Data* data_ = nullptr;
   const RunOptions* run_ = nullptr;
+  std::vector<Index> near_rows_;
+  /// Empty if every row is near.
+  Data trimmed_;
   Scored equal_;
   std::optional<DiscrepancyProblem> problem_;
   std::shared_ptr<Solver<float>> solver_;

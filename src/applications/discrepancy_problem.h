@@ -1,6 +1,5 @@
 #pragma once
 
-#include "applications/chain_once.h"
 #include "data/data.h"
 #include "nestgrad/problem/compositional.h"
 #include "nn/buffer.h"
@@ -39,10 +38,6 @@ class DiscrepancyProblem final : public CompositionalProblem<float> {
              Gradient<float> sum) override;
   void pullback(const Batch& batch, const Point<float>& at, ConstView<float> u,
                 Gradient<float> sum) override;
-  void chain(const Batch& outer_batch, const Batch& inner_batch, ConstView<float> z,
-             const Point<float>& at, Gradient<float> sum) override {
-    chain_once(*this, outer_batch, inner_batch, z, at, slope_, sum);
-  }
   void add_h_gradient(ConstView<float> x, View<float> sum) override;
 
   std::optional<double> outer_value(const Batch& batch, ConstView<float> z, ConstView<float> x,
@@ -70,7 +65,6 @@ class DiscrepancyProblem final : public CompositionalProblem<float> {
   Buffer rows_;
   Buffer projections_;
   std::array<float, kPairs> gaps_{};
-  Vector<float> slope_ = Vector<float>::Zero(1);
 };
 
 }  // namespace nestgrad

@@ -9,8 +9,8 @@
 namespace nestgrad {
 
 LabelNoise::LabelNoise(Classifier& classifier, const Examples& noisy, const float* model)
-    : classes_(classifier.outputs()), chances_(classes_ * classes_, 0.5F / classes_) {
-  for (Index c = 0; c < classes_; ++c) chance(c, c) += 0.5F;
+    : classes_(classifier.outputs()), chances_(classes_ * classes_, kFirstGuess / classes_) {
+  for (Index c = 0; c < classes_; ++c) chance(c, c) += 1 - kFirstGuess;
 
   constexpr Index kMostRows = 20000;  // Enough for the estimate, whatever the data's size.
   std::vector<Index> rows = row_numbers(std::min(noisy.data->rows, kMostRows));

@@ -26,6 +26,9 @@ class LabelNoise {
   void fit(const std::vector<float>& logits, const std::vector<std::int32_t>& labels);
   void smooth(const std::vector<double>& class_sizes);
 
+  /// Small, so that the estimate stays low where a weak model cannot tell noise from overlap.
+  static constexpr float kFirstGuess = 0.02F;
+
   Index classes_;
   std::vector<float> chances_;
 };

@@ -79,7 +79,13 @@ class Mixture final : public Application {
   void choose(Settings& settings) override {
     const Index count = std::ssize(data_->train.groups.names);
     const auto rows = static_cast<double>(data_->train.rows);
-    settings.choose("problem.spread", rounded(0.04 * rows / count));
+    // The harmonic mean, so that a huge source does not make the small ones dear.
+    double fewest = rows, inverse_sizes = 0;
+    for (const auto& stratum : data_->train.groups.rows_by_name()) {
+      fewest = std::min<double>(fewest, stratum.size());
+      inverse_sizes += 1 / std::max<double>(stratum.size(), 30);
+    }
+    settings.choose("problem.spread", rounded(0.02 * count / inverse_sizes));
     settings.choose("solver.batch", count * std::max<Index>(4, (256 + count - 1) / count));
     settings.choose("sgd.weight_decay", rounded(10 / rows));
     const StableStep stable_step{*classifier_, sources_, data_->train.rows,
@@ -91,9 +97,6 @@ class Mixture final : public Application {
     settings.choose("problem.radius",
                     rounded(std::sqrt(layers) * std::pow(0.2 * std::sqrt(step), 1 / layers)));
     // h's curvature is 2 C / m_j, which is largest for the smallest source.
-    double fewest = rows;
-    for (const auto& stratum : data_->train.groups.rows_by_name())
-      fewest = std::min<double>(fewest, stratum.size());
     const double curvature = 2 * settings.find("problem.spread")->value.real / fewest;
     settings.choose("solver.eta_x", rounded(std::min(0.03, 0.5 / curvature)));
     settings.choose("solver.eta_y", rounded(0.05 * step));

@@ -9,7 +9,8 @@ CompositionalLayout layout_for(const Categories& groups, Index parameters, doubl
           .y_set = Set::ball(parameters, radius),
           .z_size = std::ssize(groups.names),
           .inner_rows = Population::balanced(groups.rows_by_name()),
-          .outer_rows = {}};
+          .outer_rows = {},
+          .outer_is_exact = true};
 }
 
 }  // namespace
@@ -24,8 +25,7 @@ MixtureProblem::MixtureProblem(Classifier& classifier, const Examples& sources,
       target_(target),
       options_(options),
       initial_key_(initial_key),
-      penalties_(Vector<float>::Zero(layout().z_size)),
-      slope_(layout().z_size) {
+      penalties_(Vector<float>::Zero(layout().z_size)) {
   for (const std::int32_t source : sources.data->groups.codes) ++penalties_[source];
   penalties_ = static_cast<float>(options.spread) * penalties_.cwiseInverse();
 }
@@ -33,6 +33,10 @@ MixtureProblem::MixtureProblem(Classifier& classifier, const Examples& sources,
 void MixtureProblem::initialize(View<float> x, View<float> y) {
   x.setConstant(1.0F / x.size());
   classifier_.initialize(y, initial_key_);
+  if (!y.isZero(0)) return;
+  Random random(initial_key_);  // At zero every gap is zero, and rounding would pick the way out.
+  for (float& entry : y)
+    entry = static_cast<float>(options_.radius * random.normal() / std::sqrt(y.size()));
 }
 
 template <class Weigh>

@@ -1,6 +1,5 @@
 #pragma once
 
-#include "applications/chain_once.h"
 #include "applications/classifier.h"
 #include "nestgrad/problem/compositional.h"
 
@@ -40,10 +39,6 @@ class MixtureProblem final : public CompositionalProblem<float> {
              Gradient<float> sum) override;
   void pullback(const Batch& batch, const Point<float>& at, ConstView<float> u,
                 Gradient<float> sum) override;
-  void chain(const Batch& outer_batch, const Batch& inner_batch, ConstView<float> z,
-             const Point<float>& at, Gradient<float> sum) override {
-    chain_once(*this, outer_batch, inner_batch, z, at, slope_, sum);
-  }
   void add_h_gradient(ConstView<float> x, View<float> sum) override;
 
   std::optional<double> outer_value(const Batch& batch, ConstView<float> z, ConstView<float> x,
@@ -63,7 +58,6 @@ class MixtureProblem final : public CompositionalProblem<float> {
   RandomKey initial_key_;
   /// C / m_j
   Vector<float> penalties_;
-  Vector<float> slope_;
 };
 
 }  // namespace nestgrad

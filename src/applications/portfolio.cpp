@@ -1,7 +1,5 @@
 #include <fmt/core.h>
 
-#include <array>
-#include <charconv>
 #include <cmath>
 #include <utility>
 
@@ -9,40 +7,10 @@
 #include "applications/portfolio_problem.h"
 #include "applications/training.h"
 #include "applications/weights.h"
-#include "core/text.h"
 #include "nestgrad/core/error.h"
 
 namespace nestgrad {
 namespace {
-
-/// The shortest decimal that rounds to `value`. That is what a file of up to seven digits held, so
-/// percentages and fractions agree to the last digit of a double.
-double as_written(float value) {
-  std::array<char, 32> text{};
-  const char* end = std::to_chars(text.begin(), text.end(), value).ptr;
-  return parse_number({text.data(), end}).value_or(value);
-}
-
-Returns complete_rows(const Dataset& data, const Notify& notify) {
-  const Index width = data.width();
-  Returns returns(data.rows, width);
-  Index kept = 0;
-  for (Index row = 0; row < data.rows; ++row) {
-    for (Index i = 0; i < width; ++i) returns(kept, i) = as_written(data.at(row, i, width));
-    if (!returns.row(kept).hasNaN()) ++kept;
-  }
-  if (!data.empty() && kept < 2) {
-    throw InputError(
-        fmt::format("{} has {} without a missing return, and two are needed; "
-                    "data.ignore leaves an asset out",
-                    data.source, count_of(kept, "row")));
-  }
-  if (kept < data.rows) {
-    notify(fmt::format("{}: dropped {} with missing returns, and kept {}", data.source,
-                       count_of(data.rows - kept, "row"), with_commas(kept)));
-  }
-  return returns.topRows(kept);
-}
 
 class Portfolio final : public Application {
  public:
@@ -73,11 +41,11 @@ class Portfolio final : public Application {
   }
 
   void bind(const Data& data, const RunOptions& run, const Notify& notify) override {
-    data_ = &data;
+    names_ = asset_names(data);
     run_ = &run;
-    returns_ = complete_rows(data.train, notify);
-    validation_ = complete_rows(data.validation, notify);
-    test_ = complete_rows(data.test, notify);
+    returns_ = complete_rows(data.train, names_, notify);
+    validation_ = complete_rows(data.validation, names_, notify);
+    test_ = complete_rows(data.test, names_, notify);
     equal_ = Vector<double>::Constant(returns_.cols(), 1.0 / returns_.cols());
     unit_ = std::sqrt((returns_.rowwise() - returns_.colwise().mean()).array().square().mean());
     if (!(unit_ > 0)) throw InputError(data.train.source + " has returns that never change");
@@ -109,9 +77,7 @@ class Portfolio final : public Application {
   }
 
   Findings conclude() override {
-    std::vector<std::string> names = data_->schema.columns.feature_names();
-    for (Index i = std::ssize(names); i < returns_.cols(); ++i) names.push_back(std::to_string(i));
-    const Weights weights(names, answer());
+    const Weights weights(names_, answer());
     Findings findings{
         .baselines = {{"equal_weights", evaluate(equal_)}, {"lowest_risk", evaluate(safest())}},
         .files = {weights.csv()},
@@ -119,7 +85,7 @@ class Portfolio final : public Application {
             fmt::format("The limit on risk was {:.6g}. {}", limit_, weights.digest("asset"))};
     findings.result.put("x", weights.values);
     findings.result.put("y", solver_->answer().y);
-    findings.result.put_texts("names", names);
+    findings.result.put_texts("names", names_);
     return findings;
   }
 
@@ -157,7 +123,8 @@ class Portfolio final : public Application {
     } else if (risk_of(inside) > limit_ + 1e-12 * unit_) {
       if (risk_of(outside) <= limit_) return outside;
       throw InputError(
-          fmt::format("problem.limit = {}: no portfolio meets it; the lowest risk found is {:.6g}",
+          fmt::format("problem.limit = {}: no portfolio was found that meets it; the lowest risk "
+                      "found is {:.6g}",
                       limit_, risk_of(inside)));
     }
     const Vector<double> from = returns_ * inside, to = returns_ * outside;
@@ -186,7 +153,7 @@ class Portfolio final : public Application {
   Index safest_steps_ = 20000;
   SolverFactory<double, CompositionalProblem> make_solver_;
 
-  const Data* data_ = nullptr;
+  std::vector<std::string> names_;
   const RunOptions* run_ = nullptr;
   Returns returns_, validation_, test_;
   /// The training returns over `unit_`, so that the steps do not depend on their units.

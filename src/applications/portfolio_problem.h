@@ -1,13 +1,10 @@
 #pragma once
 
-#include "applications/chain_once.h"
+#include "applications/returns.h"
 #include "applications/risk.h"
 #include "nestgrad/problem/compositional.h"
 
 namespace nestgrad {
-
-/// A row for each period and a column for each asset.
-using Returns = Eigen::Matrix<double, Eigen::Dynamic, Eigen::Dynamic, Eigen::RowMajor>;
 
 /// Weights in inverse proportion to the assets' variances: a cheap guess at low risk.
 Vector<double> cautious_weights(const Returns& returns);
@@ -36,10 +33,6 @@ class PortfolioProblem final : public CompositionalProblem<double> {
              Gradient<double> sum) override;
   void pullback(const Batch& batch, const Point<double>& at, ConstView<double> u,
                 Gradient<double> sum) override;
-  void chain(const Batch& outer_batch, const Batch& inner_batch, ConstView<double> z,
-             const Point<double>& at, Gradient<double> sum) override {
-    chain_once(*this, outer_batch, inner_batch, z, at, slope_, sum);
-  }
   void add_h_gradient(ConstView<double> x, View<double> sum) override;
 
   std::optional<double> outer_value(const Batch& batch, ConstView<double> z, ConstView<double> x,
@@ -64,7 +57,6 @@ class PortfolioProblem final : public CompositionalProblem<double> {
   Vector<double> means_;
   /// The means, scaled to a range of 1 so that the multiplier is of that size.
   Vector<double> reward_;
-  Vector<double> slope_ = Vector<double>::Zero(1);
 };
 
 }  // namespace nestgrad

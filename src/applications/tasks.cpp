@@ -27,7 +27,8 @@ ScoredTasks::ScoredTasks(const Examples& train, const Dataset& data, const Notif
   recode(known, train.data->groups.names);
   const auto training_rows = train.data->groups.rows_by_name(),
              own_rows = data.groups.rows_by_name();
-  std::vector<std::string> new_names;
+  constexpr std::size_t kFewestNewRows = 10;
+  std::vector<std::string> new_names, too_small;
   for (std::size_t t = 0; t < own_rows.size(); ++t) {
     const std::vector<Index>& rows = own_rows[t];
     if (rows.empty()) continue;
@@ -36,12 +37,23 @@ ScoredTasks::ScoredTasks(const Examples& train, const Dataset& data, const Notif
       tasks_.push_back({data.groups.names[t], false, training_rows[code], rows});
       continue;
     }
+    if (rows.size() < kFewestNewRows) {
+      too_small.push_back(data.groups.names[t]);
+      continue;
+    }
     Task& task = tasks_.emplace_back(Task{data.groups.names[t], true, {}, {}});
     new_names.push_back(task.name);
     for (std::size_t i = 0; i < rows.size(); ++i) {
       const bool learnable = own_.labels[rows[i]] != Categories::kUnknown;
       (i % 2 == 1 && learnable ? task.support : task.query).push_back(rows[i]);
     }
+  }
+  if (!too_small.empty()) {
+    const std::string notice =
+        fmt::format("{}: new tasks of fewer than {} rows cannot be scored ({})", data.source,
+                    kFewestNewRows, quote_some(too_small));
+    if (tasks_.empty()) throw InputError(notice);
+    notify(notice);
   }
   if (new_names.empty()) return;
   notify(fmt::format(

@@ -16,7 +16,7 @@ Vector<float> adapted(Classifier& classifier, const Examples& examples, Classifi
 class ScoredTasks {
  public:
   /// A task of `train` adapts on its training rows. A new one adapts on every second row of its
-  /// own, and is scored on the others. `train` and `data` must outlive it.
+  /// own, and is scored on the others, if it has ten or more. `train` and `data` must outlive it.
   ScoredTasks(const Examples& train, const Dataset& data, const Notify& notify);
 
   struct Score {

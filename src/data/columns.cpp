@@ -106,7 +106,7 @@ bool same_name(const std::string& a, const std::string& b) {
 
 Columns choose_columns(std::vector<std::string> names, Index count, const ColumnChoice& choice,
                        const std::string& source, const Notify& notify) {
-  Columns columns{std::move(names), std::vector<Index>(count, 0)};
+  Columns columns{std::move(names), std::vector<Index>(count, 0), choice.dates};
   const auto assign = [&](const std::string& wanted, const char* key, Index role) {
     const Index column = find_column(columns, wanted, key, source);
     if (columns.roles[column] < 0 && columns.roles[column] != role) {

@@ -20,6 +20,8 @@ struct Columns {
   std::vector<std::string> names;
   /// Empty if the data is not a table.
   std::vector<Index> roles;
+  /// Ignored columns that hold dates. Only the reader needs them.
+  std::vector<Index> dates = {};
 
   Index feature_count() const;
   /// For a message: "column 'age'" or "column 3".

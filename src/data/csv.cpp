@@ -26,6 +26,7 @@ class NumberReader {
 
   /// NaN if the cell is missing; empty if it is no number.
   std::optional<float> read(std::string_view cell) {
+    if (cell.size() > 1 && cell.ends_with('%')) cell = trim(cell.substr(0, cell.size() - 1));
     if (mark_ == 0) settle_mark(cell);
     if (const std::optional<double> number = parse_number(cell, mark_ == 0 ? '.' : mark_)) {
       if (std::count(missing_numbers_.begin(), missing_numbers_.end(), *number) > 0) return NAN;
@@ -81,6 +82,22 @@ void check_width(const CsvRecords& records, Index columns) {
                                count_of(std::ssize(cells), "cell"), count_of(columns, "column")));
 }
 
+/// A row such as "Total" or "Average" would pass for a period.
+void check_dates(const CsvRecords& records, const CsvDialect& dialect, const Columns& columns) {
+  const auto has_digit = [](std::string_view cell) {
+    return cell.find_first_of("0123456789") != std::string_view::npos;
+  };
+  for (const Index column : columns.dates) {
+    const std::string_view cell = records.cells()[column];
+    if (cell.empty() || has_digit(cell) || dialect.sample.empty() ||
+        column >= std::ssize(dialect.sample[0]) || !has_digit(dialect.sample[0][column])) {
+      continue;
+    }
+    throw InputError(
+        fmt::format("{}: {} is no date; remove that row", records.place(), quote(cell)));
+  }
+}
+
 }  // namespace
 
 Dataset parse_csv(std::string_view text, const std::string& source, const CsvDialect& dialect,
@@ -96,6 +113,7 @@ Dataset parse_csv(std::string_view text, const std::string& source, const CsvDia
   CategoryBuilder labels, groups;
   for (; records.next(); ++data.rows) {
     check_width(records, dialect.columns);
+    check_dates(records, dialect, columns);
     data.numbers.resize((data.rows + 1) * width);
     for (Index column = 0; column < dialect.columns; ++column) {
       const std::string_view cell = records.cells()[column];

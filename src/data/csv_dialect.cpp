@@ -45,6 +45,7 @@ Width commonest_width(const Sample& sample) {
 }
 
 std::optional<double> any_number(std::string_view cell) {
+  if (cell.ends_with('%')) cell = trim(cell.substr(0, cell.size() - 1));
   const std::optional<double> number = parse_number(cell);
   return number ? number : parse_number(cell, ',');
 }

@@ -125,19 +125,17 @@ Data load_data(const DataOptions& options, const Notify& notify) {
   Data data;
   Reader reader(options, notify);
   data.train = reader.read(options.train);
+  if (options.needs.training_groups && data.train.groups.empty()) {
+    throw InputError(data.train.source +
+                     " has no groups; name a table's column with --group, or give an HDF5 file a "
+                     "'groups' dataset");
+  }
+  recode(data.train.groups, names_in_use(data.train.groups));
   if (!options.validation.path.empty()) data.validation = reader.read(options.validation);
   if (!options.test.path.empty()) data.test = reader.read(options.test);
   data.schema.shape = data.train.shape;
   data.schema.columns = reader.columns();
   if (options.needs.classes) unify_classes(data, options, notify);
-  if (options.needs.training_groups) {
-    if (data.train.groups.empty()) {
-      throw InputError(data.train.source +
-                       " has no groups; name a table's column with --group, or give an HDF5 file a "
-                       "'groups' dataset");
-    }
-    recode(data.train.groups, names_in_use(data.train.groups));
-  }
 
   for (Dataset* set : {&data.train, &data.validation, &data.test}) store_compactly(*set);
   data.schema.fit_scaling(data.train, options.scaling);

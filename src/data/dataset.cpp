@@ -1,5 +1,6 @@
 #include "data/dataset.h"
 
+#include <algorithm>
 #include <functional>
 #include <numeric>
 
@@ -35,6 +36,17 @@ Dataset Dataset::slice(Index first, Index end) const {
           part_of(numbers, first * width(), end * width()),
           {labels.names, part_of(labels.codes, first, end)},
           {groups.names, part_of(groups.codes, first, end)}};
+}
+
+Dataset Dataset::pick(const std::vector<Index>& picked) const {
+  Dataset part{source, std::ssize(picked), 0, shape, {}, {}, {}, {}};
+  for (const Index row : picked) {
+    std::ranges::copy(part_of(bytes, row * width(), (row + 1) * width()),
+                      std::back_inserter(part.bytes));
+    std::ranges::copy(part_of(numbers, row * width(), (row + 1) * width()),
+                      std::back_inserter(part.numbers));
+  }
+  return part;
 }
 
 std::vector<Index> row_numbers(Index count) {

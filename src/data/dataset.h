@@ -42,6 +42,8 @@ struct Dataset {
     return bytes.empty() ? numbers[row * width + column] : bytes[row * width + column];
   }
   Dataset slice(Index first, Index end) const;
+  /// The features of some rows.
+  Dataset pick(const std::vector<Index>& picked) const;
 };
 
 /// 0, 1, ..., count - 1.

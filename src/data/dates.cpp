@@ -41,15 +41,20 @@ bool counts_time(const std::vector<std::string>& cells) {
   const auto is_strictly = [&](auto out_of_order) {
     return std::adjacent_find(numbers.begin(), numbers.end(), out_of_order) == numbers.end();
   };
+  const auto is_stamp = [](double number) {
+    return number >= 1000 && number == std::floor(number);
+  };
+  if (std::all_of(numbers.begin(), numbers.end(), is_stamp)) return true;
   // A few small whole numbers can be in order by chance.
-  return (numbers.size() >= 8 || numbers[0] >= 1000) &&
+  return numbers.size() >= 8 &&
          (is_strictly(std::greater_equal()) || is_strictly(std::less_equal()));
 }
 
 }  // namespace
 
-bool is_date_column(const std::string& name, const std::vector<std::string>& cells) {
+bool is_date_column(const std::string& name, std::vector<std::string> cells) {
   if (is_date_name(name)) return true;
+  if (cells.size() > 2) cells.pop_back();  // In a short table it may be a total.
   return !cells.empty() &&
          (std::all_of(cells.begin(), cells.end(), is_date_text) || counts_time(cells));
 }

@@ -145,12 +145,18 @@ Columns Reader::roles_for(std::vector<std::string> names, const CsvDialect& dial
                           const DataSource& source) const {
   const Index count = dialect.columns;
   if (!columns_.roles.empty()) {
-    return match_columns(std::move(names), count, columns_, options_.columns.ignore, new_rows_,
-                         source.path, notify_);
+    std::vector<std::string> unused = options_.columns.ignore;
+    if (!options_.needs.classes) unused.push_back(options_.columns.label);
+    return match_columns(std::move(names), count, columns_, unused, new_rows_, source.path,
+                         notify_);
   }
   const Index width = std::accumulate(shape_.begin(), shape_.end(), Index{1}, std::multiplies());
   ColumnChoice choice = options_.columns;
-  if (!source.labels.empty()) choice.label.clear();
+  const auto is_label = [&](const std::string& name) { return same_name(name, choice.label); };
+  const bool only_in_others = !options_.needs.classes && !options_.validation.path.empty() &&
+                              !names.empty() && !parse_number(choice.label) &&
+                              std::ranges::none_of(names, is_label);
+  if (!source.labels.empty() || only_in_others) choice.label.clear();
   if (new_rows_ && count == width) choice = {};
   for (Index column = 0; options_.needs.time_series && column < count; ++column) {
     std::vector<std::string> cells;

@@ -106,6 +106,8 @@ std::string Recorder::fail(const Loop& loop, const Error& error) {
   } catch (const std::exception&) {
     // The disk may be what failed, and the first cause is the one to report.
   }
+  // Input that proves bad before the solver's first step leaves the directory free for another try.
+  if (error.status() == Status::kBadInput && loop.outcome(false).steps == 0) directory_.discard();
   return message;
 }
 

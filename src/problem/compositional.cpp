@@ -40,8 +40,9 @@ void CompositionalProblem<T>::inner_fused(const Batch& batch, std::span<const Po
 template <class T>
 void CompositionalProblem<T>::chain(const Batch& outer_batch, const Batch& inner_batch,
                                     ConstView<T> z, const Point<T>& at, Gradient<T> sum) {
-  for (Index first = 0; first < outer_batch.size(); first += layout_.chunk) {
-    const Index count = std::min(layout_.chunk, outer_batch.size() - first);
+  const Index chunk = layout_.outer_is_exact ? outer_batch.size() : layout_.chunk;
+  for (Index first = 0; first < outer_batch.size(); first += chunk) {
+    const Index count = std::min(chunk, outer_batch.size() - first);
     outer_derivative_.setZero();
     outer(outer_batch.slice(first, count), z, at, outer_derivative_, sum);
     pullback(inner_batch.slice(first, count), {1 / static_cast<T>(count), at.x, at.y},

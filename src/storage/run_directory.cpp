@@ -85,6 +85,13 @@ void RunDirectory::write_checkpoint(const Snapshot& checkpoint) {
   wrote_checkpoint_ = true;
 }
 
+void RunDirectory::discard() const {
+  if (file_exists(path_ / kResult)) return;
+  std::error_code ignored;
+  for (const char* name : {kCheckpoint, kPreviousCheckpoint, kSummary, kMetrics, kConfig})
+    fs::remove(path_ / name, ignored);
+}
+
 /// Through a second name where the file system allows it, so that checkpoint.h5 is never absent.
 void RunDirectory::keep_previous_checkpoint() const {
   const Path newest = path_ / kCheckpoint, second_name = path_ / "checkpoint.previous.h5.partial";

@@ -45,6 +45,8 @@ class RunDirectory {
   std::optional<FoundCheckpoint> newest_checkpoint() const;
   /// The checkpoint that it replaces becomes the previous one, unless that is damaged.
   void write_checkpoint(const Snapshot& checkpoint);
+  /// Removes the files of a run that can never finish, unless it has a result.
+  void discard() const;
 
  private:
   void keep_previous_checkpoint() const;

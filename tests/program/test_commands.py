@@ -165,7 +165,7 @@ def test_trusted_rows_may_be_picked_evenly_from_uneven_classes():
     write_csv("picked.csv", features[picked], labels[picked])
     done = run("hyperclean", "--train", "clean.csv", "--validation", "picked.csv")
     assert "other shares of the classes" in done.stderr
-    assert column("run/suspects.csv", "score").mean() < 0.02
+    assert all(row["suggested_label"] == row["label"] for row in table("run/suspects.csv"))
 
 
 def test_labels_stay_text_in_csv(hyperclean):

@@ -60,7 +60,9 @@ def test_a_loose_limit_gives_the_best_asset(returns):
 
 def test_a_limit_that_nothing_meets_gives_the_lowest_risk(returns):
     keys = {"problem.risk": "deviation", "problem.limit": 0.1}
-    message = refusal("run", "portfolio", "--train", "returns.csv", keys=keys, ranks=2)
+    message = refusal(
+        "run", "portfolio", "--train", "returns.csv", "--out", "run", keys=keys, ranks=2
+    )
     lowest = float(re.search(r"lowest risk found is ([\d.]+)", message)[1])
     inverse = np.linalg.inv(np.cov(returns.T, bias=True))
     assert inverse.sum() ** -0.5 <= lowest < returns.std(0).min()  # The first allows short sales.
@@ -72,6 +74,7 @@ def test_a_limit_that_nothing_meets_gives_the_lowest_risk(returns):
     [
         ("when", "{}07"),
         ("", "{}07"),
+        ("when", "0731{}"),
         ("when", "{}-07-31"),
         ("when", "31.07.{}"),
         ("when", "Jul {}"),
@@ -88,7 +91,20 @@ def test_dates_ignored_columns_and_incomplete_rows_are_left_out(returns, name, d
     assert list(column("run/weights.csv", "weight")) == list(expected)
 
 
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("when,a,b\n2001,1,-2\n2001,-1,3\nTotal,0,1\n", "a.csv:4: 'Total' is no date"),
+        ("a,b\n101.5,-2\n103.5,3\n", "'a' is always above 100"),
+        ("a,b,c\n1,,2\n-1,,3\n", "'b' lacks most"),
+    ],
+)
+def test_what_is_not_a_return_is_named(text, cause):
+    Path("a.csv").write_text(text)
+    assert cause in refusal("run", "portfolio", "--train", "a.csv")
+
+
 def test_one_asset_and_no_model():
-    Path("one.csv").write_text("gold\n1.5\n-2.5\n0.5\n")
+    Path("one.csv").write_text("gold\n1.5%\n-2.5%\n0.5%\n")
     assert list(weights_for("one.csv", keys=QUICK)) == [1]
     assert "weights.csv" in refusal("predict", "run", "one.csv")

@@ -72,6 +72,25 @@ def test_discrepancy_moves_the_weight_to_the_right_half(solver):
     assert weights[:1000].sum() > 0.75
 
 
+def test_discrepancy_is_not_led_astray_by_an_outlier():
+    write_shifted(Path(), seed=3, rows=400)
+    arguments = ["discrepancy", "--train", "source.csv", "--validation", "unlabelled.csv"]
+    run(*arguments, out="clean")
+    with open("source.csv", "a") as file:
+        file.write(",".join(["1000"] * 10) + "\n")
+    assert "1 row far beyond" in run(*arguments).stderr
+    expected = [*column("clean/weights.csv", "weight"), 0]
+    assert column("run/weights.csv", "weight") == pytest.approx(expected)
+
+
+def test_mixture_prefers_a_small_source_that_is_like_the_target():
+    write_sites(Path(), seed=3, rows=5000)
+    rows = table("sites.csv")
+    rewrite("sites.csv", rows[:100] + rows[-5000:], list(rows[0]))
+    run("mixture", "--train", "sites.csv", "--validation", "target-test.csv", "--group", "site")
+    assert column("run/weights.csv", "weight")[0] > 0.8
+
+
 def test_discrepancy_of_a_set_with_itself_stays_near_zero():
     write_shifted(Path(), seed=3, rows=200)
     run("discrepancy", "--train", "source.csv", "--validation", "source.csv")
@@ -95,7 +114,9 @@ def test_maml_adapts_to_a_new_task():
     write_tasks(Path(), seed=3)
     rows = table("tasks.csv")
     rewrite("tasks.csv", rows[:-200], list(rows[0]))
-    assert "new tasks ('11')" in run(*MAML).stderr
+    Path("extra.csv").write_text(Path("tasks-test.csv").read_text() + "0," * 10 + "99,1\n")
+    notes = run(*MAML, "--test", "extra.csv").stderr
+    assert "new tasks ('11')" in notes and "cannot be scored ('99')" in notes
     names = [name for name in rows[0] if name != "task"]
     rewrite("support.csv", rows[-200:], names)
     rewrite("new.csv", table("tasks-test.csv")[-200:], names)

@@ -29,6 +29,8 @@ struct CompositionalLayout {
   /// empty. Batch sizes count one term's rows, and an oracle's call gets the rows and the z of one
   /// term.
   Index blocks = 0;
+  /// f is the same on every row, so one df/dz serves a whole batch, whatever the chunk.
+  bool outer_is_exact = false;
 };
 
 /// min over x in X, max over y in Y of  h(x) + E f(E g(x, y; inner row), x, y; outer row) - r(y).
