@@ -13,6 +13,7 @@ key=$({
 } | sha256sum | cut -d ' ' -f 1)
 
 [[ -e $passed/$key ]] && exit 0
-clang-tidy --quiet -p build "$source" 2> >(grep -v 'warnings\? generated' >&2)
+clang-tidy --quiet -p build --extra-arg=-Wno-unknown-warning-option "$source" \
+  2> >(grep -v 'warnings\? generated' >&2)
 mkdir -p "$passed"
 touch "$passed/$key"
