@@ -54,7 +54,7 @@ std::string inspect(const std::string& path) {
   if (!std::filesystem::is_directory(path)) return describe(path, read_snapshot(path), {});
   const RunDirectory directory(path);
   if (const std::optional<FoundCheckpoint> found = directory.newest_checkpoint()) {
-    return describe(found->path, read_snapshot(found->path), found->damage);
+    return describe(found->path, found->stored, found->damage);
   }
   const Path result = directory / RunDirectory::kResult;
   if (file_exists(result)) return describe(result, read_snapshot(result), {});

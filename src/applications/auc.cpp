@@ -96,16 +96,15 @@ class Auc final : public Application {
     const auto rare = static_cast<double>(std::min(positives_, negatives_));
     settings.choose("problem.weight_decay", rounded(1 / rare));
     settings.choose("sgd.weight_decay", rounded(2.5 / rare));
-    const auto stable_step = [&](const char* decay, Index batch) {
-      return StableStep{*classifier_, train_, balanced_, settings.find(decay)->value.real,
-                        run_->key("model")}(batch);
-    };
-    const double step = stable_step("problem.weight_decay", batch_);
+    const double decay = settings.find("problem.weight_decay")->value.real;
+    StableStep stable_step(*classifier_, train_, balanced_, run_->key("model"));
+    const double step = stable_step(batch_, decay);
     // In a and b the curvature can reach 1, and the decay adds its own.
-    const double longest = 1.5 / std::max(1.0, settings.find("problem.weight_decay")->value.real);
+    const double longest = 1.5 / std::max(1.0, decay);
     settings.choose("solver.eta_x", rounded(std::min(3 * step, longest)));
     settings.choose("problem.inner_step", rounded(0.25 * step));
-    settings.choose("sgd.rate", rounded(stable_step("sgd.weight_decay", sgd_.batch)));
+    settings.choose("sgd.rate", rounded(stable_step(
+                                    sgd_.batch, settings.find("sgd.weight_decay")->value.real)));
   }
 
   std::vector<Phase> plan() override {

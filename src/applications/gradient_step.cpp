@@ -1,5 +1,7 @@
 #include "applications/gradient_step.h"
 
+#include "applications/models_at.h"
+
 namespace nestgrad {
 
 void GradientStepOptions::declare(Options& option) {
@@ -19,13 +21,9 @@ GradientStep::GradientStep(Classifier& classifier, const Examples& examples,
 
 void GradientStep::add_values(const Batch& batch, std::span<const Point<float>> points,
                               View<float> sum) {
-  std::array<const float*, Network::kMaxPoints> models{};
-  for (std::size_t p = 0; p < points.size(); ++p) {
-    models.at(p) = points[p].x.data();
-    sum += points[p].weight * batch.size() * points[p].x.head(sum.size());
-  }
+  for (const Point<float>& at : points) sum += at.weight * batch.size() * at.x.head(sum.size());
   const auto size = static_cast<float>(options_.size);
-  classifier_.add_gradient(examples_, batch.rows, {models.data(), points.size()}, sum,
+  classifier_.add_gradient(examples_, batch.rows, ModelsAt(points, &Point<float>::x).points(), sum,
                            [&](Index p, Index, float) { return -size * points[p].weight; });
 }
 

@@ -65,13 +65,13 @@ class Hyperclean final : public Application {
     // Many more passes would let a model learn the wrong labels by heart.
     const Index passes = 20 * (data_->train.rows + data_->validation.rows) / sgd_.batch;
     settings.choose("problem.refit", std::clamp<Index>(passes, 1, 2000));
-    const StableStep stable_step{*classifier_, noisy_, data_->train.rows,
-                                 2 * settings.find("problem.l2")->value.real, run_->key("model")};
-    const double step = stable_step(batch_);
+    const double decay = 2 * settings.find("problem.l2")->value.real;
+    StableStep stable_step(*classifier_, noisy_, data_->train.rows, run_->key("model"));
+    const double step = stable_step(batch_, decay);
     settings.choose("solver.beta", rounded(step));
     settings.choose("solver.lambda", rounded(step));
     settings.choose("solver.alpha", rounded(rows / 200));
-    settings.choose("sgd.rate", rounded(0.5 * stable_step(sgd_.batch)));
+    settings.choose("sgd.rate", rounded(0.5 * stable_step(sgd_.batch, decay)));
   }
 
   std::vector<Phase> plan() override {

@@ -1,15 +1,9 @@
 #include "applications/hyperclean_problem.h"
 
+#include "applications/models_at.h"
+
 namespace nestgrad {
 namespace {
-
-using Parameters = std::array<const float*, Network::kMaxPoints>;
-static_assert(kMaxFusedPoints <= Network::kMaxPoints);
-
-Network::Points models_of(std::span<const Point<float>> points, Parameters& room) {
-  for (std::size_t p = 0; p < points.size(); ++p) room.at(p) = points[p].y.data();
-  return {room.data(), points.size()};
-}
 
 /// For a term sigmoid(x_i) value(y): adds its derivative in x_i, and returns the weight of value.
 template <class AnyPoint>
@@ -44,8 +38,7 @@ void HypercleanProblem::initialize(View<float> /*x*/, View<float> y) {
 
 void HypercleanProblem::lower_fused(const Batch& batch, std::span<const Point<float>> points,
                                     Gradient<float> sum) {
-  Parameters room;
-  classifier_.add_gradient(noisy_, batch.rows, models_of(points, room), sum.y,
+  classifier_.add_gradient(noisy_, batch.rows, ModelsAt(points, &Point<float>::y).points(), sum.y,
                            row_weights(batch, points, sum));
   if (!sum.wants_y()) return;
   for (const Point<float>& at : points) sum.y += 2 * l2_ * at.weight * batch.size() * at.y;
@@ -53,8 +46,7 @@ void HypercleanProblem::lower_fused(const Batch& batch, std::span<const Point<fl
 
 void HypercleanProblem::upper_fused(const Batch& batch, std::span<const Point<float>> points,
                                     Gradient<float> sum) {
-  Parameters room;
-  classifier_.add_gradient(trusted_, batch.rows, models_of(points, room), sum.y,
+  classifier_.add_gradient(trusted_, batch.rows, ModelsAt(points, &Point<float>::y).points(), sum.y,
                            [&](Index p, Index, float) { return points[p].weight; });
 }
 
@@ -64,7 +56,7 @@ void HypercleanProblem::lower_curvature_fused(const Batch& batch,
   while (!points.empty()) {
     const auto pass = points.first(std::min<std::size_t>(points.size(), Network::kMaxPoints / 2));
     points = points.subspan(pass.size());
-    Parameters pairs;
+    std::array<const float*, Network::kMaxPoints> pairs{};
     for (std::size_t p = 0; p < pass.size(); ++p) {
       pairs[2 * p] = pass[p].y.data();
       pairs[2 * p + 1] = pass[p].v.data();

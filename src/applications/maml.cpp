@@ -52,9 +52,8 @@ class Maml final : public Application {
 
   void choose(Settings& settings) override {
     settings.choose("problem.weight_decay", rounded(10.0 / data_->train.rows));
-    const double step =
-        StableStep{*classifier_, train_, data_->train.rows,
-                   settings.find("problem.weight_decay")->value.real, run_->key("model")}(batch_);
+    StableStep stable_step(*classifier_, train_, data_->train.rows, run_->key("model"));
+    const double step = stable_step(batch_, settings.find("problem.weight_decay")->value.real);
     settings.choose("problem.inner_step", rounded(step));
     settings.choose("solver.eta_x", rounded(0.5 * step));
     settings.choose("solver.eta_y", rounded(0.05 / data_->train.groups.names.size()));

@@ -88,9 +88,8 @@ class Mixture final : public Application {
     settings.choose("problem.spread", rounded(0.02 * count / inverse_sizes));
     settings.choose("solver.batch", count * std::max<Index>(4, (256 + count - 1) / count));
     settings.choose("sgd.weight_decay", rounded(10 / rows));
-    const StableStep stable_step{*classifier_, sources_, data_->train.rows,
-                                 settings.find("sgd.weight_decay")->value.real, run_->key("model")};
-    const double step = stable_step(sgd_.batch);
+    StableStep stable_step(*classifier_, sources_, data_->train.rows, run_->key("model"));
+    const double step = stable_step(sgd_.batch, settings.find("sgd.weight_decay")->value.real);
     // In a wider ball the model tells the few target rows apart by their noise. Each layer of an
     // mlp takes an equal part of the length.
     const double layers = model_.kind == "linear" ? 1 : 1.0 + model_.hidden.size();

@@ -1,5 +1,7 @@
 #include "applications/mixture_problem.h"
 
+#include "applications/models_at.h"
+
 namespace nestgrad {
 namespace {
 
@@ -60,9 +62,7 @@ void MixtureProblem::compare(const Batch& batch, Network::Points models, View<fl
 
 void MixtureProblem::inner_fused(const Batch& batch, std::span<const Point<float>> points,
                                  View<float> sum) {
-  std::array<const float*, Network::kMaxPoints> models{};
-  for (std::size_t p = 0; p < points.size(); ++p) models.at(p) = points[p].y.data();
-  compare(batch, {models.data(), points.size()}, empty_view<float>(),
+  compare(batch, ModelsAt(points, &Point<float>::y).points(), empty_view<float>(),
           [&](Index p, Index source, float share, float loss) {
             sum[source] += points[p].weight * share * loss;
             return 0.0F;

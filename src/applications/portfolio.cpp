@@ -79,7 +79,7 @@ class Portfolio final : public Application {
   Findings conclude() override {
     const Weights weights(names_, answer());
     Findings findings{
-        .baselines = {{"equal_weights", evaluate(equal_)}, {"lowest_risk", evaluate(safest())}},
+        .baselines = {{"equal_weights", evaluate(equal_)}, {"lowest_risk", evaluate(inside_)}},
         .files = {weights.csv()},
         .remarks =
             fmt::format("The limit on risk was {:.6g}. {}", limit_, weights.digest("asset"))};

@@ -23,20 +23,26 @@ Objective cross_entropy_objective(Classifier& classifier, const Examples& exampl
               }};
 }
 
-double StableStep::operator()(Index batch) const {
+double StableStep::operator()(Index batch, double weight_decay) {
+  if (!sharpness_by_batch_.contains(batch)) sharpness_by_batch_.emplace(batch, sharpness(batch));
+  return 1 / (sharpness_by_batch_.at(batch) + weight_decay);
+}
+
+double StableStep::sharpness(Index batch) const {
   constexpr Index kMinibatches = 4, kIterations = 8, kLargestBatch = 512;
-  Vector<float> start(classifier.parameter_count()), direction(start.size()), product(start.size());
-  classifier.initialize(start, key);
+  Vector<float> start(classifier_.parameter_count()), direction(start.size()),
+      product(start.size());
+  classifier_.initialize(start, key_);
   std::vector<Index> drawn(std::min(batch, kLargestBatch));
-  Random random(key.child("direction"));
+  Random random(key_.child("direction"));
   double total = 0;
   for (Index minibatch = 0; minibatch < kMinibatches; ++minibatch) {
-    rows.draw(key.child("sharpness").at_step(minibatch), 0, drawn);
+    rows_.draw(key_.child("sharpness").at_step(minibatch), 0, drawn);
     for (float& entry : product) entry = static_cast<float>(random.uniform() - 0.5);
     for (Index iteration = 0; iteration < kIterations; ++iteration) {  // Power iteration.
       direction = product.normalized();
-      classifier.add_curvature(examples, drawn, 1.0F / std::ssize(drawn), start.data(),
-                               direction.data(), product.setZero());
+      classifier_.add_curvature(examples_, drawn, 1.0F / std::ssize(drawn), start.data(),
+                                direction.data(), product.setZero());
     }
     total += product.norm();
   }
@@ -44,7 +50,7 @@ double StableStep::operator()(Index batch) const {
     throw InputError(
         "the features are too large to train on as they are; leave data.scaling unset");
   }
-  return 1 / (std::max(total / kMinibatches, 1e-3) + weight_decay);
+  return std::max(total / kMinibatches, 1e-3);
 }
 
 Metrics accuracies(Classifier& classifier, const Data& data, const ConstView<float>& model) {

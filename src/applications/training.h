@@ -1,5 +1,7 @@
 #pragma once
 
+#include <map>
+
 #include "applications/classifier.h"
 #include "data/data.h"
 #include "nestgrad/core/batch.h"
@@ -14,14 +16,23 @@ Objective cross_entropy_objective(Classifier& classifier, const Examples& exampl
 
 /// The scale of a stable step of that training, whatever the data and the model: the inverse of the
 /// largest eigenvalue of a minibatch's Hessian at the start, averaged over a few minibatches.
-struct StableStep {
-  double operator()(Index batch) const;
+class StableStep {
+ public:
+  /// The first two must outlive it.
+  StableStep(Classifier& classifier, const Examples& examples, Population rows,
+             const RandomKey& key)
+      : classifier_(classifier), examples_(examples), rows_(std::move(rows)), key_(key) {}
 
-  Classifier& classifier;
-  const Examples& examples;
-  Population rows;
-  double weight_decay;
-  RandomKey key;
+  double operator()(Index batch, double weight_decay);
+
+ private:
+  double sharpness(Index batch) const;
+
+  Classifier& classifier_;
+  const Examples& examples_;
+  Population rows_;
+  RandomKey key_;
+  std::map<Index, double> sharpness_by_batch_;
 };
 
 /// `test_accuracy` and `validation_accuracy`, for those sets that there are.

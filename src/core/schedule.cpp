@@ -6,14 +6,6 @@
 
 namespace nestgrad {
 
-Schedule Schedule::power(double value, double offset, double exponent) {
-  Schedule schedule(value);
-  schedule.kind = Kind::kPower;
-  schedule.offset = offset;
-  schedule.exponent = exponent;
-  return schedule;
-}
-
 double Schedule::operator()(Index t) const {
   const auto time = static_cast<double>(t);
   switch (kind) {

@@ -16,7 +16,6 @@ struct Schedule {
   };
 
   Schedule(double constant = 0) : value(constant) {}  // NOLINT(google-explicit-constructor)
-  static Schedule power(double value, double offset, double exponent);
 
   double operator()(Index t) const;
 

@@ -1,8 +1,9 @@
 #include "data/dataset.h"
 
 #include <algorithm>
-#include <functional>
 #include <numeric>
+
+#include "core/shape.h"
 
 namespace nestgrad {
 namespace {
@@ -23,9 +24,7 @@ std::vector<std::vector<Index>> Categories::rows_by_name() const {
   return rows;
 }
 
-Index Dataset::width() const {
-  return std::accumulate(shape.begin(), shape.end(), Index{1}, std::multiplies());
-}
+Index Dataset::width() const { return size_of(shape); }
 
 Dataset Dataset::slice(Index first, Index end) const {
   return {source,

@@ -4,9 +4,9 @@
 
 #include <algorithm>
 #include <cmath>
-#include <numeric>
 #include <utility>
 
+#include "core/shape.h"
 #include "core/text.h"
 #include "data/categories.h"
 #include "data/csv.h"
@@ -150,7 +150,7 @@ Columns Reader::roles_for(std::vector<std::string> names, const CsvDialect& dial
     return match_columns(std::move(names), count, columns_, unused, new_rows_, source.path,
                          notify_);
   }
-  const Index width = std::accumulate(shape_.begin(), shape_.end(), Index{1}, std::multiplies());
+  const Index width = size_of(shape_);
   ColumnChoice choice = options_.columns;
   const auto is_label = [&](const std::string& name) { return same_name(name, choice.label); };
   const bool only_in_others = !options_.needs.classes && !options_.validation.path.empty() &&
@@ -175,7 +175,7 @@ void Reader::check_shape(Dataset& data) {
   if (data.shape.size() == 3 && data.shape[2] == 1) data.shape.pop_back();
   if (shape_.empty()) shape_ = data.shape;
   const std::vector<Index> own = std::exchange(data.shape, shape_);
-  const Index own_width = std::accumulate(own.begin(), own.end(), Index{1}, std::multiplies());
+  const Index own_width = size_of(own);
   const bool either_flat = own.size() == 1 || shape_.size() == 1;
   if (own == shape_ || (either_flat && own_width == data.width())) return;
   throw InputError(fmt::format("the rows of {} have {} features, but the training rows have {}",

@@ -16,15 +16,15 @@ std::string problem_in(const Settings& given) {
   return kind->value.kind == Value::Kind::kText ? kind->value.text : to_toml(kind->value);
 }
 
-/// "auto" where the problem has a fixed default means that default.
-Settings layered(Settings defaults, const Settings& given) {
+/// `base` overlaid with `given`, where "auto" stands for any value that `base` has.
+Settings layered(Settings base, const Settings& given) {
   Settings chosen = given;
   for (const auto& [key, setting] : given.entries()) {
-    const Setting* fallback = defaults.find(key);
+    const Setting* fallback = base.find(key);
     if (setting.value.is_auto() && fallback != nullptr) chosen.replace_value(key, fallback->value);
   }
-  defaults.overlay(chosen);
-  return defaults;
+  base.overlay(chosen);
+  return base;
 }
 
 }  // namespace
@@ -43,13 +43,7 @@ Configuration::Configuration(const Settings& given)
 
 Settings resumed_settings(Settings stored, const Settings& given) {
   stored.erase("run.time_limit");
-  Settings fixed = given;
-  for (const auto& [key, setting] : given.entries()) {
-    const Setting* earlier = stored.find(key);
-    if (setting.value.is_auto() && earlier != nullptr) fixed.replace_value(key, earlier->value);
-  }
-  stored.overlay(fixed);
-  return stored;
+  return layered(std::move(stored), given);
 }
 
 void refuse_changed_method(const Settings& stored, const Settings& resolved,

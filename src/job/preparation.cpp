@@ -69,8 +69,7 @@ std::optional<FoundCheckpoint> find_checkpoint(const Request& request, RunDirect
     return std::nullopt;
   }
   if (file_exists(directory.path())) directory.claim();
-  if (!request.resume)
-    return {{request.restart, read_snapshot(request.restart, "checkpoint").content, {}}};
+  if (!request.resume) return {{request.restart, read_snapshot(request.restart, "checkpoint"), {}}};
   std::optional<FoundCheckpoint> found = directory.newest_checkpoint();
   if (!found && request.subject.empty() && request.overrides.find("problem.kind") == nullptr) {
     throw InputError(directory.path().string() +
@@ -101,29 +100,34 @@ Preparation prepare(const Request& request, RunDirectory& directory, int ranks,
                     const Notify& notify) {
   const Settings given = given_settings(request);
   std::optional<FoundCheckpoint> found = find_checkpoint(request, directory);
-  const Settings stored = found ? stored_settings(found->content) : Settings();
+  const Settings stored = found ? stored_settings(found->stored.content) : Settings();
 
   Configuration draft(found ? resumed_settings(stored, given) : given);
   if (found) {
     refuse_changed_method(stored, draft.options.resolved(), found->path);
-    if (draft.run.steps < steps_done(found->content)) {
+    if (draft.run.steps < steps_done(found->stored.content)) {
       draft.options.refuse("run.steps",
                            fmt::format("{} is already at step {}", found->path.string(),
-                                       steps_done(found->content)));
+                                       steps_done(found->stored.content)));
     }
   }
   draft.options.refuse_unknown_keys(keys_to_check(given, request, draft.options, notify));
 
   Preparation prepared;
   prepared.data = load_data(draft.data, notify);
+  const auto settle = [&] {
+    prepared.settings = Configuration(draft.settings).options.resolved();
+    prepared.provenance = provenance(prepared.settings, prepared.data, ranks);
+  };
   if (found) {
-    compare_provenance(found->content, found->path, provenance(stored, prepared.data, ranks),
-                       notify);
+    settle();
+    compare_provenance(found->stored.content, found->path, prepared.provenance, notify);
   }
   draft.application->bind(prepared.data, draft.run, notify);
-  if (!found) draft.application->choose(draft.settings);
-  prepared.settings = Configuration(draft.settings).options.resolved();
-  prepared.provenance = provenance(prepared.settings, prepared.data, ranks);
+  if (!found) {
+    draft.application->choose(draft.settings);
+    settle();
+  }
 
   directory.claim();
   // Another job may have been here while the data was read.
@@ -134,8 +138,8 @@ Preparation prepare(const Request& request, RunDirectory& directory, int ranks,
   if (!request.subject.empty()) mention_kept_keys(given, stored, notify);
   if (!found->damage.empty()) notify(found->damage + "; falling back to the one before");
   notify(fmt::format("resuming from {}, at step {}", found->path.string(),
-                     with_commas(steps_done(found->content))));
-  prepared.checkpoint = std::move(found->content);
+                     with_commas(steps_done(found->stored.content))));
+  prepared.checkpoint = std::move(found->stored.content);
   return prepared;
 }
 

@@ -1,8 +1,6 @@
 #include "nn/network.h"
 
-#include <functional>
-#include <numeric>
-
+#include "core/shape.h"
 #include "nn/dense.h"
 
 namespace nestgrad {
@@ -23,8 +21,7 @@ void ModelOptions::declare(Options& option) {
 
 std::unique_ptr<Network> make_network(const ModelOptions& options,
                                       const std::vector<Index>& input_shape, Index outputs) {
-  std::vector<Index> widths{
-      std::accumulate(input_shape.begin(), input_shape.end(), Index{1}, std::multiplies())};
+  std::vector<Index> widths{size_of(input_shape)};
   if (options.kind == "mlp")
     widths.insert(widths.end(), options.hidden.begin(), options.hidden.end());
   widths.push_back(outputs);

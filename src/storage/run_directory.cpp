@@ -68,7 +68,7 @@ std::optional<FoundCheckpoint> RunDirectory::newest_checkpoint() const {
     const Path file = path_ / name;
     if (!file_exists(file)) continue;
     try {
-      return FoundCheckpoint{file, read_snapshot(file, "checkpoint").content, join(damage)};
+      return FoundCheckpoint{file, read_snapshot(file, "checkpoint"), join(damage)};
     } catch (const DamagedFile& error) {
       damage.emplace_back(error.what());
     }

@@ -5,13 +5,13 @@
 #include <vector>
 
 #include "core/files.h"
-#include "core/snapshot.h"
+#include "storage/snapshot_file.h"
 
 namespace nestgrad {
 
 struct FoundCheckpoint {
   Path path;
-  Snapshot content;
+  StoredSnapshot stored;
   /// What is wrong with a newer one that was passed over, if any.
   std::string damage;
 };
