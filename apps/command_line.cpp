@@ -18,8 +18,9 @@ struct Shorthand {
   const char* help;
 };
 
-constexpr std::array<Shorthand, 9> kShorthands{{
-    {"--train", "data.train", "FILE", "The training rows: CSV, IDX or HDF5"},
+constexpr std::array<Shorthand, 10> kShorthands{{
+    {"--train", "data.train", "FILE",
+     "The training rows: a table, an array, or a folder of images"},
     {"--validation", "data.validation", "FILE", "The validation rows; for hyperclean, the trusted"},
     {"--test", "data.test", "FILE", "Rows that are only scored"},
     {"--label", "data.label", "COLUMN", "The label's column, by name or number; else the last"},
@@ -27,6 +28,7 @@ constexpr std::array<Shorthand, 9> kShorthands{{
     {"--model", "model.kind", "NAME", "The model; see `nestgrad list`"},
     {"--solver", "solver.kind", "NAME", "The solver; see `nestgrad list`"},
     {"--steps", "run.steps", "N", "The solver's steps"},
+    {"--epochs", "run.epochs", "N", "The same in passes over the training rows"},
     {"--seed", "run.seed", "N", "Fixes every random draw"},
 }};
 
@@ -119,6 +121,8 @@ CommandLine parse_command_line(int argc, const char* const* argv) {
       ->type_name("FILE.csv");
   predict.add_option("--adapt", line.adapt, "For maml: labelled rows of the tasks to adapt to")
       ->type_name("FILE");
+  predict.add_flag("--features", line.features, "Write what the last layer sees, not predictions")
+      ->excludes("--adapt");
   overrides.add_set_flag(predict);
   add_command(Command::kInspect, "inspect", "Show a checkpoint's step, settings and integrity")
       .add_option("path", request.subject, "A run, a checkpoint or a result")

@@ -17,6 +17,7 @@ struct CommandLine {
   /// The rows to predict, and any labelled rows to adapt to first.
   std::string data = {};
   std::string adapt = {};
+  bool features = false;
 };
 
 /// Throws an InputError at bad usage.

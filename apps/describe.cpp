@@ -6,7 +6,7 @@
 #include "core/text.h"
 #include "core/toml.h"
 #include "job/configuration.h"
-#include "nn/network.h"
+#include "nn/models.h"
 
 namespace nestgrad {
 namespace {
@@ -29,7 +29,7 @@ std::string initial_configuration(const std::string& problem) {
       "# Each commented key shows its default; \"auto\" is chosen from the data.\n",
       problem, find_problem(problem).summary);
   for (const char* section :
-       {"problem", "data", "model", "solver", "sgd", "run", "checkpoint", "cluster"}) {
+       {"problem", "data", "model", "augment", "solver", "sgd", "run", "checkpoint", "cluster"}) {
     std::vector<std::string> entries;
     for (const Options::Declaration& option : configuration.options.declarations()) {
       if (!is_within(option.key, section) || option.help.empty()) continue;
@@ -50,7 +50,7 @@ std::string list_all() {
     models.push_back(model.name);
     model_rows += row(model.name, model.summary);
   }
-  std::string text = "Problems (the first solver and the first model are the defaults)\n";
+  std::string text = "Problems (the first solver is the default)\n";
   for (const ProblemInfo& problem : all_problems()) {
     text += row(problem.name, problem.summary);
     text += row("", "solvers: " + join(solvers_for(problem.nesting)));

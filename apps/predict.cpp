@@ -66,7 +66,8 @@ std::string predict(const CommandLine& line) {
   }
   const Dataset rows = read(line.data, false);
 
-  std::string table = model.predictions_csv(rows, notify);
+  std::string table =
+      line.features ? model.features_csv(rows) : model.predictions_csv(rows, notify);
   if (out.empty()) return table;
   if (Path(out).has_parent_path()) fs::create_directories(Path(out).parent_path(), ignored);
   const fs::file_status target = fs::symlink_status(out, ignored);
@@ -75,7 +76,8 @@ std::string predict(const CommandLine& line) {
   } else {
     replace_file(out, table);
   }
-  console.say(fmt::format("Wrote {} to {}", count_of(rows.rows, "prediction"), out));
+  console.say(fmt::format("Wrote {} to {}",
+                          count_of(rows.rows, line.features ? "row" : "prediction"), out));
   return {};
 }
 

@@ -11,6 +11,8 @@ std::vector<ProblemInfo> all_problems() {
   return {
       {"hyperclean", "which labels are wrong, given a few trusted rows", Nesting::kBilevel,
        make_hyperclean},
+      {"hyperrep", "features on which a linear classifier does well", Nesting::kBilevel,
+       make_hyperrep},
       {"auc", "how to rank a rare class above the rest", Nesting::kPrimal, make_auc},
       {"maml", "a model that adapts well even to the worst task", Nesting::kPrimal, make_maml},
       {"mixture", "which sources to train on for a target", Nesting::kDual, make_mixture},

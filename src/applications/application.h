@@ -38,8 +38,8 @@ class Application {
 
   /// Its own defaults for any key, with "auto" for those that `choose` sets.
   virtual Settings defaults() const = 0;
-  virtual DataNeeds needs() const { return {}; }
   virtual void declare(Options& option) = 0;
+  virtual DataNeeds needs() const { return {}; }
   /// Throws an InputError if the data does not suit it. Both arguments must outlive it.
   virtual void bind(const Data& data, const RunOptions& run, const Notify& notify) = 0;
   /// Sets the keys that are still "auto". No choice may depend on the run's length, or a run that
@@ -63,6 +63,7 @@ ProblemInfo find_problem(const std::string& name);
 
 // Each is defined in the file of that name.
 std::unique_ptr<Application> make_hyperclean();
+std::unique_ptr<Application> make_hyperrep();
 std::unique_ptr<Application> make_auc();
 std::unique_ptr<Application> make_maml();
 std::unique_ptr<Application> make_mixture();

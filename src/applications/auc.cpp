@@ -4,6 +4,7 @@
 
 #include "applications/application.h"
 #include "applications/auc_problem.h"
+#include "applications/learner.h"
 #include "applications/model_file.h"
 #include "applications/scores.h"
 #include "applications/training.h"
@@ -52,20 +53,29 @@ void thin(std::vector<Index>& positives, Index negatives, double share, Random r
 class Auc final : public Application {
  public:
   Settings defaults() const override {
-    return {
-        {"run.steps", 2500},      {"problem.inner_step", "auto"}, {"problem.weight_decay", "auto"},
-        {"solver.eta_x", "auto"}, {"solver.eta_y", 0.1},          {"solver.output", "average"},
-        {"sgd.rate", "auto"},     {"sgd.weight_decay", "auto"}};
+    return Learner::with_defaults({{"run.steps", 2500},
+                                   {"problem.inner_step", "auto"},
+                                   {"problem.weight_decay", "auto"},
+                                   {"solver.eta_x", "auto"},
+                                   {"solver.eta_y", 0.1},
+                                   {"solver.output", "average"},
+                                   {"sgd.rate", "auto"},
+                                   {"sgd.weight_decay", "auto"},
+                                   {"solver.scaling", "auto"},
+                                   {"sgd.scaling", "auto"}});
   }
+
+  DataNeeds needs() const override { return learner_.needs(); }
 
   void declare(Options& option) override {
     option("problem.positive", positive_, "The labels to rank first; if none, the rarer of two");
     option("problem.imbalance", imbalance_, kShare,
            "For experiments: thin the positives to this share of the training rows; 0 keeps all");
-    option("problem.warm_start", warm_start_, kNonNegative, "Cross-entropy steps to take first");
+    option.steps("problem.warm_start", warm_start_, kNonNegative,
+                 "Cross-entropy steps to take first");
     options_.inner.declare(option);
     option("problem.weight_decay", options_.weight_decay, kNonNegative, "The weight of |w|^2 / 2");
-    model_.declare(option);
+    learner_.declare(option);
     make_solver_ = read_compositional_solver<float>(option, Composition::kPrimal);
     batch_ = option.resolved().find("solver.batch")->value.integer;
     sgd_.declare(option);
@@ -76,7 +86,7 @@ class Auc final : public Application {
   void bind(const Data& data, const RunOptions& run, const Notify& /*notify*/) override {
     data_ = &data;
     run_ = &run;
-    classifier_.emplace(model_, data.schema, 1);
+    classifier_.emplace(learner_.classifier(data.schema, 1));
     sides_ = side_of_classes(data.train, positive_);
     train_ = two_sided(data.train);
     validation_ = two_sided(data.validation);
@@ -91,6 +101,9 @@ class Auc final : public Application {
   }
 
   void choose(Settings& settings) override {
+    learner_.choose(settings, *data_, 3 * batch_);
+    settings.choose("run.epoch_steps", (positives_ + negatives_ + batch_ - 1) / batch_);
+    const bool deep = learner_.model.convolutional();
     // The rarer side limits what can be learnt. The AUC loss is flatter than the cross-entropy, so
     // it takes longer steps and less decay.
     const auto rare = static_cast<double>(std::min(positives_, negatives_));
@@ -101,10 +114,11 @@ class Auc final : public Application {
     const double step = stable_step(batch_, decay);
     // In a and b the curvature can reach 1, and the decay adds its own.
     const double longest = 1.5 / std::max(1.0, decay);
-    settings.choose("solver.eta_x", rounded(std::min(3 * step, longest)));
+    choose_scaling(settings, "solver", deep, "eta_x", [&] { return std::min(3 * step, longest); });
     settings.choose("problem.inner_step", rounded(0.25 * step));
-    settings.choose("sgd.rate", rounded(stable_step(
-                                    sgd_.batch, settings.find("sgd.weight_decay")->value.real)));
+    choose_scaling(settings, "sgd", deep, "rate", [&] {
+      return stable_step(sgd_.batch, settings.find("sgd.weight_decay")->value.real);
+    });
   }
 
   std::vector<Phase> plan() override {
@@ -129,9 +143,9 @@ class Auc final : public Application {
     findings.result.put("y", answer.y);
     const std::vector<std::string> negative = names_on(0), positive = names_on(1);
     const bool two_classes = sides_.size() == 2;
-    TrainedModel{model_,
+    TrainedModel{learner_.model,
                  data_->schema,
-                 {answer.z.begin(), answer.z.end()},
+                 classifier_->freeze(answer.z, data_->train, balanced_),
                  {two_classes ? negative[0] : "negative", two_classes ? positive[0] : "positive"}}
         .save(findings.result);
     findings.remarks =
@@ -163,12 +177,13 @@ class Auc final : public Application {
     return names;
   }
 
-  Metrics evaluate(const ConstView<float>& model) {
+  Metrics evaluate(const ConstView<float>& point) {
+    const FrozenModel model = classifier_->freeze(point, data_->train, balanced_);
     Metrics metrics;
     const auto add = [&](const std::string& name, const Examples& set,
                          const std::vector<Index>& rows) {
       if (rows.empty()) return;
-      const std::vector<float> logits = classifier_->logits(*set.data, rows, model.data());
+      const std::vector<float> logits = classifier_->apply(*set.data, rows, model);
       std::vector<std::int32_t> labels;
       labels.reserve(rows.size());
       for (const Index row : rows) labels.push_back(set.labels[row]);
@@ -189,7 +204,7 @@ class Auc final : public Application {
   Index warm_start_ = 2000;
   Index batch_ = 0;
   AucOptions options_;
-  ModelOptions model_;
+  Learner learner_;
   SgdOptions sgd_;
   SolverFactory<float, CompositionalProblem> make_solver_;
 

@@ -6,7 +6,9 @@ namespace {
 /// p and 1 - p.
 constexpr float kHalf = 0.5;
 
-CompositionalLayout layout_for(Index size, const Population& rows, Pullback pullback) {
+CompositionalLayout layout_for(const Classifier& classifier, const Population& rows,
+                               Pullback pullback) {
+  const Index size = classifier.parameter_count();
   const bool exact = pullback == Pullback::kFiniteDifference;
   return {.x_set = Set::free(size + 2),
           .y_set = Set::free(1),
@@ -14,18 +16,18 @@ CompositionalLayout layout_for(Index size, const Population& rows, Pullback pull
           .inner_rows = rows,
           .outer_rows = rows,
           .pullback_rows = exact ? rows : Population(),
-          .chunk = exact ? GradientStep::kChunk : 1};
+          .chunk = exact ? GradientStep::chunk(classifier) : classifier.chunk()};
 }
 
 }  // namespace
 
 AucProblem::AucProblem(Classifier& classifier, const Examples& examples, const Population& rows,
                        const AucOptions& options, std::function<void(View<float>)> start)
-    : CompositionalProblem(layout_for(classifier.parameter_count(), rows, options.inner.pullback)),
+    : CompositionalProblem(layout_for(classifier, rows, options.inner.pullback)),
       classifier_(classifier),
       examples_(examples),
       options_(options),
-      step_(classifier, examples, options.inner),
+      step_(classifier, options.inner),
       start_(std::move(start)),
       size_(classifier.parameter_count()) {}
 
@@ -34,7 +36,7 @@ void AucProblem::initialize(View<float> x, View<float> y) {
   constexpr Index kRowsOfEachLabel = 512;
   std::vector<Index> rows(2 * kRowsOfEachLabel);
   layout().outer_rows.draw({}, 0, rows);
-  const std::vector<float> logits = classifier_.logits(*examples_.data, rows, x.data());
+  const std::vector<float> logits = classifier_.apply(*examples_.data, rows, x.data());
   for (std::size_t i = 0; i < rows.size(); ++i) {
     x[size_ + 1 - examples_.labels[rows[i]]] += sigmoid(logits[i]) / kRowsOfEachLabel;
   }
@@ -43,7 +45,7 @@ void AucProblem::initialize(View<float> x, View<float> y) {
 
 void AucProblem::inner_fused(const Batch& batch, std::span<const Point<float>> points,
                              View<float> sum) {
-  step_.add_values(batch, points, sum);
+  step_.add_values(examples_, batch, points, sum);
 }
 
 void AucProblem::outer(const Batch& batch, ConstView<float> z, const Point<float>& at,
@@ -58,12 +60,12 @@ void AucProblem::outer(const Batch& batch, ConstView<float> z, const Point<float
     if (sum.wants_y()) sum.y[0] += weight * (sign * score - kHalf * theta);
     return weight * (gap + sign * (1 + theta)) * score * (1 - score);
   };
-  classifier_.add_custom_gradient(*examples_.data, batch.rows, z.data(), sum_z, in_logit);
+  classifier_.add_custom_gradient(*examples_.data, batch, z.data(), sum_z, in_logit);
 }
 
 void AucProblem::pullback(const Batch& batch, const Point<float>& at, ConstView<float> u,
                           Gradient<float> sum) {
-  if (sum.wants_x()) step_.add_pullback(batch, at, u, sum.x.head(size_));
+  if (sum.wants_x()) step_.add_pullback(examples_, batch, at, u, sum.x.head(size_));
 }
 
 void AucProblem::chain(const Batch& outer_batch, const Batch& inner_batch, ConstView<float> z,
@@ -81,7 +83,7 @@ void AucProblem::add_h_gradient(ConstView<float> x, View<float> sum) {
 
 std::optional<double> AucProblem::outer_value(const Batch& batch, ConstView<float> z,
                                               ConstView<float> x, ConstView<float> y) {
-  const std::vector<float> logits = classifier_.logits(*examples_.data, batch.rows, z.data());
+  const std::vector<float> logits = classifier_.apply(*examples_.data, batch, z.data());
   const double a = x[size_], b = x[size_ + 1], theta = y[0];
   double total = 0;
   for (Index i = 0; i < batch.size(); ++i) {

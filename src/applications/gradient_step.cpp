@@ -11,25 +11,28 @@ void GradientStepOptions::declare(Options& option) {
          "Whether the gradient goes through the inner step's Hessian");
 }
 
-GradientStep::GradientStep(Classifier& classifier, const Examples& examples,
-                           const GradientStepOptions& options)
+GradientStep::GradientStep(Classifier& classifier, const GradientStepOptions& options)
     : classifier_(classifier),
-      examples_(examples),
       options_(options),
       above_(options.pullback == Pullback::kFirstOrder ? 0 : classifier.parameter_count()),
       below_(above_.size()) {}
 
-void GradientStep::add_values(const Batch& batch, std::span<const Point<float>> points,
-                              View<float> sum) {
-  for (const Point<float>& at : points) sum += at.weight * batch.size() * at.x.head(sum.size());
+Index GradientStep::chunk(const Classifier& classifier) {
+  constexpr Index kFewestRows = 32;
+  return (kFewestRows + classifier.chunk() - 1) / classifier.chunk() * classifier.chunk();
+}
+
+void GradientStep::add_values(const Examples& examples, const Sample& sample,
+                              std::span<const Point<float>> points, View<float> sum) {
+  for (const Point<float>& at : points) sum += at.weight * sample.size() * at.x.head(sum.size());
   const auto size = static_cast<float>(options_.size);
-  classifier_.add_gradient(examples_, batch.rows, ModelsAt(points, &Point<float>::x).points(), sum,
+  classifier_.add_gradient(examples, sample, ModelsAt(points, &Point<float>::x).points(), sum,
                            [&](Index p, Index, float) { return -size * points[p].weight; });
 }
 
-void GradientStep::add_pullback(const Batch& batch, const Point<float>& at, ConstView<float> u,
-                                View<float> sum) {
-  sum += at.weight * batch.size() * u;
+void GradientStep::add_pullback(const Examples& examples, const Sample& sample,
+                                const Point<float>& at, ConstView<float> u, View<float> sum) {
+  sum += at.weight * sample.size() * u;
   const float length = options_.pullback == Pullback::kFirstOrder ? 0 : u.norm();
   if (length == 0) return;
 
@@ -38,7 +41,7 @@ void GradientStep::add_pullback(const Batch& batch, const Point<float>& at, Cons
   below_ = at.x.head(u.size()) - delta * u;
   const auto weight = static_cast<float>(-options_.size * at.weight / (2 * delta));
   const std::array<const float*, 2> probes{above_.data(), below_.data()};
-  classifier_.add_gradient(examples_, batch.rows, probes, sum,
+  classifier_.add_gradient(examples, sample, probes, sum,
                            [=](Index p, Index, float) { return p == 0 ? weight : -weight; });
 }
 

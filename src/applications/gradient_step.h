@@ -19,20 +19,19 @@ struct GradientStepOptions {
 /// The inner function g = w - size grad CE(w; row), where w is the head of x.
 class GradientStep {
  public:
+  /// The classifier must outlive it.
+  GradientStep(Classifier& classifier, const GradientStepOptions& options);
+
   /// Rows that share one product with the Hessian, so that its cost is spread over them.
-  static constexpr Index kChunk = 32;
+  static Index chunk(const Classifier& classifier);
 
-  /// The first two must outlive it.
-  GradientStep(Classifier& classifier, const Examples& examples,
-               const GradientStepOptions& options);
-
-  void add_values(const Batch& batch, std::span<const Point<float>> points, View<float> sum);
-  void add_pullback(const Batch& batch, const Point<float>& at, ConstView<float> u,
-                    View<float> sum);
+  void add_values(const Examples& examples, const Sample& sample,
+                  std::span<const Point<float>> points, View<float> sum);
+  void add_pullback(const Examples& examples, const Sample& sample, const Point<float>& at,
+                    ConstView<float> u, View<float> sum);
 
  private:
   Classifier& classifier_;
-  const Examples& examples_;
   GradientStepOptions options_;
   Vector<float> above_;
   Vector<float> below_;

@@ -2,6 +2,7 @@
 #include "applications/class_shares.h"
 #include "applications/hyperclean_problem.h"
 #include "applications/label_noise.h"
+#include "applications/learner.h"
 #include "applications/model_file.h"
 #include "applications/scores.h"
 #include "applications/suspects.h"
@@ -25,22 +26,37 @@ void corrupt(std::vector<std::int32_t>& labels, Index classes, double share, Ran
 class Hyperclean final : public Application {
  public:
   Settings defaults() const override {
-    return {{"run.steps", 4000},          {"problem.l2", "auto"},   {"problem.refit", "auto"},
-            {"solver.alpha", "auto"},     {"solver.beta", "auto"},  {"solver.lambda", "auto"},
-            {"solver.eta", 1.0},          {"solver.batch", kBatch}, {"solver.batches", "shared"},
-            {"solver.output", "average"}, {"solver.radius", 10.0},  {"sgd.rate", "auto"},
-            {"sgd.batch", kBatch}};
+    return Learner::with_defaults({{"run.steps", 4000},
+                                   {"problem.l2", "auto"},
+                                   {"problem.refit", "auto"},
+                                   {"solver.alpha", "auto"},
+                                   {"solver.beta", "auto"},
+                                   {"solver.lambda", "auto"},
+                                   {"solver.eta", 1.0},
+                                   {"solver.batch", kBatch},
+                                   {"solver.batches", "shared"},
+                                   {"solver.output", "average"},
+                                   {"solver.radius", 10.0},
+                                   {"sgd.rate", "auto"},
+                                   {"sgd.scaling", "auto"},
+                                   {"sgd.batch", kBatch}});
   }
+
+  DataNeeds needs() const override { return learner_.needs(); }
 
   void declare(Options& option) override {
     option("problem.noise", noise_, kShare,
            "For experiments: give this share of the training rows a wrong label");
     option("problem.l2", l2_, kNonNegative, "The weight of |y|^2 in the lower level");
-    option(
+    option.steps(
         "problem.refit", refit_steps_, kNonNegative,
         "Steps that then train the cleaned model on all rows, allowing for the noise; 0 for none");
-    model_.declare(option);
+    learner_.declare(option);
     make_solver_ = read_bilevel_solver<float>(option);
+    if (learner_.model.convolutional() && option.resolved().find("solver.kind")->value == "fmbo") {
+      option.refuse("solver.kind", "needs exact Hessian-vector products, which " +
+                                       learner_.model.kind + " does not have; use fdehbo");
+    }
     batch_ = option.resolved().find("solver.batch")->value.integer;
     sgd_.declare(option);
   }
@@ -52,7 +68,7 @@ class Hyperclean final : public Application {
     data_ = &data;
     run_ = &run;
     const std::vector<std::string>& classes = data.schema.classes;
-    classifier_.emplace(model_, data.schema, std::ssize(classes));
+    classifier_.emplace(learner_.classifier(data.schema, std::ssize(classes)));
     noisy_ = {&data.train, data.train.labels.codes};
     corrupt(noisy_.labels, std::ssize(classes), noise_, Random(run.key("noise")));
     trusted_ = {&data.validation, data.validation.labels.codes,
@@ -60,6 +76,7 @@ class Hyperclean final : public Application {
   }
 
   void choose(Settings& settings) override {
+    learner_.choose(settings, *data_, 4 * batch_);
     const auto rows = static_cast<double>(data_->train.rows);
     settings.choose("problem.l2", rounded(2 / rows));
     // Many more passes would let a model learn the wrong labels by heart.
@@ -71,19 +88,20 @@ class Hyperclean final : public Application {
     settings.choose("solver.beta", rounded(step));
     settings.choose("solver.lambda", rounded(step));
     settings.choose("solver.alpha", rounded(rows / 200));
-    settings.choose("sgd.rate", rounded(0.5 * stable_step(sgd_.batch, decay)));
+    choose_scaling(settings, "sgd", learner_.model.convolutional(), "rate",
+                   [&] { return 0.5 * stable_step(sgd_.batch, decay); });
   }
 
   std::vector<Phase> plan() override {
     problem_.emplace(*classifier_, noisy_, trusted_, l2_, run_->key("model"));
     solver_ = make_solver_(*problem_);
     std::vector<Phase> phases{{Phase::Role::kMain, kMainPhase, run_->steps, solver_,
-                               [this] { return evaluate(solver_->answer().y); }}};
+                               [this] { return evaluate(frozen(solver_->answer().y, noisy_)); }}};
     if (refit_steps_ > 0) {
       refit_ = make_sgd(
           refit_objective(*classifier_, noisy_, trusted_, solver_->answer().y, 2 * l2_), sgd_);
       phases.push_back({Phase::Role::kSequel, "refit", refit_steps_, refit_,
-                        [this] { return evaluate(refit_->answer().x); }});
+                        [this] { return evaluate(frozen(refit_->answer().x, noisy_)); }});
     }
     phases.push_back(baseline("noisy", noisy_));
     phases.push_back(baseline("trusted_only", trusted_));
@@ -92,12 +110,12 @@ class Hyperclean final : public Application {
 
   Findings conclude() override {
     const Answer<float> answer = solver_->answer();
-    const ConstView<float> model = refit_ ? refit_->answer().x : answer.y;
-    const Suspects suspects(*classifier_, noisy_, model.data(), answer.x);
+    const FrozenModel model = frozen(refit_ ? refit_->answer().x : answer.y, noisy_);
+    const Suspects suspects(*classifier_, noisy_, model, answer.x);
     Findings findings{.files = {{"suspects.csv", suspects.csv()}}, .remarks = suspects.digest()};
     findings.result.put("x", answer.x);
     findings.result.put("y", answer.y);
-    TrainedModel{model_, data_->schema, {model.begin(), model.end()}}.save(findings.result);
+    TrainedModel{learner_.model, data_->schema, model}.save(findings.result);
 
     std::vector<std::int32_t> wrong(data_->train.rows);
     std::transform(noisy_.labels.begin(), noisy_.labels.end(), data_->train.labels.codes.begin(),
@@ -120,14 +138,19 @@ class Hyperclean final : public Application {
                                          run_->key("model")),
                  sgd_);
     return {Phase::Role::kBaseline, name, run_->steps, sgd,
-            [this, sgd] { return evaluate(sgd->answer().x); }};
+            [this, sgd, &examples] { return evaluate(frozen(sgd->answer().x, examples)); }};
   }
 
-  Metrics evaluate(const ConstView<float>& model) {
+  FrozenModel frozen(const ConstView<float>& point, const Examples& trained_on) {
+    return classifier_->freeze(point, *trained_on.data, Population(trained_on.data->rows));
+  }
+
+  Metrics evaluate(const FrozenModel& model) {
     Metrics metrics = accuracies(*classifier_, *data_, model);
     const Index rows = data_->validation.rows;
-    metrics.push_back(
-        {"validation_loss", classifier_->loss(trusted_, row_numbers(rows), model.data()) / rows});
+    metrics.push_back({"validation_loss", classifier_->loss(trusted_, model.sees(row_numbers(rows)),
+                                                            model.parameters.data()) /
+                                              rows});
     return metrics;
   }
 
@@ -135,7 +158,7 @@ class Hyperclean final : public Application {
   double l2_ = 0;
   Index refit_steps_ = 0;
   Index batch_ = 0;
-  ModelOptions model_;
+  Learner learner_;
   SgdOptions sgd_;
   SolverFactory<float, BilevelProblem> make_solver_;
 

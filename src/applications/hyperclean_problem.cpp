@@ -25,7 +25,8 @@ HypercleanProblem::HypercleanProblem(Classifier& classifier, const Examples& noi
                       .lower_rows = noisy.data->rows,
                       .upper_rows = trusted.data->rows,
                       .x_per_lower_row = true,
-                      .has_curvature = true}),
+                      .has_curvature = classifier.has_curvature(),
+                      .chunk = classifier.chunk()}),
       classifier_(classifier),
       noisy_(noisy),
       trusted_(trusted),
@@ -38,7 +39,7 @@ void HypercleanProblem::initialize(View<float> /*x*/, View<float> y) {
 
 void HypercleanProblem::lower_fused(const Batch& batch, std::span<const Point<float>> points,
                                     Gradient<float> sum) {
-  classifier_.add_gradient(noisy_, batch.rows, ModelsAt(points, &Point<float>::y).points(), sum.y,
+  classifier_.add_gradient(noisy_, batch, ModelsAt(points, &Point<float>::y).points(), sum.y,
                            row_weights(batch, points, sum));
   if (!sum.wants_y()) return;
   for (const Point<float>& at : points) sum.y += 2 * l2_ * at.weight * batch.size() * at.y;
@@ -46,7 +47,7 @@ void HypercleanProblem::lower_fused(const Batch& batch, std::span<const Point<fl
 
 void HypercleanProblem::upper_fused(const Batch& batch, std::span<const Point<float>> points,
                                     Gradient<float> sum) {
-  classifier_.add_gradient(trusted_, batch.rows, ModelsAt(points, &Point<float>::y).points(), sum.y,
+  classifier_.add_gradient(trusted_, batch, ModelsAt(points, &Point<float>::y).points(), sum.y,
                            [&](Index p, Index, float) { return points[p].weight; });
 }
 
@@ -62,7 +63,7 @@ void HypercleanProblem::lower_curvature_fused(const Batch& batch,
       pairs[2 * p + 1] = pass[p].v.data();
       if (sum.wants_y()) sum.y += 2 * l2_ * pass[p].weight * batch.size() * pass[p].v;
     }
-    classifier_.add_curvature(noisy_, batch.rows, {pairs.data(), 2 * pass.size()}, sum.y,
+    classifier_.add_curvature(noisy_, batch, {pairs.data(), 2 * pass.size()}, sum.y,
                               row_weights(batch, pass, sum));
   }
 }
@@ -70,15 +71,17 @@ void HypercleanProblem::lower_curvature_fused(const Batch& batch,
 std::optional<double> HypercleanProblem::lower_value(const Batch& batch, ConstView<float> x,
                                                      ConstView<float> y) {
   double total = l2_ * batch.size() * y.cast<double>().squaredNorm();
-  for (const Index row : batch.rows) {
-    total += sigmoid<double>(x[row]) * classifier_.loss(noisy_, {&row, 1}, y.data());
-  }
+  classifier_.add_gradient(noisy_, batch, std::array{y.data()}, empty_view<float>(),
+                           [&](Index, Index i, float loss) {
+                             total += sigmoid<double>(x[batch.rows[i]]) * loss;
+                             return 0.0F;
+                           });
   return total;
 }
 
 std::optional<double> HypercleanProblem::upper_value(const Batch& batch, ConstView<float> /*x*/,
                                                      ConstView<float> y) {
-  return classifier_.loss(trusted_, batch.rows, y.data());
+  return classifier_.loss(trusted_, batch, y.data());
 }
 
 }  // namespace nestgrad

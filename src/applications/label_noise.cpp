@@ -8,7 +8,7 @@
 
 namespace nestgrad {
 
-LabelNoise::LabelNoise(Classifier& classifier, const Examples& noisy, const float* model)
+LabelNoise::LabelNoise(Classifier& classifier, const Examples& noisy, const FrozenModel& model)
     : classes_(classifier.outputs()), chances_(classes_ * classes_, kFirstGuess / classes_) {
   for (Index c = 0; c < classes_; ++c) chance(c, c) += 1 - kFirstGuess;
 
@@ -18,7 +18,7 @@ LabelNoise::LabelNoise(Classifier& classifier, const Examples& noisy, const floa
   std::vector<std::int32_t> labels(rows.size());
   std::transform(rows.begin(), rows.end(), labels.begin(),
                  [&](Index row) { return noisy.labels[row]; });
-  fit(classifier.logits(*noisy.data, rows, model), labels);
+  fit(classifier.apply(*noisy.data, rows, model), labels);
 }
 
 void LabelNoise::condition_on(std::int32_t label, std::span<double> chances) const {
@@ -100,20 +100,28 @@ Objective refit_objective(Classifier& classifier, const Examples& noisy, const E
                           const ConstView<float>& cleaned, double weight_decay) {
   const Index noisy_count = noisy.data->rows;
   auto gradient = [&classifier, &noisy, &trusted, cleaned, noisy_count,
-                   noise = std::optional<LabelNoise>(),
-                   rows = std::vector<Index>()](const Batch& batch, float weight,
-                                                ConstView<float> x, View<float> sum) mutable {
-    if (!noise) noise.emplace(classifier, noisy, cleaned.data());
-    rows.assign(batch.rows.begin(), batch.rows.end());
-    const auto split =
-        std::partition(rows.begin(), rows.end(), [=](Index row) { return row < noisy_count; });
-    std::for_each(split, rows.end(), [=](Index& row) { row -= noisy_count; });
-    classifier.add_noisy_gradient(noisy, {rows.begin(), split}, weight, x.data(), sum,
+                   noise = std::optional<LabelNoise>(), rows = std::array<std::vector<Index>, 2>()](
+                      const Batch& batch, float weight, ConstView<float> x,
+                      View<float> sum) mutable {
+    if (!noise) {
+      noise.emplace(classifier, noisy,
+                    classifier.freeze(cleaned, *noisy.data, Population(noisy_count)));
+    }
+    for (std::vector<Index>& own : rows) own.clear(), own.reserve(batch.size());
+    for (Index i = 0; i < batch.size(); ++i) {
+      // Batch norm needs whole chunks, so each comes from the set of its first row.
+      const bool is_trusted = batch.rows[i - i % classifier.chunk()] >= noisy_count;
+      const Index count = is_trusted ? trusted.data->rows : noisy_count;
+      const Index row = batch.rows[i] - (is_trusted ? noisy_count : 0);
+      rows[is_trusted].push_back(row >= 0 && row < count ? row : batch.noise(i).below(count));
+    }
+    classifier.add_noisy_gradient(noisy, Sample(batch).with_rows(rows[0]), weight, x.data(), sum,
                                   [&](std::int32_t label) { return noise->likelihoods(label); });
-    classifier.add_gradient(trusted, {split, rows.end()}, weight, x.data(), sum);
+    classifier.add_gradient(trusted, Sample(batch).with_rows(rows[1]), weight, x.data(), sum);
   };
   return {.size = classifier.parameter_count(),
           .rows = noisy_count + trusted.data->rows,
+          .chunk = classifier.chunk(),
           .weight_decay = weight_decay,
           .initialize = [cleaned](View<float> x) { x = cleaned; },
           .gradient = std::move(gradient)};

@@ -12,7 +12,7 @@ class LabelNoise {
  public:
   /// The noise that best explains the labels, if `model` gives the chances of the true classes.
   /// Errors are taken to be spread evenly, unless a few pairs of classes clearly hold many of them.
-  LabelNoise(Classifier& classifier, const Examples& noisy, const float* model);
+  LabelNoise(Classifier& classifier, const Examples& noisy, const FrozenModel& model);
 
   /// For each true class, the chance of `label`.
   std::span<const float> likelihoods(std::int32_t label) const {

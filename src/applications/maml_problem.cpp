@@ -3,16 +3,17 @@
 namespace nestgrad {
 namespace {
 
-CompositionalLayout layout_for(const Categories& groups, Index size, const MamlOptions& options) {
-  const Index tasks = std::ssize(groups.names);
+CompositionalLayout layout_for(const Categories& groups, const Classifier& classifier,
+                               const MamlOptions& options) {
+  const Index tasks = std::ssize(groups.names), size = classifier.parameter_count();
   const Population rows = Population::balanced(groups.rows_by_name());
   return {.x_set = Set::free(size),
-          .y_set = options.plain ? Set::box(tasks, 1.0 / tasks, 1.0 / tasks) : Set::simplex(tasks),
+          .y_set = options.task_weights(tasks),
           .z_size = size,
           .inner_rows = rows,
           .outer_rows = rows,
           .pullback_rows = options.inner.pullback == Pullback::kFirstOrder ? Population() : rows,
-          .chunk = GradientStep::kChunk,
+          .chunk = GradientStep::chunk(classifier),
           .blocks = tasks};
 }
 
@@ -20,11 +21,10 @@ CompositionalLayout layout_for(const Categories& groups, Index size, const MamlO
 
 MamlProblem::MamlProblem(Classifier& classifier, const Examples& examples,
                          const MamlOptions& options, const RandomKey& initial_key)
-    : CompositionalProblem(
-          layout_for(examples.data->groups, classifier.parameter_count(), options)),
+    : CompositionalProblem(layout_for(examples.data->groups, classifier, options)),
       classifier_(classifier),
       examples_(examples),
-      step_(classifier, examples, options.inner),
+      step_(classifier, options.inner),
       weight_decay_(static_cast<float>(options.weight_decay)),
       initial_key_(initial_key) {}
 
@@ -37,7 +37,7 @@ void MamlProblem::outer(const Batch& batch, ConstView<float> z, const Point<floa
                         View<float> sum_z, Gradient<float> sum) {
   const Index task = task_of(batch);
   const float weight = at.weight * at.y[task];
-  classifier_.add_gradient(examples_, batch.rows, std::array{z.data()},
+  classifier_.add_gradient(examples_, batch, std::array{z.data()},
                            weight != 0 ? sum_z : empty_view<float>(),
                            [&](Index, Index, float loss) {
                              if (sum.wants_y()) sum.y[task] += at.weight * loss;
@@ -49,7 +49,7 @@ void MamlProblem::add_h_gradient(ConstView<float> x, View<float> sum) { sum += w
 
 std::optional<double> MamlProblem::outer_value(const Batch& batch, ConstView<float> z,
                                                ConstView<float> /*x*/, ConstView<float> y) {
-  return y[task_of(batch)] * classifier_.loss(examples_, batch.rows, z.data());
+  return y[task_of(batch)] * classifier_.loss(examples_, batch, z.data());
 }
 
 std::optional<double> MamlProblem::h_value(ConstView<float> x) {

@@ -10,6 +10,10 @@ struct MamlOptions {
   double weight_decay = 0;
   /// Holds y at equal weights, which makes it plain MAML.
   bool plain = false;
+
+  Set task_weights(Index tasks) const {
+    return plain ? Set::box(tasks, 1.0 / tasks, 1.0 / tasks) : Set::simplex(tasks);
+  }
 };
 
 /// x is a model w, and y a point of the simplex over the tasks, which are the groups of the rows.
@@ -24,17 +28,17 @@ class MamlProblem final : public CompositionalProblem<float> {
 
   void initialize(View<float> x, View<float> y) override;
   void inner(const Batch& batch, const Point<float>& at, View<float> sum) override {
-    step_.add_values(batch, {&at, 1}, sum);
+    step_.add_values(examples_, batch, {&at, 1}, sum);
   }
   void inner_fused(const Batch& batch, std::span<const Point<float>> points,
                    View<float> sum) override {
-    step_.add_values(batch, points, sum);
+    step_.add_values(examples_, batch, points, sum);
   }
   void outer(const Batch& batch, ConstView<float> z, const Point<float>& at, View<float> sum_z,
              Gradient<float> sum) override;
   void pullback(const Batch& batch, const Point<float>& at, ConstView<float> u,
                 Gradient<float> sum) override {
-    if (sum.wants_x()) step_.add_pullback(batch, at, u, sum.x);
+    if (sum.wants_x()) step_.add_pullback(examples_, batch, at, u, sum.x);
   }
   void add_h_gradient(ConstView<float> x, View<float> sum) override;
 

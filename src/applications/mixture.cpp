@@ -2,6 +2,7 @@
 #include <numeric>
 
 #include "applications/application.h"
+#include "applications/learner.h"
 #include "applications/mixture_problem.h"
 #include "applications/model_file.h"
 #include "applications/training.h"
@@ -11,42 +12,54 @@
 namespace nestgrad {
 namespace {
 
-/// Plain training on rows that take source j with the chance `weights[j]`. The weights are first
-/// read when training starts, so they may be an earlier phase's answer.
-Objective on_weighted_sources(Objective plain, const Categories& groups,
-                              const ConstView<float>& weights) {
-  plain.rows = std::ssize(groups.codes);  // Only to count samples: each slot's noise picks its row.
-  plain.gradient = [gradient = plain.gradient, strata = groups.rows_by_name(), weights,
-                    cumulative = std::vector<double>(),
-                    rows = std::vector<Index>()](const Batch& batch, float weight,
-                                                 ConstView<float> x, View<float> sum) mutable {
-    if (cumulative.empty()) {
-      cumulative.assign(weights.begin(), weights.end());
-      std::partial_sum(cumulative.begin(), cumulative.end(), cumulative.begin());
+/// Rows that take source j with the chance `weights[j]`. The weights are read at the first draw, so
+/// they may be an earlier phase's answer.
+class WeightedSources {
+ public:
+  WeightedSources(const Categories& groups, const ConstView<float>& weights)
+      : strata_(groups.rows_by_name()), weights_(weights) {}
+
+  /// The same slots, each with a row that its noise picks. Valid until the next draw.
+  Batch draw(const Batch& batch) {
+    if (cumulative_.empty()) {
+      cumulative_.assign(weights_.begin(), weights_.end());
+      std::partial_sum(cumulative_.begin(), cumulative_.end(), cumulative_.begin());
     }
-    rows.resize(batch.size());
+    rows_.resize(batch.size());
     for (Index i = 0; i < batch.size(); ++i) {
       Random random = batch.noise(i);
-      const auto source = std::upper_bound(cumulative.begin(), cumulative.end() - 1,
-                                           random.uniform() * cumulative.back());
-      const std::vector<Index>& stratum = strata[source - cumulative.begin()];
-      rows[i] = stratum[random.below(std::ssize(stratum))];
+      const auto source = std::upper_bound(cumulative_.begin(), cumulative_.end() - 1,
+                                           random.uniform() * cumulative_.back());
+      const std::vector<Index>& stratum = strata_[source - cumulative_.begin()];
+      rows_[i] = stratum[random.below(std::ssize(stratum))];
     }
-    gradient({rows, batch.first_slot, batch.slots, batch.key}, weight, x, sum);
-  };
-  return plain;
-}
+    return {rows_, batch.first_slot, batch.slots, batch.key};
+  }
+
+ private:
+  std::vector<std::vector<Index>> strata_;
+  ConstView<float> weights_;
+  std::vector<double> cumulative_;
+  std::vector<Index> rows_;
+};
 
 class Mixture final : public Application {
  public:
   Settings defaults() const override {
-    return {{"run.steps", 3000},         {"problem.spread", "auto"},   {"problem.radius", "auto"},
-            {"solver.batch", "auto"},    {"solver.eta_x", "auto"},     {"solver.eta_y", "auto"},
-            {"solver.beta", 0.1},        {"solver.output", "average"}, {"sgd.rate", "auto"},
-            {"sgd.weight_decay", "auto"}};
+    return Learner::with_defaults({{"run.steps", 3000},
+                                   {"problem.spread", "auto"},
+                                   {"problem.radius", "auto"},
+                                   {"solver.batch", "auto"},
+                                   {"solver.eta_x", "auto"},
+                                   {"solver.eta_y", "auto"},
+                                   {"solver.beta", 0.1},
+                                   {"solver.output", "average"},
+                                   {"sgd.rate", "auto"},
+                                   {"sgd.weight_decay", "auto"},
+                                   {"sgd.scaling", "auto"}});
   }
 
-  DataNeeds needs() const override { return {.training_groups = true}; }
+  DataNeeds needs() const override { return learner_.needs({.training_groups = true}); }
 
   void declare(Options& option) override {
     option("problem.objective", options_.objective, {"mixed", "per-source"},
@@ -56,9 +69,9 @@ class Mixture final : public Application {
     option("problem.radius", options_.radius, kPositive,
            "The bound on the length of the model that compares sources with the target");
     option("problem.smoothing", options_.smoothing, {1e-30, 1e30}, "c in |t|_c = sqrt(t^2 + c)");
-    option("problem.final_steps", final_steps_, kPositive,
-           "Steps that then train the final model on the weighted sources");
-    model_.declare(option);
+    option.steps("problem.final_steps", final_steps_, kPositive,
+                 "Steps that then train the final model on the weighted sources");
+    learner_.declare(option);
     make_solver_ = read_compositional_solver<float>(option, Composition::kDual);
     sgd_.declare(option);
     option("sgd.weight_decay", weight_decay_, kNonNegative,
@@ -71,7 +84,7 @@ class Mixture final : public Application {
     }
     data_ = &data;
     run_ = &run;
-    classifier_.emplace(model_, data.schema, std::ssize(data.schema.classes));
+    classifier_.emplace(learner_.classifier(data.schema, std::ssize(data.schema.classes)));
     sources_ = {&data.train, data.train.labels.codes};
     target_ = {&data.validation, data.validation.labels.codes};
   }
@@ -87,35 +100,34 @@ class Mixture final : public Application {
     }
     settings.choose("problem.spread", rounded(0.02 * count / inverse_sizes));
     settings.choose("solver.batch", count * std::max<Index>(4, (256 + count - 1) / count));
+    learner_.choose(settings, *data_, 4 * settings.find("solver.batch")->value.integer);
     settings.choose("sgd.weight_decay", rounded(10 / rows));
     StableStep stable_step(*classifier_, sources_, data_->train.rows, run_->key("model"));
     const double step = stable_step(sgd_.batch, settings.find("sgd.weight_decay")->value.real);
-    // In a wider ball the model tells the few target rows apart by their noise. Each layer of an
-    // mlp takes an equal part of the length.
-    const double layers = model_.kind == "linear" ? 1 : 1.0 + model_.hidden.size();
-    settings.choose("problem.radius",
-                    rounded(std::sqrt(layers) * std::pow(0.2 * std::sqrt(step), 1 / layers)));
+    settings.choose("problem.radius", rounded(radius_for(step)));
     // h's curvature is 2 C / m_j, which is largest for the smallest source.
     const double curvature = 2 * settings.find("problem.spread")->value.real / fewest;
     settings.choose("solver.eta_x", rounded(std::min(0.03, 0.5 / curvature)));
     settings.choose("solver.eta_y", rounded(0.05 * step));
-    settings.choose("sgd.rate", rounded(0.5 * step));
+    choose_scaling(settings, "sgd", learner_.model.convolutional(), "rate",
+                   [&] { return 0.5 * step; });
   }
 
   std::vector<Phase> plan() override {
     solver_ = make_solver_(
         problem_.emplace(*classifier_, sources_, target_, options_, run_->key("model")));
-    const auto plain = [&](const Examples& examples, Population rows) {
-      return cross_entropy_objective(*classifier_, examples, std::move(rows), weight_decay_,
-                                     run_->key("model"));
+    Objective weighted = plain(sources_, data_->train.rows);  // These rows only count the samples.
+    weighted_.emplace(data_->train.groups, solver_->answer().x);
+    weighted.gradient = [this, gradient = weighted.gradient](const Batch& batch, float weight,
+                                                             ConstView<float> x, View<float> sum) {
+      gradient(weighted_->draw(batch), weight, x, sum);
     };
-    const Objective equal = plain(sources_, problem_->layout().inner_rows);
-    final_ = make_sgd(on_weighted_sources(equal, data_->train.groups, solver_->answer().x), sgd_);
+    final_ = make_sgd(weighted, sgd_);
     return {{Phase::Role::kMain, kMainPhase, run_->steps, solver_, [this] { return progress(); }},
-            training(Phase::Role::kSequel, "final_model", final_),
-            training(Phase::Role::kBaseline, "target_only",
-                     make_sgd(plain(target_, data_->validation.rows), sgd_)),
-            training(Phase::Role::kBaseline, "equal_weights", make_sgd(equal, sgd_))};
+            {Phase::Role::kSequel, "final_model", final_steps_, final_,
+             [this] { return accuracies(*classifier_, *data_, final_model()); }},
+            baseline("target_only", target_, data_->validation.rows),
+            baseline("equal_weights", sources_, problem_->layout().inner_rows)};
   }
 
   Findings conclude() override {
@@ -125,16 +137,41 @@ class Mixture final : public Application {
     findings.result.put("x", answer.x);
     findings.result.put("y", answer.y);
     findings.result.put_texts("names", weights.names);
-    const ConstView<float> model = final_->answer().x;
-    TrainedModel{model_, data_->schema, {model.begin(), model.end()}}.save(findings.result);
+    TrainedModel{learner_.model, data_->schema, final_model()}.save(findings.result);
     return findings;
   }
 
  private:
-  Phase training(Phase::Role role, const std::string& name,
-                 const std::shared_ptr<Solver<float>>& sgd) {
-    return {role, name, final_steps_, sgd,
-            [this, sgd] { return accuracies(*classifier_, *data_, sgd->answer().x); }};
+  /// In a wider ball the model tells the few target rows apart by their noise. Each layer of an mlp
+  /// takes an equal part of the length; a deeper model passes no signal unless it keeps its
+  /// start's.
+  double radius_for(double step) const {
+    const ModelOptions& model = learner_.model;
+    if (model.convolutional()) {
+      Vector<float> start(classifier_->parameter_count());
+      classifier_->initialize(start, run_->key("model"));
+      return start.norm();
+    }
+    const double layers = model.kind == "linear" ? 1 : 1.0 + model.hidden.size();
+    return std::sqrt(layers) * std::pow(0.2 * std::sqrt(step), 1 / layers);
+  }
+
+  Objective plain(const Examples& examples, const Population& rows) {
+    return cross_entropy_objective(*classifier_, examples, rows, weight_decay_, run_->key("model"));
+  }
+
+  Phase baseline(const std::string& name, const Examples& examples, const Population& rows) {
+    const std::shared_ptr<Solver<float>> sgd = make_sgd(plain(examples, rows), sgd_);
+    return {Phase::Role::kBaseline, name, final_steps_, sgd, [this, sgd, &examples, rows] {
+              return accuracies(*classifier_, *data_,
+                                classifier_->freeze(sgd->answer().x, *examples.data, rows));
+            }};
+  }
+
+  FrozenModel final_model() {
+    const std::vector<Index> slots(classifier_->calibration_rows());
+    return classifier_->freeze(final_->answer().x, data_->train,
+                               weighted_->draw({slots, 0, std::ssize(slots), {}}).rows);
   }
 
   Metrics progress() const {
@@ -148,7 +185,7 @@ class Mixture final : public Application {
   MixtureOptions options_;
   Index final_steps_ = 3000;
   double weight_decay_ = 0;
-  ModelOptions model_;
+  Learner learner_;
   SgdOptions sgd_;
   SolverFactory<float, CompositionalProblem> make_solver_;
 
@@ -158,6 +195,7 @@ class Mixture final : public Application {
   Examples target_;
   std::optional<Classifier> classifier_;
   std::optional<MixtureProblem> problem_;
+  std::optional<WeightedSources> weighted_;
   std::shared_ptr<Solver<float>> solver_, final_;
 };
 

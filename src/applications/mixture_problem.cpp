@@ -30,6 +30,9 @@ MixtureProblem::MixtureProblem(Classifier& classifier, const Examples& sources,
       penalties_(Vector<float>::Zero(layout().z_size)) {
   for (const std::int32_t source : sources.data->groups.codes) ++penalties_[source];
   penalties_ = static_cast<float>(options.spread) * penalties_.cwiseInverse();
+  Vector<float> start(classifier.parameter_count());
+  classifier.initialize(start, initial_key);
+  statistics_ = classifier.freeze(start, *sources.data, layout().inner_rows).statistics;
 }
 
 void MixtureProblem::initialize(View<float> x, View<float> y) {
@@ -46,14 +49,15 @@ void MixtureProblem::compare(const Batch& batch, Network::Points models, View<fl
                              const Weigh& weigh) {
   const auto sources = static_cast<float>(penalties_.size());  // A sample serves one in so many.
   const auto source_of = [&](Index i) { return sources_.data->groups.codes[batch.rows[i]]; };
-  classifier_.add_gradient(sources_, batch.rows, models, sum, [&](Index p, Index i, float loss) {
+  const Sample sample = Sample(batch).with({.fixed = statistics_.data()});
+  classifier_.add_gradient(sources_, sample, models, sum, [&](Index p, Index i, float loss) {
     return weigh(p, source_of(i), -sources, loss);
   });
   std::array<Index, Network::kBlockRows> rows{};
   for (Index first = 0; first < batch.size(); first += Network::kBlockRows) {
     const Index count = std::min(Network::kBlockRows, batch.size() - first);
     for (Index i = 0; i < count; ++i) rows[i] = batch.noise(first + i).below(target_.data->rows);
-    classifier_.add_gradient(target_, std::span(rows).first(count), models, sum,
+    classifier_.add_gradient(target_, sample.with_rows(std::span(rows).first(count)), models, sum,
                              [&](Index p, Index i, float loss) {
                                return weigh(p, source_of(first + i), sources, loss);
                              });

@@ -22,7 +22,8 @@ struct MixtureOptions {
 ///   g_j = L_target(y) - L_j(y)          h = C sum x_j^2 / m_j
 ///   f = |sum x_j z_j|_c  (mixed)   or   sum x_j |z_j|_c  (per-source)
 ///
-/// A sample is a source's row, with a target row drawn from its slot's noise.
+/// A sample is a source's row, with a target row drawn from its slot's noise. Batch norm keeps the
+/// statistics of the starting model, since a batch's own would hide how the two differ.
 class MixtureProblem final : public CompositionalProblem<float> {
  public:
   /// The first three must outlive it. The sources are the groups of their rows.
@@ -58,6 +59,7 @@ class MixtureProblem final : public CompositionalProblem<float> {
   RandomKey initial_key_;
   /// C / m_j
   Vector<float> penalties_;
+  std::vector<float> statistics_;
 };
 
 }  // namespace nestgrad

@@ -1,34 +1,32 @@
 #include "applications/model_file.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 
-#include "applications/scores.h"
-#include "applications/tasks.h"
-#include "core/text.h"
-#include "data/categories.h"
 #include "nestgrad/core/error.h"
 
 namespace nestgrad {
 namespace {
 
-Classifier classifier_of(const TrainedModel& model) {
-  Classifier classifier(model.options, model.schema,
-                        model.sides.empty() ? std::ssize(model.schema.classes) : 1);
-  if (classifier.parameter_count() != std::ssize(model.parameters)) {
-    throw InputError("the stored parameters do not fit the stored model");
+using Part = std::vector<float> FrozenModel::*;
+
+void save_tasks(const TrainedModel& model, Part part, const std::string& name, Snapshot& result) {
+  std::vector<float> joined;
+  for (const auto& [task, own] : model.tasks) {
+    joined.insert(joined.end(), (own.*part).begin(), (own.*part).end());
   }
-  return classifier;
+  result.put(name, joined, {std::ssize(model.tasks), std::ssize(model.shared.*part)});
 }
 
-/// The rows of each group; without groups, all rows under the empty name.
-std::map<std::string, std::vector<Index>> rows_by_task(const Dataset& data) {
-  if (data.groups.empty()) return {{"", row_numbers(data.rows)}};
-  std::map<std::string, std::vector<Index>> tasks;
-  for (Index row = 0; row < data.rows; ++row)
-    tasks[data.groups.names[data.groups.codes[row]]].push_back(row);
-  return tasks;
+void load_tasks(TrainedModel& model, Part part, const std::string& name, const Snapshot& result) {
+  const std::vector<std::string> names = result.texts("model/tasks");
+  const Index size = std::ssize(model.shared.*part);
+  if (size == 0 || names.empty()) return;
+  std::vector<float> joined(names.size() * size);
+  result.copy_to(name, ElementType::kFloat, std::as_writable_bytes(std::span(joined)));
+  for (Index t = 0; t < std::ssize(names); ++t) {
+    (model.tasks[names[t]].*part)
+        .assign(joined.begin() + t * size, joined.begin() + (t + 1) * size);
+  }
 }
 
 }  // namespace
@@ -36,19 +34,23 @@ std::map<std::string, std::vector<Index>> rows_by_task(const Dataset& data) {
 void TrainedModel::save(Snapshot& result) const {
   schema.save(result);
   result.put_text("model/kind", options.kind);
-  result.put("model/hidden", options.kind == "mlp" ? options.hidden : std::vector<Index>());
-  result.put("model/parameters", parameters);
+  const bool has_widths = options.kind == "mlp" || (options.kind == "linear" && options.needs_body);
+  result.put("model/hidden", has_widths ? options.hidden : std::vector<Index>());
+  result.put("model/parameters", shared.parameters);
   result.put_texts("model/sides", sides);
-  if (!inner_step) return;
-  std::vector<std::string> names;
-  std::vector<float> joined;
-  for (const auto& [name, own] : tasks) {
-    names.push_back(name);
-    joined.insert(joined.end(), own.begin(), own.end());
+  const bool normalizes = !shared.statistics.empty();
+  if (normalizes) {
+    result.put("model/statistics", shared.statistics);
+    result.put_scalar("model/norm_rows", options.norm_rows);
   }
+  if (!inner_step) return;
   result.put_scalar("model/inner_step", *inner_step);
+  if (ways > 0) return result.put_scalar("model/ways", ways);
+  std::vector<std::string> names;
+  for (const auto& task : tasks) names.push_back(task.first);
   result.put_texts("model/tasks", names);
-  result.put("model/task_parameters", joined, {std::ssize(names), std::ssize(parameters)});
+  save_tasks(*this, &FrozenModel::parameters, "model/task_parameters", result);
+  if (normalizes) save_tasks(*this, &FrozenModel::statistics, "model/task_statistics", result);
 }
 
 TrainedModel TrainedModel::load(const Snapshot& result) {
@@ -57,71 +59,22 @@ TrainedModel TrainedModel::load(const Snapshot& result) {
   }
   TrainedModel model{{result.text("model/kind"), result.get<Index>("model/hidden")},
                      Schema::load(result),
-                     result.get<float>("model/parameters"),
+                     {result.get<float>("model/parameters")},
                      result.texts("model/sides")};
-  if (!result.contains("model/inner_step")) return model;
-  model.inner_step = result.scalar<double>("model/inner_step");
-  const std::vector<std::string> names = result.texts("model/tasks");
-  const Index size = std::ssize(model.parameters);
-  std::vector<float> joined(names.size() * size);
-  result.copy_to("model/task_parameters", ElementType::kFloat,
-                 std::as_writable_bytes(std::span(joined)));
-  for (Index t = 0; t < std::ssize(names); ++t) {
-    model.tasks[names[t]].assign(joined.begin() + t * size, joined.begin() + (t + 1) * size);
+  model.options.needs_body = model.options.kind == "linear" && !model.options.hidden.empty();
+  if (result.contains("model/statistics")) {
+    model.shared.statistics = result.get<float>("model/statistics");
+    model.options.norm_rows = result.scalar<Index>("model/norm_rows");
+  }
+  if (result.contains("model/inner_step")) {
+    model.inner_step = result.scalar<double>("model/inner_step");
+  }
+  if (result.contains("model/ways")) model.ways = result.scalar<Index>("model/ways");
+  if (result.contains("model/tasks")) {
+    load_tasks(model, &FrozenModel::parameters, "model/task_parameters", result);
+    load_tasks(model, &FrozenModel::statistics, "model/task_statistics", result);
   }
   return model;
-}
-
-void TrainedModel::adapt(const Dataset& support) {
-  if (support.labels.empty()) throw InputError(support.source + " has no labels to adapt to");
-  Categories labels = support.labels;
-  recode(labels, schema.classes);
-  if (const auto unknown = std::ranges::find(labels.codes, Categories::kUnknown);
-      unknown != labels.codes.end()) {
-    const std::string& name =
-        support.labels.names[support.labels.codes[unknown - labels.codes.begin()]];
-    throw InputError(
-        fmt::format("{} has the label {}, which the model lacks", support.source, quote(name)));
-  }
-  Classifier classifier = classifier_of(*this);
-  const Examples examples{&support, labels.codes};
-  const auto shared = Vector<float>::Map(parameters.data(), std::ssize(parameters));
-  if (support.groups.empty()) tasks.clear();
-  for (const auto& [name, rows] : rows_by_task(support)) {
-    const Vector<float> own = adapted(classifier, examples, rows, shared, inner_step.value_or(0));
-    (support.groups.empty() ? parameters : tasks[name]).assign(own.begin(), own.end());
-  }
-}
-
-std::string TrainedModel::predictions_csv(const Dataset& data, const Notify& notify) const {
-  Classifier classifier = classifier_of(*this);
-  const Index outputs = classifier.outputs();
-  std::vector<float> logits(data.rows * outputs);
-  std::vector<std::string> unadapted;
-  for (const auto& [name, rows] : rows_by_task(data)) {
-    const auto task = tasks.find(name);
-    if (task == tasks.end() && !tasks.empty()) unadapted.push_back(name);
-    const std::vector<float> own =
-        classifier.logits(data, rows, (task != tasks.end() ? task->second : parameters).data());
-    for (Index i = 0; i < std::ssize(rows); ++i)
-      std::copy_n(&own[i * outputs], outputs, &logits[rows[i] * outputs]);
-  }
-  if (!unadapted.empty()) {
-    notify(fmt::format(
-        "{} has {}, so the model is not adapted there; --adapt FILE gives it labelled rows",
-        data.source,
-        data.groups.empty() ? "no groups" : "new tasks (" + quote_some(unadapted) + ")"));
-  }
-
-  std::string text = "row,prediction,score\n";
-  for (Index row = 0; row < data.rows; ++row) {
-    const auto own = std::span(logits).subspan(row * outputs, outputs);
-    const auto best = std::max_element(own.begin(), own.end()) - own.begin();
-    text += fmt::format("{},{},{}\n", data.first_row + row,
-                        csv_cell(sides.empty() ? schema.classes[best] : sides[own[0] > 0 ? 1 : 0]),
-                        sides.empty() ? probabilities(own)[best] : sigmoid<double>(own[0]));
-  }
-  return text;
 }
 
 }  // namespace nestgrad

@@ -5,9 +5,9 @@
 #include <string>
 #include <vector>
 
+#include "applications/fed_network.h"
 #include "core/snapshot.h"
-#include "data/schema.h"
-#include "nn/network.h"
+#include "nn/models.h"
 
 namespace nestgrad {
 
@@ -15,13 +15,17 @@ namespace nestgrad {
 struct TrainedModel {
   ModelOptions options;
   Schema schema;
-  std::vector<float> parameters;
+  FrozenModel shared;
   /// Empty if there is an output for each class. Otherwise there is one output, and these are the
   /// names of its negative and its positive side.
   std::vector<std::string> sides = {};
   /// For a model that adapts to tasks: the size of that step, and its outcome for each known task.
   std::optional<double> inner_step = {};
-  std::map<std::string, std::vector<float>> tasks = {};
+  std::map<std::string, FrozenModel> tasks = {};
+  /// Above 0 for a few-shot model, which has this many outputs, and no classes until it is adapted.
+  Index ways = 0;
+  /// The classes that it then has, for each task. They are not stored.
+  std::map<std::string, std::vector<std::string>> task_classes = {};
 
   void save(Snapshot& result) const;
   static TrainedModel load(const Snapshot& result);
@@ -33,6 +37,8 @@ struct TrainedModel {
   /// The lines of `row,prediction,score`. The score is the probability of the predicted class or,
   /// with one output, of the positive side.
   std::string predictions_csv(const Dataset& data, const Notify& notify) const;
+  /// The lines of `row,feature_0,...`: what the shared model's last layer sees.
+  std::string features_csv(const Dataset& data) const;
 };
 
 }  // namespace nestgrad

@@ -6,18 +6,19 @@
 #include <numeric>
 
 #include "applications/label_noise.h"
+#include "applications/row_table.h"
 #include "applications/scores.h"
 #include "core/text.h"
 
 namespace nestgrad {
 
-Suspects::Suspects(Classifier& classifier, const Examples& noisy, const float* model,
+Suspects::Suspects(Classifier& classifier, const Examples& noisy, const FrozenModel& model,
                    ConstView<float> x)
     : noisy_(noisy),
       classes_(noisy.data->labels.names),
       few_rows_(x.size() < 2 * classifier.parameter_count() || x.size() < 2000) {
   const LabelNoise noise(classifier, noisy, model);
-  const std::vector<float> logits = classifier.logits(*noisy.data, model);
+  const std::vector<float> logits = classifier.apply(*noisy.data, model);
   for (Index row = 0; row < x.size(); ++row) {
     std::vector<double> chances =
         probabilities(std::span(logits).subspan(row * classes_.size(), classes_.size()));
@@ -32,23 +33,23 @@ Suspects::Suspects(Classifier& classifier, const Examples& noisy, const float* m
 std::string Suspects::csv() const {
   std::vector<std::string> cells;
   for (const std::string& name : classes_) cells.push_back(csv_cell(name));
-  std::string text = "row,label,suggested_label,weight,score\n";
-  for (const Index row : order_) {
-    text += fmt::format("{},{},{},{},{}\n", noisy_.data->first_row + row, cells[noisy_.labels[row]],
-                        cells[suggested_[row]], weights_[row], scores_[row]);
-  }
-  return text;
+  return row_table(*noisy_.data, "label,suggested_label,weight,score", order_, [&](Index row) {
+    return fmt::format("{},{},{},{}", cells[noisy_.labels[row]], cells[suggested_[row]],
+                       weights_[row], scores_[row]);
+  });
 }
 
 std::string Suspects::digest() const {
   constexpr Index kShown = 5;
+  const Dataset& data = *noisy_.data;
   std::string first_few;
   Index disputed = 0;
   for (const Index row : order_) {
     if (suggested_[row] == noisy_.labels[row] || ++disputed > kShown) continue;
-    first_few +=
-        fmt::format("  row {} is labelled {}, but looks like {}\n", noisy_.data->first_row + row,
-                    quote(classes_[noisy_.labels[row]]), quote(classes_[suggested_[row]]));
+    first_few += fmt::format(
+        "  {} is labelled {}, but looks like {}\n",
+        data.files.empty() ? fmt::format("row {}", data.first_row + row) : quote(data.files[row]),
+        quote(classes_[noisy_.labels[row]]), quote(classes_[suggested_[row]]));
   }
   const double wrong = std::accumulate(scores_.begin(), scores_.end(), 0.0);
   return fmt::format("About {:.1f}% of the {} look wrong, and {} have a likelier one.\n{}{}{}",

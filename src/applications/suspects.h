@@ -11,7 +11,8 @@ namespace nestgrad {
 class Suspects {
  public:
   /// `x` holds the logits of the rows' weights. `noisy` must outlive it.
-  Suspects(Classifier& classifier, const Examples& noisy, const float* model, ConstView<float> x);
+  Suspects(Classifier& classifier, const Examples& noisy, const FrozenModel& model,
+           ConstView<float> x);
 
   /// The probability that the label is wrong, given the model and the estimated noise.
   const std::vector<double>& scores() const { return scores_; }

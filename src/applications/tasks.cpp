@@ -3,19 +3,24 @@
 #include <fmt/core.h>
 
 #include "applications/scores.h"
+#include "applications/training.h"
 #include "core/text.h"
 #include "data/categories.h"
 #include "nestgrad/core/error.h"
 
 namespace nestgrad {
 
-Vector<float> adapted(Classifier& classifier, const Examples& examples, Classifier::Rows rows,
-                      const ConstView<float>& model, double step) {
+FrozenModel adapted(Classifier& classifier, const Examples& examples, std::vector<Index> rows,
+                    const ConstView<float>& model, double step) {
+  if (classifier.chunk() > 1) {  // Files are often sorted by class, which would mislead batch norm.
+    Random random({});
+    draw_to_front(rows, std::ssize(rows), random);
+  }
   Vector<float> change = Vector<float>::Zero(model.size());
-  if (rows.empty()) return model;
   classifier.add_gradient(examples, rows, static_cast<float>(-step / rows.size()), model.data(),
                           change);
-  return model + change;
+  rows.resize(std::min(std::ssize(rows), classifier.calibration_rows()));
+  return classifier.freeze(model + change, *examples.data, rows);
 }
 
 ScoredTasks::ScoredTasks(const Examples& train, const Dataset& data, const Notify& notify)
@@ -61,17 +66,16 @@ ScoredTasks::ScoredTasks(const Examples& train, const Dataset& data, const Notif
       data.source, quote_some(new_names)));
 }
 
-std::vector<ScoredTasks::Score> ScoredTasks::scores(Classifier& classifier,
-                                                    const ConstView<float>& model,
-                                                    double step) const {
-  std::vector<Score> scores;
+std::vector<TaskScore> ScoredTasks::scores(Classifier& classifier, const ConstView<float>& model,
+                                           double step) const {
+  std::vector<TaskScore> scores;
   for (const Task& task : tasks_) {
-    const Vector<float> own =
+    const FrozenModel own =
         adapted(classifier, task.is_new ? own_ : train_, task.support, model, step);
     std::vector<std::int32_t> labels(task.query.size());
     std::ranges::transform(task.query, labels.begin(), [&](Index row) { return own_.labels[row]; });
     scores.push_back({task.name, std::ssize(labels),
-                      accuracy(classifier.logits(*own_.data, task.query, own.data()), labels)});
+                      accuracy(classifier.apply(*own_.data, task.query, own), labels)});
   }
   return scores;
 }

@@ -8,9 +8,15 @@
 
 namespace nestgrad {
 
-/// `model` after one gradient step on the mean loss of some rows.
-Vector<float> adapted(Classifier& classifier, const Examples& examples, Classifier::Rows rows,
-                      const ConstView<float>& model, double step);
+/// `model` after one gradient step on the mean loss of some rows, with their statistics.
+FrozenModel adapted(Classifier& classifier, const Examples& examples, std::vector<Index> rows,
+                    const ConstView<float>& model, double step);
+
+struct TaskScore {
+  std::string task;
+  Index rows;
+  double accuracy;
+};
 
 /// Rows that are scored task by task, each after adapting to it.
 class ScoredTasks {
@@ -19,13 +25,8 @@ class ScoredTasks {
   /// own, and is scored on the others, if it has ten or more. `train` and `data` must outlive it.
   ScoredTasks(const Examples& train, const Dataset& data, const Notify& notify);
 
-  struct Score {
-    std::string task;
-    Index rows;
-    double accuracy;
-  };
-  std::vector<Score> scores(Classifier& classifier, const ConstView<float>& model,
-                            double step) const;
+  std::vector<TaskScore> scores(Classifier& classifier, const ConstView<float>& model,
+                                double step) const;
 
  private:
   struct Task {

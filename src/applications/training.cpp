@@ -14,12 +14,13 @@ Objective cross_entropy_objective(Classifier& classifier, const Examples& exampl
                                   double weight_decay, const RandomKey& key) {
   return {.size = classifier.parameter_count(),
           .rows = std::move(rows),
+          .chunk = classifier.chunk(),
           .weight_decay = weight_decay,
           .initialize = [&classifier, key](View<float> x) { classifier.initialize(x, key); },
           .gradient =
               [&classifier, &examples](const Batch& batch, float weight, ConstView<float> x,
                                        View<float> sum) {
-                classifier.add_gradient(examples, batch.rows, weight, x.data(), sum);
+                classifier.add_gradient(examples, batch, weight, x.data(), sum);
               }};
 }
 
@@ -28,21 +29,37 @@ double StableStep::operator()(Index batch, double weight_decay) {
   return 1 / (sharpness_by_batch_.at(batch) + weight_decay);
 }
 
+/// The Hessian of the rows' mean loss times a unit vector: exactly, or else by a difference.
+void StableStep::multiply(Rows rows, const Vector<float>& point, const Vector<float>& direction,
+                          Vector<float>& product) const {
+  const float weight = 1.0F / std::ssize(rows);
+  product.setZero();
+  if (classifier_.has_curvature()) {
+    return classifier_.add_curvature(examples_, rows, weight, point.data(), direction.data(),
+                                     product);
+  }
+  for (const float delta : {0.1F, -0.1F}) {
+    const Vector<float> probe = point + delta * direction;
+    classifier_.add_gradient(examples_, rows, weight / (2 * delta), probe.data(), product);
+  }
+}
+
 double StableStep::sharpness(Index batch) const {
-  constexpr Index kMinibatches = 4, kIterations = 8, kLargestBatch = 512;
+  constexpr Index kIterations = 8;
+  const bool cheap = classifier_.has_curvature();
+  const Index minibatches = cheap ? 4 : 1, largest_batch = cheap ? 512 : 64;
   Vector<float> start(classifier_.parameter_count()), direction(start.size()),
       product(start.size());
   classifier_.initialize(start, key_);
-  std::vector<Index> drawn(std::min(batch, kLargestBatch));
+  std::vector<Index> drawn(std::min(batch, largest_batch));
   Random random(key_.child("direction"));
   double total = 0;
-  for (Index minibatch = 0; minibatch < kMinibatches; ++minibatch) {
+  for (Index minibatch = 0; minibatch < minibatches; ++minibatch) {
     rows_.draw(key_.child("sharpness").at_step(minibatch), 0, drawn);
     for (float& entry : product) entry = static_cast<float>(random.uniform() - 0.5);
     for (Index iteration = 0; iteration < kIterations; ++iteration) {  // Power iteration.
       direction = product.normalized();
-      classifier_.add_curvature(examples_, drawn, 1.0F / std::ssize(drawn), start.data(),
-                                direction.data(), product.setZero());
+      multiply(drawn, start, direction, product);
     }
     total += product.norm();
   }
@@ -50,14 +67,14 @@ double StableStep::sharpness(Index batch) const {
     throw InputError(
         "the features are too large to train on as they are; leave data.scaling unset");
   }
-  return std::max(total / kMinibatches, 1e-3);
+  return std::max(total / minibatches, 1e-3);
 }
 
-Metrics accuracies(Classifier& classifier, const Data& data, const ConstView<float>& model) {
+Metrics accuracies(Classifier& classifier, const Data& data, const FrozenModel& model) {
   Metrics metrics;
   const auto add = [&](const char* name, const Dataset& set) {
     if (set.empty()) return;
-    metrics.push_back({name, accuracy(classifier.logits(set, model.data()), set.labels.codes)});
+    metrics.push_back({name, accuracy(classifier.apply(set, model), set.labels.codes)});
   };
   add("test_accuracy", data.test);
   add("validation_accuracy", data.validation);

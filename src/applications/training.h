@@ -27,6 +27,8 @@ class StableStep {
 
  private:
   double sharpness(Index batch) const;
+  void multiply(Rows rows, const Vector<float>& point, const Vector<float>& direction,
+                Vector<float>& product) const;
 
   Classifier& classifier_;
   const Examples& examples_;
@@ -36,7 +38,7 @@ class StableStep {
 };
 
 /// `test_accuracy` and `validation_accuracy`, for those sets that there are.
-Metrics accuracies(Classifier& classifier, const Data& data, const ConstView<float>& model);
+Metrics accuracies(Classifier& classifier, const Data& data, const FrozenModel& model);
 
 /// To two significant digits, for a default that a person will read.
 double rounded(double value);

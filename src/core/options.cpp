@@ -63,6 +63,24 @@ Index Options::whole_number(const std::string& key, const Value& value, Range ra
   return value.kind == Value::Kind::kInteger ? value.integer : static_cast<Index>(value.real);
 }
 
+Index Options::step_count(const std::string& key, const Value& value, Range range) const {
+  std::string_view text = value.text;
+  if (text.ends_with("epochs")) text.remove_suffix(1);
+  if (!text.ends_with("epoch")) return whole_number(key, value, range);
+  text.remove_suffix(std::string_view("epoch").size());
+  while (text.ends_with(' ')) text.remove_suffix(1);
+  const double epochs = parse_number(text).value_or(NAN), steps = std::round(epochs * epoch_);
+  return whole_number(key, epochs > 0 ? std::max(steps, 1.0) : epochs, range);
+}
+
+void Options::steps(const std::string& key, Index& number, Range range, std::string_view help) {
+  if (const Value* value =
+          declare(key, help, "a whole number " + range.text() + ", or \"N epochs\"")) {
+    number = step_count(key, *value, range);
+  }
+  resolved_.set(key, number);
+}
+
 std::string Options::as_text(const std::string& key, const Value& value) const {
   if (value.kind == Value::Kind::kList) refuse(key, "must be " + declarations_.back().rule);
   return value.kind == Value::Kind::kText ? value.text : to_toml(value);
@@ -115,11 +133,17 @@ void Options::declare_shape(const std::string& key, Schedule& schedule) {
     option(key + ".exponent", schedule.exponent, kNonNegative, "");
   } else if (schedule.kind == Schedule::Kind::kStep) {
     schedule.at = {horizon_ / 2, horizon_ - horizon_ / 4};
-    option(key + ".at", schedule.at, kNonNegative, "");
+    if (const Value* at = declare(key + ".at", "", "a list of steps, or of \"N epochs\"")) {
+      schedule.at.clear();
+      for (const Value& item : items_of(*at)) {
+        schedule.at.push_back(step_count(key + ".at", item, kNonNegative));
+      }
+    }
+    resolved_.set(key + ".at", std::vector<Value>(schedule.at.begin(), schedule.at.end()));
     option(key + ".factor", schedule.factor, kWeight, "");
   } else if (schedule.kind == Schedule::Kind::kCosine) {
     schedule.horizon = horizon_;
-    option(key + ".horizon", schedule.horizon, kPositive, "");
+    steps(key + ".horizon", schedule.horizon, kPositive, "");
     option(key + ".floor", schedule.floor, {0, 1}, "");
   }
 }

@@ -67,14 +67,18 @@ class Options {
       if (choices[i] == choice) value = static_cast<Enum>(i);
     }
   }
+  /// A number of steps, given as such or as "2.5 epochs".
+  void steps(const std::string& key, Index& number, Range range, std::string_view help);
   /// Seconds, given as a number or as "H:MM:SS".
   void duration(const std::string& key, double& seconds, std::string_view help);
 
   /// The horizon of a cosine schedule that does not give one.
   void set_horizon(Index steps) { horizon_ = steps; }
+  void set_epoch(Index steps) { epoch_ = steps; }
 
   /// Whether the key is set, to something other than "auto".
   bool has(std::string_view key) const;
+  bool is_automatic(std::string_view key) const { return given_.find(key) != nullptr && !has(key); }
   /// Throws an InputError that names the key, its value and where it was given.
   [[noreturn]] void refuse(const std::string& key, std::string_view rule) const;
   bool is_declared(std::string_view key) const { return resolved_.find(key) != nullptr; }
@@ -89,6 +93,7 @@ class Options {
   /// Records the declaration, and returns the value given, if any.
   const Value* declare(const std::string& key, std::string_view help, std::string rule);
   Index whole_number(const std::string& key, const Value& value, Range range) const;
+  Index step_count(const std::string& key, const Value& value, Range range) const;
   std::string as_text(const std::string& key, const Value& value) const;
   void declare_shape(const std::string& key, Schedule& schedule);
 
@@ -96,6 +101,7 @@ class Options {
   Settings resolved_;
   std::vector<Declaration> declarations_;
   Index horizon_ = 1;
+  Index epoch_ = 1;
 };
 
 /// The options of a struct that has `declare(Options&)`.

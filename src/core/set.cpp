@@ -76,6 +76,12 @@ Set Set::operator*(const Set& other) const {
   return product;
 }
 
+bool Set::is_box() const {
+  return std::ranges::all_of(blocks_, [](const Block& block) {
+    return block.kind == Kind::kFree || block.kind == Kind::kBox;
+  });
+}
+
 Index Set::size() const {
   Index total = 0;
   for (const Block& block : blocks_) total += block.size;

@@ -125,20 +125,30 @@ Data load_data(const DataOptions& options, const Notify& notify) {
   Data data;
   Reader reader(options, notify);
   data.train = reader.read(options.train);
-  if (options.needs.training_groups && data.train.groups.empty()) {
+  const bool own_classes = options.needs.own_classes && options.needs.own_classes(data.train);
+  if (options.needs.training_groups && data.train.groups.empty() && !own_classes) {
     throw InputError(data.train.source +
-                     " has no groups; name a table's column with --group, or give an HDF5 file a "
-                     "'groups' dataset");
+                     " has no groups; name a table's column with --group, give an HDF5 file a "
+                     "'groups' dataset, or put images in folders by group and then class");
   }
   recode(data.train.groups, names_in_use(data.train.groups));
   if (!options.validation.path.empty()) data.validation = reader.read(options.validation);
   if (!options.test.path.empty()) data.test = reader.read(options.test);
   data.schema.shape = data.train.shape;
   data.schema.columns = reader.columns();
-  if (options.needs.classes) unify_classes(data, options, notify);
+  if (own_classes) {
+    classes_of(data.train, options.train);
+    if (!data.validation.empty()) classes_of(data.validation, options.validation);
+    if (!data.test.empty()) classes_of(data.test, options.test);
+  } else if (options.needs.classes) {
+    unify_classes(data, options, notify);
+  }
 
   for (Dataset* set : {&data.train, &data.validation, &data.test}) store_compactly(*set);
-  data.schema.fit_scaling(data.train, options.scaling);
+  using enum DataOptions::Scaling;
+  const bool by_channel =
+      options.scaling == kDetect && options.needs.convolutional && data.train.shape.size() > 1;
+  data.schema.fit_scaling(data.train, by_channel ? kChannels : options.scaling);
   if (options.needs.time_series) return data;
   warn_of_lost_digits(data, notify);
   for (Dataset* set : {&data.train, &data.validation, &data.test}) {

@@ -25,8 +25,9 @@ void DataOptions::declare(Options& option) {
   option("data.missing", missing, "Further values that mean 'missing'");
   option("data.header", header, {"detect", "true", "false"},
          "Whether a table's first row names its columns");
-  option("data.scaling", scaling, {"detect", "pixels", "standard", "none"},
-         "Centre each feature and divide it by 255, or by its deviation; or leave it");
+  option("data.scaling", scaling, {"detect", "pixels", "standard", "none", "channels"},
+         "Centre each feature and divide it by 255, or by its deviation; leave it; or standardise "
+         "each channel of an image");
 }
 
 bool is_path_key(std::string_view key) {

@@ -5,6 +5,7 @@
 
 #include "core/options.h"
 #include "data/columns.h"
+#include "data/dataset.h"
 
 namespace nestgrad {
 
@@ -26,11 +27,15 @@ struct DataNeeds {
   bool training_groups = false;
   /// Rows over time: a table's date columns are left out, and missing values stay NaN.
   bool time_series = false;
+  /// Images are scaled channel by channel, since a convolution treats all places alike.
+  bool convolutional = false;
+  /// If it holds of the training data, each set keeps labels of its own, and the schema has none.
+  std::function<bool(const Dataset&)> own_classes = {};
 };
 
 struct DataOptions {
   enum class Header { kDetect, kPresent, kAbsent };
-  enum class Scaling { kDetect, kPixels, kStandard, kNone };
+  enum class Scaling { kDetect, kPixels, kStandard, kNone, kChannels };
 
   DataSource train{"data.train"};
   DataSource validation{"data.validation"};

@@ -33,25 +33,32 @@ std::vector<double> column_means(const Dataset& data, const Term& term) {
   return sums;
 }
 
+/// Replaces each value by the mean of those that lie a multiple of `period` from it.
+void pool(std::vector<double>& values, std::size_t period) {
+  std::vector<double> sums(period);
+  for (std::size_t i = 0; i < values.size(); ++i) sums[i % period] += values[i];
+  const std::size_t count = values.size() / period;
+  for (std::size_t i = 0; i < values.size(); ++i) values[i] = sums[i % period] / count;
+}
+
 }  // namespace
 
 void Schema::fit_scaling(const Dataset& train, DataOptions::Scaling scaling) {
   using enum DataOptions::Scaling;
   if (scaling == kDetect) scaling = looks_like_pixels(train) ? kPixels : kStandard;
-  const std::vector<double> means = column_means(train, [](double value, Index) { return value; });
+  std::vector<double> means = column_means(train, [](double value, Index) { return value; });
+  const Index channels = train.shape.size() == 2 ? 1 : train.shape.back();
+  if (scaling == kChannels) pool(means, channels);
   mean.assign(means.begin(), means.end());
   shift = scaling == kNone ? std::vector<float>(mean.size()) : mean;
   scale.assign(mean.size(), scaling == kPixels ? 1 / 255.0F : 1);
-  if (scaling != kStandard) return;
+  if (scaling == kPixels || scaling == kNone) return;
 
   std::vector<double> variances = column_means(train, [&](double value, Index column) {
     return (value - mean[column]) * (value - mean[column]);
   });
-  if (train.shape.size() > 1) {  // An image keeps its proportions, or its dark corners would shout.
-    double total = 0;
-    for (const double variance : variances) total += variance;
-    std::fill(variances.begin(), variances.end(), total / static_cast<double>(variances.size()));
-  }
+  // An image keeps its proportions, or its dark corners would shout.
+  if (train.shape.size() > 1) pool(variances, scaling == kChannels ? channels : 1);
   std::transform(variances.begin(), variances.end(), scale.begin(), [](double variance) {
     return variance > 1e-70 ? static_cast<float>(1 / std::sqrt(variance)) : 0.0F;
   });

@@ -16,6 +16,12 @@ std::string problem_in(const Settings& given) {
   return kind->value.kind == Value::Kind::kText ? kind->value.text : to_toml(kind->value);
 }
 
+Settings defaults_of(const Application& application) {
+  Settings defaults = application.defaults();
+  defaults.set("run.epoch_steps", "auto");
+  return defaults;
+}
+
 /// `base` overlaid with `given`, where "auto" stands for any value that `base` has.
 Settings layered(Settings base, const Settings& given) {
   Settings chosen = given;
@@ -32,13 +38,20 @@ Settings layered(Settings base, const Settings& given) {
 Configuration::Configuration(const Settings& given)
     : problem(problem_in(given)),
       application(find_problem(problem).make()),
-      settings(layered(application->defaults(), given)),
+      settings(layered(defaults_of(*application), given)),
       options(settings) {
   options("problem.kind", problem, "The problem");
-  data.needs = application->needs();
   data.declare(options);
   run.declare(options);
   application->declare(options);
+  data.needs = application->needs();
+}
+
+void Configuration::choose(const Data& loaded) {
+  application->choose(settings);
+  const Index batch =
+      Configuration(settings).options.resolved().find("solver.batch")->value.integer;
+  settings.choose("run.epoch_steps", (loaded.train.rows + batch - 1) / batch);
 }
 
 Settings resumed_settings(Settings stored, const Settings& given) {

@@ -13,6 +13,9 @@ struct Configuration {
   /// Throws an InputError at a bad value. Unknown keys are left to `options.refuse_unknown_keys`.
   explicit Configuration(const Settings& given);
 
+  /// Sets the keys of `settings` that are still "auto". The application must be bound.
+  void choose(const Data& loaded);
+
   std::string problem;
   std::unique_ptr<Application> application;
   /// The defaults, overlaid with the given settings.

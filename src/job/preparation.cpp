@@ -125,7 +125,7 @@ Preparation prepare(const Request& request, RunDirectory& directory, int ranks,
   }
   draft.application->bind(prepared.data, draft.run, notify);
   if (!found) {
-    draft.application->choose(draft.settings);
+    draft.choose(prepared.data);
     settle();
   }
 

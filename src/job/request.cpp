@@ -5,6 +5,7 @@
 #include "core/toml.h"
 #include "data/data_options.h"
 #include "data/file_bytes.h"
+#include "nestgrad/core/error.h"
 
 namespace nestgrad {
 namespace {
@@ -21,6 +22,19 @@ Settings with_paths_from(const Path& base, const Settings& settings) {
   return anchored;
 }
 
+/// run.epochs = N is short for run.steps = "N epochs".
+Settings with_epochs_as_steps(Settings settings) {
+  const Setting* epochs = settings.find("run.epochs");
+  if (epochs == nullptr) return settings;
+  if (settings.find("run.steps") != nullptr || !(epochs->value.real > 0)) {
+    throw InputError((epochs->origin.empty() ? "" : epochs->origin + ": ") +
+                     "run.epochs must be a number > 0, and takes the place of run.steps");
+  }
+  settings.set("run.steps", to_toml(epochs->value) + " epochs", epochs->origin);
+  settings.erase("run.epochs");
+  return settings;
+}
+
 bool names_a_file(const std::string& subject) {
   for (const ProblemInfo& problem : all_problems()) {
     if (problem.name == subject) return false;
@@ -34,12 +48,14 @@ Settings given_settings(const Request& request) {
   Settings settings;
   if (names_a_file(request.subject)) {
     const std::string& file = request.subject;
-    settings = with_paths_from(std::filesystem::absolute(file).parent_path(),
-                               parse_toml(decode_text(read_bytes(file), file), file));
+    settings = with_paths_from(
+        std::filesystem::absolute(file).parent_path(),
+        with_epochs_as_steps(parse_toml(decode_text(read_bytes(file), file), file)));
   } else if (!request.subject.empty()) {
     settings.set("problem.kind", request.subject);
   }
-  settings.overlay(with_paths_from(std::filesystem::current_path(), request.overrides));
+  settings.overlay(
+      with_paths_from(std::filesystem::current_path(), with_epochs_as_steps(request.overrides)));
   return settings;
 }
 

@@ -18,6 +18,7 @@ class Buffer {
     std::fill_n(data_.get(), rows * stride_, 0.0F);
   }
 
+  float* data() const { return data_.get(); }
   Matrix left(Index columns) const { return {data_.get(), rows_, columns, stride_}; }
   Matrix corner(Index rows, Index columns) const { return {data_.get(), rows, columns, stride_}; }
 

@@ -5,13 +5,22 @@
 
 namespace nestgrad {
 
-DenseNetwork::DenseNetwork(const std::vector<Index>& widths) {
+namespace {
+
+Index count_parameters(const std::vector<Index>& widths) {
+  Index count = 0;
+  for (std::size_t i = 1; i < widths.size(); ++i) count += widths[i] * (widths[i - 1] + 1);
+  return count;
+}
+
+}  // namespace
+
+DenseNetwork::DenseNetwork(const std::vector<Index>& widths)
+    : CurvedNetwork({count_parameters(widths), widths.back()}) {
   for (std::size_t i = 1; i < widths.size(); ++i) {
     layers_.push_back({widths[i - 1], widths[i], layers_.empty() ? 0 : layers_.back().end()});
   }
 }
-
-Index DenseNetwork::parameter_count() const { return layers_.back().end(); }
 
 void DenseNetwork::initialize(std::span<float> parameters, const RandomKey& key) const {
   std::fill(parameters.begin(), parameters.end(), 0.0F);

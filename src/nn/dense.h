@@ -1,17 +1,19 @@
 #pragma once
 
+#include <memory>
+#include <vector>
+
 #include "nn/network.h"
 
 namespace nestgrad {
 
 /// Fully connected layers with a ReLU between each two. The parameters are, layer by layer, the
 /// weights as a row-major outputs x inputs matrix, then the biases.
-class DenseNetwork : public Network {
+class DenseNetwork : public CurvedNetwork {
  public:
   /// `widths` runs from the inputs to the outputs.
   explicit DenseNetwork(const std::vector<Index>& widths);
 
-  Index parameter_count() const override;
   /// Normal weights of variance 1 / inputs and zero biases; all zero if there is one layer.
   void initialize(std::span<float> parameters, const RandomKey& key) const override;
 

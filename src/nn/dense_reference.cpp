@@ -28,7 +28,7 @@ class ReferenceDense final : public DenseNetwork {
     for (Index p = 0; p < kMaxPoints; ++p) outputs_.emplace_back(widths.back(), kBlockRows);
   }
 
-  void forward(ConstMatrix inputs, Points points) override {
+  void forward(ConstMatrix inputs, Points points, const Normalization& /*unused*/) override {
     passes_.clear();
     examples_ = inputs.rows;
     for (const float* point : points) add_point(inputs, point);

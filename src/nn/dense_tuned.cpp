@@ -1,37 +1,12 @@
-#include <algorithm>
 #include <array>
 
-#include "nestgrad/core/vector.h"
 #include "nn/buffer.h"
 #include "nn/dense.h"
+#include "nn/matrix_operations.h"
 #include "nn/products.h"
 
 namespace nestgrad {
 namespace {
-
-void fill_rows(Matrix matrix, const float* values) {
-  for (Index i = 0; i < matrix.rows; ++i) {
-    std::fill_n(matrix[i], matrix.columns, values != nullptr ? values[i] : 0.0F);
-  }
-}
-
-void add_row_sums(float* sums, ConstMatrix matrix) {
-  for (Index i = 0; i < matrix.rows; ++i) {
-    sums[i] += Eigen::Map<const Vector<float>>(matrix[i], matrix.columns).sum();
-  }
-}
-
-template <class Function>
-void combine(Matrix target, ConstMatrix other, const Function& function) {
-  for (Index i = 0; i < target.rows; ++i) {
-    std::transform(target[i], target[i] + target.columns, other[i], target[i], function);
-  }
-}
-
-/// Zeroes `values` where the unit is off. With `values` as its own gate, this is the ReLU.
-void pass_where_active(Matrix values, ConstMatrix gate) {
-  combine(values, gate, [](float value, float unit) { return unit <= 0 ? 0.0F : value; });
-}
 
 /// Activations have a row for each unit and a column for each example. The points share their
 /// inputs, so the first layer's gradient, which is most of the work, is one product for them all.
@@ -46,7 +21,7 @@ class TunedDense final : public DenseNetwork {
     }
   }
 
-  void forward(ConstMatrix inputs, Points points) override {
+  void forward(ConstMatrix inputs, Points points, const Normalization& /*unused*/) override {
     begin_pass(inputs, points);
     for (Index p = 0; p < used_; ++p) forward_slot(p, p);
   }
@@ -131,8 +106,7 @@ class TunedDense final : public DenseNetwork {
 
   void add_first_layer(float* gradient, Index first_slot, Index every) {
     const Matrix total = deltas(first_slot, 0);
-    for (Index p = first_slot + every; p < used_; p += every)
-      combine(total, deltas(p, 0), std::plus());
+    for (Index p = first_slot + every; p < used_; p += every) add(total, deltas(p, 0));
     add_product(layers()[0].weights(gradient), total, inputs_);
     add_row_sums(layers()[0].biases(gradient), total);
   }

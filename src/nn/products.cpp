@@ -1,11 +1,11 @@
 #include "nn/products.h"
 
-#include <omp.h>
 #include <oneapi/dnnl/dnnl.h>
 
 #include <algorithm>
 #include <stdexcept>
 
+#include "nn/one_thread.h"
 #include "nn/thin_products.h"
 
 namespace nestgrad {
@@ -15,11 +15,9 @@ bool is_thin(Matrix c, Index depth) { return std::min({c.rows, c.columns, depth}
 
 void add_wide_product(char a_form, char b_form, Matrix c, ConstMatrix a, ConstMatrix b,
                       Index depth) {
-  const int threads = omp_get_max_threads();  // The ranks already fill the cores.
-  omp_set_num_threads(1);
+  [[maybe_unused]] const OneThread one_thread;
   const dnnl_status_t status = dnnl_sgemm(a_form, b_form, c.rows, c.columns, depth, 1, a.data,
                                           a.stride, b.data, b.stride, 1, c.data, c.stride);
-  omp_set_num_threads(threads);
   if (status != dnnl_success) throw std::runtime_error("oneDNN could not multiply two matrices");
 }
 

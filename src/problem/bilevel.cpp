@@ -9,6 +9,7 @@ BilevelProblem<T>::BilevelProblem(BilevelLayout layout) : layout_(std::move(layo
   if (layout_.x_set.size() < 1 || layout_.y_size < 1) {
     throw InputError("a bilevel problem needs at least one coordinate of x and one of y");
   }
+  if (layout_.chunk < 1) throw InputError("a bilevel problem's chunk needs a slot or more");
 }
 
 template <class T>

@@ -3,15 +3,19 @@
 namespace nestgrad {
 
 void RunOptions::declare(Options& option) {
-  option("run.steps", steps, {1, 1e15}, "The solver's steps");
+  option("run.epoch_steps", epoch_steps, {1, 1e15},
+         "The steps that make an epoch: the training rows over the solver's batch");
+  option.set_epoch(epoch_steps);
+  option.steps("run.steps", steps, {1, 1e15},
+               "The solver's steps; run.epochs gives them in epochs");
   option("run.seed", seed, kNonNegative, "Fixes every random draw");
   option.duration("run.time_limit", time_limit,
                   "Write a checkpoint and stop after this long; 0 for no limit");
   option("run.baselines", baselines, "Train the plain baselines, and show them beside the answer");
   option("run.progress", progress, "Show progress on standard error");
-  option("run.metrics_every", metrics_every, kPositive, "Steps between rows of metrics.csv");
-  option("checkpoint.every_steps", checkpoint_steps, kNonNegative,
-         "Steps between checkpoints; 0 leaves it to the clock");
+  option.steps("run.metrics_every", metrics_every, kPositive, "Steps between rows of metrics.csv");
+  option.steps("checkpoint.every_steps", checkpoint_steps, kNonNegative,
+               "Steps between checkpoints; 0 leaves it to the clock");
   option("checkpoint.every_seconds", checkpoint_seconds, kNonNegative,
          "The longest time between checkpoints; 0 for no limit");
   cluster.declare(option);

@@ -20,6 +20,7 @@ class BilevelTracking final : public Solver<T> {
   void start(Step& s) override {
     for (Vector<T>* vector : {&x_, &y_, &v_, &hf_, &hg_, &hr_}) vector->setZero();
     projections_ = 0;
+    descent_.reset();
     s.update({{"x", x_}, {"y", y_}}, [&] {
       problem_.initialize(x_, y_);
       layout_.x_set.project(x_);
@@ -57,7 +58,7 @@ class BilevelTracking final : public Solver<T> {
 
       y_ -= static_cast<T>(options_.beta(s.t)) * hg_;
       v_ -= static_cast<T>(options_.lambda(s.t)) * hr_;
-      x_ -= static_cast<T>(options_.alpha(s.t)) * hf_;
+      descent_.move(s.t, options_.alpha(s.t), hf_, x_);
       if (!(v_.norm() <= options_.radius)) {
         ball_.project(v_);
         ++projections_;
@@ -71,6 +72,7 @@ class BilevelTracking final : public Solver<T> {
     list("y", y_), list("y_old", y_old_), list("hg", hg_);
     list("v", v_), list("v_old", v_old_), list("hR", hr_);
     list("projections", projections_);
+    descent_.state(list);
   }
 
   Metrics measure(Step& s) override {
@@ -103,11 +105,11 @@ class BilevelTracking final : public Solver<T> {
   const BilevelLayout& layout_ = problem_.layout();
   const Set ball_ = Set::ball(layout_.y_size, options_.radius);
 
-  Minibatch zeta_{"zeta", layout_.lower_rows, options_.batch};
-  Minibatch psi_lower_{"psi_lower", layout_.lower_rows, options_.batch};
-  Minibatch psi_upper_{"psi_upper", layout_.upper_rows, options_.batch};
-  Minibatch xi_lower_{"xi_lower", layout_.lower_rows, options_.batch};
-  Minibatch xi_upper_{"xi_upper", layout_.upper_rows, options_.batch};
+  Minibatch zeta_{"zeta", layout_.lower_rows, options_.batch, layout_.chunk};
+  Minibatch psi_lower_{"psi_lower", layout_.lower_rows, options_.batch, layout_.chunk};
+  Minibatch psi_upper_{"psi_upper", layout_.upper_rows, options_.batch, layout_.chunk};
+  Minibatch xi_lower_{"xi_lower", layout_.lower_rows, options_.batch, layout_.chunk};
+  Minibatch xi_upper_{"xi_upper", layout_.upper_rows, options_.batch, layout_.chunk};
   Sums<T> sums_{layout_.y_size, layout_.y_size,
                 layout_.x_per_lower_row ? options_.batch : layout_.x_set.size()};
 
@@ -115,12 +117,14 @@ class BilevelTracking final : public Solver<T> {
   Vector<T> y_ = Vector<T>::Zero(layout_.y_size), y_old_ = y_, hg_ = y_;
   Vector<T> v_ = y_, v_old_ = y_, hr_ = y_;
   Index projections_ = 0;
+  Descent<T> descent_{options_.scaling, layout_.x_set};
 };
 
 }  // namespace
 
 void TrackingOptions::declare(Options& option) {
   option("solver.alpha", alpha, kNonNegative, "The step size of the upper variable x");
+  declare_scaling(option, "solver", scaling);
   option("solver.beta", beta, kPositive, "The step size of the lower variable y");
   option("solver.lambda", lambda, kPositive, "The step size of v, which tracks H^-1 grad_y f");
   option("solver.eta", eta, kWeight, "The weight of the new batch in each estimate; 1 is plain");

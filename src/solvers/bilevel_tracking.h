@@ -3,6 +3,7 @@
 #include <memory>
 
 #include "nestgrad/problem/bilevel.h"
+#include "solvers/scaling.h"
 #include "solvers/solver.h"
 
 namespace nestgrad {
@@ -17,6 +18,7 @@ struct TrackingOptions {
   double radius = 100;
   Index batch = 100;
   Batches batches = Batches::kSeparate;
+  StepScaling scaling = StepScaling::kNone;
 
   void declare(Options& option);
 };

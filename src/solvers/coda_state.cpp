@@ -6,6 +6,7 @@ namespace nestgrad {
 
 void CodaOptions::declare(Options& option) {
   option("solver.eta_x", eta_x, kPositive, "The step size of x");
+  declare_scaling(option, "solver", scaling);
   option("solver.eta_y", eta_y, kPositive, "The step size of y");
   option("solver.beta", beta, kWeight, "The weight of the new batch in z; 1 is plain");
   option("solver.batch", batch, kBatchSize, "Rows for the gradient (B), over all ranks");
@@ -37,7 +38,8 @@ CodaState<T>::CodaState(CompositionalProblem<T>& problem, const CodaOptions& opt
       gradient_sums{x.size(), y.size()},
       first_(minibatch_for(layout, "first", layout.inner_rows, options.large_batch)),
       probe_(minibatch_for(layout, "probe", layout.inner_rows, options.large_batch)),
-      probe_pairs_("probe", layout, options.large_batch) {}
+      probe_pairs_("probe", layout, options.large_batch),
+      descent_(options.scaling, layout.x_set) {}
 
 template <class T>
 void CodaState<T>::place(const Step& s) {
@@ -59,6 +61,7 @@ void CodaState<T>::start(Step& s) {
     layout.x_set.project(x);
     layout.y_set.project(y);
   });
+  descent_.reset();
   x_old = x;
   y_old = y;
   estimate_inner(s, first_);
@@ -68,7 +71,7 @@ void CodaState<T>::start(Step& s) {
 template <class T>
 void CodaState<T>::descend(const Step& s, View<T> gx) {
   problem.add_h_gradient(x, gx);
-  x -= static_cast<T>(options.eta_x(s.t)) * gx;
+  descent_.move(s.t, options.eta_x(s.t), gx, x);
   layout.x_set.project(x);
 }
 
@@ -98,6 +101,7 @@ template <class T>
 void CodaState<T>::state(State& list) {
   list("x", x), list("x_old", x_old), list("y", y), list("y_old", y_old);
   list_like_z(list, "z", z);
+  descent_.state(list);
 }
 
 template <class T>

@@ -3,6 +3,7 @@
 #include <string>
 
 #include "solvers/means.h"
+#include "solvers/scaling.h"
 #include "solvers/solver.h"
 #include "solvers/sums.h"
 
@@ -15,6 +16,7 @@ struct CodaOptions {
   Index batch = 128;
   Index inner_batch = 128;
   Index large_batch = 1024;
+  StepScaling scaling = StepScaling::kNone;
 
   void declare(Options& option);
 };
@@ -66,6 +68,7 @@ struct CodaState {
   Minibatch first_, probe_;
   PairedMinibatch probe_pairs_;
   Share blocks_;
+  Descent<T> descent_;
 };
 
 extern template struct CodaState<float>;

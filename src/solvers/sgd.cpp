@@ -12,6 +12,7 @@ class Sgd final : public Solver<float> {
       : objective_(std::move(objective)), options_(std::move(options)) {}
 
   void start(Step& s) override {
+    descent_.reset();
     s.update({{"x", x_}}, [&] { objective_.initialize(x_.setZero()); });
   }
 
@@ -19,29 +20,34 @@ class Sgd final : public Solver<float> {
     s.average(gradient_, [&] {
       const Batch batch = s.draw(rows_);
       s.tally.oracle_calls += batch.slots;
-      objective_.gradient(batch, 1.0F / batch.slots, x_, gradient_[0]);
+      if (batch.size() > 0) objective_.gradient(batch, 1.0F / batch.slots, x_, gradient_[0]);
     });
     s.update({{"x", x_}}, [&] {
-      const auto rate = static_cast<float>(options_.rate(s.t));
-      x_ -= rate * (gradient_[0] + static_cast<float>(objective_.weight_decay) * x_);
+      gradient_[0] += static_cast<float>(objective_.weight_decay) * x_;
+      descent_.move(s.t, options_.rate(s.t), gradient_[0], x_);
     });
   }
 
-  void state(State& list) override { list("x", x_); }
+  void state(State& list) override {
+    list("x", x_);
+    descent_.state(list);
+  }
   Answer<float> answer() const override { return {x_}; }
 
  private:
   const Objective objective_;
   const SgdOptions options_;
-  Minibatch rows_{"rows", objective_.rows, options_.batch};
+  Minibatch rows_{"rows", objective_.rows, options_.batch, objective_.chunk};
   Sums<float> gradient_{objective_.size};
   Vector<float> x_ = Vector<float>::Zero(objective_.size);
+  Descent<float> descent_{options_.scaling, Set::free(objective_.size)};
 };
 
 }  // namespace
 
 void SgdOptions::declare(Options& option) {
   option("sgd.rate", rate, kPositive, "The step size of plain training: baselines and warm starts");
+  declare_scaling(option, "sgd", scaling);
   option("sgd.batch", batch, kBatchSize, "Rows in a minibatch of plain training");
 }
 

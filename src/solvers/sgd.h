@@ -2,6 +2,7 @@
 
 #include <functional>
 
+#include "solvers/scaling.h"
 #include "solvers/solver.h"
 
 namespace nestgrad {
@@ -10,6 +11,8 @@ namespace nestgrad {
 struct Objective {
   Index size = 0;
   Population rows;
+  /// Ranks take whole chunks of this many slots.
+  Index chunk = 1;
   double weight_decay = 0;
   std::function<void(View<float> x)> initialize;
   /// Adds `weight` times the sum of the loss's gradients over a batch.
@@ -19,11 +22,12 @@ struct Objective {
 struct SgdOptions {
   Schedule rate = 0.1;
   Index batch = 128;
+  StepScaling scaling = StepScaling::kNone;
 
   void declare(Options& option);
 };
 
-/// Plain stochastic gradient descent with averaged iterates, for warm starts and baselines.
+/// Stochastic gradient descent with averaged iterates, for warm starts and baselines.
 std::unique_ptr<Solver<float>> make_sgd(Objective objective, const SgdOptions& options);
 
 }  // namespace nestgrad

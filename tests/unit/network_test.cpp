@@ -76,7 +76,7 @@ std::vector<Vector<float>> results(const ModelOptions& options, const Data& data
     return 1 - 0.4F * p + 0.01F * i + std::tanh(value);
   };
 
-  const std::vector<float> logits = classifier.logits(data.train, points[0]);
+  const std::vector<float> logits = classifier.apply(data.train, rows, points[0]);
   Vector<float> gradient = Vector<float>::Zero(size), product = gradient;
   classifier.add_gradient(examples, rows, points, gradient, weigh);
   classifier.add_curvature(examples, rows, points, product, weigh);

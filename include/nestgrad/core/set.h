@@ -23,6 +23,8 @@ class Set {
   Set operator*(const Set& other) const;
 
   Index size() const;
+  /// Whether each coordinate is bounded on its own, or not at all.
+  bool is_box() const;
 
   /// Replaces `point` by the nearest point of the set, without allocating. A constrained block that
   /// is not finite becomes NaN, so that a projection never hides divergence.

@@ -19,6 +19,8 @@ struct BilevelLayout {
   bool x_per_lower_row = false;
   /// Whether `lower_curvature` is implemented.
   bool has_curvature = false;
+  /// Ranks take whole chunks of this many slots, within which rows may affect each other.
+  Index chunk = 1;
 };
 
 /// min over x in X of E f(x, y*(x); upper row),  y*(x) = argmin over y of E g(x, y; lower row).

@@ -1,0 +1,64 @@
+#include "applications/fed_network.h"
+
+#include "nn/layered.h"
+
+namespace nestgrad {
+
+void FedNetwork::initialize(View<float> parameters, const RandomKey& key) const {
+  network_->initialize({parameters.data(), static_cast<std::size_t>(parameter_count())}, key);
+}
+
+FrozenModel FedNetwork::freeze(const ConstView<float>& point, const Dataset& data, Rows rows) {
+  FrozenModel model{{point.begin(), point.end()}, std::vector<float>(statistic_count())};
+  if (model.statistics.empty()) return model;
+  // A short last chunk would count as much as a whole one.
+  const Index chunks = std::max<Index>(1, std::ssize(rows) / block_rows());
+  rows = rows.first(std::min(std::ssize(rows), chunks * block_rows()));
+  Sample(rows)
+      .with({.sums = model.statistics.data()})
+      .for_each_block(block_rows(), [&](const Sample& block, Index /*first*/) {
+        forward(data, block, std::array{point.data()});
+      });
+  for (float& sum : model.statistics) sum /= chunks;
+  return model;
+}
+
+FrozenModel FedNetwork::freeze(const ConstView<float>& point, const Dataset& data,
+                               const Population& rows) {
+  std::vector<Index> drawn(calibration_rows());
+  rows.draw(RandomKey().child("calibration"), 0, drawn);
+  return freeze(point, data, drawn);
+}
+
+Index FedNetwork::calibration_rows() const {
+  return statistic_count() > 0 ? std::max<Index>(1024, block_rows()) : 0;
+}
+
+std::vector<float> FedNetwork::apply(const Dataset& data, const Sample& sample,
+                                     const float* point) {
+  std::vector<float> values(sample.size() * outputs());
+  sample.for_each_block(block_rows(), [&](const Sample& block, Index first) {
+    forward(data, block, {&point, 1});
+    const Matrix out = network_->outputs(0);
+    for (Index i = 0; i < out.columns; ++i) {
+      for (Index c = 0; c < out.rows; ++c) values[(first + i) * out.rows + c] = out[c][i];
+    }
+  });
+  return values;
+}
+
+std::vector<float> FedNetwork::apply(const Dataset& data, Rows rows, const FrozenModel& model) {
+  std::vector<Index> filled(rows.begin(), rows.end());
+  // A short block would get other kernels, whose rounding differs.
+  const bool layered = dynamic_cast<const LayeredNetwork*>(network_.get()) != nullptr;
+  while (layered && filled.size() % block_rows() != 0) filled.push_back(filled.back());
+  std::vector<float> values = apply(data, model.sees(filled), model.parameters.data());
+  values.resize(rows.size() * outputs());
+  return values;
+}
+
+std::vector<float> FedNetwork::apply(const Dataset& data, const FrozenModel& model) {
+  return apply(data, row_numbers(data.rows), model);
+}
+
+}  // namespace nestgrad

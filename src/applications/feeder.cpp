@@ -1,0 +1,80 @@
+#include "applications/feeder.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "applications/gather.h"
+#include "nestgrad/core/error.h"
+
+namespace nestgrad {
+
+void Augmentation::declare(Options& option) {
+  option("augment.crop", crop, kNonNegative,
+         "Crop each training image at random from a copy that is padded by this many pixels");
+  option("augment.flip", flip, "Mirror half of the training images, left to right");
+}
+
+Feeder::Feeder(const Schema& schema, const Augmentation& augmentation, Index block_rows)
+    : schema_(schema),
+      augmentation_(augmentation),
+      shape_(ImageShape::of(schema.shape)),
+      gathered_(block_rows, shape_.size()),
+      moved_(schema.shape.size() > 1 ? block_rows : 0, shape_.size()) {
+  gathered_rows_.reserve(block_rows);
+  if (augmentation.any() && schema.shape.size() == 1) {
+    throw InputError(
+        "augment.crop and augment.flip need images, but these rows are flat; if they are pixels, "
+        "give data.shape");
+  }
+  if (augmentation.crop >= std::min(shape_.height, shape_.width)) {
+    throw InputError(fmt::format("augment.crop = {} would leave nothing of a {} x {} image",
+                                 augmentation.crop, shape_.height, shape_.width));
+  }
+}
+
+ConstMatrix Feeder::inputs(const Dataset& data, const Sample& block) {
+  const ConstMatrix plain = gather(data, block.rows);
+  const bool augmented = block.noise && augmentation_.any();
+  if (!augmented && block.orientation == 0) return plain;
+
+  const Matrix moved = moved_.corner(plain.rows, plain.columns);
+  const RandomKey key = block.noise.value_or(RandomKey()).child("augment");
+  const Index crop = augmented ? augmentation_.crop : 0;
+  for (Index i = 0; i < plain.rows; ++i) {
+    Random random(key, block.rows[i]);
+    const Index down = random.below(2 * crop + 1) - crop, right = random.below(2 * crop + 1) - crop;
+    const int mirror = augmented && augmentation_.flip ? static_cast<int>(random.below(2)) : 0;
+    move(plain[i], moved[i], down, right, block.orientation ^ mirror);
+  }
+  return moved;
+}
+
+ConstMatrix Feeder::gather(const Dataset& data, Rows rows) {
+  const Matrix inputs = gathered_.corner(std::ssize(rows), shape_.size());
+  if (&data == gathered_from_ && std::ranges::equal(rows, gathered_rows_)) return inputs;
+  gathered_from_ = &data;
+  gathered_rows_.assign(rows.begin(), rows.end());
+  gather_from(data, rows.data(), {schema_.shift.data(), schema_.scale.data()}, inputs);
+  return inputs;
+}
+
+void Feeder::move(const float* in, float* out, Index down, Index right, int orientation) const {
+  const auto [height, width, channels] = shape_;
+  const bool swapped = (orientation & 4) != 0 && height == width;
+  const Index y_step = swapped ? channels : width * channels;
+  const Index x_step = swapped ? width * channels : channels;
+  const auto source = [](Index position, Index side, int reversed) {
+    position = std::clamp<Index>(position, 0, side - 1);
+    return reversed != 0 ? side - 1 - position : position;
+  };
+  for (Index y = 0; y < height; ++y) {
+    const float* line = in + source(y - down, height, orientation & 2) * y_step;
+    for (Index x = 0; x < width; ++x) {
+      const float* pixel = line + source(x - right, width, orientation & 1) * x_step;
+      for (Index c = 0; c < channels; ++c) *out++ = pixel[c];
+    }
+  }
+}
+
+}  // namespace nestgrad

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <vector>
+
+#include "applications/sample.h"
+#include "data/schema.h"
+#include "nn/architecture.h"
+#include "nn/buffer.h"
+
+namespace nestgrad {
+
+struct Augmentation {
+  Index crop = 0;
+  bool flip = false;
+
+  void declare(Options& option);
+  bool any() const { return crop > 0 || flip; }
+};
+
+/// Turns stored rows into a network's inputs: it gathers, scales and augments them.
+class Feeder {
+ public:
+  /// The schema must outlive it. Throws an InputError if its rows cannot be augmented so.
+  Feeder(const Schema& schema, const Augmentation& augmentation, Index block_rows);
+
+  /// Valid until the next call.
+  ConstMatrix inputs(const Dataset& data, const Sample& block);
+
+ private:
+  ConstMatrix gather(const Dataset& data, Rows rows);
+  /// Moves an image by (down, right) and reorients it. Its edge pixels fill the gap.
+  void move(const float* in, float* out, Index down, Index right, int orientation) const;
+
+  const Schema& schema_;
+  Augmentation augmentation_;
+  ImageShape shape_;
+  Buffer gathered_;
+  Buffer moved_;
+  const Dataset* gathered_from_ = nullptr;
+  std::vector<Index> gathered_rows_;
+};
+
+}  // namespace nestgrad

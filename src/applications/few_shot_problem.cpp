@@ -1,0 +1,112 @@
+#include "applications/few_shot_problem.h"
+
+#include "applications/scores.h"
+
+namespace nestgrad {
+namespace {
+
+CompositionalLayout layout_for(Index tasks, Index size, const MamlOptions& options) {
+  std::vector<std::vector<Index>> each_task;
+  for (Index task = 0; task < tasks; ++task) each_task.push_back({task});
+  return {.x_set = Set::free(size),
+          .y_set = options.task_weights(tasks),
+          .z_size = 1,
+          .inner_rows = {},
+          .outer_rows = Population::balanced(std::move(each_task))};
+}
+
+}  // namespace
+
+FewShotProblem::FewShotProblem(Classifier& classifier, Episodes& episodes,
+                               const MamlOptions& options, const RandomKey& initial_key)
+    : CompositionalProblem(
+          layout_for(episodes.task_count(), classifier.parameter_count(), options)),
+      classifier_(classifier),
+      episodes_(episodes),
+      step_(classifier, options.inner),
+      weight_decay_(static_cast<float>(options.weight_decay)),
+      initial_key_(initial_key) {}
+
+void FewShotProblem::initialize(View<float> x, View<float> y) {
+  classifier_.initialize(x, initial_key_);
+  y.setConstant(1.0F / y.size());
+}
+
+Sample FewShotProblem::adapt(const Episodes::Episode& episode, const ConstView<float>& model) {
+  const Point<float> at{1.0F / episode.support_rows, model, empty_view<float>()};
+  step_.add_values(episode.examples, episode.support(), {&at, 1}, adapted_.setZero());
+  if (classifier_.statistic_count() > 0) return episode.all.with({.anchors = episode.support_rows});
+  return episode.all.with_rows(episode.all.rows.subspan(episode.support_rows));
+}
+
+double FewShotProblem::query_loss(const Episodes::Episode& episode, const ConstView<float>& model,
+                                  View<float> sum) {
+  const Sample rows = adapt(episode, model);
+  const Index queries = episode.all.size() - episode.support_rows;
+  double mean = 0;
+  classifier_.add_gradient(episode.examples, rows, std::array<const float*, 1>{adapted_.data()},
+                           sum, [&](Index, Index i, float loss) {
+                             if (i < rows.size() - queries) return 0.0F;
+                             mean += loss / queries;
+                             return 1.0F / queries;
+                           });
+  return mean;
+}
+
+void FewShotProblem::outer(const Batch& batch, ConstView<float> /*z*/, const Point<float>& at,
+                           View<float> /*sum_z*/, Gradient<float> sum) {
+  for (Index i = 0; i < batch.size(); ++i) {
+    const Index task = batch.rows[i];
+    const float weight = at.weight * episodes_.task_count();
+    const bool moves_x = sum.wants_x() && at.y[task] != 0;
+    const Episodes::Episode episode = episodes_.draw(task, batch.noise(i), true);
+    const double loss =
+        query_loss(episode, at.x, moves_x ? View<float>(slope_.setZero()) : empty_view<float>());
+    if (sum.wants_y()) sum.y[task] += weight * static_cast<float>(loss);
+    if (!moves_x) continue;
+    step_.add_pullback(episode.examples, episode.support(),
+                       {weight * at.y[task] / episode.support_rows, at.x, at.y}, slope_, sum.x);
+  }
+}
+
+void FewShotProblem::add_h_gradient(ConstView<float> x, View<float> sum) {
+  sum += weight_decay_ * x;
+}
+
+std::optional<double> FewShotProblem::outer_value(const Batch& batch, ConstView<float> /*z*/,
+                                                  ConstView<float> x, ConstView<float> y) {
+  double total = 0;
+  for (Index i = 0; i < batch.size(); ++i) {
+    total += y[batch.rows[i]] * query_loss(episodes_.draw(batch.rows[i], batch.noise(i), true), x,
+                                           empty_view<float>());
+  }
+  return total * episodes_.task_count();
+}
+
+std::optional<double> FewShotProblem::h_value(ConstView<float> x) {
+  return weight_decay_ / 2 * x.cast<double>().squaredNorm();
+}
+
+std::vector<TaskScore> FewShotProblem::scores(Episodes& episodes, Index count,
+                                              const ConstView<float>& model) {
+  std::vector<TaskScore> scores;
+  std::vector<std::int32_t> labels;
+  for (Index task = 0; task < episodes.task_count(); ++task) {
+    TaskScore& score = scores.emplace_back(TaskScore{episodes.names()[task], 0, 0});
+    for (Index i = 0; i < count; ++i) {
+      const auto episode = episodes.draw(task, Random(RandomKey().child(score.task), i), false);
+      const std::vector<float> logits =
+          classifier_.apply(*episode.examples.data, adapt(episode, model), adapted_.data());
+      labels.clear();
+      for (const Index row : episode.all.rows.subspan(episode.support_rows)) {
+        labels.push_back(episode.examples.labels[row]);
+      }
+      score.rows += std::ssize(labels);
+      score.accuracy +=
+          accuracy(std::span(logits).last(labels.size() * classifier_.outputs()), labels) / count;
+    }
+  }
+  return scores;
+}
+
+}  // namespace nestgrad

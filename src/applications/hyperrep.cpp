@@ -1,0 +1,129 @@
+#include <fmt/core.h>
+
+#include "applications/application.h"
+#include "applications/hyperrep_problem.h"
+#include "applications/learner.h"
+#include "applications/model_file.h"
+#include "applications/training.h"
+#include "core/text.h"
+
+namespace nestgrad {
+namespace {
+
+class Hyperrep final : public Application {
+ public:
+  Settings defaults() const override {
+    return Learner::with_defaults({{"run.steps", 2000},
+                                   {"model.kind", "auto"},
+                                   {"problem.weight_decay", "auto"},
+                                   {"solver.scaling", "adam"},
+                                   {"solver.alpha", "auto"},
+                                   {"solver.beta", "auto"},
+                                   {"solver.lambda", "auto"},
+                                   {"solver.eta", 1.0},
+                                   {"solver.radius", 10.0},
+                                   {"solver.batch", kBatch},
+                                   {"solver.batches", "shared"},
+                                   {"solver.output", "average"},
+                                   {"sgd.scaling", "adam"},
+                                   {"sgd.rate", "auto"},
+                                   {"sgd.batch", kBatch}});
+  }
+
+  DataNeeds needs() const override { return learner_.needs(); }
+
+  void declare(Options& option) override {
+    option("problem.l2", options_.l2, kNonNegative,
+           "The weight of |y|^2 in the lower level, which makes it strongly convex");
+    option("problem.weight_decay", options_.weight_decay, kNonNegative,
+           "The weight of |x|^2 / 2 in the upper level");
+    learner_.declare(option);
+    learner_.model.needs_body = true;
+    make_solver_ = read_bilevel_solver<float>(option);
+    batch_ = option.resolved().find("solver.batch")->value.integer;
+    sgd_.declare(option);
+  }
+
+  void bind(const Data& data, const RunOptions& run, const Notify& notify) override {
+    data_ = &data;
+    run_ = &run;
+    learner_.prefer(data.schema, "lenet", "mlp");
+    body_.emplace(make_body(learner_.model, data.schema.shape), data.schema, learner_.augmentation);
+    whole_.emplace(learner_.classifier(data.schema, std::ssize(data.schema.classes)));
+    lower_ = {&data.train, data.train.labels.codes};
+    const Dataset& upper = data.validation.empty() ? data.train : data.validation;
+    upper_ = {&upper, upper.labels.codes};
+    if (data.validation.empty()) {
+      notify("without --validation, both levels draw from the training rows");
+    }
+  }
+
+  void choose(Settings& settings) override {
+    learner_.choose(settings, *data_, 2 * batch_);
+    settings.choose("problem.weight_decay", rounded(5.0 / upper_.data->rows));
+    StableStep stable_step(*whole_, lower_, data_->train.rows, run_->key("model"));
+    const auto plain_rate = [&] { return stable_step(batch_, 0); };
+    choose_scaling(settings, "solver", true, "alpha", plain_rate, 3 * kAdamRate);
+    choose_scaling(settings, "sgd", true, "rate", plain_rate, 3 * kAdamRate);
+    settings.choose("solver.beta", 0.1);
+    settings.choose("solver.lambda", 0.05);
+  }
+
+  std::vector<Phase> plan() override {
+    solver_ = make_solver_(
+        problem_.emplace(*body_, lower_, upper_, whole_->outputs(), options_, run_->key("model")));
+    const std::shared_ptr<Solver<float>> plain =
+        make_sgd(cross_entropy_objective(*whole_, lower_, data_->train.rows, options_.weight_decay,
+                                         run_->key("model")),
+                 sgd_);
+    return {{Phase::Role::kMain, kMainPhase, run_->steps, solver_,
+             [this] { return accuracies(*whole_, *data_, answer()); }},
+            {Phase::Role::kBaseline, "cross_entropy", run_->steps, plain,
+             [this, plain] { return accuracies(*whole_, *data_, frozen(plain->answer().x)); }}};
+  }
+
+  Findings conclude() override {
+    Findings findings{.remarks = fmt::format(
+                          "Learnt {}; `nestgrad predict DIR DATA --features` gives them for any "
+                          "rows.\n",
+                          count_of(body_->outputs(), "feature"))};
+    findings.result.put("x", solver_->answer().x);
+    findings.result.put("y", solver_->answer().y);
+    TrainedModel{learner_.model, data_->schema, answer()}.save(findings.result);
+    return findings;
+  }
+
+ private:
+  static constexpr Index kBatch = 256;
+
+  FrozenModel frozen(const ConstView<float>& parameters) {
+    return whole_->freeze(parameters, data_->train, Population(data_->train.rows));
+  }
+
+  FrozenModel answer() {
+    Vector<float> joined(whole_->parameter_count());
+    joined << solver_->answer().x, solver_->answer().y;
+    return frozen(joined);
+  }
+
+  HyperrepOptions options_;
+  Index batch_ = 0;
+  Learner learner_;
+  SgdOptions sgd_;
+  SolverFactory<float, BilevelProblem> make_solver_;
+
+  const Data* data_ = nullptr;
+  const RunOptions* run_ = nullptr;
+  Examples lower_;
+  Examples upper_;
+  std::optional<FedNetwork> body_;
+  std::optional<Classifier> whole_;
+  std::optional<HyperrepProblem> problem_;
+  std::shared_ptr<Solver<float>> solver_;
+};
+
+}  // namespace
+
+std::unique_ptr<Application> make_hyperrep() { return std::make_unique<Hyperrep>(); }
+
+}  // namespace nestgrad

@@ -1,0 +1,53 @@
+#include "applications/learner.h"
+
+#include <algorithm>
+
+#include "applications/training.h"
+
+namespace nestgrad {
+
+Settings Learner::with_defaults(Settings own) {
+  for (const char* key : {"augment.crop", "run.metrics_every"}) own.set(key, "auto");
+  return own;
+}
+
+void Learner::declare(Options& option) {
+  model.declare(option);
+  kind_is_auto = option.is_automatic("model.kind");
+  augmentation.declare(option);
+}
+
+void Learner::prefer(const Schema& schema, const std::string& for_images,
+                     const std::string& for_rows) {
+  if (kind_is_auto) model.kind = schema.shape.size() > 1 ? for_images : for_rows;
+}
+
+DataNeeds Learner::needs(DataNeeds own) const {
+  own.convolutional = kind_is_auto || model.convolutional();
+  return own;
+}
+
+void Learner::choose(Settings& settings, const Data& data, Index step_rows) const {
+  settings.choose("model.kind", model.kind);
+  // The models with batch norm are large enough to learn their images by heart.
+  const bool large = make_network(model, data.schema.shape, 1)->sizes().statistics > 0;
+  const ImageShape shape = ImageShape::of(data.schema.shape);
+  settings.choose("augment.crop", large ? std::min(shape.height, shape.width) / 10 : 0);
+
+  // One rank evaluates while the others wait, so that should be a few percent of the work.
+  Index every = 100;
+  const Index scored = data.test.rows + data.validation.rows;
+  while (model.convolutional() && every * step_rows < 16 * scored) every += 100;
+  settings.choose("run.metrics_every", every);
+}
+
+bool choose_scaling(Settings& settings, const std::string& section, bool wanted,
+                    const std::string& rate, const std::function<double()>& plain_rate,
+                    double adam_rate) {
+  settings.choose(section + ".scaling", wanted ? "adam" : "none");
+  const bool adam = settings.find(section + ".scaling")->value.text == "adam";
+  settings.choose(section + '.' + rate, adam ? adam_rate : rounded(plain_rate()));
+  return adam;
+}
+
+}  // namespace nestgrad

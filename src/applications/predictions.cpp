@@ -1,0 +1,130 @@
+// What a TrainedModel does with new rows.
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "applications/model_file.h"
+#include "applications/row_table.h"
+#include "applications/scores.h"
+#include "applications/tasks.h"
+#include "core/text.h"
+#include "data/categories.h"
+#include "nestgrad/core/error.h"
+
+namespace nestgrad {
+namespace {
+
+Classifier classifier_of(const TrainedModel& model) {
+  const Index outputs = model.sides.empty() ? std::ssize(model.schema.classes) : 1;
+  Classifier classifier(model.options, model.schema, model.ways > 0 ? model.ways : outputs);
+  if (classifier.parameter_count() != std::ssize(model.shared.parameters) ||
+      classifier.statistic_count() != std::ssize(model.shared.statistics)) {
+    throw InputError("the stored parameters do not fit the stored model");
+  }
+  return classifier;
+}
+
+/// The rows of each group; without groups, all rows under the empty name.
+std::map<std::string, std::vector<Index>> rows_by_task(const Dataset& data) {
+  if (data.groups.empty()) return {{"", row_numbers(data.rows)}};
+  std::map<std::string, std::vector<Index>> tasks;
+  for (Index row = 0; row < data.rows; ++row)
+    tasks[data.groups.names[data.groups.codes[row]]].push_back(row);
+  return tasks;
+}
+
+/// A few-shot task's classes: the labels of its rows.
+std::vector<std::string> own_classes(const Dataset& support, const std::string& task, Rows rows,
+                                     Index ways) {
+  std::vector<std::string> names;
+  for (const Index row : rows) names.push_back(support.labels.names[support.labels.codes[row]]);
+  sort_names(names);
+  if (names.size() >= 2 && std::ssize(names) <= ways) return names;
+  throw InputError(fmt::format("{}{} has {}, but this model tells 2 to {} apart (problem.ways)",
+                               task.empty() ? "" : "task " + quote(task) + " of ", support.source,
+                               count_of(std::ssize(names), "class"), ways));
+}
+
+/// Labels `rows` by their positions in `classes`. Any further outputs are excluded.
+void label_rows(Examples& examples, Rows rows, const std::vector<std::string>& classes,
+                Index outputs) {
+  const Dataset& support = *examples.data;
+  for (const Index row : rows) {
+    const std::string& name = support.labels.names[support.labels.codes[row]];
+    const auto found = std::ranges::find(classes, name);
+    if (found == classes.end()) {
+      throw InputError(
+          fmt::format("{} has the label {}, which the model lacks", support.source, quote(name)));
+    }
+    examples.labels[row] = static_cast<std::int32_t>(found - classes.begin());
+  }
+  examples.offsets.assign(classes.size(), 0);
+  examples.offsets.resize(outputs, Examples::kExcluded);
+}
+
+}  // namespace
+
+void TrainedModel::adapt(const Dataset& support) {
+  if (support.labels.empty()) throw InputError(support.source + " has no labels to adapt to");
+  Classifier classifier = classifier_of(*this);
+  Examples examples{&support, support.labels.codes};
+  const auto start = Vector<float>::Map(shared.parameters.data(), classifier.parameter_count());
+  if (support.groups.empty()) tasks.clear();
+  for (const auto& [name, rows] : rows_by_task(support)) {
+    if (ways > 0) task_classes[name] = own_classes(support, name, rows, ways);
+    label_rows(examples, rows, ways > 0 ? task_classes[name] : schema.classes,
+               classifier.outputs());
+    tasks[name] = adapted(classifier, examples, rows, start, inner_step.value_or(0));
+  }
+}
+
+std::string TrainedModel::predictions_csv(const Dataset& data, const Notify& notify) const {
+  Classifier classifier = classifier_of(*this);
+  std::vector<std::string> answers(data.rows), unadapted;
+  for (const auto& [name, rows] : rows_by_task(data)) {
+    const auto task = tasks.find(tasks.contains("") ? "" : name);
+    if (task == tasks.end() && ways > 0) {
+      throw InputError(fmt::format(
+          "a few-shot model knows no classes{}; --adapt DATA gives it a few labelled rows of each",
+          tasks.empty()  ? ""
+          : name.empty() ? " for rows without a task"
+                         : " of " + quote(name)));
+    }
+    if (task == tasks.end() && !tasks.empty()) unadapted.push_back(name);
+    const std::vector<std::string>& classes =
+        ways > 0 ? task_classes.at(task->first) : schema.classes;
+    const std::vector<float> logits =
+        classifier.apply(data, rows, task != tasks.end() ? task->second : shared);
+    for (Index i = 0; i < std::ssize(rows); ++i) {
+      const auto own =
+          std::span(logits).subspan(i * classifier.outputs(), sides.empty() ? classes.size() : 1);
+      const auto best = std::ranges::max_element(own) - own.begin();
+      answers[rows[i]] =
+          fmt::format("{},{}", csv_cell(sides.empty() ? classes[best] : sides[own[0] > 0 ? 1 : 0]),
+                      sides.empty() ? probabilities(own)[best] : sigmoid<double>(own[0]));
+    }
+  }
+  if (!unadapted.empty()) {
+    notify(fmt::format(
+        "{} has {}, so the model is not adapted there; --adapt FILE gives it labelled rows",
+        data.source,
+        data.groups.empty() ? "no groups" : "new tasks (" + quote_some(unadapted) + ")"));
+  }
+  return row_table(data, "prediction,score", row_numbers(data.rows),
+                   [&](Index row) { return answers[row]; });
+}
+
+std::string TrainedModel::features_csv(const Dataset& data) const {
+  classifier_of(*this);
+  FedNetwork body(make_body(options, schema.shape), schema, {});
+  const std::vector<float> features = body.apply(data, shared);
+  const Index count = body.outputs();
+  return row_table(
+      data, fmt::format("feature_{}", fmt::join(row_numbers(count), ",feature_")),
+      row_numbers(data.rows), [&](Index row) {
+        return fmt::to_string(fmt::join(std::span(features).subspan(row * count, count), ","));
+      });
+}
+
+}  // namespace nestgrad

@@ -1,0 +1,25 @@
+#pragma once
+
+#include <functional>
+#include <string>
+
+#include "applications/sample.h"
+#include "core/text.h"
+#include "data/dataset.h"
+
+namespace nestgrad {
+
+/// CSV with a line for each of `rows`: its number in the file, then `cells(row)`, and for a folder
+/// of images its file. `header` names the cells.
+inline std::string row_table(const Dataset& data, const std::string& header, Rows rows,
+                             const std::function<std::string(Index)>& cells) {
+  std::string text = "row," + header + (data.files.empty() ? "\n" : ",file\n");
+  for (const Index row : rows) {
+    text += std::to_string(data.first_row + row) + ',' + cells(row);
+    if (!data.files.empty()) text += ',' + csv_cell(data.files[row]);
+    text += '\n';
+  }
+  return text;
+}
+
+}  // namespace nestgrad

@@ -1,0 +1,51 @@
+#include <algorithm>
+
+#include "nn/layer.h"
+#include "nn/matrix_operations.h"
+
+namespace nestgrad {
+namespace {
+
+class AveragePool final : public Layer {
+ public:
+  explicit AveragePool(const Setup& setup)
+      : in_(setup.plan.in), outputs_(in_.channels, setup.block_rows) {}
+
+  Matrix forward(const Pass& pass, ConstMatrix inputs) override {
+    const Matrix means = outputs_.view(Layout::kRows, in_.channels, pass.examples);
+    fill_rows(means, nullptr);
+    for (Index pixel = 0; pixel < in_.pixels(); ++pixel) add(means, at(inputs, pixel));
+    divide(means);
+    return means;
+  }
+
+  Matrix backward(const Pass& pass, Matrix deltas) override {
+    const Matrix below = pass.spare(deltas, Layout::kRows, in_.size());
+    divide(deltas);
+    for (Index pixel = 0; pixel < in_.pixels(); ++pixel) copy(at(below, pixel), deltas);
+    return below;
+  }
+
+ private:
+  /// One pixel of every example.
+  template <class T>
+  MatrixView<T> at(MatrixView<T> images, Index pixel) const {
+    return {images.data + pixel * in_.channels, images.rows, in_.channels, images.stride};
+  }
+
+  void divide(Matrix sums) const {
+    const float share = 1.0F / in_.pixels();
+    std::for_each_n(sums.data, sums.rows * sums.columns, [share](float& sum) { sum *= share; });
+  }
+
+  ImageShape in_;
+  Values outputs_;
+};
+
+}  // namespace
+
+std::unique_ptr<Layer> make_average_pool(const Layer::Setup& setup) {
+  return std::make_unique<AveragePool>(setup);
+}
+
+}  // namespace nestgrad

@@ -1,0 +1,158 @@
+#include <algorithm>
+#include <utility>
+
+#include "nn/layer.h"
+#include "nn/layered.h"
+#include "nn/matrix_operations.h"
+#include "nn/one_thread.h"
+
+namespace nestgrad {
+namespace {
+
+using Kind = LayerPlan::Kind;
+
+Layout layout_of(const LayerPlan& plan) {
+  return plan.kind == Kind::kDense || plan.kind == Kind::kPooledConvolution ? Layout::kColumns
+                                                                            : Layout::kRows;
+}
+
+std::unique_ptr<Layer> make_layer(const Layer::Setup& setup) {
+  switch (setup.plan.kind) {
+    case Kind::kDense:
+      return make_dense_layer(setup);
+    case Kind::kPooledConvolution:
+      return make_pooled_convolution(setup);
+    case Kind::kConvolution:
+      return make_convolution(setup);
+    case Kind::kBatchNorm:
+      return make_batch_norm(setup);
+    case Kind::kResidual:
+      return make_residual(setup);
+    case Kind::kAveragePool:
+      break;
+  }
+  return make_average_pool(setup);
+}
+
+class Transposition final : public Layer {
+ public:
+  Transposition(Layout to, Index size, Index block_rows, bool first)
+      : to_(to), size_(size), first_(first), outputs_(size, block_rows) {}
+
+  Matrix forward(const Pass& pass, ConstMatrix inputs) override {
+    const Matrix outputs = outputs_.view(to_, size_, pass.examples);
+    transpose(outputs, inputs);
+    return outputs;
+  }
+
+  Matrix backward(const Pass& pass, Matrix deltas) override {
+    if (first_) return {};
+    const Matrix below =
+        pass.spare(deltas, to_ == Layout::kRows ? Layout::kColumns : Layout::kRows, size_);
+    transpose(below, deltas);
+    return below;
+  }
+
+ private:
+  Layout to_;
+  Index size_;
+  bool first_;
+  Values outputs_;
+};
+
+class Sequence final : public Layer {
+ public:
+  Sequence(const std::vector<LayerPlan>& plans, Index block_rows, bool first, Layout outputs) {
+    Layout layout = Layout::kRows;
+    const auto turn_to = [&](Layout wanted, Index size) {
+      if (std::exchange(layout, wanted) == wanted) return;
+      layers_.push_back(std::make_unique<Transposition>(wanted, size, block_rows, first));
+    };
+    for (const LayerPlan& plan : plans) {
+      turn_to(layout_of(plan), plan.in.size());
+      layers_.push_back(make_layer({plan, block_rows, std::exchange(first, false)}));
+    }
+    turn_to(outputs, plans.back().out.size());
+  }
+
+  Matrix forward(const Pass& pass, ConstMatrix inputs) override {
+    Matrix outputs;
+    for (const auto& layer : layers_) inputs = outputs = layer->forward(pass, inputs);
+    return outputs;
+  }
+
+  Matrix backward(const Pass& pass, Matrix deltas) override {
+    for (auto layer = layers_.rbegin(); layer != layers_.rend(); ++layer) {
+      deltas = (*layer)->backward(pass, deltas);
+    }
+    return deltas;
+  }
+
+ private:
+  std::vector<std::unique_ptr<Layer>> layers_;
+};
+
+Index largest_outputs(const std::vector<LayerPlan>& plans) {
+  Index largest = 0;
+  for (const LayerPlan& plan : plans) {
+    largest = std::max({largest, plan.out.size(), largest_outputs(plan.branch)});
+  }
+  return largest;
+}
+
+class TunedLayers final : public LayeredNetwork {
+ public:
+  TunedLayers(const Architecture& architecture, Index block_rows)
+      : LayeredNetwork(architecture, block_rows),
+        layers_(make_sequence(architecture_.layers(), block_rows, true, Layout::kColumns)),
+        outputs_(sizes().outputs, block_rows) {
+    const Index largest = std::max(largest_outputs(architecture_.layers()), input_size());
+    for (std::size_t i = 0; i < pass_.spares.size(); ++i) spares_.emplace_back(largest, block_rows);
+    std::ranges::transform(spares_, pass_.spares.begin(), [](Values& spare) { return &spare; });
+  }
+
+  void forward(ConstMatrix inputs, Points points, const Normalization& normalization) override {
+    [[maybe_unused]] const OneThread one_thread;
+    pass_.examples = inputs.rows;
+    pass_.parameters = points[0];
+    pass_.normalization = normalization;
+    if (inputs.stride != inputs.columns) {
+      const Matrix gapless = inputs_.view(Layout::kRows, inputs.columns, inputs.rows);
+      copy(gapless, inputs);
+      inputs = gapless;
+    }
+    copy(outputs(0), layers_->forward(pass_, inputs));  // The last layer still needs its own.
+  }
+
+  Matrix outputs(Index /*point*/) override {
+    return outputs_.view(Layout::kColumns, sizes().outputs, pass_.examples);
+  }
+
+  void backward(float* gradient) override {
+    [[maybe_unused]] const OneThread one_thread;
+    pass_.gradient = gradient;
+    layers_->backward(pass_, outputs(0));
+  }
+
+ private:
+  Index input_size() const { return architecture_.input().size(); }
+
+  std::unique_ptr<Layer> layers_;
+  Values outputs_;
+  Values inputs_{input_size(), sizes().block_rows};
+  std::vector<Values> spares_;
+  Pass pass_;
+};
+
+}  // namespace
+
+std::unique_ptr<Layer> make_sequence(const std::vector<LayerPlan>& plans, Index block_rows,
+                                     bool first, Layout outputs) {
+  return std::make_unique<Sequence>(plans, block_rows, first, outputs);
+}
+
+std::unique_ptr<Network> make_tuned_layers(const Architecture& architecture, Index block_rows) {
+  return std::make_unique<TunedLayers>(architecture, block_rows);
+}
+
+}  // namespace nestgrad

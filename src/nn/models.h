@@ -1,0 +1,42 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "core/options.h"
+#include "nn/architecture.h"
+#include "nn/network.h"
+
+namespace nestgrad {
+
+struct ModelOptions {
+  std::string kind = "linear";
+  std::vector<Index> hidden = {256};
+  std::string kernels = "tuned";
+  Index norm_rows = 16;
+  /// Not an option: whether even a linear model has a body, which maps to the last hidden width.
+  bool needs_body = false;
+
+  void declare(Options& option);
+  /// Whether it takes images only.
+  bool convolutional() const;
+};
+
+struct ModelInfo {
+  std::string name;
+  std::string summary;
+  /// Adds every layer but the last, which is always dense.
+  void (*add_body)(Architecture&, const ModelOptions&);
+  bool convolutional = true;
+};
+
+std::vector<ModelInfo> all_models();
+
+/// `shape` is that of one example. Throws an InputError if the model cannot take it.
+std::unique_ptr<Network> make_network(const ModelOptions& options, const std::vector<Index>& shape,
+                                      Index outputs);
+/// The same without its last layer, whose parameters come last. Its outputs are the features.
+std::unique_ptr<Network> make_body(const ModelOptions& options, const std::vector<Index>& shape);
+
+}  // namespace nestgrad

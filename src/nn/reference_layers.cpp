@@ -1,0 +1,228 @@
+#include "nn/reference_layers.h"
+
+#include <cmath>
+
+namespace nestgrad {
+namespace {
+
+using Kind = LayerPlan::Kind;
+using Values = ReferencePass::Values;
+
+Index position(ImageShape shape, Index example, Index y, Index x, Index channel) {
+  return ((example * shape.height + y) * shape.width + x) * shape.channels + channel;
+}
+
+/// Calls `visit(position, example, y, x, channel)` for every value.
+template <class Visit>
+void for_each_value(ImageShape shape, Index examples, const Visit& visit) {
+  for (Index i = 0; i < examples * shape.size(); ++i) {
+    const Index pixel = i / shape.channels;
+    visit(i, pixel / shape.pixels(), pixel / shape.width % shape.height, pixel % shape.width,
+          i % shape.channels);
+  }
+}
+
+ReferencePass then(ReferencePass first, ReferencePass second) {
+  return {
+      std::move(second.outputs),
+      [a = std::move(first.backward), b = std::move(second.backward)](
+          Values deltas, double* gradient) { return a(b(std::move(deltas), gradient), gradient); }};
+}
+
+/// out[o] = sum of parameter[p] in[i], over the terms that `terms(visit(o, p, i))` lists. A bias
+/// has no i, and is listed with -1.
+template <class Terms>
+ReferencePass weighted_sums(const Values& in, Index size, const double* parameters, Terms terms) {
+  Values out(size);
+  terms([&](Index o, Index p, Index i) { out[o] += parameters[p] * (i < 0 ? 1 : in[i]); });
+  return {out, [=](const Values& deltas, double* gradient) {
+            Values below(in.size());
+            terms([&](Index o, Index p, Index i) {
+              gradient[p] += deltas[o] * (i < 0 ? 1 : in[i]);
+              if (i >= 0) below[i] += deltas[o] * parameters[p];
+            });
+            return below;
+          }};
+}
+
+/// out[o] = factor times the sum of in[i], over the pairs (o, i).
+ReferencePass routed(const Values& in, Index size,
+                     const std::vector<std::pair<Index, Index>>& pairs, double factor = 1) {
+  Values out(size);
+  for (const auto& [o, i] : pairs) out[o] += factor * in[i];
+  return {out, [=, count = in.size()](const Values& deltas, double* /*gradient*/) {
+            Values below(count);
+            for (const auto& [o, i] : pairs) below[i] += factor * deltas[o];
+            return below;
+          }};
+}
+
+ReferencePass rectified(ReferencePass pass) {
+  std::vector<std::pair<Index, Index>> active;
+  for (Index i = 0; i < std::ssize(pass.outputs); ++i) {
+    if (!(pass.outputs[i] <= 0)) active.emplace_back(i, i);
+  }
+  ReferencePass gate = routed(pass.outputs, std::ssize(pass.outputs), active);
+  return then(std::move(pass), std::move(gate));
+}
+
+/// One layer at one point.
+struct Step {
+  const LayerPlan& plan;
+  const Values& in;
+  const double* parameters;
+  const Normalization& normalization;
+  Index examples = std::ssize(in) / plan.in.size();
+
+  ReferencePass dense() const {
+    const auto terms = [&plan = plan, examples = examples](const auto& visit) {
+      const Index inputs = plan.in.size();
+      for_each_value(plan.out, examples, [&](Index o, Index example, Index, Index, Index unit) {
+        visit(o, plan.offset + plan.weights + unit, -1);
+        for (Index i = 0; i < inputs; ++i) {
+          visit(o, plan.offset + unit * inputs + i, example * inputs + i);
+        }
+      });
+    };
+    return weighted_sums(in, examples * plan.out.size(), parameters, terms);
+  }
+
+  ReferencePass convolution(ImageShape out) const {
+    const auto terms = [&plan = plan, examples = examples, out](const auto& visit) {
+      const ImageShape window{plan.window, plan.window, plan.in.channels};
+      for_each_value(out, examples, [&](Index o, Index example, Index y, Index x, Index filter) {
+        if (plan.biases > 0) visit(o, plan.offset + plan.weights + filter, -1);
+        for_each_value(window, 1, [&](Index tap, Index, Index row, Index column, Index channel) {
+          row += y * plan.stride - plan.padding;
+          column += x * plan.stride - plan.padding;
+          if (row < 0 || row >= plan.in.height || column < 0 || column >= plan.in.width) return;
+          visit(o, plan.offset + tap * out.channels + filter,
+                position(plan.in, example, row, column, channel));
+        });
+      });
+    };
+    return weighted_sums(in, examples * out.size(), parameters, terms);
+  }
+
+  ReferencePass pooled_convolution() const {
+    const ImageShape fine{2 * plan.out.height, 2 * plan.out.width, plan.out.channels};
+    ReferencePass pass = convolution(fine);
+    std::vector<std::pair<Index, Index>> winners;
+    for_each_value(plan.out, examples, [&](Index o, Index example, Index y, Index x, Index c) {
+      Index best = position(fine, example, 2 * y, 2 * x, c);
+      for (Index k = 1; k < 4; ++k) {
+        const Index other = position(fine, example, 2 * y + k / 2, 2 * x + k % 2, c);
+        if (pass.outputs[other] > pass.outputs[best]) best = other;
+      }
+      winners.emplace_back(o, best);
+    });
+    ReferencePass pool = routed(pass.outputs, std::ssize(winners), winners);
+    return then(std::move(pass), std::move(pool));
+  }
+
+  /// The means, and then the variances, of the first `count` values.
+  Values statistics(Index count) const {
+    const Index channels = plan.in.channels;
+    if (const float* fixed = normalization.fixed) {
+      return {fixed + plan.statistics, fixed + plan.statistics + 2 * channels};
+    }
+    Values found(2 * channels);
+    const double share = 1.0 * channels / count;
+    for (Index i = 0; i < count; ++i) found[i % channels] += share * in[i];
+    for (Index i = 0; i < count; ++i) {
+      found[channels + i % channels] += share * std::pow(in[i] - found[i % channels], 2);
+    }
+    for (Index i = 0; normalization.sums != nullptr && i < 2 * channels; ++i) {
+      normalization.sums[plan.statistics + i] += static_cast<float>(found[i]);
+    }
+    return found;
+  }
+
+  ReferencePass batch_norm() const {
+    const Index channels = plan.in.channels, offset = plan.offset;
+    const Index count =
+        (normalization.anchors > 0 ? normalization.anchors : examples) * plan.in.size();
+    const Values found = statistics(count);
+    Values factors(channels), standard(in.size()), out(in.size());
+    for (Index i = 0; i < std::ssize(in); ++i) {
+      const Index c = i % channels;
+      const double deviation = std::sqrt(found[channels + c] + Architecture::kVarianceFloor);
+      factors[c] = (1 + parameters[offset + c]) / deviation;
+      standard[i] = (in[i] - found[c]) / deviation;
+      out[i] = factors[c] * (in[i] - found[c]) + parameters[offset + channels + c];
+    }
+    return {out, [=](Values deltas, double* gradient) {
+              Values slopes(2 * channels);
+              for (Index i = 0; i < std::ssize(deltas); ++i) {
+                slopes[i % channels] += deltas[i] * standard[i];
+                slopes[channels + i % channels] += deltas[i];
+              }
+              for (Index i = 0; i < 2 * channels; ++i) gradient[offset + i] += slopes[i];
+              for (Index i = 0; i < std::ssize(deltas); ++i) {
+                const Index c = i % channels;
+                const double through_statistics =
+                    i < count ? (slopes[channels + c] + standard[i] * slopes[c]) * channels / count
+                              : 0;
+                deltas[i] = factors[c] * (deltas[i] - through_statistics);
+              }
+              return deltas;
+            }};
+  }
+
+  ReferencePass residual() const {
+    std::vector<std::pair<Index, Index>> pairs;
+    for_each_value(plan.out, examples, [&](Index o, Index example, Index y, Index x, Index c) {
+      if (c >= plan.in.channels) return;
+      pairs.emplace_back(o, position(plan.in, example, y * plan.stride, x * plan.stride, c));
+    });
+    const ReferencePass shortcut = routed(in, examples * plan.out.size(), pairs);
+    const ReferencePass branch = reference_pass(plan.branch, in, parameters, normalization);
+    const auto sum = [](Values a, const Values& b) {
+      for (std::size_t i = 0; i < a.size(); ++i) a[i] += b[i];
+      return a;
+    };
+    return {sum(branch.outputs, shortcut.outputs), [=](const Values& deltas, double* gradient) {
+              return sum(branch.backward(deltas, gradient), shortcut.backward(deltas, gradient));
+            }};
+  }
+
+  ReferencePass average_pool() const {
+    std::vector<std::pair<Index, Index>> pairs;
+    for_each_value(plan.in, examples, [&](Index i, Index example, Index, Index, Index c) {
+      pairs.emplace_back(example * plan.in.channels + c, i);
+    });
+    return routed(in, examples * plan.out.size(), pairs, 1.0 / plan.in.pixels());
+  }
+
+  ReferencePass before_relu() const {
+    switch (plan.kind) {
+      case Kind::kDense:
+        return dense();
+      case Kind::kPooledConvolution:
+        return pooled_convolution();
+      case Kind::kConvolution:
+        return convolution(plan.out);
+      case Kind::kBatchNorm:
+        return batch_norm();
+      case Kind::kResidual:
+        return residual();
+      case Kind::kAveragePool:
+        break;
+    }
+    return average_pool();
+  }
+};
+
+}  // namespace
+
+ReferencePass reference_pass(const std::vector<LayerPlan>& layers, Values inputs,
+                             const double* parameters, const Normalization& normalization) {
+  ReferencePass pass{std::move(inputs), [](Values deltas, double* /*gradient*/) { return deltas; }};
+  for (const LayerPlan& plan : layers) {
+    ReferencePass next = Step{plan, pass.outputs, parameters, normalization}.before_relu();
+    pass = then(std::move(pass), plan.relu ? rectified(std::move(next)) : std::move(next));
+  }
+  return pass;
+}
+
+}  // namespace nestgrad

@@ -1,0 +1,65 @@
+#include "nn/layer.h"
+#include "nn/matrix_operations.h"
+
+namespace nestgrad {
+namespace {
+
+class Residual final : public Layer {
+ public:
+  explicit Residual(const Setup& setup)
+      : plan_(setup.plan),
+        branch_(make_sequence(plan_.branch, setup.block_rows, false, Layout::kRows)) {}
+
+  Matrix forward(const Pass& pass, ConstMatrix inputs) override {
+    outputs_ = branch_->forward(pass, inputs);
+    if (keeps_shape()) {
+      add_and_rectify(outputs_, inputs);
+    } else {
+      for_each_line(inputs, outputs_, [](ConstMatrix in, Matrix out) { add(out, in); });
+      pass_where_active(outputs_, outputs_);
+    }
+    return outputs_;
+  }
+
+  Matrix backward(const Pass& pass, Matrix deltas) override {
+    pass_where_active(deltas, outputs_);
+    const Matrix kept = pass.spares.back()->view(Layout::kRows, deltas.columns, deltas.rows);
+    copy(kept, deltas);
+    const Matrix below = branch_->backward(pass, deltas);
+    if (keeps_shape()) {
+      add(below, kept);
+    } else {
+      for_each_line(below, kept, [](Matrix in, Matrix out) { add(in, out); });
+    }
+    return below;
+  }
+
+ private:
+  bool keeps_shape() const { return plan_.stride == 1 && plan_.in.channels == plan_.out.channels; }
+
+  /// Pairs the values that the shortcut joins, a line of pixels at a time.
+  template <class T, class Visit>
+  void for_each_line(MatrixView<T> inputs, Matrix outputs, const Visit& visit) const {
+    const ImageShape in = plan_.in, out = plan_.out;
+    for (Index example = 0; example < inputs.rows; ++example) {
+      for (Index y = 0; y < out.height; ++y) {
+        visit(MatrixView<T>{inputs[example] + y * plan_.stride * in.width * in.channels, out.width,
+                            in.channels, plan_.stride * in.channels},
+              Matrix{outputs[example] + y * out.width * out.channels, out.width, in.channels,
+                     out.channels});
+      }
+    }
+  }
+
+  const LayerPlan& plan_;
+  std::unique_ptr<Layer> branch_;
+  Matrix outputs_;
+};
+
+}  // namespace
+
+std::unique_ptr<Layer> make_residual(const Layer::Setup& setup) {
+  return std::make_unique<Residual>(setup);
+}
+
+}  // namespace nestgrad

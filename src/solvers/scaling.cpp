@@ -1,0 +1,54 @@
+#include "solvers/scaling.h"
+
+#include <cmath>
+
+#include "nestgrad/core/error.h"
+
+namespace nestgrad {
+
+void declare_scaling(Options& option, const std::string& section, StepScaling& scaling) {
+  option(section + ".scaling", scaling, {"none", "adam"},
+         "Whether x takes the plain step, or one that Adam smooths and scales entry by entry");
+}
+
+template <class T>
+Descent<T>::Descent(StepScaling scaling, const Set& set)
+    : mean_(Vector<T>::Zero(scaling == StepScaling::kAdam ? set.size() : 0)), square_(mean_) {
+  if (scaling == StepScaling::kAdam && !set.is_box()) {
+    throw InputError(
+        "solver.scaling = \"adam\" would lead to a wrong answer here, since x lies on a simplex or "
+        "in a ball; use \"none\"");
+  }
+}
+
+template <class T>
+void Descent<T>::reset() {
+  mean_.setZero();
+  square_.setZero();
+}
+
+template <class T>
+void Descent<T>::move(Index t, double rate, const ConstView<T>& gradient, Vector<T>& x) {
+  if (mean_.size() == 0) {
+    x -= static_cast<T>(rate) * gradient;
+    return;
+  }
+  constexpr double kMeanDecay = 0.9, kSquareDecay = 0.999, kFloor = 1e-8;
+  mean_ += static_cast<T>(1 - kMeanDecay) * (gradient - mean_);
+  square_ += static_cast<T>(1 - kSquareDecay) * (gradient.cwiseAbs2() - square_);
+  // Both averages start at zero, and these factors undo that.
+  const double mean_share = 1 - std::pow(kMeanDecay, t + 1);
+  const double root_share = std::sqrt(1 - std::pow(kSquareDecay, t + 1));
+  x.array() -= static_cast<T>(rate * root_share / mean_share) * mean_.array() /
+               (square_.array().sqrt() + static_cast<T>(kFloor * root_share));
+}
+
+template <class T>
+void Descent<T>::state(State& list) {
+  if (mean_.size() > 0) list("adam_mean", mean_), list("adam_square", square_);
+}
+
+template class Descent<float>;
+template class Descent<double>;
+
+}  // namespace nestgrad

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <string>
+
+#include "core/options.h"
+#include "core/state.h"
+#include "nestgrad/core/set.h"
+#include "nestgrad/core/vector.h"
+
+namespace nestgrad {
+
+enum class StepScaling { kNone, kAdam };
+
+/// Declares `SECTION.scaling`.
+void declare_scaling(Options& option, const std::string& section, StepScaling& scaling);
+
+/// Moves x against an estimate of its gradient, as it is, or through Adam (Kingma and Ba, 2015).
+template <class T>
+class Descent {
+ public:
+  /// Throws an InputError if the scaling would change which points of `set` are stationary.
+  Descent(StepScaling scaling, const Set& set);
+
+  void reset();
+  /// `t` counts the earlier moves.
+  void move(Index t, double rate, const ConstView<T>& gradient, Vector<T>& x);
+  void state(State& list);
+
+ private:
+  /// Moving averages of the gradient and of its square. Empty without scaling.
+  Vector<T> mean_;
+  Vector<T> square_;
+};
+
+extern template class Descent<float>;
+extern template class Descent<double>;
+
+}  // namespace nestgrad
