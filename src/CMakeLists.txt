@@ -15,4 +15,4 @@ target_link_libraries(nestgrad
   PUBLIC Eigen3::Eigen
   PRIVATE nestgrad_internals nestgrad_dnnl nestgrad_random123 nestgrad_xxhash FastFloat::fast_float
           hwy::hwy nlohmann_json::nlohmann_json tomlplusplus::tomlplusplus ZLIB::ZLIB
-          ${OpenMP_CXX_LIBRARIES})
+          JPEG::JPEG PNG::PNG ${OpenMP_CXX_LIBRARIES})

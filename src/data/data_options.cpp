@@ -14,6 +14,19 @@ void DataSource::declare(Options& option, std::string_view help) {
   if (path.empty() && (!labels.empty() || !rows.empty())) option.refuse(key, "needs a path");
 }
 
+void ImageOptions::declare(Options& option) {
+  constexpr Range kSide{1, 65535};
+  option("data.image_size", size, kSide, "Resize images to this side, or to [height, width]");
+  if (size.size() > 2) option.refuse("data.image_size", "must be a number, or [height, width]");
+  option("data.channels", channels, {0, 3}, "Make images grey (1) or colour (3); 0 leaves them");
+  if (channels == 2) option.refuse("data.channels", "must be 1 for grey, or 3 for colour");
+  option("data.shape", table_shape, kSide,
+         "A table's rows are images of [height, width] or [height, width, channels]");
+  if (table_shape.size() == 1 || table_shape.size() > 3) {
+    option.refuse("data.shape", "must be [height, width] or [height, width, channels]");
+  }
+}
+
 void DataOptions::declare(Options& option) {
   train.declare(option, "The training rows: a path, or { path, labels, rows = [first, end] }");
   validation.declare(option, "The validation rows; for hyperclean, the trusted ones");
@@ -25,6 +38,7 @@ void DataOptions::declare(Options& option) {
   option("data.missing", missing, "Further values that mean 'missing'");
   option("data.header", header, {"detect", "true", "false"},
          "Whether a table's first row names its columns");
+  images.declare(option);
   option("data.scaling", scaling, {"detect", "pixels", "standard", "none"},
          "Centre each feature and divide it by 255, or by its deviation; or leave it");
 }

@@ -20,6 +20,17 @@ struct DataSource {
   void declare(Options& option, std::string_view help);
 };
 
+struct ImageOptions {
+  /// What images are resized to: empty, {side} or {height, width}.
+  std::vector<Index> size;
+  /// What images are converted to: 1, 3, or 0 to leave them.
+  Index channels = 0;
+  /// Of the images that a flat table's rows hold: empty, {height, width}, or that with channels.
+  std::vector<Index> table_shape;
+
+  void declare(Options& option);
+};
+
 /// What a problem asks of its data.
 struct DataNeeds {
   bool classes = true;
@@ -37,6 +48,7 @@ struct DataOptions {
   DataSource test{"data.test"};
   ColumnChoice columns{kLastColumn, "", {}};
   std::vector<std::string> missing;
+  ImageOptions images;
   Header header = Header::kDetect;
   Scaling scaling = Scaling::kDetect;
   DataNeeds needs;

@@ -34,7 +34,8 @@ Dataset Dataset::slice(Index first, Index end) const {
           part_of(bytes, first * width(), end * width()),
           part_of(numbers, first * width(), end * width()),
           {labels.names, part_of(labels.codes, first, end)},
-          {groups.names, part_of(groups.codes, first, end)}};
+          {groups.names, part_of(groups.codes, first, end)},
+          part_of(files, first, end)};
 }
 
 Dataset Dataset::pick(const std::vector<Index>& picked) const {

@@ -35,6 +35,8 @@ struct Dataset {
   std::vector<float> numbers;
   Categories labels;
   Categories groups;
+  /// Each row's image file, relative to its folder; empty for other formats. Only rank 0 has it.
+  std::vector<std::string> files = {};
 
   bool empty() const { return rows == 0; }
   Index width() const;

@@ -27,12 +27,17 @@ std::optional<std::string> to_utf8(std::string& bytes, const char* encoding, std
   return text;
 }
 
+auto open_unpacking(const Path& path) {
+  require_readable_file(path);
+  std::unique_ptr<gzFile_s, int (*)(gzFile)> file(gzopen(path.c_str(), "rbe"), gzclose);
+  if (!file) throw InputError(fmt::format("cannot open {}", path.string()));
+  return file;
+}
+
 }  // namespace
 
 std::string read_bytes(const Path& path) {
-  require_readable_file(path);
-  const std::unique_ptr<gzFile_s, int (*)(gzFile)> file(gzopen(path.c_str(), "rbe"), gzclose);
-  if (!file) throw InputError(fmt::format("cannot open {}", path.string()));
+  const auto file = open_unpacking(path);
   constexpr unsigned kPiece = 1 << 18;
   gzbuffer(file.get(), kPiece);
   std::string bytes;
@@ -56,6 +61,13 @@ std::string read_bytes(const Path& path) {
                                    : "is damaged: it cannot be read or unpacked"));
 }
 
+std::string read_start(const Path& path, std::size_t size) {
+  if (!std::filesystem::is_regular_file(path)) return {};
+  std::string bytes(size, '\0');
+  bytes.resize(std::max(gzread(open_unpacking(path).get(), bytes.data(), size), 0));
+  return bytes;
+}
+
 std::string decode_text(std::string bytes, const std::string& source) {
   std::optional<std::string> text;
   if (bytes.starts_with("\xFF\xFE") || bytes.starts_with("\xFE\xFF")) {
@@ -66,8 +78,10 @@ std::string decode_text(std::string bytes, const std::string& source) {
     text = to_utf8(bytes, "WINDOWS-1252", 3);
   }
   if (!text || text->find('\0') != std::string::npos) {
-    throw InputError(fmt::format(
-        "{} is not text, nor in a format that nestgrad reads (CSV, IDX or HDF5)", source));
+    throw InputError(
+        fmt::format("{} is not text, nor in a format that nestgrad reads (CSV, IDX, HDF5, PNG, "
+                    "JPEG, CIFAR or STL-10)",
+                    source));
   }
   if (text->starts_with("\xEF\xBB\xBF")) text->erase(0, 3);
   if (text->ends_with('\x1A')) text->pop_back();  // DOS's end of file.

@@ -15,12 +15,17 @@
 #include "data/file_bytes.h"
 #include "data/hdf5_data.h"
 #include "data/idx.h"
+#include "data/image_folder.h"
+#include "data/image_records.h"
+#include "data/resize.h"
+#include "data/schema.h"
+#include "data/signatures.h"
 #include "nestgrad/core/error.h"
 
 namespace nestgrad {
 namespace {
 
-/// From IDX, or from text with a label on each line and perhaps a header.
+/// From IDX or STL-10, or from text with a label on each line and perhaps a header.
 Categories read_labels(const std::string& path, const Dataset& data) {
   std::string bytes = read_bytes(path);
   CategoryBuilder builder;
@@ -28,6 +33,8 @@ Categories read_labels(const std::string& path, const Dataset& data) {
     const Dataset labels = parse_idx(bytes, path);
     if (labels.width() != 1) throw InputError(path + " holds images, not labels");
     for (Index row = 0; row < labels.rows; ++row) builder.add(labels.at(row, 0, 1));
+  } else if (is_stl_labels(bytes)) {
+    for (const char label : bytes) builder.add(static_cast<double>(label));
   } else {
     const std::string text = decode_text(std::move(bytes), path);
     CsvRecords records(text, ',', path);
@@ -90,22 +97,57 @@ Dataset Reader::read(const DataSource& source) {
 }
 
 Dataset Reader::read_whole(const DataSource& source) {
-  require_readable_file(source.path);
-  Dataset data;
-  std::string labels = source.labels;
-  if (is_hdf5(source.path)) {
-    data = read_hdf5_data(source.path);
-    mark_missing(data, options_.missing);
-  } else if (std::string bytes = read_bytes(source.path); is_idx(bytes)) {
-    data = parse_idx(bytes, source.path);
-    mark_missing(data, options_.missing);
-    if (labels.empty() && options_.needs.classes) labels = idx_labels_beside(source.path);
-  } else {
-    data = read_table(decode_text(std::move(bytes), source.path), source);
-  }
+  std::string beside;
+  std::error_code ignored;
+  Dataset data = std::filesystem::is_directory(source.path, ignored) ? read_folder(source, beside)
+                                                                     : read_file(source, beside);
+  const std::string labels =
+      source.labels.empty() && options_.needs.classes ? beside : source.labels;
   if (!labels.empty()) data.labels = read_labels(labels, data);
+  apply_image_options(data);
   check_shape(data);
   return data;
+}
+
+Dataset Reader::read_folder(const DataSource& source, std::string& labels) {
+  const std::vector<std::string> names = training_records_in(source.path);
+  if (names.empty()) return read_images(source);
+  labels = stl_labels_beside(Path(source.path) / names[0]);
+  return read_training_records(source.path, names, notify_);
+}
+
+Dataset Reader::read_file(const DataSource& source, std::string& labels) {
+  require_readable_file(source.path);
+  Dataset data;
+  if (is_hdf5(source.path)) {
+    data = read_hdf5_data(source.path);
+  } else {
+    const std::string start = read_start(source.path, kSignatureSize);
+    if (is_png(start) || is_jpeg(start)) return read_images(source);
+    refuse_unread_format(start, source.path);
+    std::string bytes = read_bytes(source.path);
+    if (std::optional<Dataset> records = parse_image_records(bytes, source.path, notify_)) {
+      labels = stl_labels_beside(source.path);
+      return std::move(*records);
+    }
+    if (!is_idx(bytes)) return read_table(decode_text(std::move(bytes), source.path), source);
+    data = parse_idx(bytes, source.path);
+    labels = idx_labels_beside(source.path);
+  }
+  mark_missing(data, options_.missing);
+  return data;
+}
+
+Dataset Reader::read_images(const DataSource& source) const {
+  const bool follows_training = shape_.size() > 1;
+  const ImageShape shape = follows_training ? ImageShape::of(shape_) : requested_shape();
+  if (shape.channels == 2 || shape.channels > 3) {
+    throw InputError(fmt::format("{} has grey or colour images, but the training rows are {}",
+                                 source.path, shape.text()));
+  }
+  const bool needs_layout = (options_.needs.classes && source.labels.empty()) ||
+                            (options_.needs.training_groups && !new_rows_);
+  return read_image_folder(source.path, {shape, follows_training, needs_layout}, notify_);
 }
 
 Dataset Reader::read_table(const std::string& text, const DataSource& source) {
@@ -150,7 +192,8 @@ Columns Reader::roles_for(std::vector<std::string> names, const CsvDialect& dial
     return match_columns(std::move(names), count, columns_, unused, new_rows_, source.path,
                          notify_);
   }
-  const Index width = size_of(shape_);
+  const std::vector<Index>& table_shape = options_.images.table_shape;
+  const Index width = size_of(table_shape.empty() ? shape_ : table_shape);
   ColumnChoice choice = options_.columns;
   const auto is_label = [&](const std::string& name) { return same_name(name, choice.label); };
   const bool only_in_others = !options_.needs.classes && !options_.validation.path.empty() &&
@@ -169,6 +212,41 @@ Columns Reader::roles_for(std::vector<std::string> names, const CsvDialect& dial
                         Columns{names, {}}.describe(column)));
   }
   return choose_columns(std::move(names), count, choice, source.path, notify_);
+}
+
+ImageShape Reader::requested_shape() const {
+  const ImageOptions& images = options_.images;
+  if (images.size.empty()) return {0, 0, images.channels};
+  return {images.size.front(), images.size.back(), images.channels};
+}
+
+void Reader::apply_image_options(Dataset& data) const {
+  const std::vector<Index>& table_shape = options_.images.table_shape;
+  const bool is_first = shape_.empty();
+  if (!table_shape.empty() && data.shape.size() == 1) {
+    if (size_of(table_shape) != data.width()) {
+      throw InputError(fmt::format(
+          "data.shape = [{}] makes {}, but the rows of {} have {}", fmt::join(table_shape, ", "),
+          count_of(size_of(table_shape), "feature"), data.source, with_commas(data.width())));
+    }
+    data.shape = table_shape;
+  } else if (is_first && !table_shape.empty() &&
+             ImageShape::of(table_shape) != ImageShape::of(data.shape)) {
+    notify_(fmt::format(
+        "{} holds images of {}; data.shape describes only tables, and data.image_size resizes",
+        data.source, ImageShape::of(data.shape).text()));
+  }
+  const ImageShape request = requested_shape();
+  if (request == ImageShape{}) return;
+  if (data.shape.size() > 1) {
+    store_compactly(data);  // So that equal pixels are rounded alike, whatever their type.
+    resize_rows(data, request.applied_to(ImageShape::of(data.shape)));
+  } else if (is_first) {
+    throw InputError(fmt::format(
+        "data.image_size and data.channels need images, but the rows of {} are flat; give their "
+        "height and width in data.shape",
+        data.source));
+  }
 }
 
 void Reader::check_shape(Dataset& data) {

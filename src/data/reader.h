@@ -5,6 +5,7 @@
 #include "data/csv_dialect.h"
 #include "data/data_options.h"
 #include "data/dataset.h"
+#include "data/image.h"
 
 namespace nestgrad {
 
@@ -24,10 +25,16 @@ class Reader {
 
  private:
   Dataset read_whole(const DataSource& source);
+  /// These two set `labels` to the file that convention puts beside the data, if there is one.
+  Dataset read_folder(const DataSource& source, std::string& labels);
+  Dataset read_file(const DataSource& source, std::string& labels);
+  Dataset read_images(const DataSource& source) const;
   Dataset read_table(const std::string& text, const DataSource& source);
   bool has_header(const CsvDialect& dialect) const;
   Columns roles_for(std::vector<std::string> names, const CsvDialect& dialect,
                     const DataSource& source) const;
+  ImageShape requested_shape() const;
+  void apply_image_options(Dataset& data) const;
   void check_shape(Dataset& data);
 
   DataOptions options_;

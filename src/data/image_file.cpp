@@ -1,0 +1,58 @@
+#include "data/image_file.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <cstring>
+
+#include "core/files.h"
+#include "core/text.h"
+#include "data/image_codecs.h"
+#include "data/signatures.h"
+#include "nestgrad/core/error.h"
+
+namespace nestgrad {
+namespace {
+
+bool has_extension(const std::string& path, std::initializer_list<std::string_view> extensions) {
+  return std::ranges::count(extensions, lower_case(Path(path).extension().string())) > 0;
+}
+
+}  // namespace
+
+ImageFile::ImageFile(std::string path)
+    : path_(std::move(path)), file_(std::fopen(path_.c_str(), "rbe"), std::fclose) {
+  if (!file_) throw InputError(fmt::format("cannot read {}: {}", path_, std::strerror(errno)));
+  start_.resize(kSignatureSize);
+  start_.resize(std::fread(start_.data(), 1, start_.size(), file_.get()));
+}
+
+ImageFile::Content ImageFile::content() const {
+  if (is_png(start_) || is_jpeg(start_)) return Content::kImage;
+  if (is_unread_image(start_) ||
+      has_extension(path_, {".bmp",  ".gif", ".tif", ".tiff", ".webp", ".heic", ".heif",
+                            ".avif", ".jp2", ".jxl", ".pbm",  ".pgm",  ".ppm",  ".pnm",
+                            ".tga",  ".svg", ".psd", ".dcm",  ".ico",  ".exr"})) {
+    return Content::kUnreadImage;
+  }
+  if (!is_named_as_image(path_)) return Content::kOther;
+  throw InputError(path_ +
+                   (start_.empty() ? " is empty" : " is damaged: it is neither PNG nor JPEG"));
+}
+
+ImageShape ImageFile::shape() {
+  std::rewind(file_.get());
+  return is_png(start_) ? png_shape(file_.get(), path_) : jpeg_shape(file_.get(), path_);
+}
+
+Image ImageFile::decode() {
+  std::rewind(file_.get());
+  return is_png(start_) ? decode_png(file_.get(), path_) : decode_jpeg(file_.get(), path_);
+}
+
+bool is_named_as_image(const std::string& path) {
+  return has_extension(path, {".png", ".jpg", ".jpeg", ".jpe", ".jfif"});
+}
+
+}  // namespace nestgrad

@@ -1,0 +1,112 @@
+#include "data/image_folder.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "core/text.h"
+#include "data/categories.h"
+#include "data/file_bytes.h"
+#include "data/image_file.h"
+#include "data/image_survey.h"
+#include "data/resize.h"
+#include "nestgrad/core/error.h"
+
+namespace nestgrad {
+namespace {
+
+Index depth_of(const std::string& file) { return std::ranges::count(file, '/'); }
+
+/// Why the files' folders give no labels; empty if they do, or if there are no folders.
+std::string layout_fault(const std::vector<std::string>& files) {
+  const auto [shallow, deep] = std::ranges::minmax(files, {}, depth_of);
+  if (depth_of(shallow) != depth_of(deep)) {
+    return fmt::format("has images at different depths, such as '{}' and '{}'", shallow, deep);
+  }
+  if (depth_of(deep) <= 2) return {};
+  return fmt::format("has its images {} folders deep, such as '{}'", depth_of(deep), deep);
+}
+
+/// Each file's folder at `level`, where 0 is the outermost.
+Categories folder_names(const std::vector<std::string>& files, Index level) {
+  CategoryBuilder builder;
+  for (const Path file : files) builder.add(decode_text(*std::next(file.begin(), level), file));
+  return builder.finish();
+}
+
+void label_by_folders(Dataset& data, bool needs_layout) {
+  if (const std::string fault = layout_fault(data.files); !fault.empty()) {
+    if (!needs_layout) return;
+    throw InputError(
+        fmt::format("{} {}; give a folder that holds only class/image, or only task/class/image",
+                    data.source, fault));
+  }
+  const Index depth = depth_of(data.files[0]);
+  if (depth >= 1) data.labels = folder_names(data.files, depth - 1);
+  if (depth == 2) data.groups = folder_names(data.files, 0);
+}
+
+bool have_one_size(const std::vector<ImageShape>& shapes) {
+  return std::ranges::all_of(shapes, [&](const ImageShape& shape) {
+    return shape.height == shapes[0].height && shape.width == shapes[0].width;
+  });
+}
+
+/// The images' own size if they share one; else their median height and width, scaled down to fit.
+ImageShape natural_shape(std::vector<ImageShape> shapes) {
+  constexpr Index kLongestSide = 64;
+  const Index channels = std::ranges::max(shapes, {}, &ImageShape::channels).channels;
+  if (have_one_size(shapes)) return {shapes[0].height, shapes[0].width, channels};
+  const auto median = [&](Index ImageShape::*side) {
+    const auto middle = shapes.begin() + std::ssize(shapes) / 2;
+    std::ranges::nth_element(shapes, middle, {}, side);
+    return (*middle).*side;
+  };
+  const Index height = median(&ImageShape::height), width = median(&ImageShape::width);
+  const Index longer = std::max({height, width, kLongestSide});
+  const auto fitted = [&](Index side) {
+    return std::max<Index>((side * kLongestSide + longer / 2) / longer, 1);
+  };
+  return {fitted(height), fitted(width), channels};
+}
+
+void mention_changes(const std::string& path, const std::vector<ImageShape>& shapes,
+                     const ImageShape& chosen, const FolderRequest& request, const Notify& notify) {
+  if (request.follows_training) {
+    const Index changed = std::ssize(shapes) - std::ranges::count(shapes, chosen);
+    if (changed == 0) return;
+    notify(fmt::format("{}: converted {} to the training shape, {}", path,
+                       count_of(changed, "image"), chosen.text()));
+  } else if (request.shape.height == 0 && !have_one_size(shapes)) {
+    notify(
+        fmt::format("{}: the images differ in size, so all are resized to {} x {}; data.image_size "
+                    "changes that",
+                    path, chosen.height, chosen.width));
+  }
+}
+
+}  // namespace
+
+Dataset read_image_folder(const std::string& path, const FolderRequest& request,
+                          const Notify& notify) {
+  ImageSurvey survey = survey_images(path, notify);
+  const ImageShape shape = request.shape.applied_to(natural_shape(survey.shapes));
+  Dataset data;
+  data.source = path;
+  data.rows = std::ssize(survey.files);
+  data.shape = shape.dimensions();
+  data.files = std::move(survey.files);
+  label_by_folders(data, request.needs_layout);
+  require_memory_for(data.rows, shape, path);
+  mention_changes(path, survey.shapes, shape, request, notify);
+
+  data.bytes.reserve(data.rows * shape.size());
+  for (Index row = 0; row < data.rows; ++row) {
+    const Image image = ImageFile(survey.folder / data.files[row]).decode();
+    data.bytes.resize((row + 1) * shape.size());
+    resize_image(image.pixels.data(), image.shape, &data.bytes[row * shape.size()], shape);
+  }
+  return data;
+}
+
+}  // namespace nestgrad

@@ -1,0 +1,95 @@
+#include "data/image_survey.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "core/text.h"
+#include "data/folder_listing.h"
+#include "data/image_file.h"
+#include "nestgrad/core/error.h"
+
+namespace nestgrad {
+namespace {
+
+/// The outermost folders that have none of the sorted `images` below them.
+std::vector<std::string> folders_without(const std::vector<std::string>& images,
+                                         const std::vector<std::string>& folders) {
+  const auto has_images = [&](const std::string& folder) {
+    const auto next = std::ranges::lower_bound(images, folder + '/');
+    return folder.empty() || (next != images.end() && next->starts_with(folder + '/'));
+  };
+  std::vector<std::string> empty;
+  std::ranges::copy_if(folders, std::back_inserter(empty), [&](const std::string& folder) {
+    return !has_images(folder) && has_images(Path(folder).parent_path());
+  });
+  return empty;
+}
+
+void mention_train_and_test(const std::string& path, const std::vector<std::string>& folders,
+                            const Notify& notify) {
+  const auto named = [&](std::initializer_list<std::string_view> names) {
+    return std::ranges::find_if(folders, [&](const std::string& folder) {
+      return std::ranges::count(names, lower_case(folder)) > 0;
+    });
+  };
+  const auto train = named({"train", "training"});
+  const auto test = named({"test", "testing", "val", "valid", "validation"});
+  if (train == folders.end() || test == folders.end()) return;
+  notify(fmt::format(
+      "{} holds {} and {}, which are read together, as tasks or classes; you may have meant {}",
+      path, quote(*train), quote(*test), (Path(path) / *train).string()));
+}
+
+}  // namespace
+
+ImageSurvey survey_images(const std::string& path, const Notify& notify) {
+  if (!std::filesystem::is_directory(path)) {
+    return {Path(path).parent_path(), {Path(path).filename()}, {ImageFile(path).shape()}};
+  }
+  const FolderListing listing = list_folder(path);
+  ImageSurvey survey{path, {}, {}};
+  std::vector<std::string> unread, others;
+  for (const std::string& name : listing.files) {
+    const Path place = survey.folder / name;
+    if (std::error_code broken_link; !std::filesystem::is_regular_file(place, broken_link)) {
+      if (broken_link && is_named_as_image(name)) {
+        throw InputError(
+            fmt::format("{} is a broken link ({})", place.string(), broken_link.message()));
+      }
+      others.push_back(name);
+      continue;
+    }
+    ImageFile file(place);
+    if (const ImageFile::Content content = file.content(); content == ImageFile::Content::kImage) {
+      survey.files.push_back(name);
+      survey.shapes.push_back(file.shape());
+    } else {
+      (content == ImageFile::Content::kUnreadImage ? unread : others).push_back(name);
+    }
+  }
+
+  if (survey.files.empty()) {
+    std::string message = path + " is a folder with no PNG or JPEG images";
+    if (!unread.empty()) {
+      message += fmt::format("; convert those that it has ({})", quote_some(unread));
+    } else if (!others.empty()) {
+      message += fmt::format("; did you mean one of its files ({})?", quote_some(others));
+    }
+    throw InputError(message);
+  }
+  const auto mention = [&](const std::vector<std::string>& skipped, std::string_view noun,
+                           std::string_view reason) {
+    if (skipped.empty()) return;
+    notify(fmt::format("{}: skipped {} {}: {}", path, count_of(std::ssize(skipped), noun), reason,
+                       quote_some(skipped)));
+  };
+  mention(unread, "image", "in a format other than PNG or JPEG");
+  mention(others, "file", "with no image");
+  mention(folders_without(survey.files, listing.folders), "folder", "with no PNG or JPEG images");
+  mention(listing.loops, "link", "that would loop");
+  mention_train_and_test(path, listing.folders, notify);
+  return survey;
+}
+
+}  // namespace nestgrad

@@ -1,0 +1,156 @@
+#include "data/image_codecs.h"  // First, since libjpeg's headers need <cstdio>.
+
+// The list in jerror.h depends on the settings that jpeglib.h includes.
+// clang-format off
+#include <jpeglib.h>
+#include <jerror.h>
+// clang-format on
+#include <fmt/core.h>
+
+#include <array>
+#include <csetjmp>
+
+#include "data/file_bytes.h"
+#include "data/orientation.h"
+#include "nestgrad/core/error.h"
+
+namespace nestgrad {
+namespace {
+
+constexpr int kExifMarker = JPEG_APP0 + 1;
+
+/// libjpeg's state, whose errors arrive by longjmp.
+class JpegState {
+ public:
+  JpegState() {
+    jpeg.err = jpeg_std_error(&errors_);
+    jpeg.client_data = this;
+    errors_.error_exit = fail;
+    errors_.emit_message = fail_if_damaged;
+  }
+  JpegState(const JpegState&) = delete;
+  JpegState& operator=(const JpegState&) = delete;
+  ~JpegState() { jpeg_destroy_decompress(&jpeg); }
+
+  /// `calls` must hold nothing that has a destructor.
+  template <class Calls>
+  bool succeeds(const Calls& calls) {
+    if (setjmp(on_failure_) != 0) return false;
+    calls();
+    return true;
+  }
+
+  std::string cause() {
+    std::array<char, JMSG_LENGTH_MAX> text{};
+    errors_.format_message(reinterpret_cast<j_common_ptr>(&jpeg), text.data());
+    return text.data();
+  }
+
+  jpeg_decompress_struct jpeg{};
+
+ private:
+  static void fail(j_common_ptr common) {
+    std::longjmp(static_cast<JpegState*>(common->client_data)->on_failure_, 1);
+  }
+
+  /// Of missing or corrupt data, libjpeg only warns, and makes up the pixels.
+  static void fail_if_damaged(j_common_ptr common, int level) {
+    constexpr int kLongestPadding = 16;  // Some cameras leave a few bytes after a scan.
+    const int code = common->err->msg_code;
+    const bool in_header =
+        static_cast<JpegState*>(common->client_data)->jpeg.input_scan_number == 0;
+    const bool padding = code == JWRN_EXTRANEOUS_DATA &&
+                         (in_header || common->err->msg_parm.i[0] <= kLongestPadding);
+    const bool harmless = level >= 0 || padding || code == JWRN_JFIF_MAJOR ||
+                          code == JWRN_ADOBE_XFORM || code == JWRN_NOT_SEQUENTIAL;
+    if (!harmless) fail(common);
+  }
+
+  jpeg_error_mgr errors_{};
+  std::jmp_buf on_failure_{};
+};
+
+class JpegReader {
+ public:
+  JpegReader(std::FILE* file, std::string source) : source_(std::move(source)) {
+    guard([&] {
+      jpeg_create_decompress(&jpeg_);
+      jpeg_stdio_src(&jpeg_, file);
+      jpeg_save_markers(&jpeg_, kExifMarker, 0xFFFF);
+      jpeg_read_header(&jpeg_, TRUE);
+    });
+    if (jpeg_.out_color_space == JCS_UNKNOWN) {
+      throw InputError(source_ + " is a JPEG image that is neither grey, colour nor CMYK");
+    }
+    stored_ = {jpeg_.image_height, jpeg_.image_width, jpeg_.num_components == 1 ? 1 : 3};
+    // A progressive image's coefficients are all held, at two bytes each.
+    const double copies = jpeg_.progressive_mode != 0 ? 3 : 1;
+    require_memory(copies * stored_.height * stored_.width * jpeg_.num_components,
+                   fmt::format("{}, whose header says {},", source_, stored_.text()));
+    constexpr std::string_view kExif("Exif\0\0", 6);
+    for (auto* marker = jpeg_.marker_list; marker != nullptr; marker = marker->next) {
+      const std::string_view data(reinterpret_cast<char*>(marker->data), marker->data_length);
+      if (!data.starts_with(kExif)) continue;
+      orientation_ = Orientation(data.substr(kExif.size()));
+      break;
+    }
+  }
+
+  ImageShape shape() const { return orientation_.upright(stored_); }
+
+  Image decode() {
+    Image image{stored_, {}};
+    image.pixels.reserve(stored_.size());  // Untouched until read, in case the header is wrong.
+    std::vector<std::uint8_t> line(stored_.width * jpeg_.num_components);
+    guard([&] {
+      jpeg_start_decompress(&jpeg_);
+      for (JSAMPROW row = line.data(); jpeg_.output_scanline < jpeg_.output_height;) {
+        jpeg_read_scanlines(&jpeg_, &row, 1);
+        if (jpeg_.out_color_space == JCS_CMYK) inks_to_colour(row);
+        image.pixels.insert(image.pixels.end(), row, row + stored_.width * stored_.channels);
+      }
+      jpeg_finish_decompress(&jpeg_);
+    });
+    return orientation_.upright(std::move(image));
+  }
+
+ private:
+  template <class Calls>
+  void guard(const Calls& calls) {
+    if (state_.succeeds(calls)) return;
+    if (jpeg_.err->msg_code == JWRN_JPEG_EOF) {
+      throw InputError(source_ + " is cut short: its JPEG data does not end");
+    }
+    throw InputError(fmt::format("{} is a damaged JPEG image ({})", source_, state_.cause()));
+  }
+
+  /// Red = (1 - cyan)(1 - black), and so on. Adobe's files hold 1 - ink.
+  void inks_to_colour(std::uint8_t* line) const {
+    const auto light = [&](Index at) {
+      return jpeg_.saw_Adobe_marker != 0 ? line[at] : 255 - line[at];
+    };
+    for (Index x = 0; x < stored_.width; ++x) {
+      const int white = light(4 * x + 3);
+      for (Index ink = 0; ink < 3; ++ink)
+        line[3 * x + ink] = (light(4 * x + ink) * white + 127) / 255;
+    }
+  }
+
+  std::string source_;
+  JpegState state_;
+  jpeg_decompress_struct& jpeg_ = state_.jpeg;
+  ImageShape stored_;
+  Orientation orientation_;
+};
+
+}  // namespace
+
+ImageShape jpeg_shape(std::FILE* file, const std::string& source) {
+  return JpegReader(file, source).shape();
+}
+
+Image decode_jpeg(std::FILE* file, const std::string& source) {
+  return JpegReader(file, source).decode();
+}
+
+}  // namespace nestgrad
