@@ -45,7 +45,11 @@ void mention_train_and_test(const std::string& path, const std::vector<std::stri
 
 ImageSurvey survey_images(const std::string& path, const Notify& notify) {
   if (!std::filesystem::is_directory(path)) {
-    return {Path(path).parent_path(), {Path(path).filename()}, {ImageFile(path).shape()}};
+    ImageFile file(path);
+    if (file.content() != ImageFile::Content::kImage) {
+      throw InputError(path + " is a gzipped image; unpack it");
+    }
+    return {Path(path).parent_path(), {Path(path).filename()}, {file.shape()}};
   }
   const FolderListing listing = list_folder(path);
   ImageSurvey survey{path, {}, {}};
