@@ -18,7 +18,7 @@ void Augmentation::declare(Options& option) {
 Feeder::Feeder(const Schema& schema, const Augmentation& augmentation, Index block_rows)
     : schema_(schema),
       augmentation_(augmentation),
-      shape_(ImageShape::of(schema.shape)),
+      shape_(Volume::of(schema.shape)),
       gathered_(block_rows, shape_.size()),
       moved_(schema.shape.size() > 1 ? block_rows : 0, shape_.size()) {
   gathered_rows_.reserve(block_rows);

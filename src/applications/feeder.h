@@ -33,7 +33,7 @@ class Feeder {
 
   const Schema& schema_;
   Augmentation augmentation_;
-  ImageShape shape_;
+  Volume shape_;
   Buffer gathered_;
   Buffer moved_;
   const Dataset* gathered_from_ = nullptr;

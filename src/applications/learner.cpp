@@ -31,7 +31,7 @@ void Learner::choose(Settings& settings, const Data& data, Index step_rows) cons
   settings.choose("model.kind", model.kind);
   // The models with batch norm are large enough to learn their images by heart.
   const bool large = make_network(model, data.schema.shape, 1)->sizes().statistics > 0;
-  const ImageShape shape = ImageShape::of(data.schema.shape);
+  const Volume shape = Volume::of(data.schema.shape);
   settings.choose("augment.crop", large ? std::min(shape.height, shape.width) / 10 : 0);
 
   // One rank evaluates while the others wait, so that should be a few percent of the work.

@@ -20,7 +20,7 @@ std::vector<std::string> classes_of(const Dataset& data, const DataSource& sourc
   if (data.labels.empty()) {
     throw InputError(fmt::format(
         "{} has no labels; give it the training data's label column or a 'labels' dataset, or name "
-        "a file of labels in {}.labels",
+        "a file of labels in {}.labels; images go in a folder for each class",
         data.source, source.key));
   }
   std::vector<std::string> names = names_in_use(data.labels);

@@ -6,6 +6,7 @@
 
 #include "core/text.h"
 #include "core/toml.h"
+#include "data/image.h"
 #include "report/summary.h"
 #include "storage/snapshot_file.h"
 
@@ -16,8 +17,8 @@ std::string describe(const Data& data) {
   std::vector<std::string> sets{with_commas(data.train.rows) + " training"};
   if (!data.validation.empty()) sets.push_back(with_commas(data.validation.rows) + " validation");
   if (!data.test.empty()) sets.push_back(with_commas(data.test.rows) + " test");
-  std::string text =
-      fmt::format("{} rows; {}", join(sets), count_of(data.train.width(), "feature"));
+  std::string text = fmt::format("{} rows; {}", join(sets),
+      data.train.shape.size() > 1 ? "images of " + ImageShape::of(data.train.shape).text() : count_of(data.train.width(), "feature"));
   if (!data.train.groups.empty())
     text += "; " + count_of(std::ssize(data.train.groups.names), "group");
   if (data.schema.classes.empty()) return text;

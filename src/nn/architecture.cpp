@@ -24,7 +24,7 @@ void draw_weights(const std::vector<LayerPlan>& layers, std::span<float> paramet
 
 }  // namespace
 
-ImageShape ImageShape::of(const std::vector<Index>& shape) {
+Volume Volume::of(const std::vector<Index>& shape) {
   if (shape.size() == 1) return {1, 1, shape[0]};
   return {shape[0], shape[1], shape.size() > 2 ? shape[2] : 1};
 }

@@ -9,13 +9,13 @@
 namespace nestgrad {
 
 /// Of one example's values, which are in this order, channels last.
-struct ImageShape {
+struct Volume {
   Index height = 1;
   Index width = 1;
   Index channels = 1;
 
   /// From a data set's shape. A flat row is one pixel with many channels.
-  static ImageShape of(const std::vector<Index>& shape);
+  static Volume of(const std::vector<Index>& shape);
   Index pixels() const { return height * width; }
   Index size() const { return pixels() * channels; }
 };
@@ -25,8 +25,8 @@ struct LayerPlan {
   enum class Kind { kDense, kPooledConvolution, kConvolution, kBatchNorm, kResidual, kAveragePool };
 
   Kind kind;
-  ImageShape in;
-  ImageShape out;
+  Volume in;
+  Volume out;
   bool relu = false;
   /// The parameters are the weights, from `offset` on, and then the biases.
   Index offset = 0;
@@ -49,7 +49,7 @@ class Architecture {
   /// Batch norm adds this to each variance.
   static constexpr float kVarianceFloor = 1e-5F;
 
-  explicit Architecture(ImageShape input) : input_(input), output_(input) {}
+  explicit Architecture(Volume input) : input_(input), output_(input) {}
 
   /// The weights are outputs x inputs.
   Architecture& dense(Index units);
@@ -69,8 +69,8 @@ class Architecture {
   Architecture& average_pool();
 
   const std::vector<LayerPlan>& layers() const { return layers_; }
-  ImageShape input() const { return input_; }
-  ImageShape output() const { return output_; }
+  Volume input() const { return input_; }
+  Volume output() const { return output_; }
   Index parameter_count() const { return parameter_count_; }
   Index statistic_count() const { return statistic_count_; }
 
@@ -80,8 +80,8 @@ class Architecture {
  private:
   Architecture& add(LayerPlan layer);
 
-  ImageShape input_;
-  ImageShape output_;
+  Volume input_;
+  Volume output_;
   std::vector<LayerPlan> layers_;
   Index parameter_count_ = 0;
   Index statistic_count_ = 0;

@@ -38,7 +38,7 @@ class AveragePool final : public Layer {
     std::for_each_n(sums.data, sums.rows * sums.columns, [share](float& sum) { sum *= share; });
   }
 
-  ImageShape in_;
+  Volume in_;
   Values outputs_;
 };
 

@@ -58,7 +58,7 @@ Architecture body_of(const ModelOptions& options, const std::vector<Index>& shap
                     "give data.shape = [height, width] or [height, width, channels]",
                     model.name, shape[0]));
   }
-  Architecture net(ImageShape::of(shape));
+  Architecture net(Volume::of(shape));
   model.add_body(net, options);
   return net;
 }

@@ -11,7 +11,7 @@ Description floats(const dnnl::memory::dims& dimensions, Format format) {
   return {dimensions, dnnl::memory::data_type::f32, format};
 }
 
-Description images(Index count, ImageShape shape) {
+Description images(Index count, Volume shape) {
   return floats({count, shape.channels, shape.height, shape.width}, Format::nhwc);
 }
 

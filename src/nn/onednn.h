@@ -15,7 +15,7 @@ const dnnl::engine& engine();
 
 Description floats(const dnnl::memory::dims& dimensions, Format format);
 /// Images in rows, channels last.
-Description images(Index count, ImageShape shape);
+Description images(Index count, Volume shape);
 
 /// A primitive with a handle for each of its arguments, so that running it makes none.
 class Operation {

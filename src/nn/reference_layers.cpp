@@ -8,13 +8,13 @@ namespace {
 using Kind = LayerPlan::Kind;
 using Values = ReferencePass::Values;
 
-Index position(ImageShape shape, Index example, Index y, Index x, Index channel) {
+Index position(Volume shape, Index example, Index y, Index x, Index channel) {
   return ((example * shape.height + y) * shape.width + x) * shape.channels + channel;
 }
 
 /// Calls `visit(position, example, y, x, channel)` for every value.
 template <class Visit>
-void for_each_value(ImageShape shape, Index examples, const Visit& visit) {
+void for_each_value(Volume shape, Index examples, const Visit& visit) {
   for (Index i = 0; i < examples * shape.size(); ++i) {
     const Index pixel = i / shape.channels;
     visit(i, pixel / shape.pixels(), pixel / shape.width % shape.height, pixel % shape.width,
@@ -87,9 +87,9 @@ struct Step {
     return weighted_sums(in, examples * plan.out.size(), parameters, terms);
   }
 
-  ReferencePass convolution(ImageShape out) const {
+  ReferencePass convolution(Volume out) const {
     const auto terms = [&plan = plan, examples = examples, out](const auto& visit) {
-      const ImageShape window{plan.window, plan.window, plan.in.channels};
+      const Volume window{plan.window, plan.window, plan.in.channels};
       for_each_value(out, examples, [&](Index o, Index example, Index y, Index x, Index filter) {
         if (plan.biases > 0) visit(o, plan.offset + plan.weights + filter, -1);
         for_each_value(window, 1, [&](Index tap, Index, Index row, Index column, Index channel) {
@@ -105,7 +105,7 @@ struct Step {
   }
 
   ReferencePass pooled_convolution() const {
-    const ImageShape fine{2 * plan.out.height, 2 * plan.out.width, plan.out.channels};
+    const Volume fine{2 * plan.out.height, 2 * plan.out.width, plan.out.channels};
     ReferencePass pass = convolution(fine);
     std::vector<std::pair<Index, Index>> winners;
     for_each_value(plan.out, examples, [&](Index o, Index example, Index y, Index x, Index c) {

@@ -40,7 +40,7 @@ class Residual final : public Layer {
   /// Pairs the values that the shortcut joins, a line of pixels at a time.
   template <class T, class Visit>
   void for_each_line(MatrixView<T> inputs, Matrix outputs, const Visit& visit) const {
-    const ImageShape in = plan_.in, out = plan_.out;
+    const Volume in = plan_.in, out = plan_.out;
     for (Index example = 0; example < inputs.rows; ++example) {
       for (Index y = 0; y < out.height; ++y) {
         visit(MatrixView<T>{inputs[example] + y * plan_.stride * in.width * in.channels, out.width,
