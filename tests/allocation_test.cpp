@@ -30,9 +30,9 @@ namespace nestgrad::testing {
 namespace {
 
 /// Over 20 steps of each phase, after its first. oneDNN's own packing buffer is not counted: it
-/// comes from posix_memalign.
+/// comes from posix_memalign. Its convolutions allocate too, so their models are left out.
 long allocations_in_steps(const Settings& given) {
-  Data data = make_blobs(200, 40, 2);
+  Data data = make_image_blobs(200, 6, 2);
   data.test = {};
   Configuration draft(given);
   draft.application->bind(data, draft.run, {});
@@ -64,6 +64,7 @@ TEST(Allocation, NoneInAStep) {
   const std::vector<Settings> runs{
       {{"problem.kind", "hyperclean"}, {"solver.batches", "separate"}, {"solver.eta", 0.5}},
       {{"problem.kind", "hyperclean"}, {"solver.kind", "fmbo"}, {"solver.eta", 0.5}},
+      {{"problem.kind", "hyperrep"}, {"solver.batches", "separate"}, {"solver.eta", 0.5}},
       {{"problem.kind", "auc"}},
       {{"problem.kind", "auc"}, {"solver.kind", "coda-primal-plus"}, {"solver.stage_steps", 9}},
       {{"problem.kind", "maml"}, {"problem.pullback", "finite-difference"}},
@@ -73,8 +74,9 @@ TEST(Allocation, NoneInAStep) {
       {{"problem.kind", "auc"}, {"problem.pullback", "finite-difference"}},
   };
   for (Settings settings : runs) {
-    for (const char* model : {"linear", "mlp"}) {
+    for (const char* model : {"linear", "mlp", "lenet"}) {
       settings.set("model.kind", model);
+      settings.set("augment.flip", true);
       EXPECT_EQ(allocations_in_steps(settings), 0)
           << settings.find("problem.kind")->value.text << ' ' << model;
     }

@@ -14,6 +14,9 @@ class Classifier : public FedNetwork {
              const Augmentation& augmentation = {})
       : FedNetwork(make_network(options, schema.shape, outputs), schema, augmentation) {}
 
+  Index feature_count() const { return network_->sizes().features; }
+  /// The parameters of the last layer.
+  Index head_size() const { return outputs() * (feature_count() + 1); }
   bool has_curvature() const { return curved_ != nullptr; }
 
   /// Adds to `sum`, unless that is empty, the gradient of each row's loss at each point, times

@@ -5,10 +5,13 @@
 namespace nestgrad {
 namespace {
 
-CompositionalLayout layout_for(Index tasks, Index size, const MamlOptions& options) {
+CompositionalLayout layout_for(Index tasks, const Classifier& classifier,
+                               const MamlOptions& options) {
+  const Index size = classifier.parameter_count(), head = classifier.head_size();
   std::vector<std::vector<Index>> each_task;
   for (Index task = 0; task < tasks; ++task) each_task.push_back({task});
-  return {.x_set = Set::free(size),
+  return {.x_set = options.zero_head && size > head ? Set::free(size - head) * Set::box(head, 0, 0)
+                                                    : Set::free(size),
           .y_set = options.task_weights(tasks),
           .z_size = 1,
           .inner_rows = {},
@@ -19,8 +22,7 @@ CompositionalLayout layout_for(Index tasks, Index size, const MamlOptions& optio
 
 FewShotProblem::FewShotProblem(Classifier& classifier, Episodes& episodes,
                                const MamlOptions& options, const RandomKey& initial_key)
-    : CompositionalProblem(
-          layout_for(episodes.task_count(), classifier.parameter_count(), options)),
+    : CompositionalProblem(layout_for(episodes.task_count(), classifier, options)),
       classifier_(classifier),
       episodes_(episodes),
       step_(classifier, options.inner),
@@ -29,6 +31,7 @@ FewShotProblem::FewShotProblem(Classifier& classifier, Episodes& episodes,
 
 void FewShotProblem::initialize(View<float> x, View<float> y) {
   classifier_.initialize(x, initial_key_);
+  x.tail(classifier_.head_size()).setZero();
   y.setConstant(1.0F / y.size());
 }
 

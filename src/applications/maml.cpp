@@ -43,6 +43,8 @@ class Maml final : public Application {
     episode_.declare(option);
     ways_are_auto_ = option.is_automatic("problem.ways");
     option("problem.test_episodes", test_episodes_, {1, 1e6}, "Episodes that score each task");
+    option("problem.zero_head", options_.zero_head,
+           "Start each episode from a last layer of zeros, and learn only the layers below it");
     options_.inner.declare(option);
     option("problem.weight_decay", options_.weight_decay, kNonNegative, "The weight of |w|^2 / 2");
     learner_.declare(option);
@@ -153,7 +155,7 @@ class Maml final : public Application {
   void choose_for_episodes(Settings& settings) {
     if (batch_ == 0) batch_ = 8;
     const Index step_rows = batch_ * episode_.rows();
-    settings.choose("run.steps", 10000);
+    settings.choose("run.steps", 6000);
     settings.choose("run.metrics_every", 2000);
     settings.choose("run.epoch_steps", (data_->train.rows + step_rows - 1) / step_rows);
     learner_.choose(settings, *data_, step_rows);
@@ -161,7 +163,9 @@ class Maml final : public Application {
     settings.choose("solver.beta", 1.0);
     settings.choose("problem.pullback", "finite-difference");
     settings.choose("problem.weight_decay", 0.0);
-    settings.choose("problem.inner_step", 0.4);
+    // The step gives a class the logit step / ways times a product of features, each of about 1.
+    settings.choose("problem.inner_step",
+                    rounded(10.0 * episode_.ways / classifier_->feature_count()));
     choose_scaling(
         settings, "solver", true, "eta_x", [] { return 0.1; }, 3 * kAdamRate);
     settings.choose("solver.eta_y", rounded(1e-3 / task_names().size()));

@@ -10,6 +10,9 @@ struct MamlOptions {
   double weight_decay = 0;
   /// Holds y at equal weights, which makes it plain MAML.
   bool plain = false;
+  /// For episodes, whose labels are drawn at random, so that any other shared last layer is noise
+  /// (Kao, Chiu and Chen, 2022).
+  bool zero_head = true;
 
   Set task_weights(Index tasks) const {
     return plain ? Set::box(tasks, 1.0 / tasks, 1.0 / tasks) : Set::simplex(tasks);

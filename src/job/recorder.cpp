@@ -18,7 +18,9 @@ std::string describe(const Data& data) {
   if (!data.validation.empty()) sets.push_back(with_commas(data.validation.rows) + " validation");
   if (!data.test.empty()) sets.push_back(with_commas(data.test.rows) + " test");
   std::string text = fmt::format("{} rows; {}", join(sets),
-      data.train.shape.size() > 1 ? "images of " + ImageShape::of(data.train.shape).text() : count_of(data.train.width(), "feature"));
+                                 data.train.shape.size() > 1
+                                     ? "images of " + ImageShape::of(data.train.shape).text()
+                                     : count_of(data.train.width(), "feature"));
   if (!data.train.groups.empty())
     text += "; " + count_of(std::ssize(data.train.groups.names), "group");
   if (data.schema.classes.empty()) return text;

@@ -12,7 +12,8 @@ class LayeredNetwork : public Network {
  public:
   LayeredNetwork(Architecture architecture, Index block_rows)
       : Network({architecture.parameter_count(), architecture.output().size(),
-                 architecture.statistic_count(), block_rows, 1}),
+                 architecture.layers().back().in.size(), architecture.statistic_count(), block_rows,
+                 1}),
         architecture_(std::move(architecture)) {}
 
   void initialize(std::span<float> parameters, const RandomKey& key) const override {

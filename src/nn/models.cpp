@@ -25,10 +25,9 @@ void lenet(Architecture& net, const ModelOptions& /*options*/) {
   net.pooled_convolution(6, 2).pooled_convolution(16, 0).dense(120).relu().dense(84).relu();
 }
 
-/// Finn, Abbeel and Levine (2017), in the strided form that they use for Omniglot.
+/// Vinyals et al. (2016), with strides in place of pools, as Finn et al. (2017) have for Omniglot.
 void conv4(Architecture& net, const ModelOptions& /*options*/) {
   for (int block = 0; block < 4; ++block) net.convolution(64, 2).batch_norm().relu();
-  net.average_pool();
 }
 
 /// He, Zhang, Ren and Sun (2016), in the form that they use for CIFAR-10.

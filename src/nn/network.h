@@ -28,6 +28,8 @@ class Network {
   struct Sizes {
     Index parameters = 0;
     Index outputs = 0;
+    /// The last layer's inputs.
+    Index features = 0;
     /// Batch norm's means and variances.
     Index statistics = 0;
     /// The most examples, and the most points, in a pass.

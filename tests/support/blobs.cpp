@@ -31,4 +31,10 @@ Data make_blobs(Index rows, Index features, Index classes, double separation) {
   return data;
 }
 
+Data make_image_blobs(Index rows, Index side, Index classes) {
+  Data data = make_blobs(rows, side * side, classes);
+  data.schema.shape = data.train.shape = data.validation.shape = data.test.shape = {side, side};
+  return data;
+}
+
 }  // namespace nestgrad::testing

@@ -4,7 +4,9 @@
 
 #include "applications/auc_problem.h"
 #include "applications/discrepancy_problem.h"
+#include "applications/few_shot_problem.h"
 #include "applications/hyperclean_problem.h"
+#include "applications/hyperrep_problem.h"
 #include "applications/maml_problem.h"
 #include "applications/mixture_problem.h"
 #include "applications/portfolio_problem.h"
@@ -62,6 +64,31 @@ TEST(DerivativeCheck, PassesHyperclean) {
     const Examples trusted{
         &data.validation, {0, 1, 0, 1, 0, 1, 0, 1, 0, 1, 0, 1}, {0.3F, -0.3F, Examples::kExcluded}};
     HypercleanProblem problem(classifier, noisy, trusted, 0.1, {});
+    expect_right_derivatives(problem);
+  }
+}
+
+TEST(DerivativeCheck, PassesHyperrep) {
+  const Data data = make_image_blobs(12, 5, 3);
+  for (const char* kind : {"linear", "mlp", "lenet", "conv4"}) {
+    SCOPED_TRACE(kind);
+    const ModelOptions model{.kind = kind, .hidden = {6}, .needs_body = true};
+    FedNetwork body(make_body(model, data.schema.shape), data.schema, {1, true});
+    const Examples lower{&data.train, data.train.labels.codes};
+    const Examples upper{&data.validation, data.validation.labels.codes};
+    HyperrepProblem problem(body, lower, upper, 3, {0.1, 0.01}, {});
+    expect_right_derivatives(problem);
+  }
+}
+
+TEST(DerivativeCheck, PassesFewShotMamlWithTheFullPullback) {
+  Data data = make_image_blobs(24, 5, 3);
+  data.train.groups.names = {"a", "b"};
+  for (Index row = 0; row < 24; ++row) data.train.groups.codes[row] = row < 12 ? 0 : 1;
+  Episodes episodes(data.train, {.ways = 2, .shots = 2}, {});
+  for (const ModelOptions& model : kModels) {
+    Classifier classifier(model, data.schema, 2, {1, true});
+    FewShotProblem problem(classifier, episodes, {{0.5, Pullback::kFiniteDifference}, 0.1}, {});
     expect_right_derivatives(problem);
   }
 }

@@ -1,26 +1,16 @@
 #include "nn/network.h"
 
 #include <gtest/gtest.h>
-#include <hwy/targets.h>
 
 #include <cmath>
 
 #include "applications/classifier.h"
 #include "nn/products.h"
 #include "support/blobs.h"
+#include "support/instruction_sets.h"
 
 namespace nestgrad::testing {
 namespace {
-
-/// Runs `test` with each instruction set that this processor has.
-void with_each_instruction_set(const std::function<void()>& test) {
-  for (const auto target : hwy::SupportedAndGeneratedTargets()) {
-    SCOPED_TRACE(hwy::TargetName(target));
-    hwy::SetSupportedTargetsForTest(target);
-    test();
-  }
-  hwy::SetSupportedTargetsForTest(0);
-}
 
 /// A random matrix whose rows have a margin, which no product may touch.
 struct Operand {

@@ -1,0 +1,194 @@
+"""The convolutional models, on small generated images."""
+
+import signal
+from pathlib import Path
+
+import numpy as np
+import pytest
+from pictures import write_class_folders, write_glyphs
+from support import (
+    answer,
+    column,
+    dataset,
+    nestgrad,
+    outcome,
+    refusal,
+    run,
+    start,
+    summary,
+    table,
+    wait_until,
+    write_hdf5,
+    write_table,
+)
+
+MODELS = ["lenet", "conv4", "resnet20"]
+FILES = ["--train", "train.h5", "--validation", "validation.h5", "--test", "test.h5"]
+SHORT = {
+    "hyperclean": {"problem.refit": 20},
+    "hyperrep": {},
+    "auc": {"problem.warm_start": 20},
+    "maml": {"problem.ways": 0},
+    "mixture": {"problem.final_steps": 60},
+}
+
+
+@pytest.fixture
+def images():
+    for seed, name in enumerate(("train", "validation", "test")):
+        write_glyphs(f"{name}.h5", 120, seed, channels=3)
+
+
+@pytest.fixture
+def alphabets():
+    """The arguments for few-shot learning, whose test tasks have classes of their own."""
+    for task in range(8):
+        folder = f"{'unseen' if task < 2 else 'seen'}/task{task}"
+        write_class_folders(folder, range(12 * task, 12 * task + 12), 6, seed=0)
+    return ["maml", "--train", "seen", "--test", "unseen", "--set=problem.test_episodes=30"]
+
+
+def small(problem):
+    keys = SHORT[problem] | {"solver.batch": 32, "run.baselines": "false"}
+    return keys if problem == "maml" else keys | {"sgd.batch": 32}
+
+
+@pytest.mark.parametrize("model", MODELS)
+@pytest.mark.parametrize("problem", SHORT)
+def test_every_model_serves_every_problem(images, problem, model):
+    run(problem, *FILES, "--model", model, "--steps", 60, keys=small(problem))
+    nestgrad("predict", "run", "test.h5", "--out", "scores.csv")
+    accuracy = np.mean(column("scores.csv", "prediction", int) == dataset("test.h5", "labels"))
+    assert accuracy > 0.9
+    assert summary()["metrics"].get("test_accuracy", accuracy) == pytest.approx(accuracy)
+
+
+AUGMENTED = {"augment.crop": 2, "augment.flip": "true", "model.norm_rows": 8}
+
+
+@pytest.mark.parametrize("problem", SHORT)
+def test_a_resumed_run_has_the_same_bits(images, problem):
+    arguments = [problem, *FILES, "--model", "resnet20"]
+    keys = small(problem) | AUGMENTED | {"run.metrics_every": 2, "run.steps": 4}
+    run(*arguments, ranks=2, keys=keys, out="unbroken")
+    run(*arguments, ranks=2, keys=keys | {"run.steps": 2})
+    run(*arguments, "--resume", ranks=2, keys=keys)
+    assert outcome("run") == outcome("unbroken")
+
+
+def test_a_killed_few_shot_run_has_the_same_bits(alphabets):
+    keys = {"run.steps": 40, "checkpoint.every_steps": 3, "problem.test_episodes": 2}
+    run(*alphabets, keys=keys, out="unbroken")
+    process = start(*alphabets, "--out", "run", keys=keys)
+    assert wait_until(Path("run/checkpoint.previous.h5").exists, process)
+    process.send_signal(signal.SIGKILL)
+    assert process.wait() == -signal.SIGKILL
+    run("--resume")
+    assert outcome("run") == outcome("unbroken")
+
+
+@pytest.mark.parametrize(
+    ("problem", "own", "variable"),
+    [
+        ("hyperclean", {}, "hg"),
+        ("hyperrep", {}, "hg"),
+        ("auc", {"problem.warm_start": 0}, "adam_mean"),
+        ("maml", {}, "adam_mean"),
+    ],
+)
+def test_an_estimate_depends_on_the_ranks_by_rounding_only(images, problem, own, variable):
+    # Five chunks and a half, which neither 2 nor 3 ranks share evenly.
+    keys = small(problem) | AUGMENTED | own | {"solver.batch": 44, "run.steps": 1}
+    estimates = []
+    for ranks in (1, 2, 3):
+        run(problem, *FILES, "--model", "resnet20", ranks=ranks, keys=keys, out=f"on{ranks}")
+        estimates.append(dataset(f"on{ranks}/checkpoint.h5", f"solver/{variable}"))
+    assert np.linalg.norm(estimates[0]) > 0
+    for other in estimates[1:]:
+        assert np.linalg.norm(other - estimates[0]) < 1e-5 * np.linalg.norm(estimates[0])
+
+
+@pytest.mark.parametrize("model", MODELS)
+def test_a_prediction_does_not_depend_on_the_other_rows(images, model):
+    run("auc", *FILES, "--model", model, "--steps", 3, keys=small("auc"))
+    features = dataset("test.h5", "features")
+    picks = {"all": np.arange(120), "one": [77], "alike": np.arange(118, 0, -2)}
+    scores = {}
+    for name, rows in picks.items():
+        write_hdf5(f"{name}.h5", features=features[rows])
+        nestgrad("predict", "run", f"{name}.h5", "--out", f"{name}.csv")
+        scores[name] = column(f"{name}.csv", "score")
+        assert np.array_equal(scores[name], scores["all"][rows])
+    assert len(set(scores["all"])) > 100
+
+
+@pytest.mark.parametrize("model", ["linear", "mlp", "lenet", "conv4"])
+@pytest.mark.parametrize("solver", ["fdehbo", "fmbo"])
+def test_exported_features_and_the_head_give_the_predictions(images, model, solver):
+    keys = small("hyperrep") | {"model.hidden": 9}
+    run("hyperrep", *FILES, "--model", model, "--solver", solver, "--steps", 10, keys=keys)
+    nestgrad("predict", "run", "test.h5", "--features", "--out", "features.csv")
+    nestgrad("predict", "run", "test.h5", "--out", "scores.csv")
+    features = np.loadtxt("features.csv", delimiter=",", skiprows=1)[:, 1:]
+    head = dataset("run/result.h5", "y")
+    logits = features @ head[:-2].reshape(2, -1).T + head[-2:]
+    expected = 1 / (1 + np.exp(-np.abs(logits[:, 0] - logits[:, 1])))
+    assert column("scores.csv", "score") == pytest.approx(expected, abs=1e-5)
+
+
+def test_few_shot_learning_carries_over_to_unseen_tasks(alphabets):
+    run(*alphabets, "--steps", 150, keys={"run.baselines": "false"})
+    by_task = column("run/tasks.csv", "accuracy")
+    assert summary()["metrics"]["worst_task_accuracy"] == min(by_task) > 0.75
+    assert summary()["metrics"]["mean_task_accuracy"] == pytest.approx(np.mean(by_task))
+    assert column("run/metrics.csv", "mean_task_accuracy")[0] < np.mean(by_task) - 0.1
+
+    write_class_folders("support", [200, 201, 202], 1, seed=1)
+    write_class_folders("query", [200, 201, 202], 10, seed=50)
+    nestgrad("predict", "run", "query", "--adapt", "support", "--out", "scores.csv")
+    rows = table("scores.csv")
+    assert np.mean([row["file"].startswith(row["prediction"]) for row in rows]) > 0.75
+    alone = nestgrad("predict", "run", f"query/{rows[7]['file']}", "--adapt", "support").stdout
+    assert f",{rows[7]['prediction']},{rows[7]['score']}" in alone
+    assert "--adapt" in refusal("predict", "run", "query")
+    assert "12 classes" in refusal("predict", "run", "query", "--adapt", "seen/task3")
+
+
+def test_episodes_depend_on_the_ranks_by_rounding_only(alphabets):
+    keys = {"run.steps": 1, "run.baselines": "false", "problem.test_episodes": 1}
+    estimates = []
+    for ranks in (1, 3):
+        run(*alphabets, ranks=ranks, keys=keys, out=f"on{ranks}")
+        estimates.append(dataset(f"on{ranks}/checkpoint.h5", "solver/adam_mean"))
+    assert np.linalg.norm(estimates[1] - estimates[0]) < 1e-5 * np.linalg.norm(estimates[0])
+
+
+def test_lengths_in_epochs(images):
+    arguments = ["auc", *FILES, "--set=solver.batch=12", "--set=problem.warm_start=0.5 epochs"]
+    cuts = {"solver.eta_x": "{value = 0.1, kind = 'step', at = ['1 epoch', '2.5 epochs']}"}
+    run(*arguments, "--epochs", 2, keys=cuts)
+    assert summary()["steps"] == 20
+    run(*arguments, "--epochs", 3, "--resume", keys=cuts)
+    in_steps = {"solver.eta_x": "{value = 0.1, kind = 'step', at = [10, 25]}"}
+    run(*arguments, "--steps", 30, keys=in_steps | {"problem.warm_start": 5}, out="steps")
+    assert np.array_equal(answer(), answer("steps"))
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        (["hyperclean", *FILES, "--model", "lenet", "--solver", "fmbo"], "use fdehbo"),
+        (["auc", "--train", "flat.csv", "--model", "conv4"], "data.shape"),
+        (["auc", "--train", "flat.csv", "--set=augment.flip=true"], "need images"),
+        (["auc", *FILES, "--set=augment.crop=12"], "12 x 12"),
+        (["auc", *FILES, "--epochs", 2, "--steps", 5], "run.epochs"),
+        (["auc", *FILES, "--steps", "many epochs"], "run.steps"),
+        (["maml", *FILES, "--set=problem.ways=2", "--set=solver.beta=0.5"], "beta = 1"),
+        (["maml", *FILES, "--set=problem.ways=3"], "lower problem.ways"),
+        (["mixture", *FILES, "--set=solver.scaling=adam"], "simplex"),
+    ],
+)
+def test_refusals(images, arguments, cause):
+    write_table("flat.csv", ["a", "b", "label"], [[1, 2, "x"], [3, 5, "y"], [2, 1, "x"]])
+    assert cause in refusal("run", *arguments, "--out", "run", ranks=2)
+    assert not Path("run/summary.json").exists()

@@ -1,0 +1,20 @@
+#pragma once
+
+#include <gtest/gtest.h>
+#include <hwy/targets.h>
+
+#include <functional>
+
+namespace nestgrad::testing {
+
+/// Runs `test` with each instruction set that this processor has.
+inline void with_each_instruction_set(const std::function<void()>& test) {
+  for (const auto target : hwy::SupportedAndGeneratedTargets()) {
+    SCOPED_TRACE(hwy::TargetName(target));
+    hwy::SetSupportedTargetsForTest(target);
+    test();
+  }
+  hwy::SetSupportedTargetsForTest(0);
+}
+
+}  // namespace nestgrad::testing

@@ -1,0 +1,192 @@
+#include <gtest/gtest.h>
+
+#include <numeric>
+
+#include "nestgrad/core/vector.h"
+#include "nn/layered.h"
+#include "nn/models.h"
+#include "nn/reference_layers.h"
+#include "support/blobs.h"
+#include "support/instruction_sets.h"
+
+namespace nestgrad::testing {
+namespace {
+
+using Values = ReferencePass::Values;
+
+struct Case {
+  std::string name;
+  Architecture net;
+};
+
+/// Each kind of layer comes first once, and once after another, which checks the derivatives in its
+/// inputs. The sizes are odd, and leave a remainder after every tile.
+std::vector<Case> cases() {
+  const auto block = [](Index width, Index stride) {
+    return [=](Architecture& branch) {
+      branch.convolution(width, stride).batch_norm().relu().convolution(width).batch_norm();
+    };
+  };
+  using Net = Architecture;
+  return {
+      {"dense", Net({3, 1, 5}).dense(37).relu().dense(33).dense(3)},
+      {"pooled", Net({11, 9, 3}).pooled_convolution(7, 2).pooled_convolution(13, 1)},
+      {"pooled, wide", Net({12, 41, 1}).pooled_convolution(2, 2).pooled_convolution(16, 0)},
+      {"pooled, tiny", Net({1, 2, 2}).pooled_convolution(6, 2).pooled_convolution(3, 0)},
+      {"convolution", Net({7, 5, 3}).convolution(19).convolution(16, 2).convolution(5, 2)},
+      {"batch norm", Net({3, 5, 2}).batch_norm().convolution(19).batch_norm().relu()},
+      {"residual", Net({5, 7, 3}).convolution(4).residual(block(4, 1)).residual(block(17, 2))},
+      {"average pool", Net({3, 3, 2}).convolution(21).average_pool().dense(2)},
+      {"both layouts", Net({6, 7, 1}).convolution(3).pooled_convolution(5, 2).convolution(4)},
+  };
+}
+
+Values doubles(Index count, std::uint64_t seed, double deviation = 1) {
+  const std::vector<float> values = random_floats(count, seed, deviation);
+  return {values.begin(), values.end()};
+}
+
+/// Near the start, with no parameter left at zero.
+std::vector<float> some_point(const Network& network) {
+  std::vector<float> point(network.sizes().parameters);
+  network.initialize(point, {});
+  const std::vector<float> noise = random_floats(std::ssize(point), 5, 0.02);
+  std::ranges::transform(point, noise, point.begin(), std::plus());
+  return point;
+}
+
+std::vector<float> positive_statistics(Index count) {
+  std::vector<float> values = random_floats(count, 9, 0.3);
+  for (float& value : values) value = std::exp(value);
+  return values;
+}
+
+std::vector<Normalization> normalizations(const std::vector<float>& statistics) {
+  if (statistics.empty()) return {{}};
+  return {{}, {.anchors = 2}, {.fixed = statistics.data()}};
+}
+
+TEST(ReferenceLayers, AgreeWithFiniteDifferences) {
+  constexpr Index kExamples = 3;
+  for (const Case& one : cases()) {
+    const Architecture& net = one.net;
+    const std::vector<float> statistics = positive_statistics(net.statistic_count());
+    for (const Normalization& normalization : normalizations(statistics)) {
+      Values inputs = doubles(kExamples * net.input().size(), 1);
+      Values point = doubles(net.parameter_count(), 2, 0.3), gradient(point.size());
+      const Values weights = doubles(kExamples * net.output().size(), 3);
+      const auto pass = [&] {
+        return reference_pass(net.layers(), inputs, point.data(), normalization);
+      };
+      const auto check = [&](Values& variable, const Values& claimed) {
+        const auto loss_at = [&](double& entry, double value) {
+          const double before = std::exchange(entry, value);
+          const Values outputs = pass().outputs;
+          entry = before;
+          return std::inner_product(weights.begin(), weights.end(), outputs.begin(), 0.0);
+        };
+        for (std::size_t i = 0; i < variable.size(); i += 1 + variable.size() / 60) {
+          double& entry = variable[i];
+          const double slope = (loss_at(entry, entry + 1e-6) - loss_at(entry, entry - 1e-6)) / 2e-6;
+          EXPECT_NEAR(claimed[i], slope, 1e-6 * (1 + std::abs(slope))) << one.name << ' ' << i;
+        }
+      };
+      check(inputs, pass().backward(weights, gradient.data()));
+      check(point, gradient);
+    }
+  }
+}
+
+/// By hand: channel 1 of pixel (y, x) holds 10 y + x, and the one weight picks its neighbour.
+TEST(ReferenceLayers, ConvolveInTheDocumentedOrder) {
+  const Architecture net = Architecture({3, 3, 2}).convolution(2, 2);
+  Values inputs(18), point(net.parameter_count());
+  for (int y = 0; y < 3; ++y) {
+    for (int x = 0; x < 3; ++x) inputs[(3 * y + x) * 2 + 1] = 10 * y + x;
+  }
+  point[((1 * 3 + 2) * 2 + 1) * 2 + 0] = 1;  // The middle row, the right column, input 1, output 0.
+  EXPECT_EQ(reference_pass(net.layers(), inputs, point.data(), {}).outputs,
+            (Values{1, 0, 0, 0, 21, 0, 0, 0}));
+}
+
+/// The outputs, the gradient and the statistics of one pass.
+std::vector<Vector<float>> results(Network& network, Index input_size, Index examples,
+                                   Normalization normalization) {
+  const Network::Sizes& sizes = network.sizes();
+  const std::vector<float> inputs = random_floats(examples * (input_size + 3), 1);
+  const std::vector<float> point = some_point(network);
+  const std::vector<float> deltas = random_floats(sizes.outputs * examples, 3);
+  Vector<float> outputs(deltas.size()), gradient = Vector<float>::Constant(sizes.parameters, 0.1F);
+  Vector<float> statistics = Vector<float>::Zero(sizes.statistics);
+  if (normalization.fixed == nullptr) normalization.sums = statistics.data();
+  network.forward({inputs.data(), examples, input_size, input_size + 3}, std::array{point.data()},
+                  normalization);
+  for (Index i = 0; i < outputs.size(); ++i) {
+    outputs[i] = std::exchange(network.outputs(0)[i / examples][i % examples], deltas[i]);
+  }
+  network.backward(gradient.data());
+  return {outputs, gradient, statistics};
+}
+
+void expect_agreement(Network& tuned, Network& reference, Index input_size, Index examples) {
+  const std::vector<float> statistics = positive_statistics(tuned.sizes().statistics);
+  for (const Normalization& normalization : normalizations(statistics)) {
+    if (normalization.anchors > examples) continue;
+    const auto expected = results(reference, input_size, examples, normalization);
+    with_each_instruction_set([&] {
+      const auto found = results(tuned, input_size, examples, normalization);
+      for (std::size_t i = 0; i < found.size(); ++i) {
+        EXPECT_LE((found[i] - expected[i]).norm(), 2e-5 * expected[i].norm())
+            << examples << " examples, result " << i;
+      }
+    });
+  }
+}
+
+TEST(TunedLayers, AgreeWithTheReference) {
+  for (const Case& one : cases()) {
+    SCOPED_TRACE(one.name);
+    const auto tuned = make_tuned_layers(one.net, 37), plain = make_reference_layers(one.net, 37);
+    // The larger block comes first, so that it leaves stale values behind.
+    for (const Index examples : {37, 1, 5, 16}) {
+      expect_agreement(*tuned, *plain, one.net.input().size(), examples);
+    }
+  }
+}
+
+TEST(TunedLayers, ForgetABlockThatWasNotFinite) {
+  for (const Case& one : cases()) {
+    const auto network = make_tuned_layers(one.net, 16);
+    const Index size = one.net.input().size();
+    const auto before = results(*network, size, 3, {});
+    const std::vector<float> poison(16 * size, NAN), point = some_point(*network);
+    std::vector<float> gradient(point.size());
+    network->forward({poison.data(), 16, size}, std::array{point.data()}, {});
+    network->backward(gradient.data());
+    EXPECT_TRUE(std::ranges::any_of(gradient, [](float g) { return std::isnan(g); })) << one.name;
+    EXPECT_EQ(results(*network, size, 3, {}), before) << one.name;
+  }
+}
+
+TEST(Models, AgreeWithTheReferenceOnAnyImage) {
+  for (const char* kind : {"lenet", "conv4", "resnet20"}) {
+    for (const std::vector<Index>& shape : {std::vector<Index>{9, 7, 2}, {17, 3}}) {
+      SCOPED_TRACE(kind);
+      expect_agreement(*make_network({kind, {}, "tuned"}, shape, 3),
+                       *make_network({kind, {}, "reference"}, shape, 3), Volume::of(shape).size(),
+                       5);
+    }
+  }
+}
+
+TEST(Models, HaveThePublishedSizes) {
+  const auto count = [](const char* kind, const std::vector<Index>& shape) {
+    return make_network({kind}, shape, 10)->sizes().parameters;
+  };
+  EXPECT_EQ(make_body({"lenet"}, {28, 28})->sizes().parameters, 60856);
+  EXPECT_EQ(count("lenet", {28, 28}), 60856 + 850);
+  EXPECT_EQ(count("resnet20", {32, 32, 3}), 269722);
+}
+
+}  // namespace
+}  // namespace nestgrad::testing
