@@ -140,8 +140,8 @@ struct Step {
 
   ReferencePass batch_norm() const {
     const Index channels = plan.in.channels, offset = plan.offset;
-    const Index count =
-        (normalization.anchors > 0 ? normalization.anchors : examples) * plan.in.size();
+    const Index anchors = normalization.anchors > 0 ? normalization.anchors : examples;
+    const Index count = normalization.fixed != nullptr ? 0 : anchors * plan.in.size();
     const Values found = statistics(count);
     Values factors(channels), standard(in.size()), out(in.size());
     for (Index i = 0; i < std::ssize(in); ++i) {

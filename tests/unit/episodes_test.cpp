@@ -11,7 +11,7 @@ namespace {
 
 /// `sizes[task][label]` rows of each class.
 Dataset tasks_of(const std::vector<std::vector<Index>>& sizes) {
-  Dataset data{.source = "tasks", .shape = {4, 4}};
+  Dataset data;
   for (std::int32_t task = 0; task < std::ssize(sizes); ++task) {
     data.groups.names.push_back("task" + std::to_string(task));
     for (std::int32_t label = 0; label < std::ssize(sizes[task]); ++label) {

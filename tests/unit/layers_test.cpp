@@ -61,9 +61,9 @@ std::vector<float> positive_statistics(Index count) {
   return values;
 }
 
-std::vector<Normalization> normalizations(const std::vector<float>& statistics) {
+std::vector<Normalization> normalizations(const std::vector<float>& statistics, Index examples) {
   if (statistics.empty()) return {{}};
-  return {{}, {.anchors = 2}, {.fixed = statistics.data()}};
+  return {{}, {.anchors = 2 * examples / 3}, {.fixed = statistics.data()}};
 }
 
 TEST(ReferenceLayers, AgreeWithFiniteDifferences) {
@@ -71,7 +71,7 @@ TEST(ReferenceLayers, AgreeWithFiniteDifferences) {
   for (const Case& one : cases()) {
     const Architecture& net = one.net;
     const std::vector<float> statistics = positive_statistics(net.statistic_count());
-    for (const Normalization& normalization : normalizations(statistics)) {
+    for (const Normalization& normalization : normalizations(statistics, kExamples)) {
       Values inputs = doubles(kExamples * net.input().size(), 1);
       Values point = doubles(net.parameter_count(), 2, 0.3), gradient(point.size());
       const Values weights = doubles(kExamples * net.output().size(), 3);
@@ -130,8 +130,7 @@ std::vector<Vector<float>> results(Network& network, Index input_size, Index exa
 
 void expect_agreement(Network& tuned, Network& reference, Index input_size, Index examples) {
   const std::vector<float> statistics = positive_statistics(tuned.sizes().statistics);
-  for (const Normalization& normalization : normalizations(statistics)) {
-    if (normalization.anchors > examples) continue;
+  for (const Normalization& normalization : normalizations(statistics, examples)) {
     const auto expected = results(reference, input_size, examples, normalization);
     with_each_instruction_set([&] {
       const auto found = results(tuned, input_size, examples, normalization);
@@ -174,7 +173,7 @@ TEST(Models, AgreeWithTheReferenceOnAnyImage) {
       SCOPED_TRACE(kind);
       expect_agreement(*make_network({kind, {}, "tuned"}, shape, 3),
                        *make_network({kind, {}, "reference"}, shape, 3), Volume::of(shape).size(),
-                       5);
+                       11);
     }
   }
 }

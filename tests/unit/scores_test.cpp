@@ -51,7 +51,7 @@ LabelNoise estimate(const std::function<Index(Index truth, Random&)>& wrong_labe
   std::vector<float> model(kClasses * (kClasses + 1));
   for (Index c = 0; c < kClasses; ++c) model[c * kClasses + c] = 20;
   Classifier classifier({}, data.schema, kClasses);
-  return {classifier, noisy, model.data()};
+  return {classifier, noisy, {model}};
 }
 
 TEST(LabelNoise, FindsEvenNoise) {
