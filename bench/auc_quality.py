@@ -10,7 +10,7 @@ import argparse
 import itertools
 import statistics
 
-from harness import ROOT, run
+from harness import PLAIN_ONLY, ROOT, run
 
 CONFIG = ROOT / "configs/auc-fashion.toml"
 RATES = (0.1, 0.3, 0.9)
@@ -18,11 +18,9 @@ DECAYS = (1e-4, 1e-3, 3e-3, 1e-2)
 
 
 def cross_entropy(share: float, seed: int, rate: float, decay: float) -> float:
-    """The warm start is plain training, and a solver's step of 1e-9 leaves it as it is."""
     keys = {"problem.imbalance": share, "run.seed": seed, "sgd.rate": rate}
-    keys |= {"sgd.weight_decay": decay, "problem.warm_start": 4500, "run.steps": 1}
-    idle = {"solver.eta_x": 1e-9, "problem.inner_step": 0, "run.baselines": "false"}
-    return run(CONFIG, keys | idle)["metrics"]["test_auc"]
+    keys |= {"sgd.weight_decay": decay, "problem.warm_start": 4500}
+    return run(CONFIG, keys | PLAIN_ONLY)["metrics"]["test_auc"]
 
 
 def main() -> None:

@@ -17,17 +17,45 @@ ROOT = BENCH.parent
 FASHION = Path("/usr/share/datasets/fashion-mnist")
 
 
-def run(subject: Path | str, keys: Mapping[str, object], out: Path | None = None) -> dict[str, Any]:
-    """Run nestgrad in one process, and return its summary."""
+STOPPED = 75
+# auc's warm start is plain training, and one solver's step of 1e-9 leaves it as it is.
+PLAIN_ONLY: dict[str, object] = {
+    "run.steps": 1,
+    "solver.eta_x": 1e-9,
+    "problem.inner_step": 0,
+    "run.baselines": "false",
+}
+
+Summary = dict[str, Any]
+
+
+def run(
+    subject: Path | str, keys: Mapping[str, object], out: Path | None = None, ranks: int = 1
+) -> Summary:
+    """Run nestgrad, or go on with the run in `out`, and return its summary."""
     with tempfile.TemporaryDirectory() as scratch:
         directory = out or Path(scratch)
         settings = [f"--set={key}={value}" for key, value in keys.items()]
+        launcher = ["mpirun", "--allow-run-as-root", "-np", str(ranks)] if ranks > 1 else []
         program = os.environ.get("NESTGRAD", str(ROOT / "build/bin/nestgrad"))
-        command = [program, "run", str(subject), "--out", str(directory), *settings]
-        done = subprocess.run(command, capture_output=True, text=True)
-        if done.returncode != 0:
+        command = [*launcher, program, "run", str(subject), "--out", str(directory), "--resume"]
+        done = subprocess.run([*command, *settings], capture_output=True, text=True)
+        if done.returncode != 0 and not (done.returncode == STOPPED and "run.time_limit" in keys):
             sys.exit(done.stderr)
         return json.loads((directory / "summary.json").read_text())
+
+
+def run_for(
+    seconds: float, subject: Path, keys: Mapping[str, object], out: Path, ranks: int
+) -> Summary:
+    """Take as many steps as fit in this time, over all invocations, and then finish the run."""
+    summary: Summary = {"seconds": 0}
+    if (out / "summary.json").exists():
+        summary = json.loads((out / "summary.json").read_text())
+    if summary.get("status") != "finished" or summary["seconds"] < seconds:
+        limit = max(seconds - summary["seconds"], 1)
+        summary = run(subject, {**keys, "run.steps": 10**9, "run.time_limit": limit}, out, ranks)
+    return run(subject, {**keys, "run.steps": max(summary["steps"], 1)}, out, ranks)
 
 
 def idx_bytes(name: str, header: int) -> bytes:
