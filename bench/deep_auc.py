@@ -6,7 +6,6 @@ The runs keep their checkpoints in --out, so the same command goes on after a st
 from __future__ import annotations
 
 import argparse
-import csv
 from pathlib import Path
 
 from harness import PLAIN_ONLY, ROOT, run, run_for
@@ -14,6 +13,7 @@ from harness import PLAIN_ONLY, ROOT, run, run_for
 CONFIG = ROOT / "configs/auc-cifar10.toml"
 WARM_START = 2000
 EPOCH_STEPS = 218
+PASSES_A_STEP = 3  # Of a minibatch through the network and back, where plain training has one.
 
 
 def main() -> None:
@@ -30,9 +30,7 @@ def main() -> None:
     if (args.train / "dog").is_dir():
         keys["problem.positive"] = ["dog", "frog", "horse", "ship", "truck"]
     ours = run_for(60 * args.minutes, CONFIG, keys, args.out / "auc", args.ranks)
-    with open(args.out / "auc/metrics.csv", newline="") as file:
-        warm_seconds = float(next(csv.DictReader(file))["seconds"])
-    plain_steps = round(WARM_START * ours["seconds"] / warm_seconds)
+    plain_steps = WARM_START + PASSES_A_STEP * ours["steps"]
     keys |= PLAIN_ONLY | {"problem.warm_start": plain_steps}
     plain = run(CONFIG, keys, args.out / "cross_entropy", args.ranks)
 

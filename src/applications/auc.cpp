@@ -83,10 +83,10 @@ class Auc final : public Application {
            "The weight of |w|^2 / 2 in plain training");
   }
 
-  void bind(const Data& data, const RunOptions& run, const Notify& /*notify*/) override {
+  void bind(const Data& data, const RunOptions& run, const Notify& notify) override {
     data_ = &data;
     run_ = &run;
-    classifier_.emplace(learner_.classifier(data.schema, 1));
+    classifier_.emplace(learner_.classifier(data.schema, 1, notify));
     sides_ = side_of_classes(data.train, positive_);
     train_ = two_sided(data.train);
     validation_ = two_sided(data.validation);

@@ -68,7 +68,7 @@ class Hyperclean final : public Application {
     data_ = &data;
     run_ = &run;
     const std::vector<std::string>& classes = data.schema.classes;
-    classifier_.emplace(learner_.classifier(data.schema, std::ssize(classes)));
+    classifier_.emplace(learner_.classifier(data.schema, std::ssize(classes), notify));
     noisy_ = {&data.train, data.train.labels.codes};
     corrupt(noisy_.labels, std::ssize(classes), noise_, Random(run.key("noise")));
     trusted_ = {&data.validation, data.validation.labels.codes,

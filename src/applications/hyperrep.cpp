@@ -48,8 +48,8 @@ class Hyperrep final : public Application {
     data_ = &data;
     run_ = &run;
     learner_.prefer(data.schema, "lenet", "mlp");
+    whole_.emplace(learner_.classifier(data.schema, std::ssize(data.schema.classes), notify));
     body_.emplace(make_body(learner_.model, data.schema.shape), data.schema, learner_.augmentation);
-    whole_.emplace(learner_.classifier(data.schema, std::ssize(data.schema.classes)));
     lower_ = {&data.train, data.train.labels.codes};
     const Dataset& upper = data.validation.empty() ? data.train : data.validation;
     upper_ = {&upper, upper.labels.codes};
@@ -65,8 +65,10 @@ class Hyperrep final : public Application {
     const auto plain_rate = [&] { return stable_step(batch_, 0); };
     choose_scaling(settings, "solver", true, "alpha", plain_rate, 3 * kAdamRate);
     choose_scaling(settings, "sgd", true, "rate", plain_rate, 3 * kAdamRate);
-    settings.choose("solver.beta", 0.1);
-    settings.choose("solver.lambda", 0.05);
+    // The last layer's curvature grows with the number of features, each of which is about 1.
+    const double head_rate = std::min(0.1, 8.0 / body_->outputs());
+    settings.choose("solver.beta", rounded(head_rate));
+    settings.choose("solver.lambda", rounded(head_rate / 2));
   }
 
   std::vector<Phase> plan() override {

@@ -1,8 +1,11 @@
 #include "applications/learner.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 
 #include "applications/training.h"
+#include "data/file_bytes.h"
 
 namespace nestgrad {
 
@@ -27,10 +30,28 @@ DataNeeds Learner::needs(DataNeeds own) const {
   return own;
 }
 
+Classifier Learner::classifier(const Schema& schema, Index outputs, const Notify& notify) const {
+  constexpr Index kUsualSide = 32;
+  const Volume image = Volume::of(schema.shape);
+  if (model.convolutional()) {
+    const Architecture body = body_of(model, schema.shape);
+    const std::string what =
+        fmt::format("{} on images of {} x {}", model.kind, image.height, image.width);
+    // The values, their derivatives and their copies in other layouts.
+    require_memory(3.0 * sizeof(float) * body.value_count() * model.block_rows(body),
+                   what + ", which data.image_size would shrink,");
+    if (const Index times = image.pixels() / (kUsualSide * kUsualSide); times > 4) {
+      notify(fmt::format("{} is about {} times slower than with data.image_size = {}", what, times,
+                         kUsualSide));
+    }
+  }
+  return {model, schema, outputs, augmentation};
+}
+
 void Learner::choose(Settings& settings, const Data& data, Index step_rows) const {
   settings.choose("model.kind", model.kind);
   // The models with batch norm are large enough to learn their images by heart.
-  const bool large = make_network(model, data.schema.shape, 1)->sizes().statistics > 0;
+  const bool large = body_of(model, data.schema.shape).statistic_count() > 0;
   const Volume shape = Volume::of(data.schema.shape);
   settings.choose("augment.crop", large ? std::min(shape.height, shape.width) / 10 : 0);
 

@@ -17,9 +17,8 @@ struct Learner {
   /// `step_rows` is about how many rows a step takes through the model and back.
   void choose(Settings& settings, const Data& data, Index step_rows) const;
 
-  Classifier classifier(const Schema& schema, Index outputs) const {
-    return {model, schema, outputs, augmentation};
-  }
+  /// Throws an InputError if the images are too large for it.
+  Classifier classifier(const Schema& schema, Index outputs, const Notify& notify) const;
 
   ModelOptions model;
   Augmentation augmentation;

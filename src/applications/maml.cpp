@@ -62,7 +62,7 @@ class Maml final : public Application {
     if (scored_.empty()) scored_.push_back({"train", &data.train});
     if (data.schema.classes.empty()) return bind_episodes(notify);
 
-    classifier_.emplace(learner_.classifier(data.schema, std::ssize(data.schema.classes)));
+    classifier_.emplace(learner_.classifier(data.schema, std::ssize(data.schema.classes), notify));
     train_ = {&data.train, data.train.labels.codes};
     for (Scored& set : scored_) set.tasks.emplace(train_, *set.data, notify);
   }
@@ -144,7 +144,7 @@ class Maml final : public Application {
                          episode_.shots));
     }
     learner_.model.norm_rows = episode_.rows();
-    classifier_.emplace(learner_.classifier(data_->schema, episode_.ways));
+    classifier_.emplace(learner_.classifier(data_->schema, episode_.ways, notify));
     episodes_.emplace(data_->train, episode_, notify);
     for (Scored& set : scored_) {
       set.episodes.emplace(*set.data, episode_,

@@ -78,13 +78,13 @@ class Mixture final : public Application {
            "The weight of |w|^2 / 2 in plain training");
   }
 
-  void bind(const Data& data, const RunOptions& run, const Notify& /*notify*/) override {
+  void bind(const Data& data, const RunOptions& run, const Notify& notify) override {
     if (data.validation.empty()) {
       throw InputError("mixture needs some labelled rows of the target; give --validation FILE");
     }
     data_ = &data;
     run_ = &run;
-    classifier_.emplace(learner_.classifier(data.schema, std::ssize(data.schema.classes)));
+    classifier_.emplace(learner_.classifier(data.schema, std::ssize(data.schema.classes), notify));
     sources_ = {&data.train, data.train.labels.codes};
     target_ = {&data.validation, data.validation.labels.codes};
   }

@@ -63,7 +63,8 @@ void refuse_changed_method(const Settings& stored, const Settings& resolved,
                            const std::string& checkpoint) {
   const auto compare = [&](const std::string& key) {
     // The data is compared by content, so its files may move.
-    if (may_change_on_resume(key) || (is_within(key, "data") && key != "data.scaling")) return;
+    const bool reads_data = is_within(key, "data") && key != "data.scaling" && key != "data.shape";
+    if (may_change_on_resume(key) || reads_data) return;
     const Setting *before = stored.find(key), *now = resolved.find(key);
     // A key that is newer than the checkpoint has its default.
     if (before == nullptr || (now != nullptr && before->value == now->value)) return;

@@ -32,6 +32,7 @@ Volume Volume::of(const std::vector<Index>& shape) {
 Architecture& Architecture::add(LayerPlan layer) {
   layer.offset = parameter_count_;
   parameter_count_ += layer.weights + layer.biases;
+  value_count_ += layer.out.size();
   output_ = layer.out;
   layers_.push_back(std::move(layer));
   return *this;

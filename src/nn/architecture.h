@@ -73,6 +73,8 @@ class Architecture {
   Volume output() const { return output_; }
   Index parameter_count() const { return parameter_count_; }
   Index statistic_count() const { return statistic_count_; }
+  /// Of one example: its inputs, and the outputs of every layer.
+  Index value_count() const { return value_count_; }
 
   /// Normal weights that keep the signal's size from layer to layer, and zero for the rest.
   void initialize(std::span<float> parameters, const RandomKey& key) const;
@@ -85,6 +87,7 @@ class Architecture {
   std::vector<LayerPlan> layers_;
   Index parameter_count_ = 0;
   Index statistic_count_ = 0;
+  Index value_count_ = input_.size();
 };
 
 }  // namespace nestgrad

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <optional>
 #include <utility>
 
 #include "nn/layer.h"
@@ -92,10 +93,11 @@ class Sequence final : public Layer {
   std::vector<std::unique_ptr<Layer>> layers_;
 };
 
-Index largest_outputs(const std::vector<LayerPlan>& plans) {
+/// The most derivatives that pass between two layers, for one example.
+Index widest_link(const std::vector<LayerPlan>& plans) {
   Index largest = 0;
   for (const LayerPlan& plan : plans) {
-    largest = std::max({largest, plan.out.size(), largest_outputs(plan.branch)});
+    largest = std::max({largest, plan.out.size(), widest_link(plan.branch)});
   }
   return largest;
 }
@@ -106,7 +108,7 @@ class TunedLayers final : public LayeredNetwork {
       : LayeredNetwork(architecture, block_rows),
         layers_(make_sequence(architecture_.layers(), block_rows, true, Layout::kColumns)),
         outputs_(sizes().outputs, block_rows) {
-    const Index largest = std::max(largest_outputs(architecture_.layers()), input_size());
+    const Index largest = widest_link(architecture_.layers());
     for (std::size_t i = 0; i < pass_.spares.size(); ++i) spares_.emplace_back(largest, block_rows);
     std::ranges::transform(spares_, pass_.spares.begin(), [](Values& spare) { return &spare; });
   }
@@ -117,7 +119,8 @@ class TunedLayers final : public LayeredNetwork {
     pass_.parameters = points[0];
     pass_.normalization = normalization;
     if (inputs.stride != inputs.columns) {
-      const Matrix gapless = inputs_.view(Layout::kRows, inputs.columns, inputs.rows);
+      if (!inputs_) inputs_.emplace(inputs.columns, sizes().block_rows);
+      const Matrix gapless = inputs_->view(Layout::kRows, inputs.columns, inputs.rows);
       copy(gapless, inputs);
       inputs = gapless;
     }
@@ -135,11 +138,9 @@ class TunedLayers final : public LayeredNetwork {
   }
 
  private:
-  Index input_size() const { return architecture_.input().size(); }
-
   std::unique_ptr<Layer> layers_;
   Values outputs_;
-  Values inputs_{input_size(), sizes().block_rows};
+  std::optional<Values> inputs_;
   std::vector<Values> spares_;
   Pass pass_;
 };

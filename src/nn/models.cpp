@@ -49,21 +49,8 @@ ModelInfo find_model(const std::string& name) {
   throw InputError(fmt::format("this version of nestgrad has no model '{}'", name));
 }
 
-Architecture body_of(const ModelOptions& options, const std::vector<Index>& shape) {
-  const ModelInfo model = find_model(options.kind);
-  if (model.convolutional && shape.size() == 1) {
-    throw InputError(
-        fmt::format("{} takes images, but these rows are flat; if their {} features are pixels, "
-                    "give data.shape = [height, width] or [height, width, channels]",
-                    model.name, shape[0]));
-  }
-  Architecture net(Volume::of(shape));
-  model.add_body(net, options);
-  return net;
-}
-
 std::unique_ptr<Network> make_layered(const Architecture& net, const ModelOptions& options) {
-  const Index rows = net.statistic_count() > 0 ? options.norm_rows : Network::kBlockRows;
+  const Index rows = options.block_rows(net);
   return options.kernels == "tuned" ? make_tuned_layers(net, rows)
                                     : make_reference_layers(net, rows);
 }
@@ -90,6 +77,19 @@ void ModelOptions::declare(Options& option) {
 }
 
 bool ModelOptions::convolutional() const { return find_model(kind).convolutional; }
+
+Architecture body_of(const ModelOptions& options, const std::vector<Index>& shape) {
+  const ModelInfo model = find_model(options.kind);
+  if (model.convolutional && shape.size() == 1) {
+    throw InputError(
+        fmt::format("{} takes images, but these rows are flat; if their {} features are pixels, "
+                    "give data.shape = [height, width] or [height, width, channels]",
+                    model.name, shape[0]));
+  }
+  Architecture net(Volume::of(shape));
+  model.add_body(net, options);
+  return net;
+}
 
 std::unique_ptr<Network> make_network(const ModelOptions& options, const std::vector<Index>& shape,
                                       Index outputs) {

@@ -21,6 +21,10 @@ struct ModelOptions {
   void declare(Options& option);
   /// Whether it takes images only.
   bool convolutional() const;
+  /// The examples in a pass through these layers.
+  Index block_rows(const Architecture& net) const {
+    return net.statistic_count() > 0 ? norm_rows : Network::kBlockRows;
+  }
 };
 
 struct ModelInfo {
@@ -33,7 +37,10 @@ struct ModelInfo {
 
 std::vector<ModelInfo> all_models();
 
-/// `shape` is that of one example. Throws an InputError if the model cannot take it.
+/// The layers below the last. `shape` is that of one example. Throws an InputError if the model
+/// cannot take it.
+Architecture body_of(const ModelOptions& options, const std::vector<Index>& shape);
+
 std::unique_ptr<Network> make_network(const ModelOptions& options, const std::vector<Index>& shape,
                                       Index outputs);
 /// The same without its last layer, whose parameters come last. Its outputs are the features.
