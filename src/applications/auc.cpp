@@ -101,7 +101,9 @@ class Auc final : public Application {
   }
 
   void choose(Settings& settings) override {
-    learner_.choose(settings, *data_, 3 * batch_);
+    const Index held_out = data_->test.rows + data_->validation.rows;
+    learner_.choose(settings, data_->schema, 3 * batch_,
+                    held_out > 0 ? held_out : std::ssize(used_rows_));
     settings.choose("run.epoch_steps", (positives_ + negatives_ + batch_ - 1) / batch_);
     const bool deep = learner_.model.convolutional();
     // The rarer side limits what can be learnt. The AUC loss is flatter than the cross-entropy, so

@@ -48,6 +48,7 @@ void EpisodeOptions::declare(Options& option) {
   if (ways == 1) option.refuse("problem.ways", "an episode needs two classes or more");
   option("problem.shots", shots, {1, 100}, "Rows of each class that an episode adapts on");
   option("problem.queries", queries, {1, 100}, "Rows of each class that an episode is scored on");
+  option("problem.test_episodes", test_episodes, {1, 1e6}, "Episodes that score each task");
   option("problem.reorient", reorient,
          "Turn or mirror all the images of a training episode alike, which makes new classes");
 }

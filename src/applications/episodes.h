@@ -15,6 +15,7 @@ struct EpisodeOptions {
   Index shots = 1;
   Index queries = 2;
   bool reorient = true;
+  Index test_episodes = 200;
 
   void declare(Options& option);
   Index support_rows() const { return ways * shots; }
@@ -33,6 +34,7 @@ class Episodes {
   Episodes(const Dataset& data, const EpisodeOptions& options, const Notify& notify);
 
   Index task_count() const { return std::ssize(names_); }
+  Index rows_in_episode() const { return options_.rows(); }
   const std::vector<std::string>& names() const { return names_; }
 
   /// Valid until the next draw.

@@ -1,7 +1,5 @@
 #include "applications/fed_network.h"
 
-#include "nn/layered.h"
-
 namespace nestgrad {
 
 void FedNetwork::initialize(View<float> parameters, const RandomKey& key) const {
@@ -49,9 +47,9 @@ std::vector<float> FedNetwork::apply(const Dataset& data, const Sample& sample,
 
 std::vector<float> FedNetwork::apply(const Dataset& data, Rows rows, const FrozenModel& model) {
   std::vector<Index> filled(rows.begin(), rows.end());
-  // A short block would get other kernels, whose rounding differs.
-  const bool layered = dynamic_cast<const LayeredNetwork*>(network_.get()) != nullptr;
-  while (layered && filled.size() % block_rows() != 0) filled.push_back(filled.back());
+  while (network_->sizes().whole_blocks && filled.size() % block_rows() != 0) {
+    filled.push_back(filled.back());
+  }
   std::vector<float> values = apply(data, model.sees(filled), model.parameters.data());
   values.resize(rows.size() * outputs());
   return values;

@@ -19,8 +19,7 @@ Feeder::Feeder(const Schema& schema, const Augmentation& augmentation, Index blo
     : schema_(schema),
       augmentation_(augmentation),
       shape_(Volume::of(schema.shape)),
-      gathered_(block_rows, shape_.size()),
-      moved_(schema.shape.size() > 1 ? block_rows : 0, shape_.size()) {
+      gathered_(block_rows, shape_.size()) {
   gathered_rows_.reserve(block_rows);
   if (augmentation.any() && schema.shape.size() == 1) {
     throw InputError(
@@ -38,7 +37,8 @@ ConstMatrix Feeder::inputs(const Dataset& data, const Sample& block) {
   const bool augmented = block.noise && augmentation_.any();
   if (!augmented && block.orientation == 0) return plain;
 
-  const Matrix moved = moved_.corner(plain.rows, plain.columns);
+  if (!moved_) moved_.emplace(gathered_.left(0).rows, shape_.size());
+  const Matrix moved = moved_->corner(plain.rows, plain.columns);
   const RandomKey key = block.noise.value_or(RandomKey()).child("augment");
   const Index crop = augmented ? augmentation_.crop : 0;
   for (Index i = 0; i < plain.rows; ++i) {

@@ -35,7 +35,7 @@ class Feeder {
   Augmentation augmentation_;
   Volume shape_;
   Buffer gathered_;
-  Buffer moved_;
+  std::optional<Buffer> moved_;
   const Dataset* gathered_from_ = nullptr;
   std::vector<Index> gathered_rows_;
 };

@@ -1,5 +1,7 @@
 #include "applications/few_shot_problem.h"
 
+#include <stdexcept>
+
 #include "applications/scores.h"
 
 namespace nestgrad {
@@ -27,7 +29,11 @@ FewShotProblem::FewShotProblem(Classifier& classifier, Episodes& episodes,
       episodes_(episodes),
       step_(classifier, options.inner),
       weight_decay_(static_cast<float>(options.weight_decay)),
-      initial_key_(initial_key) {}
+      initial_key_(initial_key) {
+  if (classifier.statistic_count() > 0 && classifier.block_rows() < episodes.rows_in_episode()) {
+    throw std::logic_error("batch norm must take a whole episode in one block");
+  }
+}
 
 void FewShotProblem::initialize(View<float> x, View<float> y) {
   classifier_.initialize(x, initial_key_);
@@ -90,14 +96,13 @@ std::optional<double> FewShotProblem::h_value(ConstView<float> x) {
   return weight_decay_ / 2 * x.cast<double>().squaredNorm();
 }
 
-std::vector<TaskScore> FewShotProblem::scores(Episodes& episodes, Index count,
-                                              const ConstView<float>& model) {
+std::vector<TaskScore> FewShotProblem::scores(Index count, const ConstView<float>& model) {
   std::vector<TaskScore> scores;
   std::vector<std::int32_t> labels;
-  for (Index task = 0; task < episodes.task_count(); ++task) {
-    TaskScore& score = scores.emplace_back(TaskScore{episodes.names()[task], 0, 0});
+  for (Index task = 0; task < episodes_.task_count(); ++task) {
+    TaskScore& score = scores.emplace_back(TaskScore{episodes_.names()[task], 0, 0});
     for (Index i = 0; i < count; ++i) {
-      const auto episode = episodes.draw(task, Random(RandomKey().child(score.task), i), false);
+      const auto episode = episodes_.draw(task, Random(RandomKey().child(score.task), i), false);
       const std::vector<float> logits =
           classifier_.apply(*episode.examples.data, adapt(episode, model), adapted_.data());
       labels.clear();

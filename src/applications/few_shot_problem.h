@@ -32,7 +32,7 @@ class FewShotProblem final : public CompositionalProblem<float> {
   std::optional<double> h_value(ConstView<float> x) override;
 
   /// Each task's accuracy over `count` episodes, which are the same for every model.
-  std::vector<TaskScore> scores(Episodes& episodes, Index count, const ConstView<float>& model);
+  std::vector<TaskScore> scores(Index count, const ConstView<float>& model);
 
  private:
   /// Sets `adapted_`, and returns the rows to pass through it, which end with the query's. Batch

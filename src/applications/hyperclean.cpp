@@ -76,7 +76,7 @@ class Hyperclean final : public Application {
   }
 
   void choose(Settings& settings) override {
-    learner_.choose(settings, *data_, 4 * batch_);
+    learner_.choose(settings, data_->schema, 4 * batch_, data_->test.rows + data_->validation.rows);
     const auto rows = static_cast<double>(data_->train.rows);
     settings.choose("problem.l2", rounded(2 / rows));
     // Many more passes would let a model learn the wrong labels by heart.
@@ -87,7 +87,8 @@ class Hyperclean final : public Application {
     const double step = stable_step(batch_, decay);
     settings.choose("solver.beta", rounded(step));
     settings.choose("solver.lambda", rounded(step));
-    settings.choose("solver.alpha", rounded(rows / 200));
+    choose_scaling(
+        settings, "solver", false, "alpha", [&] { return rows / 200; }, 10 * kAdamRate);
     choose_scaling(settings, "sgd", learner_.model.convolutional(), "rate",
                    [&] { return 0.5 * stable_step(sgd_.batch, decay); });
   }

@@ -47,7 +47,7 @@ class Hyperrep final : public Application {
   void bind(const Data& data, const RunOptions& run, const Notify& notify) override {
     data_ = &data;
     run_ = &run;
-    learner_.prefer(data.schema, "lenet", "mlp");
+    learner_.settle_kind(data.schema);
     whole_.emplace(learner_.classifier(data.schema, std::ssize(data.schema.classes), notify));
     body_.emplace(make_body(learner_.model, data.schema.shape), data.schema, learner_.augmentation);
     lower_ = {&data.train, data.train.labels.codes};
@@ -59,7 +59,9 @@ class Hyperrep final : public Application {
   }
 
   void choose(Settings& settings) override {
-    learner_.choose(settings, *data_, 2 * batch_);
+    const Index held_out = data_->test.rows + data_->validation.rows;
+    learner_.choose(settings, data_->schema, 2 * batch_,
+                    held_out > 0 ? held_out : data_->train.rows);
     settings.choose("problem.weight_decay", rounded(5.0 / upper_.data->rows));
     StableStep stable_step(*whole_, lower_, data_->train.rows, run_->key("model"));
     const auto plain_rate = [&] { return stable_step(batch_, 0); };
@@ -110,7 +112,7 @@ class Hyperrep final : public Application {
 
   HyperrepOptions options_;
   Index batch_ = 0;
-  Learner learner_;
+  Learner learner_{"lenet", "mlp"};
   SgdOptions sgd_;
   SolverFactory<float, BilevelProblem> make_solver_;
 

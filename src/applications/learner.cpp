@@ -16,17 +16,17 @@ Settings Learner::with_defaults(Settings own) {
 
 void Learner::declare(Options& option) {
   model.declare(option);
-  kind_is_auto = option.is_automatic("model.kind");
+  kind_is_auto_ = option.is_automatic("model.kind");
+  if (kind_is_auto_) model.kind = for_images_;
   augmentation.declare(option);
 }
 
-void Learner::prefer(const Schema& schema, const std::string& for_images,
-                     const std::string& for_rows) {
-  if (kind_is_auto) model.kind = schema.shape.size() > 1 ? for_images : for_rows;
+void Learner::settle_kind(const Schema& schema) {
+  if (kind_is_auto_ && schema.shape.size() == 1) model.kind = for_rows_;
 }
 
 DataNeeds Learner::needs(DataNeeds own) const {
-  own.convolutional = kind_is_auto || model.convolutional();
+  own.convolutional = model.convolutional();
   return own;
 }
 
@@ -48,17 +48,17 @@ Classifier Learner::classifier(const Schema& schema, Index outputs, const Notify
   return {model, schema, outputs, augmentation};
 }
 
-void Learner::choose(Settings& settings, const Data& data, Index step_rows) const {
+void Learner::choose(Settings& settings, const Schema& schema, Index step_rows,
+                     Index evaluation_rows) const {
   settings.choose("model.kind", model.kind);
   // The models with batch norm are large enough to learn their images by heart.
-  const bool large = body_of(model, data.schema.shape).statistic_count() > 0;
-  const Volume shape = Volume::of(data.schema.shape);
+  const bool large = body_of(model, schema.shape).statistic_count() > 0;
+  const Volume shape = Volume::of(schema.shape);
   settings.choose("augment.crop", large ? std::min(shape.height, shape.width) / 10 : 0);
 
   // One rank evaluates while the others wait, so that should be a few percent of the work.
   Index every = 100;
-  const Index scored = data.test.rows + data.validation.rows;
-  while (model.convolutional() && every * step_rows < 16 * scored) every += 100;
+  while (model.convolutional() && every * step_rows < 16 * evaluation_rows) every += 100;
   settings.choose("run.metrics_every", every);
 }
 

@@ -6,23 +6,32 @@
 namespace nestgrad {
 
 /// What every problem that trains a model asks about it: which model, and how its rows are varied.
-struct Learner {
+class Learner {
+ public:
+  /// What "auto" means for `model.kind`.
+  explicit Learner(std::string for_images = "linear", std::string for_rows = "linear")
+      : for_images_(std::move(for_images)), for_rows_(std::move(for_rows)) {}
+
   /// A problem's defaults, with the keys that `choose` sets.
   static Settings with_defaults(Settings own);
 
   void declare(Options& option);
-  /// If `model.kind` is "auto", takes the first for images, and the second for flat rows.
-  void prefer(const Schema& schema, const std::string& for_images, const std::string& for_rows);
   DataNeeds needs(DataNeeds own = {}) const;
-  /// `step_rows` is about how many rows a step takes through the model and back.
-  void choose(Settings& settings, const Data& data, Index step_rows) const;
-
+  /// Resolves "auto". Needed only where the two kinds are not both "linear".
+  void settle_kind(const Schema& schema);
+  /// Takes about how many rows a step passes forward and back, and an evaluation forward.
+  void choose(Settings& settings, const Schema& schema, Index step_rows,
+              Index evaluation_rows) const;
   /// Throws an InputError if the images are too large for it.
   Classifier classifier(const Schema& schema, Index outputs, const Notify& notify) const;
 
   ModelOptions model;
   Augmentation augmentation;
-  bool kind_is_auto = false;
+
+ private:
+  std::string for_images_;
+  std::string for_rows_;
+  bool kind_is_auto_ = false;
 };
 
 /// Adam's usual rate, which suits the convolutional models whatever the data.

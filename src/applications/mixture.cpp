@@ -100,7 +100,7 @@ class Mixture final : public Application {
     }
     settings.choose("problem.spread", rounded(0.02 * count / inverse_sizes));
     settings.choose("solver.batch", count * std::max<Index>(4, (256 + count - 1) / count));
-    learner_.choose(settings, *data_, 4 * settings.find("solver.batch")->value.integer);
+    learner_.choose(settings, data_->schema, 1, 0);
     settings.choose("sgd.weight_decay", rounded(10 / rows));
     StableStep stable_step(*classifier_, sources_, data_->train.rows, run_->key("model"));
     const double step = stable_step(sgd_.batch, settings.find("sgd.weight_decay")->value.real);

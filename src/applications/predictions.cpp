@@ -67,11 +67,16 @@ void label_rows(Examples& examples, Rows rows, const std::vector<std::string>& c
 
 void TrainedModel::adapt(const Dataset& support) {
   if (support.labels.empty()) throw InputError(support.source + " has no labels to adapt to");
+  const auto by_task = rows_by_task(support);
+  for (const auto& [name, rows] : by_task) {  // As in an episode, one block holds the support.
+    if (ways == 0) break;
+    options.norm_rows = std::max(options.norm_rows, std::min<Index>(std::ssize(rows), 256));
+  }
   Classifier classifier = classifier_of(*this);
   Examples examples{&support, support.labels.codes};
   const auto start = Vector<float>::Map(shared.parameters.data(), classifier.parameter_count());
   if (support.groups.empty()) tasks.clear();
-  for (const auto& [name, rows] : rows_by_task(support)) {
+  for (const auto& [name, rows] : by_task) {
     if (ways > 0) task_classes[name] = own_classes(support, name, rows, ways);
     label_rows(examples, rows, ways > 0 ? task_classes[name] : schema.classes,
                classifier.outputs());

@@ -17,8 +17,13 @@ FrozenModel adapted(Classifier& classifier, const Examples& examples, std::vecto
     draw_to_front(rows, std::ssize(rows), random);
   }
   Vector<float> change = Vector<float>::Zero(model.size());
-  classifier.add_gradient(examples, rows, static_cast<float>(-step / rows.size()), model.data(),
-                          change);
+  // In even blocks, since batch norm on a last row or two would mean nothing.
+  const Index count = std::ssize(rows), blocks = (count - 1) / classifier.block_rows() + 1;
+  for (Index k = 0; k < blocks; ++k) {
+    const Index first = count * k / blocks, end = count * (k + 1) / blocks;
+    classifier.add_gradient(examples, Rows(rows).subspan(first, end - first),
+                            static_cast<float>(-step / count), model.data(), change);
+  }
   rows.resize(std::min(std::ssize(rows), classifier.calibration_rows()));
   return classifier.freeze(model + change, *examples.data, rows);
 }

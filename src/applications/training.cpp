@@ -78,6 +78,7 @@ Metrics accuracies(Classifier& classifier, const Data& data, const FrozenModel& 
   };
   add("test_accuracy", data.test);
   add("validation_accuracy", data.validation);
+  if (metrics.empty()) add("train_accuracy", data.train);
   return metrics;
 }
 

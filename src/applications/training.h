@@ -37,7 +37,7 @@ class StableStep {
   std::map<Index, double> sharpness_by_batch_;
 };
 
-/// `test_accuracy` and `validation_accuracy`, for those sets that there are.
+/// `test_accuracy` and `validation_accuracy`, for those sets that there are; else `train_accuracy`.
 Metrics accuracies(Classifier& classifier, const Data& data, const FrozenModel& model);
 
 /// To two significant digits, for a default that a person will read.

@@ -66,7 +66,6 @@ void refuse_changed_method(const Settings& stored, const Settings& resolved,
     const bool reads_data = is_within(key, "data") && key != "data.scaling" && key != "data.shape";
     if (may_change_on_resume(key) || reads_data) return;
     const Setting *before = stored.find(key), *now = resolved.find(key);
-    // A key that is newer than the checkpoint has its default.
     if (before == nullptr || (now != nullptr && before->value == now->value)) return;
     throw InputError(fmt::format(
         "{} was written with {} = {}, not {}; a run goes on only with the same method", checkpoint,

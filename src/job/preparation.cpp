@@ -100,7 +100,9 @@ Preparation prepare(const Request& request, RunDirectory& directory, int ranks,
                     const Notify& notify) {
   const Settings given = given_settings(request);
   std::optional<FoundCheckpoint> found = find_checkpoint(request, directory);
-  const Settings stored = found ? stored_settings(found->stored.content) : Settings();
+  // A key that is newer than the checkpoint takes its option's own default, and is not chosen.
+  const Settings stored =
+      found ? Configuration(stored_settings(found->stored.content)).options.resolved() : Settings();
 
   Configuration draft(found ? resumed_settings(stored, given) : given);
   if (found) {

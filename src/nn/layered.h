@@ -13,7 +13,7 @@ class LayeredNetwork : public Network {
   LayeredNetwork(Architecture architecture, Index block_rows)
       : Network({architecture.parameter_count(), architecture.output().size(),
                  architecture.layers().back().in.size(), architecture.statistic_count(), block_rows,
-                 1}),
+                 1, true}),
         architecture_(std::move(architecture)) {}
 
   void initialize(std::span<float> parameters, const RandomKey& key) const override {

@@ -70,7 +70,7 @@ void ModelOptions::declare(Options& option) {
   for (const ModelInfo& model : all_models()) kinds.push_back(model.name);
   option("model.kind", kind, kinds, "The model");
   option("model.hidden", hidden, {1, 1e6}, "The widths of an mlp's hidden layers");
-  option("model.norm_rows", norm_rows, {2, 4096},
+  option("model.norm_rows", norm_rows, {2, kMostNormRows},
          "Batch norm takes its statistics over this many rows at a time, all on one rank");
   option("model.kernels", kernels, {"tuned", "reference"},
          "The fast kernels, or the slow ones in double precision that check them");

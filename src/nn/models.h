@@ -11,6 +11,8 @@
 namespace nestgrad {
 
 struct ModelOptions {
+  static constexpr Index kMostNormRows = 4096;
+
   std::string kind = "linear";
   std::vector<Index> hidden = {256};
   std::string kernels = "tuned";

@@ -35,6 +35,8 @@ class Network {
     /// The most examples, and the most points, in a pass.
     Index block_rows = kBlockRows;
     Index points = kMaxPoints;
+    /// Whether to fill up a block that is only scored, since a short one would round otherwise.
+    bool whole_blocks = false;
   };
 
   explicit Network(const Sizes& sizes) : sizes_(sizes) {}

@@ -96,7 +96,7 @@ class CodaPrimalPlus final : public Solver<T> {
     x_old = x;
     s.update({{"x", x}}, [&] {
       p_ = carry * p_ + dp;
-      c_.descend(s, dp = p_ + static_cast<T>(options_.stages.prox) * (x - x_anchor_));
+      c_.descend(s, dp = p_, static_cast<T>(options_.stages.prox), x_anchor_);
       const T share = T{1} / (k + 1);
       x_mean_ = (1 - share) * x_mean_ + share * x;
       y_mean_ = (1 - share) * y_mean_ + share * y;

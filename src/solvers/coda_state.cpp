@@ -69,8 +69,9 @@ void CodaState<T>::start(Step& s) {
 }
 
 template <class T>
-void CodaState<T>::descend(const Step& s, View<T> gx) {
+void CodaState<T>::descend(const Step& s, View<T> gx, T prox, const Vector<T>& anchor) {
   problem.add_h_gradient(x, gx);
+  if (prox != 0) x -= static_cast<T>(options.eta_x(s.t)) * prox * (x - anchor);
   descent_.move(s.t, options.eta_x(s.t), gx, x);
   layout.x_set.project(x);
 }

@@ -42,8 +42,9 @@ struct CodaState {
   void place(const Step& s);
   /// Sets the starting point, with old = new and z = g on a large minibatch.
   void start(Step& s);
-  /// x = P_X(x - eta_x (gx + grad h(x))). It changes gx.
-  void descend(const Step& s, View<T> gx);
+  /// x = P_X(x - eta_x (gx + grad h(x) + prox (x - anchor))). It changes gx. The pull toward the
+  /// anchor escapes any scaling, since `prox` is measured against the step size.
+  void descend(const Step& s, View<T> gx, T prox, const Vector<T>& anchor);
   /// The length of a projected gradient step over its step size, on large minibatches.
   Metrics stationarity(Step& s);
 

@@ -38,9 +38,8 @@ class CodaStep final : public Solver<T> {
     c_.y_old = y;
     s.update({{"x", x}, {"y", y}}, [&] {
       if (alpha != 0) gx += alpha * x;
-      if (prox != 0) gx += prox * (x - x_anchor_);
       if (prox != 0) gy -= prox * (y - y_anchor_);
-      c_.descend(s, gx);
+      c_.descend(s, gx, prox, x_anchor_);
       c_.problem.add_r_gradient(y, gy *= -1);
       y -= static_cast<T>(c_.options.eta_y(s.t)) * gy;
       c_.layout.y_set.project(y);

@@ -163,6 +163,20 @@ def test_episodes_depend_on_the_ranks_by_rounding_only(alphabets):
     assert np.linalg.norm(estimates[1] - estimates[0]) < 1e-5 * np.linalg.norm(estimates[0])
 
 
+@pytest.mark.parametrize("problem", ["auc", "hyperrep", "maml"])
+def test_the_stored_settings_repeat_a_run_that_chose_its_model(images, problem):
+    run(problem, *FILES, "--model", "auto", "--steps", 3, keys=small(problem))
+    run("run/config.toml", out="again")
+    assert outcome("again") == outcome("run")
+
+
+@pytest.mark.parametrize("solver", ["coda-pd", "coda-scsc", "coda-primal-plus"])
+def test_every_solver_learns_through_adam(images, solver):
+    keys = small("auc") | {"problem.warm_start": 0}
+    run("auc", *FILES, "--model", "lenet", "--solver", solver, "--steps", 100, keys=keys)
+    assert summary()["metrics"]["test_auc"] > 0.99
+
+
 def test_lengths_in_epochs(images):
     arguments = ["auc", *FILES, "--set=solver.batch=12", "--set=problem.warm_start=0.5 epochs"]
     cuts = {"solver.eta_x": "{value = 0.1, kind = 'step', at = ['1 epoch', '2.5 epochs']}"}

@@ -227,6 +227,9 @@ def test_files_of_every_format_still_open(stored):
     validation = ["--validation", data] if two_sets else []
     run("--restart", stored / "checkpoint.h5", "--steps", 9, "--train", data, *validation)
     assert answer() == pytest.approx(answer(stored), abs=1e-4)
+    other_method = ["--restart", stored / "checkpoint.h5", "--set=solver.scaling=adam"]
+    if stored.name in ("hyperclean", "auc"):
+        assert "same method" in refusal("run", *other_method, "--out", "other")
     if (stored / "predictions.csv").exists():
         nestgrad("predict", stored, data, "--out", "now.csv")
         expected = column(stored / "predictions.csv", "score")

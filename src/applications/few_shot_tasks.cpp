@@ -1,0 +1,81 @@
+#include "applications/few_shot_problem.h"
+#include "applications/task_family.h"
+#include "applications/training.h"
+
+namespace nestgrad {
+namespace {
+
+class FewShotTasks final : public TaskFamily {
+ public:
+  FewShotTasks(const Setup& setup, const EpisodeOptions& episode)
+      : data_(setup.data),
+        learner_(setup.learner),
+        options_(setup.options),
+        episode_(episode),
+        key_(setup.initial_key),
+        classifier_(learner_.classifier(data_.schema, episode.ways, setup.notify)),
+        episodes_(data_.train, episode, setup.notify) {
+    for (const Dataset* set : setup.scored) {
+      scored_.push_back(set == &data_.train ? episodes_ : Episodes(*set, episode, setup.notify));
+    }
+  }
+
+  const std::vector<std::string>& names() const override { return episodes_.names(); }
+
+  void choose(Settings& settings) override {
+    settings.choose("solver.batch", 8);
+    const auto step_rows =
+        static_cast<Index>(settings.find("solver.batch")->value.real) * episode_.rows();
+    settings.choose("run.steps", 6000);
+    settings.choose("run.metrics_every", 2000);
+    settings.choose("run.epoch_steps", (data_.train.rows + step_rows - 1) / step_rows);
+    settings.choose("model.norm_rows", episode_.rows());
+    learner_.choose(settings, data_.schema, step_rows, 0);
+    settings.choose("solver.beta", 1.0);
+    settings.choose("problem.pullback", "finite-difference");
+    settings.choose("problem.weight_decay", 0.0);
+    // The step gives a class the logit step / ways times a product of features, each of about 1.
+    settings.choose("problem.inner_step",
+                    rounded(10.0 * episode_.ways / classifier_.feature_count()));
+    const auto plain_rate = [] { return 0.1; };
+    choose_scaling(settings, "solver", true, "eta_x", plain_rate, 3 * kAdamRate);
+    settings.choose("solver.eta_y", rounded(1e-3 / names().size()));
+  }
+
+  std::unique_ptr<CompositionalProblem<float>> problem(const MamlOptions& options) override {
+    return std::make_unique<FewShotProblem>(classifier_, episodes_, options, key_);
+  }
+
+  std::vector<TaskScore> scores(std::size_t set, const ConstView<float>& model) override {
+    return FewShotProblem(classifier_, scored_[set], options_, key_)
+        .scores(episode_.test_episodes, model);
+  }
+
+  TrainedModel trained(const ConstView<float>& model) override {
+    return {.options = learner_.model,
+            .schema = data_.schema,
+            .shared = classifier_.freeze(model, data_.train, Population(data_.train.rows)),
+            .inner_step = options_.inner.size,
+            .ways = episode_.ways};
+  }
+
+ private:
+  const Data& data_;
+  const Learner& learner_;
+  const MamlOptions& options_;
+  EpisodeOptions episode_;
+  RandomKey key_;
+  Classifier classifier_;
+  Episodes episodes_;
+  std::vector<Episodes> scored_;
+};
+
+}  // namespace
+
+std::unique_ptr<TaskFamily> make_few_shot_tasks(const TaskFamily::Setup& setup,
+                                                const EpisodeOptions& episode) {
+  setup.learner.model.norm_rows = episode.rows();
+  return std::make_unique<FewShotTasks>(setup, episode);
+}
+
+}  // namespace nestgrad

@@ -1,0 +1,77 @@
+#include "applications/task_family.h"
+#include "applications/training.h"
+
+namespace nestgrad {
+namespace {
+
+class LabelledTasks final : public TaskFamily {
+ public:
+  explicit LabelledTasks(const Setup& setup)
+      : data_(setup.data),
+        learner_(setup.learner),
+        options_(setup.options),
+        key_(setup.initial_key),
+        classifier_(
+            learner_.classifier(data_.schema, std::ssize(data_.schema.classes), setup.notify)) {
+    for (const Dataset* set : setup.scored) {
+      scored_.emplace_back(train_, *set, setup.notify);
+      evaluation_rows_ += set->rows + 3 * data_.train.rows;
+    }
+  }
+
+  const std::vector<std::string>& names() const override { return data_.train.groups.names; }
+
+  void choose(Settings& settings) override {
+    settings.choose("solver.batch", 64);
+    const auto batch = static_cast<Index>(settings.find("solver.batch")->value.real);
+    const Index step_rows = batch * std::ssize(names());
+    learner_.choose(settings, data_.schema, 3 * step_rows, evaluation_rows_);
+    settings.choose("run.steps", 2000);
+    settings.choose("run.epoch_steps", (data_.train.rows + step_rows - 1) / step_rows);
+    settings.choose("solver.beta", 0.5);
+    settings.choose("problem.pullback", "first-order");
+    settings.choose("problem.weight_decay", rounded(10.0 / data_.train.rows));
+    StableStep stable_step(classifier_, train_, data_.train.rows, key_);
+    const double step = stable_step(batch, settings.find("problem.weight_decay")->value.real);
+    settings.choose("problem.inner_step", rounded(step));
+    choose_scaling(settings, "solver", learner_.model.convolutional(), "eta_x",
+                   [&] { return 0.5 * step; });
+    settings.choose("solver.eta_y", rounded(0.05 / names().size()));
+  }
+
+  std::unique_ptr<CompositionalProblem<float>> problem(const MamlOptions& options) override {
+    return std::make_unique<MamlProblem>(classifier_, train_, options, key_);
+  }
+
+  std::vector<TaskScore> scores(std::size_t set, const ConstView<float>& model) override {
+    return scored_[set].scores(classifier_, model, options_.inner.size);
+  }
+
+  TrainedModel trained(const ConstView<float>& model) override {
+    TrainedModel result{
+        .options = learner_.model,
+        .schema = data_.schema,
+        .shared = classifier_.freeze(model, data_.train, Population(data_.train.rows)),
+        .inner_step = options_.inner.size};
+    result.adapt(data_.train);
+    return result;
+  }
+
+ private:
+  const Data& data_;
+  const Learner& learner_;
+  const MamlOptions& options_;
+  RandomKey key_;
+  Classifier classifier_;
+  Examples train_{&data_.train, data_.train.labels.codes};
+  std::vector<ScoredTasks> scored_;
+  Index evaluation_rows_ = 0;
+};
+
+}  // namespace
+
+std::unique_ptr<TaskFamily> make_labelled_tasks(const TaskFamily::Setup& setup) {
+  return std::make_unique<LabelledTasks>(setup);
+}
+
+}  // namespace nestgrad
