@@ -192,7 +192,7 @@ def test_bad_usage_is_refused_once(hyperclean, arguments, cause):
 def test_other_refusals():
     Path("bad.toml").write_text('[problem]\nkind = "auc"\n[run\n')
     assert "bad.toml:3" in refusal("run", "bad.toml")
-    assert "hyperclean, auc" in refusal("run", "hyperklean")
+    assert "hyperclean, hyperrep, auc" in refusal("run", "hyperklean")
     assert "--train" in refusal("run", "auc")
     assert "problem.positive" in refusal("run", "auc", "--train", "noisy.csv")
     assert "not a command" in refusal("train")
