@@ -2,6 +2,7 @@
 #include <cmath>
 
 #include "nestgrad/core/vector.h"
+#include "nn/kernels.h"
 #include "nn/layer.h"
 #include "nn/matrix_operations.h"
 #include "nn/onednn.h"
@@ -93,6 +94,11 @@ class BatchNorm final : public Layer {
   static Flags flags(bool borrows) {
     return Flags::use_scale | Flags::use_shift | (borrows ? Flags::use_global_stats : Flags::none);
   }
+  /// With 16 channels the two layouts are one, and oneDNN is faster in blocks where it has AVX-512.
+  onednn::Description values(Index count) const {
+    const bool blocked = channels_ == 16 && instruction_set() == "AVX-512";
+    return (blocked ? onednn::blocked_images : onednn::images)(count, plan_.in);
+  }
   onednn::Description per_channel() const { return onednn::floats({channels_}, onednn::Format::x); }
 
   dnnl::batch_normalization_forward::primitive_desc choose_forward(Index count, bool borrows,
@@ -101,14 +107,14 @@ class BatchNorm final : public Layer {
     if (relu) then.append_eltwise(1, dnnl::algorithm::eltwise_relu, 0, 0);
     dnnl::primitive_attr attributes;
     attributes.set_post_ops(then);
-    return {{dnnl::prop_kind::forward_training, onednn::images(count, plan_.in),
-             Architecture::kVarianceFloor, flags(borrows)},
+    return {{dnnl::prop_kind::forward_training, values(count), Architecture::kVarianceFloor,
+             flags(borrows)},
             attributes,
             onednn::engine()};
   }
 
   Operation plan_forward(Index count, bool borrows) const {
-    const onednn::Description images = onednn::images(count, plan_.in);
+    const onednn::Description images = values(count);
     return {dnnl::batch_normalization_forward(choose_forward(count, borrows, plan_.relu)),
             {{DNNL_ARG_SRC, images},
              {DNNL_ARG_MEAN, per_channel()},
@@ -119,7 +125,7 @@ class BatchNorm final : public Layer {
   }
 
   Operation plan_backward(Index count, bool borrows) const {
-    const onednn::Description images = onednn::images(count, plan_.in);
+    const onednn::Description images = values(count);
     return {dnnl::batch_normalization_backward({{dnnl::prop_kind::backward, images, images,
                                                  Architecture::kVarianceFloor, flags(borrows)},
                                                 onednn::engine(),

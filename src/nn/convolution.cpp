@@ -1,3 +1,5 @@
+#include <optional>
+
 #include "nn/layer.h"
 #include "nn/onednn.h"
 
@@ -5,14 +7,98 @@ namespace nestgrad {
 namespace {
 
 using onednn::Description;
+using onednn::Format;
 using onednn::Operation;
 
 /// One of a convolution's three passes, which keeps the filters in a layout of its own choice.
 struct Direction {
   Operation run;
   Operation convert;
-  std::size_t filter_bytes;
 };
+
+/// Copies between images with their channels last, and in blocks of 16.
+struct Blocking {
+  Blocking(Index count, Volume shape)
+      : apply(onednn::reorder(onednn::images(count, shape), onednn::blocked_images(count, shape))),
+        undo(onednn::reorder(onednn::blocked_images(count, shape), onednn::images(count, shape))) {}
+
+  Operation apply;
+  Operation undo;
+};
+
+/// All that a convolution needs for one number of examples.
+struct Compiled {
+  Direction forward, filters, backward;
+  std::size_t filter_bytes = 0;
+  /// Only for Winograd's algorithm.
+  std::optional<Blocking> inputs, outputs;
+};
+
+Description filters_of(const LayerPlan& plan, Format format) {
+  return onednn::floats({plan.out.channels, plan.in.channels, plan.window, plan.window}, format);
+}
+
+/// Throws a dnnl::error if oneDNN lacks the algorithm for this shape or this processor.
+Compiled compile(const LayerPlan& plan, Index count, bool first, bool winograd) {
+  using Forward = dnnl::convolution_forward;
+  using Filters = dnnl::convolution_backward_weights;
+  using Backward = dnnl::convolution_backward_data;
+  const auto algorithm =
+      winograd ? dnnl::algorithm::convolution_winograd : dnnl::algorithm::convolution_direct;
+  const auto images = winograd ? onednn::blocked_images : onednn::images;
+  const Description in = images(count, plan.in), out = images(count, plan.out);
+  const Description any = filters_of(plan, Format::any), stored = filters_of(plan, Format::hwio);
+  const dnnl::memory::dims strides(2, plan.stride), padding(2, plan.padding);
+  Compiled compiled;
+  const auto kept = [&](const Description& filters) {
+    compiled.filter_bytes = std::max(compiled.filter_bytes, filters.get_size());
+    return filters;
+  };
+
+  const Forward::primitive_desc ahead(
+      {dnnl::prop_kind::forward_training, algorithm, in, any, out, strides, padding, padding},
+      onednn::engine());
+  Description own = kept(ahead.weights_desc());
+  compiled.forward = {
+      {Forward(ahead), {{DNNL_ARG_SRC, in}, {DNNL_ARG_WEIGHTS, own}, {DNNL_ARG_DST, out}}},
+      onednn::reorder(stored, own)};
+
+  const Filters::primitive_desc learn({algorithm, in, any, out, strides, padding, padding},
+                                      onednn::engine(), ahead);
+  own = kept(learn.diff_weights_desc());
+  compiled.filters = {
+      {Filters(learn),
+       {{DNNL_ARG_SRC, in}, {DNNL_ARG_DIFF_WEIGHTS, own}, {DNNL_ARG_DIFF_DST, out}}},
+      onednn::reorder(own, stored, true)};
+  if (first) return compiled;
+
+  const Backward::primitive_desc back({algorithm, in, any, out, strides, padding, padding},
+                                      onednn::engine(), ahead);
+  own = kept(back.weights_desc());
+  compiled.backward = {
+      {Backward(back),
+       {{DNNL_ARG_DIFF_SRC, in}, {DNNL_ARG_WEIGHTS, own}, {DNNL_ARG_DIFF_DST, out}}},
+      onednn::reorder(stored, own)};
+  if (winograd) compiled.inputs.emplace(count, plan.in), compiled.outputs.emplace(count, plan.out);
+  return compiled;
+}
+
+/// Winograd's algorithm needs a quarter of the products, which repays its transforms from 32
+/// channels on.
+Compiled compile_fastest(const LayerPlan& plan, Index count, bool first) {
+  const auto is_wide = [](Volume shape) {
+    return shape.channels >= 32 && shape.channels % 16 == 0;
+  };
+  if (!first && plan.stride == 1 && is_wide(plan.in) && is_wide(plan.out) &&
+      std::min(plan.out.height, plan.out.width) >= 6) {
+    try {
+      return compile(plan, count, first, true);
+    } catch (const dnnl::error& error) {
+      if (error.status != dnnl_unimplemented) throw;
+    }
+  }
+  return compile(plan, count, first, false);
+}
 
 class Convolution final : public Layer {
  public:
@@ -21,100 +107,57 @@ class Convolution final : public Layer {
 
   Matrix forward(const Pass& pass, ConstMatrix inputs) override {
     inputs_ = inputs.data;
-    const Direction& ahead = forward_.get(pass.examples, [&](Index n) { return plan_forward(n); });
-    ahead.convert({pass.parameters + plan_.offset, room(ahead)});
-    ahead.run({inputs.data, room(ahead), outputs_.data()});
+    const Compiled& code = compiled_for(pass);
+    code.forward.convert({pass.parameters + plan_.offset, filters_.data()});
+    if (code.inputs) {
+      float *in = pass.spares[0]->data(), *out = pass.spares[1]->data();
+      code.inputs->apply({inputs_, in});
+      code.forward.run({in, filters_.data(), out});
+      code.outputs->undo({out, outputs_.data()});
+    } else {
+      code.forward.run({inputs_, filters_.data(), outputs_.data()});
+    }
     return outputs_.view(Layout::kRows, plan_.out.size(), pass.examples);
   }
 
   Matrix backward(const Pass& pass, Matrix deltas) override {
-    const Direction& learn = filters_.get(pass.examples, [&](Index n) { return plan_filters(n); });
-    learn.run({inputs_, room(learn), deltas.data});
-    learn.convert({room(learn), pass.gradient + plan_.offset});
+    const Compiled& code = compiled_for(pass);
+    const Matrix below = pass.spare(deltas, Layout::kRows, plan_.in.size());
+    const float* in = inputs_;
+    float *in_deltas = below.data, *out_deltas = deltas.data;
+    if (code.inputs) {  // The two spares trade places, to hold the copies in blocks.
+      std::swap(in_deltas, out_deltas);
+      code.outputs->apply({deltas.data, out_deltas});
+      code.inputs->apply({inputs_, in_deltas});
+      in = in_deltas;
+    }
+    code.filters.run({in, filters_.data(), out_deltas});
+    code.filters.convert({filters_.data(), pass.gradient + plan_.offset});
     if (first_) return {};
 
-    const Direction& back = backward_.get(pass.examples, [&](Index n) { return plan_backward(n); });
-    const Matrix below = pass.spare(deltas, Layout::kRows, plan_.in.size());
-    back.convert({pass.parameters + plan_.offset, room(back)});
-    back.run({below.data, room(back), deltas.data});
+    code.backward.convert({pass.parameters + plan_.offset, filters_.data()});
+    code.backward.run({in_deltas, filters_.data(), out_deltas});
+    if (code.inputs) code.inputs->undo({in_deltas, below.data});
     return below;
   }
 
  private:
-  static constexpr auto kDirect = dnnl::algorithm::convolution_direct;
-
-  Description filters(onednn::Format format) const {
-    return onednn::floats({plan_.out.channels, plan_.in.channels, plan_.window, plan_.window},
-                          format);
-  }
-  Description stored() const { return filters(onednn::Format::hwio); }
-
-  /// All three passes are described alike, but for their first arguments.
-  template <class Primitive, class... Leading>
-  typename Primitive::desc describe(Index examples, Leading... leading) const {
-    const dnnl::memory::dims padding(2, plan_.padding);
-    return {leading...,
-            kDirect,
-            onednn::images(examples, plan_.in),
-            filters(onednn::Format::any),
-            onednn::images(examples, plan_.out),
-            {plan_.stride, plan_.stride},
-            padding,
-            padding};
-  }
-
-  dnnl::convolution_forward::primitive_desc choose_forward(Index examples) const {
-    return {describe<dnnl::convolution_forward>(examples, dnnl::prop_kind::forward_training),
-            onednn::engine()};
-  }
-
-  Direction plan_forward(Index examples) const {
-    const auto chosen = choose_forward(examples);
-    return {{dnnl::convolution_forward(chosen),
-             {{DNNL_ARG_SRC, chosen.src_desc()},
-              {DNNL_ARG_WEIGHTS, chosen.weights_desc()},
-              {DNNL_ARG_DST, chosen.dst_desc()}}},
-            onednn::reorder(stored(), chosen.weights_desc()),
-            chosen.weights_desc().get_size()};
-  }
-
-  Direction plan_filters(Index examples) const {
-    using Primitive = dnnl::convolution_backward_weights;
-    const Primitive::primitive_desc chosen(describe<Primitive>(examples), onednn::engine(),
-                                           choose_forward(examples));
-    return {{Primitive(chosen),
-             {{DNNL_ARG_SRC, chosen.src_desc()},
-              {DNNL_ARG_DIFF_WEIGHTS, chosen.diff_weights_desc()},
-              {DNNL_ARG_DIFF_DST, chosen.diff_dst_desc()}}},
-            onednn::reorder(chosen.diff_weights_desc(), stored(), true),
-            chosen.diff_weights_desc().get_size()};
-  }
-
-  Direction plan_backward(Index examples) const {
-    using Primitive = dnnl::convolution_backward_data;
-    const Primitive::primitive_desc chosen(describe<Primitive>(examples), onednn::engine(),
-                                           choose_forward(examples));
-    return {{Primitive(chosen),
-             {{DNNL_ARG_DIFF_SRC, chosen.diff_src_desc()},
-              {DNNL_ARG_WEIGHTS, chosen.weights_desc()},
-              {DNNL_ARG_DIFF_DST, chosen.diff_dst_desc()}}},
-            onednn::reorder(stored(), chosen.weights_desc()),
-            chosen.weights_desc().get_size()};
-  }
-
-  /// For the filters in a direction's layout.
-  float* room(const Direction& direction) {
-    const auto size = static_cast<Index>(direction.filter_bytes / sizeof(float));
-    if (size > room_.left(0).stride) room_ = Buffer(1, size);
-    return room_.data();
+  const Compiled& compiled_for(const Pass& pass) {
+    return compiled_.get(pass.examples, [&](Index count) {
+      Compiled code = compile_fastest(plan_, count, first_);
+      const auto size = static_cast<Index>(code.filter_bytes / sizeof(float));
+      if (size > filters_.left(0).stride) filters_ = Buffer(1, size);
+      return code;
+    });
   }
 
   const LayerPlan& plan_;
   bool first_;
   Values outputs_;
-  Buffer room_{1, plan_.weights};
+  /// In the layout of the pass that is running.
+  Buffer filters_{1, plan_.weights};
   const float* inputs_ = nullptr;
-  onednn::ByCount<Direction> forward_, filters_, backward_;
+  onednn::ByCount<Compiled> compiled_;
 };
 
 }  // namespace

@@ -15,6 +15,10 @@ Description images(Index count, Volume shape) {
   return floats({count, shape.channels, shape.height, shape.width}, Format::nhwc);
 }
 
+Description blocked_images(Index count, Volume shape) {
+  return floats({count, shape.channels, shape.height, shape.width}, Format::nChw16c);
+}
+
 Operation::Operation(dnnl::primitive primitive,
                      std::initializer_list<std::pair<int, Description>> arguments)
     : primitive_(std::move(primitive)), stream_(engine()) {

@@ -16,6 +16,8 @@ const dnnl::engine& engine();
 Description floats(const dnnl::memory::dims& dimensions, Format format);
 /// Images in rows, channels last.
 Description images(Index count, Volume shape);
+/// With their channels in blocks of 16.
+Description blocked_images(Index count, Volume shape);
 
 /// A primitive with a handle for each of its arguments, so that running it makes none.
 class Operation {

@@ -34,6 +34,8 @@ std::vector<Case> cases() {
       {"pooled, wide", Net({12, 41, 1}).pooled_convolution(2, 2).pooled_convolution(16, 0)},
       {"pooled, tiny", Net({1, 2, 2}).pooled_convolution(6, 2).pooled_convolution(3, 0)},
       {"convolution", Net({7, 5, 3}).convolution(19).convolution(16, 2).convolution(5, 2)},
+      {"convolution, wide", Net({7, 9, 1}).convolution(32).convolution(48).convolution(32)},
+      {"batch norm, 16 channels", Net({3, 5, 2}).convolution(16).batch_norm().relu()},
       {"batch norm", Net({3, 5, 2}).batch_norm().convolution(19).batch_norm().relu()},
       {"residual", Net({5, 7, 3}).convolution(4).residual(block(4, 1)).residual(block(17, 2))},
       {"average pool", Net({3, 3, 2}).convolution(21).average_pool().dense(2)},
