@@ -23,7 +23,7 @@ FrozenModel FedNetwork::freeze(const ConstView<float>& point, const Dataset& dat
 
 FrozenModel FedNetwork::freeze(const ConstView<float>& point, const Dataset& data,
                                const Population& rows) {
-  std::vector<Index> drawn(calibration_rows());
+  std::vector<Index> drawn(std::min(calibration_rows(), std::max(4 * data.rows, block_rows())));
   rows.draw(RandomKey().child("calibration"), 0, drawn);
   return freeze(point, data, drawn);
 }

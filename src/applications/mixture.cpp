@@ -56,7 +56,8 @@ class Mixture final : public Application {
                                    {"solver.output", "average"},
                                    {"sgd.rate", "auto"},
                                    {"sgd.weight_decay", "auto"},
-                                   {"sgd.scaling", "auto"}});
+                                   {"sgd.scaling", "auto"},
+                                   {"problem.linear_adversary", "auto"}});
   }
 
   DataNeeds needs() const override { return learner_.needs({.training_groups = true}); }
@@ -72,6 +73,9 @@ class Mixture final : public Application {
     option.steps("problem.final_steps", final_steps_, kPositive,
                  "Steps that then train the final model on the weighted sources");
     learner_.declare(option);
+    linear_adversary_ = learner_.model.convolutional();
+    option("problem.linear_adversary", linear_adversary_,
+           "Compare sources with the target through a linear model, whatever the final model is");
     make_solver_ = read_compositional_solver<float>(option, Composition::kDual);
     sgd_.declare(option);
     option("sgd.weight_decay", weight_decay_, kNonNegative,
@@ -85,6 +89,7 @@ class Mixture final : public Application {
     data_ = &data;
     run_ = &run;
     classifier_.emplace(learner_.classifier(data.schema, std::ssize(data.schema.classes), notify));
+    if (linear_adversary_) linear_.emplace(ModelOptions(), data.schema, classifier_->outputs());
     sources_ = {&data.train, data.train.labels.codes};
     target_ = {&data.validation, data.validation.labels.codes};
   }
@@ -102,20 +107,24 @@ class Mixture final : public Application {
     settings.choose("solver.batch", count * std::max<Index>(4, (256 + count - 1) / count));
     learner_.choose(settings, data_->schema, 1, 0);
     settings.choose("sgd.weight_decay", rounded(10 / rows));
-    StableStep stable_step(*classifier_, sources_, data_->train.rows, run_->key("model"));
-    const double step = stable_step(sgd_.batch, settings.find("sgd.weight_decay")->value.real);
+    settings.choose("problem.linear_adversary", linear_adversary_);
+    const auto stable_step = [&](Classifier& model) {
+      return StableStep(model, sources_, data_->train.rows, run_->key("model"))(
+          sgd_.batch, settings.find("sgd.weight_decay")->value.real);
+    };
+    const double step = stable_step(adversary());
     settings.choose("problem.radius", rounded(radius_for(step)));
     // h's curvature is 2 C / m_j, which is largest for the smallest source.
     const double curvature = 2 * settings.find("problem.spread")->value.real / fewest;
     settings.choose("solver.eta_x", rounded(std::min(0.03, 0.5 / curvature)));
     settings.choose("solver.eta_y", rounded(0.05 * step));
     choose_scaling(settings, "sgd", learner_.model.convolutional(), "rate",
-                   [&] { return 0.5 * step; });
+                   [&] { return 0.5 * (linear_ ? stable_step(*classifier_) : step); });
   }
 
   std::vector<Phase> plan() override {
     solver_ = make_solver_(
-        problem_.emplace(*classifier_, sources_, target_, options_, run_->key("model")));
+        problem_.emplace(adversary(), sources_, target_, options_, run_->key("model")));
     Objective weighted = plain(sources_, data_->train.rows);  // These rows only count the samples.
     weighted_.emplace(data_->train.groups, solver_->answer().x);
     weighted.gradient = [this, gradient = weighted.gradient](const Batch& batch, float weight,
@@ -142,11 +151,13 @@ class Mixture final : public Application {
   }
 
  private:
+  Classifier& adversary() { return linear_ ? *linear_ : *classifier_; }
+
   /// In a wider ball the model tells the few target rows apart by their noise. Each layer of an mlp
   /// takes an equal part of the length; a deeper model passes no signal unless it keeps its
   /// start's.
   double radius_for(double step) const {
-    const ModelOptions& model = learner_.model;
+    const ModelOptions model = linear_ ? ModelOptions() : learner_.model;
     if (model.convolutional()) {
       Vector<float> start(classifier_->parameter_count());
       classifier_->initialize(start, run_->key("model"));
@@ -185,6 +196,7 @@ class Mixture final : public Application {
   MixtureOptions options_;
   Index final_steps_ = 3000;
   double weight_decay_ = 0;
+  bool linear_adversary_ = false;
   Learner learner_;
   SgdOptions sgd_;
   SolverFactory<float, CompositionalProblem> make_solver_;
@@ -193,7 +205,7 @@ class Mixture final : public Application {
   const RunOptions* run_ = nullptr;
   Examples sources_;
   Examples target_;
-  std::optional<Classifier> classifier_;
+  std::optional<Classifier> classifier_, linear_;
   std::optional<MixtureProblem> problem_;
   std::optional<WeightedSources> weighted_;
   std::shared_ptr<Solver<float>> solver_, final_;

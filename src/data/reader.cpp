@@ -139,8 +139,8 @@ Dataset Reader::read_file(const DataSource& source, std::string& labels) {
 }
 
 Dataset Reader::read_images(const DataSource& source) const {
-  const bool follows_training = shape_.size() > 1;
-  const ImageShape shape = follows_training ? ImageShape::of(shape_) : requested_shape();
+  const ImageShape shape = shape_.size() > 1 ? ImageShape::of(shape_) : requested_shape();
+  const bool follows_training = shape_.size() > 1 && options_.images.size.empty();
   if (shape.channels == 2 || shape.channels > 3) {
     throw InputError(fmt::format("{} has grey or colour images, but the training rows are {}",
                                  source.path, shape.text()));

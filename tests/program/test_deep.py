@@ -29,7 +29,7 @@ SHORT = {
     "hyperrep": {},
     "auc": {"problem.warm_start": 20},
     "maml": {"problem.ways": 0},
-    "mixture": {"problem.final_steps": 60},
+    "mixture": {"problem.final_steps": 60, "problem.linear_adversary": "false"},
 }
 
 
@@ -175,6 +175,17 @@ def test_every_solver_learns_through_adam(images, solver):
     keys = small("auc") | {"problem.warm_start": 0}
     run("auc", *FILES, "--model", "lenet", "--solver", solver, "--steps", 100, keys=keys)
     assert summary()["metrics"]["test_auc"] > 0.99
+
+
+def test_a_convolutional_mixture_finds_the_source_that_is_like_the_target(images):
+    labels = dataset("train.h5", "labels")
+    groups = dataset("train.h5", "groups")
+    features = dataset("train.h5", "features")
+    write_hdf5("train.h5", features=features, labels=labels ^ (groups != 1), groups=groups)
+    keys = {"problem.final_steps": 60, "sgd.batch": 32, "run.baselines": "false"}
+    run("mixture", *FILES, "--model", "conv4", "--steps", 500, keys=keys)
+    assert column("run/weights.csv", "weight")[1] > 0.9
+    assert summary()["metrics"]["test_accuracy"] > 0.9
 
 
 def test_lengths_in_epochs(images):
