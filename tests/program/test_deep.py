@@ -63,6 +63,7 @@ def test_every_model_serves_every_problem(images, problem, model):
     assert summary()["metrics"].get("test_accuracy", accuracy) == pytest.approx(accuracy)
 
 
+COLD = {"problem.warm_start": 0}
 AUGMENTED = {"augment.crop": 2, "augment.flip": "true", "model.norm_rows": 8}
 
 
@@ -92,7 +93,10 @@ def test_a_killed_few_shot_run_has_the_same_bits(alphabets):
     [
         ("hyperclean", {}, "hg"),
         ("hyperrep", {}, "hg"),
-        ("auc", {"problem.warm_start": 0}, "adam_mean"),
+        # auc's two estimates, each from a point that has the same bits on any number of ranks:
+        # near a ReLU's kink, one bit of z can change the gradient there by more than rounding.
+        ("auc", COLD | {"problem.inner_step": 100}, "z"),
+        ("auc", COLD | {"solver.inner_batch": 8, "solver.large_batch": 8}, "adam_mean"),
         ("maml", {}, "adam_mean"),
     ],
 )
