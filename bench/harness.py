@@ -5,17 +5,20 @@ from __future__ import annotations
 import gzip
 import json
 import os
+import shutil
 import subprocess
 import sys
 import tempfile
-from collections.abc import Mapping
+import time
+from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 BENCH = Path(__file__).resolve().parent
 ROOT = BENCH.parent
 FASHION = Path("/usr/share/datasets/fashion-mnist")
 PROGRAM = os.environ.get("NESTGRAD", str(ROOT / "build/bin/nestgrad"))
+NATIVE = ROOT / "build/bin"
 # Keeps Open MPI off the network.
 LOOPBACK = {
     "OMPI_MCA_pml": "ob1",
@@ -35,19 +38,68 @@ PLAIN_ONLY: dict[str, object] = {
 Summary = dict[str, Any]
 
 
+class Finished(NamedTuple):
+    output: str
+    seconds: float
+    # The sum of its processes' peaks, in which each counts the pages that they share.
+    megabytes: float
+
+
+def launcher(ranks: int) -> list[str]:
+    mpirun = ["mpirun", "--allow-run-as-root", "--oversubscribe", "-np", str(ranks)]
+    return mpirun if ranks > 1 else []
+
+
+def run_command(subject: Path | str, keys: Mapping[str, object], out: Path) -> list[str]:
+    settings = [f"--set={key}={value}" for key, value in keys.items()]
+    return [PROGRAM, "run", str(subject), "--out", str(out), "--resume", *settings]
+
+
+def watch(command: Sequence[object], ranks: int = 1, cores: int | None = None) -> Finished:
+    """Run a program to its end, on the first so many cores."""
+    allowed = ",".join(map(str, sorted(os.sched_getaffinity(0))[:cores]))
+    with tempfile.NamedTemporaryFile("r") as peaks:
+        metered = ["/usr/bin/time", "--format=%M", "--append", f"--output={peaks.name}", *command]
+        line = ["taskset", "-c", allowed, *launcher(ranks), *map(str, metered)]
+        start = time.perf_counter()
+        done = subprocess.run(line, env=os.environ | LOOPBACK, capture_output=True, text=True)
+        seconds = time.perf_counter() - start
+        if done.returncode != 0:
+            sys.exit(done.stderr)
+        return Finished(done.stdout, seconds, sum(map(int, peaks)) / 1024)
+
+
+def watch_run(
+    subject: Path | str,
+    keys: Mapping[str, object],
+    out: Path,
+    ranks: int = 1,
+    cores: int | None = None,
+) -> tuple[Summary, Finished]:
+    """Run nestgrad afresh."""
+    shutil.rmtree(out, ignore_errors=True)
+    finished = watch(run_command(subject, keys, out), ranks, cores)
+    return json.loads((out / "summary.json").read_text()), finished
+
+
+def print_row(*cells: object) -> None:
+    print("| " + " | ".join(map(str, cells)) + " |", flush=True)
+
+
+def print_header(*cells: object) -> None:
+    print()
+    print_row(*cells)
+    print("|---" * len(cells) + "|")
+
+
 def run(
     subject: Path | str, keys: Mapping[str, object], out: Path | None = None, ranks: int = 1
 ) -> Summary:
     """Run nestgrad, or go on with the run in `out`, and return its summary."""
     with tempfile.TemporaryDirectory() as scratch:
         directory = out or Path(scratch)
-        settings = [f"--set={key}={value}" for key, value in keys.items()]
-        mpirun = ["mpirun", "--allow-run-as-root", "--oversubscribe", "-np", str(ranks)]
-        launcher = mpirun if ranks > 1 else []
-        command = [*launcher, PROGRAM, "run", str(subject), "--out", str(directory), "--resume"]
-        done = subprocess.run(
-            [*command, *settings], env=os.environ | LOOPBACK, capture_output=True, text=True
-        )
+        command = [*launcher(ranks), *run_command(subject, keys, directory)]
+        done = subprocess.run(command, env=os.environ | LOOPBACK, capture_output=True, text=True)
         if done.returncode != 0 and not (done.returncode == STOPPED and "run.time_limit" in keys):
             sys.exit(done.stderr)
         return json.loads((directory / "summary.json").read_text())

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
-from harness import BENCH, Summary, run
+from harness import BENCH, Summary, print_header, print_row, run
 from speed import data_keys
 
 RANKS = [2**power for power in range(1, 11)]
@@ -133,13 +133,12 @@ def measure(path: Path, seconds: float) -> Workload:
 
 
 def row(cells: Iterable[object]) -> None:
-    print("| " + " | ".join(map(str, cells)) + " |", flush=True)
+    print_row(*cells)
 
 
 def header(title: str, cells: Sequence[object]) -> None:
-    print(f"\n{title}\n")
-    row(cells)
-    print("|---" * len(cells) + "|")
+    print(f"\n{title}")
+    print_header(*cells)
 
 
 def main() -> None:

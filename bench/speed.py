@@ -1,6 +1,6 @@
-"""Steps per second on one core, beside hand-fused JAX or PyTorch on the same core.
+"""Steps per second beside hand-fused JAX or PyTorch on the same cores, with memory and GFLOP/s.
 
-The two take turns, and each keeps its best round: other load only ever slows a run.
+All sides take turns, and each keeps its best round: other load only ever slows a run.
 """
 
 from __future__ import annotations
@@ -8,62 +8,123 @@ from __future__ import annotations
 import argparse
 import json
 import os
-import subprocess
 import sys
 import tempfile
+from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 import h5py
 import numpy as np
-from harness import BENCH, run
-
-FASTEST_PEER = {"hyperclean": "jax", "hyperrep": "jax", "auc-mlp": "jax", "auc-resnet20": "torch"}
+from harness import BENCH, NATIVE, print_header, print_row, watch, watch_run
 
 
-def write_random_images(path: Path, rows: int = 512) -> None:
-    random = np.random.default_rng(0)
-    with h5py.File(path, "w") as file:
-        file["features"] = random.integers(0, 256, (rows, 32, 32, 3), np.uint8)
-        file["labels"] = np.arange(rows) % 2
+class Workload(NamedTuple):
+    fastest_peer: str
+    # In a step's matrix products and convolutions, counted as the plain algorithms take them.
+    flops: float
+    # About two seconds' worth.
+    steps: int
+    convolutional: bool = False
 
 
-def data_keys(workload: str, scratch: Path) -> dict[str, object]:
+WORKLOADS = {
+    "hyperclean": Workload("jax", 23.5e6, 6000),
+    "hyperrep": Workload("jax", 3.6e9, 60, True),
+    "auc-mlp": Workload("jax", 257e6, 700),
+    "auc-resnet20": Workload("torch", 93e9, 5, True),
+}
+AVX2 = {
+    "NESTGRAD_INSTRUCTIONS": "avx2",
+    "XLA_FLAGS": "--xla_cpu_max_isa=AVX2",
+    "ONEDNN_MAX_CPU_ISA": "AVX2",
+    "ATEN_CPU_CAPABILITY": "avx2",
+    "MKL_ENABLE_INSTRUCTIONS": "AVX2",
+}
+
+
+@dataclass
+class Best:
+    rate: float = 0
+    megabytes: float = 0
+
+    def add(self, rate: float, megabytes: float) -> None:
+        self.rate, self.megabytes = max(self.rate, rate), max(self.megabytes, megabytes)
+
+
+def data_keys(workload: str, scratch: Path, rows: int = 128) -> dict[str, object]:
     """For a workload whose file names no data, makes some."""
     if workload != "auc-resnet20":
         return {}
-    write_random_images(scratch / "images.h5")
+    with h5py.File(scratch / "images.h5", "w") as file:
+        file["features"] = np.random.default_rng(0).integers(0, 256, (rows, 32, 32, 3), np.uint8)
+        file["labels"] = np.arange(rows) % 2
     return {"data.train": scratch / "images.h5"}
 
 
-def our_rate(workload: str) -> float:
+def time_ours(name: str, ranks: int, threads: int = 1) -> tuple[float, float]:
     with tempfile.TemporaryDirectory() as scratch:
-        keys = data_keys(workload, Path(scratch))
-        return run(BENCH / f"speed/{workload}.toml", keys)["peak_steps_per_second"]
+        keys = data_keys(name, Path(scratch))
+        keys |= {"run.steps": WORKLOADS[name].steps, "run.threads": threads}
+        file, out = BENCH / f"speed/{name}.toml", Path(scratch, "run")
+        summary, finished = watch_run(file, keys, out, ranks, cores=ranks * threads)
+    return summary["peak_steps_per_second"], finished.megabytes
 
 
-def peer_rate(workload: str, framework: str) -> float:
-    command = [sys.executable, str(BENCH / "peers/peers.py"), workload, "--framework", framework]
-    return json.loads(subprocess.check_output(command))["steps_per_second"]
+def time_peer(name: str, framework: str, cores: int) -> tuple[float, float]:
+    options = [f"--framework={framework}", f"--threads={cores}", "--seconds=2"]
+    finished = watch([sys.executable, BENCH / "peers/peers.py", name, *options])
+    return json.loads(finished.output)["steps_per_second"], finished.megabytes
+
+
+def compare(name: str, framework: str, core_counts: list[int], rounds: int) -> None:
+    workload = WORKLOADS[name]
+    ours, peers, threaded = ({cores: Best() for cores in core_counts} for _ in range(3))
+    peak = 0.0
+    for _ in range(rounds):
+        for cores in core_counts:
+            peak = max(peak, float(watch([NATIVE / "bench_peak"]).output))
+            ours[cores].add(*time_ours(name, cores))
+            peers[cores].add(*time_peer(name, framework, cores))
+            if workload.convolutional and cores > 1:
+                threaded[cores].add(*time_ours(name, 1, cores))
+
+    for cores in core_counts:
+        for unit, best in (("rank", ours[cores]), ("thread", threaded[cores])):
+            if best.rate == 0:
+                continue
+            peer, gflops = peers[cores], best.rate * workload.flops / 1e9
+            print_row(
+                f"`{name}`",
+                f"{cores} {unit}{'s' * (cores > 1)}",
+                f"{best.rate:.4g}",
+                f"{peer.rate:.4g}, {framework}",
+                f"{best.rate / peer.rate:.2f}",
+                f"{best.rate / ours[core_counts[0]].rate:.2f}",
+                f"{gflops:.0f}",
+                f"{gflops / cores / peak:.0%} of {cores * peak:.0f}",
+                f"{best.megabytes:.0f}, {peer.megabytes:.0f}",
+            )
 
 
 def main() -> None:
-    known = list(FASTEST_PEER)
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("workloads", nargs="*", default=known, help=" or ".join(known))
-    parser.add_argument("--rounds", type=int, default=5)
+    parser.add_argument("workloads", nargs="*", default=[*WORKLOADS], help=" or ".join(WORKLOADS))
+    parser.add_argument("--rounds", type=int, default=4)
+    parser.add_argument("--cores", type=int, nargs="+", default=[1, 2])
     parser.add_argument("--framework", choices=("jax", "torch"), help="else the faster one")
+    parser.add_argument("--avx2", action="store_true", help="keep both sides to AVX2")
     args = parser.parse_args()
+    if unknown := set(args.workloads) - set(WORKLOADS):
+        parser.error(f"there is no workload {unknown.pop()}")
+    core_counts = [cores for cores in args.cores if cores <= len(os.sched_getaffinity(0))]
+    if args.avx2:
+        os.environ |= AVX2
 
-    os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[:1])
-    print("| Workload | Peer | nestgrad, steps/s | The peer | Ratio |\n|---|---|---|---|---|")
-    for workload in args.workloads:
-        framework = args.framework or FASTEST_PEER[workload]
-        ours = theirs = 0.0
-        for _ in range(args.rounds):
-            ours = max(ours, our_rate(workload))
-            theirs = max(theirs, peer_rate(workload, framework))
-        rates = f"{ours:.4g} | {theirs:.4g} | {ours / theirs:.2f}"
-        print(f"| `{workload}` | {framework} | {rates} |", flush=True)
+    rates = ["Steps/s", "The peer's", "Ratio", "Speed-up", "GFLOP/s", "Share of the peak"]
+    print_header("Workload", "On", *rates, "MB: ours, the peer's")
+    for name in args.workloads:
+        compare(name, args.framework or WORKLOADS[name].fastest_peer, core_counts, args.rounds)
 
 
 if __name__ == "__main__":

@@ -25,8 +25,7 @@ find_package(hwy 1.0 REQUIRED)
 find_package(nlohmann_json 3 REQUIRED)
 find_package(tomlplusplus 3.3 REQUIRED)
 
-# Debian's CMake file for oneDNN asks for OpenCL, which we do not use, and that for libzip
-# asks for its programs; the other two have none.
+# Debian's CMake file for libzip asks for its programs, and the other two have none.
 function(nestgrad_find_plain name header)
   find_path(${name}_INCLUDE_DIR ${header} REQUIRED)
   add_library(nestgrad_${name} INTERFACE IMPORTED)
@@ -36,12 +35,6 @@ function(nestgrad_find_plain name header)
     target_link_libraries(nestgrad_${name} INTERFACE "${${name}_LIBRARY}")
   endif()
 endfunction()
-nestgrad_find_plain(dnnl oneapi/dnnl/dnnl.h dnnl)
 nestgrad_find_plain(xxhash xxhash.h xxhash)
 nestgrad_find_plain(zip zip.h zip)
 nestgrad_find_plain(random123 Random123/philox.h)
-
-file(STRINGS "${dnnl_INCLUDE_DIR}/oneapi/dnnl/dnnl_version.h" dnnl_major REGEX "VERSION_MAJOR +2$")
-if(NOT dnnl_major)
-  message(FATAL_ERROR "nestgrad needs oneDNN 2, and ${dnnl_INCLUDE_DIR} has another version")
-endif()

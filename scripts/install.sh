@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Installs the Debian packages that are missing, as root or through sudo. For a user who may do
 # neither, it only names them: they may come from elsewhere, as in docs/clusters.md.
-# Usage: scripts/install.sh [build] [python] [demo] [test] [cluster] [lint] [smpi] [fuzz]
+# Usage: scripts/install.sh [build] [python] [demo] [test] [cluster] [lint] [bench] [smpi] [fuzz]
 set -euo pipefail
 
 packages=()
@@ -9,7 +9,7 @@ for purpose in "${@:-build}"; do
   case $purpose in
     build)
       packages+=(g++ cmake ninja-build ccache pkg-config openmpi-bin libopenmpi-dev libeigen3-dev
-        libhdf5-dev libboost-serialization-dev libdnnl-dev libhwy-dev libcli11-dev libfmt-dev
+        libhdf5-dev libboost-serialization-dev libhwy-dev libcli11-dev libfmt-dev
         libtomlplusplus-dev nlohmann-json3-dev libfast-float-dev librandom123-dev libxxhash-dev
         zlib1g-dev libzip-dev libpng-dev libjpeg-dev)
       ;;
@@ -25,10 +25,11 @@ for purpose in "${@:-build}"; do
       command -v sbatch >/dev/null || packages+=(munge slurmctld slurmd slurm-client)
       ;;
     lint) packages+=(git clang-format clang-tidy libomp-14-dev shellcheck mypy) ;;
+    bench) packages+=(time iproute2 procps) ;;
     smpi) packages+=(libsimgrid-dev) ;;
     fuzz) packages+=(clang libclang-rt-dev libomp-dev) ;;
     *)
-      echo "usage: $0 [build] [python] [demo] [test] [cluster] [lint] [smpi] [fuzz]" >&2
+      echo "usage: $0 [build] [python] [demo] [test] [cluster] [lint] [bench] [smpi] [fuzz]" >&2
       exit 2
       ;;
   esac

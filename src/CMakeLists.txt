@@ -4,6 +4,8 @@ target_include_directories(nestgrad_internals INTERFACE
   "${CMAKE_CURRENT_SOURCE_DIR}" "${PROJECT_SOURCE_DIR}/include")
 target_link_libraries(nestgrad_internals INTERFACE
   Boost::serialization Eigen3::Eigen fmt::fmt HDF5::HDF5 MPI::MPI_CXX)
+# Unfused products round alike with every instruction set, so mixed processors keep equal states.
+target_compile_options(nestgrad_internals INTERFACE -ffp-contract=off)
 
 # Those three take all of it in, and so need no library of ours at run time.
 file(GLOB sources CONFIGURE_DEPENDS */*.cpp)
@@ -13,9 +15,12 @@ target_compile_options(nestgrad_static PRIVATE -fno-semantic-interposition)
 target_compile_definitions(nestgrad_static PRIVATE NESTGRAD_VERSION="${PROJECT_VERSION}")
 target_link_libraries(nestgrad_static
   PUBLIC nestgrad_internals
-  PRIVATE nestgrad_dnnl nestgrad_random123 nestgrad_xxhash nestgrad_zip CLI11::CLI11
+  PRIVATE nestgrad_random123 nestgrad_xxhash nestgrad_zip CLI11::CLI11
           FastFloat::fast_float hwy::hwy nlohmann_json::nlohmann_json tomlplusplus::tomlplusplus
           ZLIB::ZLIB JPEG::JPEG PNG::PNG ${OpenMP_CXX_LIBRARIES})
+# Here alone, since Eigen would use it too.
+separate_arguments(openmp_flags NATIVE_COMMAND "${OpenMP_CXX_FLAGS}")
+set_source_files_properties(nn/threaded.cpp PROPERTIES COMPILE_OPTIONS "${openmp_flags}")
 
 # Users get a shared library. It spares them our dependencies' headers, and keeps our copy of
 # Eigen's code apart from theirs, which other compiler flags make incompatible.

@@ -29,9 +29,8 @@ void* aligned_alloc(std::size_t alignment, std::size_t size) {
 namespace nestgrad::testing {
 namespace {
 
-/// Over 20 steps of each phase, after its first. oneDNN's own packing buffer is not counted: it
-/// comes from posix_memalign. Its convolutions allocate too, so their models are left out.
-long allocations_in_steps(const Settings& given) {
+/// Over so many steps of each phase, after its first.
+long allocations_in_steps(const Settings& given, Index steps = 20) {
   Data data = make_image_blobs(200, 6, 2);
   data.test = {};
   Configuration draft(given);
@@ -47,7 +46,7 @@ long allocations_in_steps(const Settings& given) {
     phase.method->start(s);
     phase.method->step(s);
     const long before = allocations;
-    for (s.t = 1; s.t <= 20; ++s.t) phase.method->step(s);
+    for (s.t = 1; s.t <= steps; ++s.t) phase.method->step(s);
     total += allocations - before;
     s.raise_failures();
   }
@@ -82,6 +81,13 @@ TEST(Allocation, NoneInAStep) {
       EXPECT_EQ(allocations_in_steps(settings), 0)
           << settings.find("problem.kind")->value.text << ' ' << model;
     }
+  }
+}
+
+TEST(Allocation, NoneInAStepWithBatchNorm) {
+  for (const char* model : {"conv4", "resnet20"}) {
+    EXPECT_EQ(allocations_in_steps({{"problem.kind", "auc"}, {"model.kind", model}}, 2), 0)
+        << model;
   }
 }
 

@@ -1,5 +1,7 @@
 #include "applications/auc_problem.h"
 
+#include "core/wide.h"
+
 namespace nestgrad {
 namespace {
 
@@ -79,7 +81,7 @@ void AucProblem::chain(const Batch& outer_batch, const Batch& inner_batch, Const
 
 void AucProblem::add_h_gradient(ConstView<float> x, View<float> sum) {
   if (options_.weight_decay == 0) return;
-  sum.head(size_) += static_cast<float>(options_.weight_decay) * x.head(size_);
+  wide(sum.head(size_)) += static_cast<float>(options_.weight_decay) * x.head(size_);
 }
 
 std::optional<double> AucProblem::outer_value(const Batch& batch, ConstView<float> z,

@@ -10,8 +10,8 @@ FrozenModel FedNetwork::freeze(const ConstView<float>& point, const Dataset& dat
   FrozenModel model{{point.begin(), point.end()}, std::vector<float>(statistic_count())};
   if (model.statistics.empty()) return model;
   // A short last chunk would count as much as a whole one.
-  const Index chunks = std::max<Index>(1, std::ssize(rows) / block_rows());
-  rows = rows.first(std::min(std::ssize(rows), chunks * block_rows()));
+  const Index chunks = std::max<Index>(1, std::ssize(rows) / chunk());
+  rows = rows.first(std::min(std::ssize(rows), chunks * chunk()));
   Sample(rows)
       .with({.sums = model.statistics.data()})
       .for_each_block(block_rows(), [&](const Sample& block, Index /*first*/) {
@@ -23,13 +23,13 @@ FrozenModel FedNetwork::freeze(const ConstView<float>& point, const Dataset& dat
 
 FrozenModel FedNetwork::freeze(const ConstView<float>& point, const Dataset& data,
                                const Population& rows) {
-  std::vector<Index> drawn(std::min(calibration_rows(), std::max(4 * data.rows, block_rows())));
+  std::vector<Index> drawn(std::min(calibration_rows(), std::max(4 * data.rows, chunk())));
   rows.draw(RandomKey().child("calibration"), 0, drawn);
   return freeze(point, data, drawn);
 }
 
 Index FedNetwork::calibration_rows() const {
-  return statistic_count() > 0 ? std::max<Index>(1024, block_rows()) : 0;
+  return statistic_count() > 0 ? std::max<Index>(1024, chunk()) : 0;
 }
 
 std::vector<float> FedNetwork::apply(const Dataset& data, const Sample& sample,

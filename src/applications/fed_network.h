@@ -29,7 +29,7 @@ class FedNetwork {
   Index statistic_count() const { return network_->sizes().statistics; }
   Index block_rows() const { return network_->sizes().block_rows; }
   /// Batch norm ties this many rows together, so a minibatch may be split only between such chunks.
-  Index chunk() const { return statistic_count() > 0 ? block_rows() : 1; }
+  Index chunk() const { return statistic_count() > 0 ? network_->sizes().norm_rows : 1; }
 
   void initialize(View<float> parameters, const RandomKey& key) const;
 

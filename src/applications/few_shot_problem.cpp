@@ -31,7 +31,7 @@ FewShotProblem::FewShotProblem(Classifier& classifier, Episodes& episodes,
       step_(classifier, options.inner),
       weight_decay_(static_cast<float>(options.weight_decay)),
       initial_key_(initial_key) {
-  if (classifier.statistic_count() > 0 && classifier.block_rows() < episodes.rows_in_episode()) {
+  if (classifier.statistic_count() > 0 && classifier.chunk() < episodes.rows_in_episode()) {
     throw std::logic_error("batch norm must take a whole episode in one block");
   }
 }

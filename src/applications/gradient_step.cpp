@@ -31,7 +31,7 @@ Index GradientStep::chunk(const Classifier& classifier) {
 
 void GradientStep::add_values(const Examples& examples, const Sample& sample,
                               std::span<const Point<float>> points, View<float> sum) {
-  for (const Point<float>& at : points) sum += at.weight * sample.size() * at.x.head(sum.size());
+  add_weighted(sum, sample.size(), points, &Point<float>::x);
   const auto size = static_cast<float>(options_.size);
   classifier_.add_gradient(examples, sample, ModelsAt(points, &Point<float>::x).points(), sum,
                            [&](Index p, Index, float) { return -size * points[p].weight; });

@@ -119,11 +119,11 @@ class Hyperclean final : public Application {
     problem_.emplace(*classifier_, noisy_, has_trusted() ? trusted_ : noisy_, l2_, doubt(),
                      run_->key("model"));
     solver_ = make_solver_(*problem_);
+    const ConstView<float> y = solver_->answer().y;  // Asking again would refresh all of x.
     std::vector<Phase> phases{{Phase::Role::kMain, kMainPhase, run_->steps, solver_,
-                               [this] { return evaluate(frozen(solver_->answer().y, noisy_)); }}};
+                               [this, y] { return evaluate(frozen(y, noisy_)); }}};
     if (refit_steps_ > 0) {
-      refit_ = make_sgd(
-          refit_objective(*classifier_, noisy_, trusted_, solver_->answer().y, 2 * l2_), sgd_);
+      refit_ = make_sgd(refit_objective(*classifier_, noisy_, trusted_, y, 2 * l2_), sgd_);
       phases.push_back({Phase::Role::kSequel, "refit", refit_steps_, refit_,
                         [this] { return evaluate(frozen(refit_->answer().x, noisy_)); }});
     }

@@ -43,8 +43,7 @@ void HypercleanProblem::lower_fused(const Batch& batch, std::span<const Point<fl
                                     Gradient<float> sum) {
   classifier_.add_gradient(noisy_, batch, ModelsAt(points, &Point<float>::y).points(), sum.y,
                            row_weights(batch, points, sum));
-  if (!sum.wants_y()) return;
-  for (const Point<float>& at : points) sum.y += 2 * l2_ * at.weight * batch.size() * at.y;
+  add_weighted(sum.y, 2 * l2_ * batch.size(), points, &Point<float>::y);
 }
 
 void HypercleanProblem::upper_fused(const Batch& batch, std::span<const Point<float>> points,

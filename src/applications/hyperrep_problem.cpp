@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "applications/gather.h"
+#include "applications/models_at.h"
 #include "nn/matrix_operations.h"
 #include "nn/products.h"
 
@@ -86,15 +87,14 @@ void HyperrepProblem::add_gradient(const Examples& examples, const Batch& batch,
 void HyperrepProblem::lower_fused(const Batch& batch, std::span<const Point<float>> points,
                                   Gradient<float> sum) {
   add_gradient(lower_, batch, points, sum);
-  if (!sum.wants_y()) return;
-  for (const Point<float>& at : points) sum.y += 2 * l2_ * at.weight * batch.size() * at.y;
+  add_weighted(sum.y, 2 * l2_ * batch.size(), points, &Point<float>::y);
 }
 
 void HyperrepProblem::upper_fused(const Batch& batch, std::span<const Point<float>> points,
                                   Gradient<float> sum) {
   add_gradient(upper_, batch, points, sum);
-  if (!sum.wants_x() || weight_decay_ == 0) return;
-  for (const Point<float>& at : points) sum.x += weight_decay_ * at.weight * batch.size() * at.x;
+  if (weight_decay_ != 0)
+    add_weighted(sum.x, weight_decay_ * batch.size(), points, &Point<float>::x);
 }
 
 /// <grad_y CE, v> = (p - target) . t, where t is the head v's outputs and p the probabilities.

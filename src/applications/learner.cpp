@@ -19,6 +19,8 @@ void Learner::declare(Options& option) {
   model.declare(option);
   kind_is_auto_ = option.is_automatic("model.kind");
   if (kind_is_auto_) model.kind = for_images_;
+  if (const Setting* threads = option.resolved().find("run.threads"))
+    model.threads = threads->value.integer;
   augmentation.declare(option);
 }
 

@@ -3,6 +3,7 @@
 #include <array>
 #include <span>
 
+#include "core/wide.h"
 #include "nestgrad/problem/oracle.h"
 #include "nn/network.h"
 
@@ -23,5 +24,15 @@ class ModelsAt {
   std::array<const float*, Network::kMaxPoints> models_{};
   std::size_t count_;
 };
+
+/// Adds, for each point, `factor` times its weight times the head of its x or y.
+inline void add_weighted(View<float> sum, float factor, std::span<const Point<float>> points,
+                         ConstView<float> Point<float>::*variable) {
+  const auto term = [&](std::size_t p) {
+    return factor * points[p].weight * (points[p].*variable).head(sum.size());
+  };
+  for (std::size_t p = 0; p + 1 < points.size(); p += 2) wide(sum) += term(p) + term(p + 1);
+  if (points.size() % 2 != 0) wide(sum) += term(points.size() - 1);
+}
 
 }  // namespace nestgrad

@@ -18,7 +18,8 @@ FrozenModel adapted(Classifier& classifier, const Examples& examples, std::vecto
   }
   Vector<float> change = Vector<float>::Zero(model.size());
   // In even blocks, since batch norm on a last row or two would mean nothing.
-  const Index count = std::ssize(rows), blocks = (count - 1) / classifier.block_rows() + 1;
+  const Index count = std::ssize(rows);
+  const Index blocks = classifier.chunk() > 1 ? (count - 1) / classifier.chunk() + 1 : 1;
   for (Index k = 0; k < blocks; ++k) {
     const Index first = count * k / blocks, end = count * (k + 1) / blocks;
     classifier.add_gradient(examples, Rows(rows).subspan(first, end - first),

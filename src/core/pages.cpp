@@ -74,6 +74,7 @@ void* allocate_pages(std::size_t bytes) {
   if (bytes < kFewestBytes) return std::memset(::operator new(bytes), 0, bytes);
   void* start = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   if (start == MAP_FAILED) throw std::bad_alloc();
+  madvise(start, bytes, MADV_HUGEPAGE);  // Or each random row costs a walk of the page tables.
   return start;
 }
 

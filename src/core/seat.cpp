@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include <array>
+#include <cstdlib>
 #include <fstream>
 #include <map>
 
@@ -15,14 +16,19 @@ namespace nestgrad {
 namespace {
 
 Seat own_seat() {
-  Seat seat{host_name(), {}, {}};
+  Seat seat{host_name(), {}, own_cores()};
   if (!(std::ifstream("/proc/sys/kernel/random/boot_id") >> seat.machine)) seat.machine = seat.host;
-  cpu_set_t allowed;
-  if (sched_getaffinity(0, sizeof allowed, &allowed) != 0) return seat;
-  for (int core = 0; core < CPU_SETSIZE; ++core) {
-    if (CPU_ISSET(core, &allowed)) seat.cores.push_back(core);
-  }
   return seat;
+}
+
+std::vector<int> cores_of(pid_t process) {
+  std::vector<int> cores;
+  cpu_set_t allowed;
+  if (sched_getaffinity(process, sizeof allowed, &allowed) != 0) return cores;
+  for (int core = 0; core < CPU_SETSIZE; ++core) {
+    if (CPU_ISSET(core, &allowed)) cores.push_back(core);
+  }
+  return cores;
 }
 
 }  // namespace
@@ -30,6 +36,12 @@ Seat own_seat() {
 std::string host_name() {
   std::array<char, 256> name{};
   return gethostname(name.data(), name.size() - 1) == 0 ? name.data() : "an unknown host";
+}
+
+std::vector<int> own_cores() { return cores_of(0); }
+
+std::vector<int> launchers_cores() {
+  return cores_of(std::getenv("OMPI_COMM_WORLD_SIZE") != nullptr ? getppid() : 0);
 }
 
 std::vector<Seat> gather_seats(Team& team) { return all_gather_objects(team, own_seat()); }

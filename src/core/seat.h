@@ -22,6 +22,10 @@ struct Seat {
 };
 
 std::string host_name();
+/// Those that this process is bound to; none if the system does not say.
+std::vector<int> own_cores();
+/// Those that mpirun could have given it, if that started it; else its own.
+std::vector<int> launchers_cores();
 
 /// Collective: every rank's seat.
 std::vector<Seat> gather_seats(Team& team);

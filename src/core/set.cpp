@@ -82,6 +82,10 @@ bool Set::is_box() const {
   });
 }
 
+bool Set::is_free() const {
+  return std::ranges::all_of(blocks_, [](const Block& block) { return block.kind == Kind::kFree; });
+}
+
 Index Set::size() const {
   Index total = 0;
   for (const Block& block : blocks_) total += block.size;

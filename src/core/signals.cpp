@@ -19,12 +19,9 @@ void on_signal(int number) {
 }  // namespace
 
 StopSignals::StopSignals() {
-  // oneDNN's kernels point the stack into their own buffers, which a handler there would overrun.
-  const stack_t own_stack{.ss_sp = stack_.data(), .ss_flags = 0, .ss_size = stack_.size()};
-  sigaltstack(&own_stack, &previous_stack_);
   struct sigaction action {};
   action.sa_handler = on_signal;
-  action.sa_flags = SA_RESTART | SA_ONSTACK;
+  action.sa_flags = SA_RESTART;
   for (std::size_t i = 0; i < kSignals.size(); ++i) sigaction(kSignals[i], &action, &previous_[i]);
   static_assert(kSignals.back() == SIGINT);
   const auto before =
@@ -35,7 +32,6 @@ StopSignals::StopSignals() {
 
 StopSignals::~StopSignals() {
   for (std::size_t i = 0; i < kSignals.size(); ++i) sigaction(kSignals[i], &previous_[i], nullptr);
-  sigaltstack(&previous_stack_, nullptr);
   signal_received = false;
   last_signal = 0;
 }

@@ -2,14 +2,12 @@
 
 #include <array>
 #include <csignal>
-#include <vector>
 
 namespace nestgrad {
 
 /// While one exists, SIGUSR1, SIGTERM and SIGINT only ask for a checkpoint and a stop. A second
 /// signal does no more than the first, because launchers can deliver one request twice; but a
-/// second SIGINT also goes to any handler that the program had, such as Python's. It belongs on the
-/// thread that takes the steps.
+/// second SIGINT also goes to any handler that the program had, such as Python's.
 class StopSignals {
  public:
   StopSignals();
@@ -26,8 +24,6 @@ class StopSignals {
  private:
   static constexpr std::array kSignals{SIGUSR1, SIGTERM, SIGINT};
   std::array<struct sigaction, kSignals.size()> previous_{};
-  std::vector<char> stack_ = std::vector<char>(1 << 17);
-  stack_t previous_stack_{};
 };
 
 }  // namespace nestgrad

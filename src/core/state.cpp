@@ -5,6 +5,7 @@
 namespace nestgrad {
 
 void State::save(const std::string& group, Snapshot& snapshot) const {
+  for (const auto& refresh : refreshes_) refresh();
   for (const Field& field : fields_) {
     const auto* first = reinterpret_cast<const char*>(field.bytes.data());
     Array array{
@@ -16,6 +17,7 @@ void State::save(const std::string& group, Snapshot& snapshot) const {
 
 void State::load(const std::string& group, const Snapshot& snapshot) const {
   for (const Field& field : fields_) {
+    if (field.optional && !snapshot.contains(group + '/' + field.name)) continue;
     snapshot.copy_to(group + '/' + field.name, field.type, field.bytes);
   }
 }
@@ -39,6 +41,7 @@ void State::load_owned(const std::string& group, const Snapshot& snapshot) const
 }
 
 std::uint64_t State::hash() const {
+  for (const auto& refresh : refreshes_) refresh();
   Hash hash;
   for (const Field& field : fields_) hash.add_bytes(field.bytes);
   return hash.value();

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <span>
 #include <string>
 #include <vector>
@@ -22,6 +23,15 @@ class State {
       add(name, std::span(variable.data(), variable.size()), false);
     }
   }
+
+  /// One that is left as it is if a checkpoint lacks it.
+  template <class Variable>
+  void optional(const std::string& name, Variable& variable) {
+    (*this)(name, variable);
+    fields_.back().optional = true;
+  }
+  /// For variables that lag: `refresh` is called before they are saved or hashed.
+  void before_reading(std::function<void()> refresh) { refreshes_.push_back(std::move(refresh)); }
 
   /// This rank's part, from `first` on, of a vector of `total` entries that the ranks hold in turn.
   /// It is stored whole, so that any number of ranks can take it up.
@@ -47,6 +57,7 @@ class State {
     Index element_bytes;
     bool scalar;
     std::span<std::byte> bytes;
+    bool optional = false;
   };
 
   struct OwnedPart {
@@ -62,6 +73,7 @@ class State {
 
   std::vector<Field> fields_;
   std::vector<OwnedPart> parts_;
+  std::vector<std::function<void()>> refreshes_;
 };
 
 }  // namespace nestgrad

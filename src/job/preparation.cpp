@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "core/instructions.h"
 #include "core/interruption.h"
 #include "core/roll_call.h"
 #include "core/share.h"
@@ -11,6 +12,7 @@
 #include "job/opening.h"
 #include "job/provenance.h"
 #include "job/recorder.h"
+#include "job/threads.h"
 #include "nn/kernels.h"
 #include "report/balance.h"
 
@@ -35,6 +37,7 @@ void settle(Configuration& draft, const Opening& opening, Preparation& prepared,
     prepared.provenance = provenance(prepared.settings, prepared.data, std::ssize(prepared.seats));
   };
   if (opening.found) {
+    fit_threads(draft, prepared.seats, notify);
     resolve();
     compare_provenance(opening.found->stored.content, opening.found->path, prepared.provenance,
                        draft.run.cluster.reproducible, notify);
@@ -42,6 +45,7 @@ void settle(Configuration& draft, const Opening& opening, Preparation& prepared,
   draft.application->bind(prepared.data, draft.run, notify);
   if (opening.found) return;
   draft.choose(prepared.data, notify);
+  fit_threads(draft, prepared.seats, notify);
   resolve();
 }
 
@@ -53,6 +57,7 @@ std::optional<Preparation> prepare(Team& team, const Request& request, RunDirect
     if (team.is_aggregator()) console.say("note: " + notice);
   };
   Preparation prepared;
+  on_every_rank(team, choose_instructions);
   prepared.seats = gather_seats(team);
   Opening opening;
   on_aggregator(team, [&] { opening = open_run(request, directory, notify); });
@@ -99,6 +104,8 @@ Preparation prepare_in_memory(Team& team, const Settings& given, const ProblemIn
                               const Notify& notify) {
   Configuration draft(given, own);
   Preparation prepared;
+  on_every_rank(team, choose_instructions);
+  prepared.seats = gather_seats(team);
   const auto own_share = [&](Index rows) { return draft.run.cluster.share(team, rows); };
   prepared.data = load_data(team, draft.data, own_share, notify);
   on_aggregator(team, [&] { settle(draft, {}, prepared, notify); });

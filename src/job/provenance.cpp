@@ -36,7 +36,8 @@ Snapshot provenance(const Settings& given, Index ranks) {
   record.put_text("run/config", to_toml(given));
   record.put_text("run/build", fmt::format("nestgrad {}, compiler {}", version(), __VERSION__));
   record.put_text("run/instructions", instruction_set());
-  record.put_scalar<Index>("run/threads", 1);
+  const Setting* threads = given.find("run.threads");
+  record.put_scalar<Index>("run/threads", threads != nullptr ? threads->value.integer : 1);
   record.put_scalar<Index>("run/ranks", ranks);
   return record;
 }
@@ -65,6 +66,8 @@ void compare_provenance(const Snapshot& checkpoint, const std::string& checkpoin
   };
   mention("build", checkpoint.text("run/build"), now.text("run/build"));
   mention("instruction set", checkpoint.text("run/instructions"), now.text("run/instructions"));
+  mention("number of threads", checkpoint.scalar<Index>("run/threads"),
+          now.scalar<Index>("run/threads"));
   if (reproducible) return;
   mention("number of ranks", checkpoint.scalar<Index>("run/ranks"), now.scalar<Index>("run/ranks"));
 }

@@ -5,6 +5,7 @@
 #include "core/text.h"
 #include "core/toml.h"
 #include "job/provenance.h"
+#include "job/threads.h"
 #include "report/page.h"
 #include "report/summary.h"
 #include "storage/snapshot_file.h"
@@ -34,8 +35,10 @@ void Recorder::begin(const Loop& loop) {
   replace_file(directory_ / RunDirectory::kConfig, to_toml(settings_));
   replace_file(directory_ / RunDirectory::kMetrics, metrics_csv(loop.history(), 0));
   write_summary(outcome_of(loop, std::nullopt));
-  if (configuration_.run.progress)
-    console_.say(configuration_.problem + ": " + describe(prepared_.data));
+  if (!configuration_.run.progress) return;
+  console_.say(configuration_.problem + ": " + describe(prepared_.data));
+  const std::string hint = idle_cores_hint(settings_, prepared_.seats);
+  if (!hint.empty() && !host_.command.empty()) console_.say("hint: " + hint);
 }
 
 void Recorder::on_checkpoint(Snapshot snapshot) {

@@ -1,17 +1,9 @@
-#include <algorithm>
-#include <cmath>
-
 #include "nestgrad/core/vector.h"
-#include "nn/kernels.h"
+#include "nn/channel_kernels.h"
 #include "nn/layer.h"
-#include "nn/matrix_operations.h"
-#include "nn/onednn.h"
 
 namespace nestgrad {
 namespace {
-
-using onednn::Operation;
-using Flags = dnnl::normalization_flags;
 
 /// The anchors give the statistics and are normalised by them; any other examples only take them.
 class BatchNorm final : public Layer {
@@ -22,123 +14,74 @@ class BatchNorm final : public Layer {
   Matrix forward(const Pass& pass, ConstMatrix inputs) override {
     const Normalization& normalization = pass.normalization;
     inputs_ = inputs;
-    anchors_ = normalization.anchors > 0 ? normalization.anchors : pass.examples;
     if (normalization.fixed != nullptr) {
       anchors_ = 0;
-      std::copy_n(normalization.fixed + plan_.statistics, channels_, means_.data());
-      std::copy_n(normalization.fixed + plan_.statistics + channels_, channels_, variances_.data());
-    }
-    gains_ = Vector<float>::Map(pass.parameters + plan_.offset, channels_).array() + 1;
-    const Matrix out = outputs(pass);
-    for (const Part& part : parts(pass)) {
-      if (part.count == 0) continue;
-      forward_[part.borrows].get(part.count,
-                                 [&](Index n) { return plan_forward(n, part.borrows); })(
-          {inputs[part.first], means_.data(), variances_.data(), gains_.data(), shifts(pass),
-           out[part.first]});
+      means_ = part(normalization.fixed + plan_.statistics, 0);
+      variances_ = part(normalization.fixed + plan_.statistics, 1);
+    } else {
+      anchors_ = normalization.anchors > 0 ? normalization.anchors : pass.examples;
+      find_statistics();
     }
     if (normalization.sums != nullptr) {
-      add_to(normalization.sums + plan_.statistics, means_, variances_);
+      part(normalization.sums + plan_.statistics, 0) += means_;
+      part(normalization.sums + plan_.statistics, 1) += variances_;
     }
-    return out;
+    inverses_ = 1 / (variances_ + Architecture::kVarianceFloor).sqrt();
+    scales_ = (1 + part(pass.parameters + plan_.offset, 0)) * inverses_;
+
+    const Matrix outputs = outputs_.view(Layout::kRows, plan_.out.size(), pass.examples);
+    apply_map(pixels(outputs, 0, pass.examples), pixels(inputs, 0, pass.examples), map(pass));
+    return outputs;
   }
 
+  /// Every output depends on the n anchor values x through their mean and deviation. So x gains the
+  /// derivative -gain / (n deviation) (shift slope + x^ gain slope).
   Matrix backward(const Pass& pass, Matrix deltas) override {
-    if (plan_.relu) pass_where_active(deltas, outputs(pass));
-    for (const Part& part : parts(pass)) {
-      if (part.count == 0) continue;
-      backward_[part.borrows].get(part.count,
-                                  [&](Index n) { return plan_backward(n, part.borrows); })(
-          {inputs_[part.first], means_.data(), variances_.data(), gains_.data(), shifts(pass),
-           deltas[part.first], deltas[part.first], gain_slopes_.data(), shift_slopes_.data()});
-      add_to(pass.gradient + plan_.offset, gain_slopes_, shift_slopes_);
-      if (part.borrows && anchors_ > 0) charge_anchors(deltas);
+    const Index all = pass.examples;
+    add_map_slopes(cleared_sums(), pixels(deltas, 0, all), pixels(inputs_, 0, all), map(pass));
+    part(pass.gradient + plan_.offset, 0) += weighted_ * inverses_;
+    part(pass.gradient + plan_.offset, 1) += plain_;
+    if (anchors_ > 0) {
+      plain_ /= anchor_values();
+      weighted_ *= inverses_.square() / anchor_values();
+      pass_through_map(pixels(deltas, 0, anchors_), pixels(inputs_, 0, anchors_), map(pass),
+                       {plain_.data(), weighted_.data()});
     }
+    pass_through_map(pixels(deltas, anchors_, all), pixels(inputs_, anchors_, all), map(pass),
+                     cleared_sums());
     return deltas;
   }
 
  private:
-  struct Part {
-    Index first;
-    Index count;
-    /// Whether its statistics come from elsewhere.
-    bool borrows;
-  };
+  using PerChannel = Eigen::ArrayXf;
 
-  std::array<Part, 2> parts(const Pass& pass) const {
-    return {{{0, anchors_, false}, {anchors_, pass.examples - anchors_, true}}};
-  }
-  Matrix outputs(const Pass& pass) const {
-    return outputs_.view(Layout::kRows, plan_.out.size(), pass.examples);
-  }
-  const float* shifts(const Pass& pass) const { return pass.parameters + plan_.offset + channels_; }
-  void add_to(float* sums, const Vector<float>& first, const Vector<float>& second) const {
-    Vector<float>::Map(sums, channels_) += first;
-    Vector<float>::Map(sums + channels_, channels_) += second;
+  /// One pass over the anchors finds both. It takes their moments about the first one's mean, which
+  /// is near enough to keep the variance's digits.
+  void find_statistics() {
+    add_moments(cleared_sums(), pixels(inputs_, 0, 1), {means_.setZero().data()});
+    means_ = plain_ / static_cast<float>(plan_.in.pixels());
+    add_moments(cleared_sums(), pixels(inputs_, 0, anchors_), {means_.data()});
+    plain_ /= anchor_values();
+    means_ += plain_;
+    variances_ = (weighted_ / anchor_values() - plain_.square()).abs();
   }
 
-  /// The other examples depend on the n anchor values x through their mean and deviation. With the
-  /// others' slopes, x gains the derivative -gain / (n deviation) (shift slope + x^ gain slope).
-  void charge_anchors(Matrix deltas) {
-    const Index values = anchors_ * plan_.in.pixels();
-    const auto inverse = (variances_.array() + Architecture::kVarianceFloor).rsqrt();
-    gain_slopes_.array() *= gains_.array() * inverse.square() / values;
-    shift_slopes_.array() *= gains_.array() * inverse / values;
-    for (Index i = 0; i < values; ++i) {
-      const auto x = Vector<float>::Map(inputs_.data + i * channels_, channels_);
-      Vector<float>::Map(deltas.data + i * channels_, channels_) -=
-          shift_slopes_ + gain_slopes_.cwiseProduct(x - means_);
-    }
+  float anchor_values() const { return static_cast<float>(anchors_ * plan_.in.pixels()); }
+  ChannelSums cleared_sums() { return {plain_.setZero().data(), weighted_.setZero().data()}; }
+  ChannelMap map(const Pass& pass) const {
+    return {means_.data(), scales_.data(), pass.parameters + plan_.offset + channels_, plan_.relu};
   }
-
-  static Flags flags(bool borrows) {
-    return Flags::use_scale | Flags::use_shift | (borrows ? Flags::use_global_stats : Flags::none);
+  /// The first or the second of two values for each channel.
+  Eigen::Map<PerChannel> part(float* pairs, Index which) const {
+    return {pairs + which * channels_, channels_};
   }
-  /// With 16 channels the two layouts are one, and oneDNN is faster in blocks where it has AVX-512.
-  onednn::Description values(Index count) const {
-    const bool blocked = channels_ == 16 && instruction_set() == "AVX-512";
-    return (blocked ? onednn::blocked_images : onednn::images)(count, plan_.in);
+  Eigen::Map<const PerChannel> part(const float* pairs, Index which) const {
+    return {pairs + which * channels_, channels_};
   }
-  onednn::Description per_channel() const { return onednn::floats({channels_}, onednn::Format::x); }
-
-  dnnl::batch_normalization_forward::primitive_desc choose_forward(Index count, bool borrows,
-                                                                   bool relu) const {
-    dnnl::post_ops then;
-    if (relu) then.append_eltwise(1, dnnl::algorithm::eltwise_relu, 0, 0);
-    dnnl::primitive_attr attributes;
-    attributes.set_post_ops(then);
-    return {{dnnl::prop_kind::forward_training, values(count), Architecture::kVarianceFloor,
-             flags(borrows)},
-            attributes,
-            onednn::engine()};
-  }
-
-  Operation plan_forward(Index count, bool borrows) const {
-    const onednn::Description images = values(count);
-    return {dnnl::batch_normalization_forward(choose_forward(count, borrows, plan_.relu)),
-            {{DNNL_ARG_SRC, images},
-             {DNNL_ARG_MEAN, per_channel()},
-             {DNNL_ARG_VARIANCE, per_channel()},
-             {DNNL_ARG_SCALE, per_channel()},
-             {DNNL_ARG_SHIFT, per_channel()},
-             {DNNL_ARG_DST, images}}};
-  }
-
-  Operation plan_backward(Index count, bool borrows) const {
-    const onednn::Description images = values(count);
-    return {dnnl::batch_normalization_backward({{dnnl::prop_kind::backward, images, images,
-                                                 Architecture::kVarianceFloor, flags(borrows)},
-                                                onednn::engine(),
-                                                choose_forward(count, borrows, false)}),
-            {{DNNL_ARG_SRC, images},
-             {DNNL_ARG_MEAN, per_channel()},
-             {DNNL_ARG_VARIANCE, per_channel()},
-             {DNNL_ARG_SCALE, per_channel()},
-             {DNNL_ARG_SHIFT, per_channel()},
-             {DNNL_ARG_DIFF_DST, images},
-             {DNNL_ARG_DIFF_SRC, images},
-             {DNNL_ARG_DIFF_SCALE, per_channel()},
-             {DNNL_ARG_DIFF_SHIFT, per_channel()}}};
+  /// Those of the examples [first, end).
+  template <class T>
+  MatrixView<T> pixels(MatrixView<T> images, Index first, Index end) const {
+    return {images[first], (end - first) * plan_.in.pixels(), channels_};
   }
 
   const LayerPlan& plan_;
@@ -146,10 +89,10 @@ class BatchNorm final : public Layer {
   Values outputs_;
   ConstMatrix inputs_;
   Index anchors_ = 0;
-  Vector<float> means_ = Vector<float>::Zero(channels_), variances_ = means_, gains_ = means_;
-  Vector<float> gain_slopes_ = means_, shift_slopes_ = means_;
-  /// Indexed by Part::borrows.
-  std::array<onednn::ByCount<Operation>, 2> forward_, backward_;
+  PerChannel means_ = PerChannel::Zero(channels_), variances_ = means_;
+  /// 1 / deviation, and the gain times that.
+  PerChannel inverses_ = means_, scales_ = means_;
+  PerChannel plain_ = means_, weighted_ = means_;
 };
 
 }  // namespace

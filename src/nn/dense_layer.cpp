@@ -25,8 +25,7 @@ class DenseLayer final : public Layer {
     add_row_sums(pass.gradient + plan_.offset + plan_.weights, deltas);
     if (first_) return {};
     const Matrix below = pass.spare(deltas, Layout::kColumns, plan_.in.size());
-    fill_rows(below, nullptr);
-    add_product_tn(below, weights(pass.parameters), deltas);
+    set_product_tn(below, weights(pass.parameters), deltas);
     return below;
   }
 

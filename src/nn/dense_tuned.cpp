@@ -98,8 +98,7 @@ class TunedDense final : public DenseNetwork {
 
   void propagate(Index slot, Index point, Index layer) {
     const Matrix below = deltas(slot, layer - 1);
-    fill_rows(below, nullptr);
-    add_product_tn(below, weights(point, layer), deltas(slot, layer));
+    set_product_tn(below, weights(point, layer), deltas(slot, layer));
     if (slot != point) add_product_tn(below, weights(slot, layer), deltas(point, layer));
     pass_where_active(below, values(point, layer - 1));
   }

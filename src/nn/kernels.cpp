@@ -3,28 +3,27 @@
 #include <algorithm>
 #include <array>
 
+#include "core/instructions.h"
 #include "nn/targets.h"
 
 // Highway compiles this file once for each instruction set.
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "nn/kernels.cpp"
 #include <hwy/foreach_target.h>
-#include <hwy/highway.h>
+// After foreach_target.h.
+#include "nn/registers.h"
 // After highway.h.
 #include <hwy/contrib/math/math-inl.h>
 
 HWY_BEFORE_NAMESPACE();
 namespace nestgrad::HWY_NAMESPACE {
 
-namespace hn = hwy::HWY_NAMESPACE;
-constexpr hn::CappedTag<float, kMaxLanes> kFloats;
-constexpr hn::RebindToSigned<decltype(kFloats)> kIntegers;
-constexpr hn::Rebind<std::uint8_t, decltype(kFloats)> kBytes;
-constexpr Index kLanes = hn::MaxLanes(kFloats);
+constexpr hn::RebindToSigned<Wide> kIntegers;
+constexpr hn::Rebind<std::uint8_t, Wide> kBytes;
 
-HWY_INLINE auto load(const float* in) { return hn::LoadU(kFloats, in); }
+HWY_INLINE auto load(const float* in) { return hn::LoadU(kD, in); }
 HWY_INLINE auto load(const std::uint8_t* in) {
-  return hn::ConvertTo(kFloats, hn::PromoteTo(kIntegers, hn::LoadU(kBytes, in)));
+  return hn::ConvertTo(kD, hn::PromoteTo(kIntegers, hn::LoadU(kBytes, in)));
 }
 
 /// Random rows are in no cache, so each group of rows is fetched while the one before is scaled.
@@ -42,8 +41,7 @@ HWY_INLINE void gather_group(const Stored* table, const Index* rows, Scaling sca
     const bool new_cache_line = column * sizeof(Stored) % 64 == 0;
     for (int i = 0; i < kGroup; ++i) {
       if (new_cache_line) __builtin_prefetch(next[i] + column);
-      hn::StoreU(hn::Mul(hn::Sub(load(in[i] + column), shift), scale), kFloats,
-                 out[first + i] + column);
+      hn::StoreU(hn::Mul(hn::Sub(load(in[i] + column), shift), scale), kD, out[first + i] + column);
     }
   }
   for (; column < out.columns; ++column) {
@@ -70,28 +68,28 @@ void gather_floats(const float* table, const Index* rows, Scaling scaling, Matri
 }
 
 void softmax_columns(Matrix logits, const std::int32_t* labels, float* losses) {
-  const auto lowest_exponent = hn::Set(kFloats, -200);
+  const auto lowest_exponent = hn::Set(kD, -200);
   for (Index column = 0; column < logits.columns; column += kLanes) {
     auto largest = load(logits[0] + column);
     for (Index c = 1; c < logits.rows; ++c) largest = hn::Max(largest, load(logits[c] + column));
 
-    const auto label = hn::ConvertTo(kFloats, hn::LoadU(kIntegers, labels + column));
-    auto total = hn::Zero(kFloats), own = hn::Zero(kFloats);
+    const auto label = hn::ConvertTo(kD, hn::LoadU(kIntegers, labels + column));
+    auto total = hn::Zero(kD), own = hn::Zero(kD);
     for (Index c = 0; c < logits.rows; ++c) {
       const auto shifted = hn::Sub(load(logits[c] + column), largest);
-      own = hn::IfThenElse(hn::Eq(label, hn::Set(kFloats, static_cast<float>(c))), shifted, own);
+      own = hn::IfThenElse(hn::Eq(label, hn::Set(kD, static_cast<float>(c))), shifted, own);
       // Exp turns NaN into 0, which would hide divergence; 0 * shifted brings it back.
-      const auto power = hn::MulAdd(hn::Zero(kFloats), shifted,
-                                    hn::Exp(kFloats, hn::Max(shifted, lowest_exponent)));
-      hn::StoreU(power, kFloats, logits[c] + column);
+      const auto power =
+          hn::MulAdd(hn::Zero(kD), shifted, hn::Exp(kD, hn::Max(shifted, lowest_exponent)));
+      hn::StoreU(power, kD, logits[c] + column);
       total = hn::Add(total, power);
     }
 
-    const auto inverse = hn::Div(hn::Set(kFloats, 1), total);
+    const auto inverse = hn::Div(hn::Set(kD, 1), total);
     for (Index c = 0; c < logits.rows; ++c) {
-      hn::StoreU(hn::Mul(load(logits[c] + column), inverse), kFloats, logits[c] + column);
+      hn::StoreU(hn::Mul(load(logits[c] + column), inverse), kD, logits[c] + column);
     }
-    hn::StoreU(hn::Sub(hn::Log(kFloats, total), own), kFloats, losses + column);
+    hn::StoreU(hn::Sub(hn::Log(kD, total), own), kD, losses + column);
   }
 }
 
@@ -121,8 +119,9 @@ void softmax(Matrix logits, const std::int32_t* labels, float* losses) {
 }
 
 std::string instruction_set() {
+  choose_instructions();
   const std::string name = HWY_DYNAMIC_DISPATCH(target_name)();
-  return name == "AVX3" ? "AVX-512" : name;
+  return name == "AVX3" ? "AVX-512" : name == "SCALAR" || name == "EMU128" ? "portable" : name;
 }
 
 }  // namespace nestgrad

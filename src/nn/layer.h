@@ -11,7 +11,7 @@ namespace nestgrad {
 
 /// How a block's values lie in a matrix.
 enum class Layout {
-  /// A row for each example, with no gap between the rows. oneDNN's layers need it.
+  /// A row for each example, with no gap between the rows.
   kRows,
   /// A column for each example, in padded rows, so that vectors run across the examples.
   kColumns,
@@ -35,6 +35,19 @@ class Values {
   Buffer buffer_;
 };
 
+/// Room that the layers take in turn, each for the length of a call. It grows as they ask.
+class Scratch {
+ public:
+  /// What an earlier call gave for the same part may no longer be valid.
+  float* take(int part, Index floats) {
+    if (floats > parts_.at(part).left(0).stride) parts_[part] = Buffer(1, floats);
+    return parts_[part].data();
+  }
+
+ private:
+  std::array<Buffer, 4> parts_{{{1, 1}, {1, 1}, {1, 1}, {1, 1}}};
+};
+
 /// One block's way through the layers.
 struct Pass {
   Index examples = 0;
@@ -44,6 +57,7 @@ struct Pass {
   /// The layers share these for their derivatives, which keeps them in the cache. The last is for
   /// a residual shortcut's.
   std::array<const Values*, 3> spares = {};
+  Scratch* scratch = nullptr;
 
   /// Room for the derivatives in a layer's inputs, apart from those in its outputs.
   Matrix spare(ConstMatrix deltas, Layout layout, Index size) const {
@@ -79,6 +93,8 @@ std::unique_ptr<Layer> make_dense_layer(const Layer::Setup& setup);
 std::unique_ptr<Layer> make_pooled_convolution(const Layer::Setup& setup);
 // In rows.
 std::unique_ptr<Layer> make_convolution(const Layer::Setup& setup);
+bool suits_winograd(const LayerPlan& plan);
+std::unique_ptr<Layer> make_winograd_convolution(const Layer::Setup& setup);
 std::unique_ptr<Layer> make_batch_norm(const Layer::Setup& setup);
 std::unique_ptr<Layer> make_residual(const Layer::Setup& setup);
 std::unique_ptr<Layer> make_average_pool(const Layer::Setup& setup);

@@ -5,7 +5,6 @@
 #include "nn/layer.h"
 #include "nn/layered.h"
 #include "nn/matrix_operations.h"
-#include "nn/one_thread.h"
 
 namespace nestgrad {
 namespace {
@@ -24,7 +23,8 @@ std::unique_ptr<Layer> make_layer(const Layer::Setup& setup) {
     case Kind::kPooledConvolution:
       return make_pooled_convolution(setup);
     case Kind::kConvolution:
-      return make_convolution(setup);
+      return suits_winograd(setup.plan) ? make_winograd_convolution(setup)
+                                        : make_convolution(setup);
     case Kind::kBatchNorm:
       return make_batch_norm(setup);
     case Kind::kResidual:
@@ -114,7 +114,6 @@ class TunedLayers final : public LayeredNetwork {
   }
 
   void forward(ConstMatrix inputs, Points points, const Normalization& normalization) override {
-    [[maybe_unused]] const OneThread one_thread;
     pass_.examples = inputs.rows;
     pass_.parameters = points[0];
     pass_.normalization = normalization;
@@ -132,7 +131,6 @@ class TunedLayers final : public LayeredNetwork {
   }
 
   void backward(float* gradient) override {
-    [[maybe_unused]] const OneThread one_thread;
     pass_.gradient = gradient;
     layers_->backward(pass_, outputs(0));
   }
@@ -142,7 +140,8 @@ class TunedLayers final : public LayeredNetwork {
   Values outputs_;
   std::optional<Values> inputs_;
   std::vector<Values> spares_;
-  Pass pass_;
+  Scratch scratch_;
+  Pass pass_{.scratch = &scratch_};
 };
 
 }  // namespace

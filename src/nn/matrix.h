@@ -13,6 +13,9 @@ struct MatrixView {
   Index stride = columns;
 
   T* operator[](Index row) const { return data + row * stride; }
+  MatrixView block(Index row, Index column, Index height, Index width) const {
+    return {(*this)[row] + column, height, width, stride};
+  }
   operator MatrixView<const T>() const {  // NOLINT(google-explicit-constructor)
     return {data, rows, columns, stride};
   }

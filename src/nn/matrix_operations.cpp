@@ -8,52 +8,49 @@
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "nn/matrix_operations.cpp"
 #include <hwy/foreach_target.h>
-#include <hwy/highway.h>
+// After foreach_target.h.
+#include "nn/registers.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace nestgrad::HWY_NAMESPACE {
 
-namespace hn = hwy::HWY_NAMESPACE;
-constexpr hn::CappedTag<float, kMaxLanes> kWide;
-constexpr hn::CappedTag<float, 1> kSingle;
-constexpr Index kLanes = hn::MaxLanes(kWide);
+/// Returns the first column that it left.
+template <class Function, class D>
+HWY_INLINE Index combine_with(D d, float* out, const float* in, Index j, Index columns) {
+  for (; j + kLanesOf<D> <= columns; j += kLanesOf<D>) {
+    hn::StoreU(Function::of(d, hn::LoadU(d, out + j), hn::LoadU(d, in + j)), d, out + j);
+  }
+  return j;
+}
 
-/// target = Function::of(target, other), entry by entry.
+/// target = Function::of(target, other), entry by entry, and a row at a time.
 template <class Function>
 HWY_INLINE void combine(Matrix target, ConstMatrix other) {
   for (Index i = 0; i < target.rows; ++i) {
-    float* out = target[i];
-    const float* in = other[i];
-    Index j = 0;
-    for (; j + kLanes <= target.columns; j += kLanes) {
-      hn::StoreU(Function::of(kWide, hn::LoadU(kWide, out + j), hn::LoadU(kWide, in + j)), kWide,
-                 out + j);
-    }
-    for (; j < target.columns; ++j) {
-      hn::StoreU(Function::of(kSingle, hn::LoadU(kSingle, out + j), hn::LoadU(kSingle, in + j)),
-                 kSingle, out + j);
-    }
+    Index j = combine_with<Function>(kD, target[i], other[i], 0, target.columns);
+    j = combine_with<Function>(Narrow(), target[i], other[i], j, target.columns);
+    combine_with<Function>(Single(), target[i], other[i], j, target.columns);
   }
 }
 
 struct Sum {
-  template <class D, class V>
-  static HWY_INLINE V of(D /*d*/, V a, V b) {
+  template <class D, class Vector>
+  static HWY_INLINE Vector of(D /*d*/, Vector a, Vector b) {
     return hn::Add(a, b);
   }
 };
 
 /// NaN passes, so that divergence shows.
 struct Gated {
-  template <class D, class V>
-  static HWY_INLINE V of(D d, V value, V gate) {
+  template <class D, class Vector>
+  static HWY_INLINE Vector of(D d, Vector value, Vector gate) {
     return hn::IfThenZeroElse(hn::Le(gate, hn::Zero(d)), value);
   }
 };
 
 struct RectifiedSum {
-  template <class D, class V>
-  static HWY_INLINE V of(D d, V a, V b) {
+  template <class D, class Vector>
+  static HWY_INLINE Vector of(D d, Vector a, Vector b) {
     return Gated::of(d, hn::Add(a, b), hn::Add(a, b));
   }
 };
@@ -62,46 +59,83 @@ void sum_of(Matrix sum, ConstMatrix other) { combine<Sum>(sum, other); }
 void gated(Matrix values, ConstMatrix gate) { combine<Gated>(values, gate); }
 void rectified_sum(Matrix values, ConstMatrix other) { combine<RectifiedSum>(values, other); }
 
+// The next three end a row with a vector that may overlap the one before.
+
+template <class D>
+HWY_INLINE void copy_with(D d, Matrix out, ConstMatrix in) {
+  const Index last = in.columns - kLanesOf<D>;
+  for (Index i = 0; i < in.rows; ++i) {
+    for (Index j = 0; j < last; j += kLanesOf<D>) {
+      hn::StoreU(hn::LoadU(d, in[i] + j), d, out[i] + j);
+    }
+    hn::StoreU(hn::LoadU(d, in[i] + last), d, out[i] + last);
+  }
+}
+
+template <class D>
+HWY_INLINE void fill_with(D d, Matrix out, const float* values) {
+  const Index last = out.columns - kLanesOf<D>;
+  for (Index i = 0; i < out.rows; ++i) {
+    const auto value = hn::Set(d, values != nullptr ? values[i] : 0.0F);
+    for (Index j = 0; j < last; j += kLanesOf<D>) hn::StoreU(value, d, out[i] + j);
+    hn::StoreU(value, d, out[i] + last);
+  }
+}
+
+/// Sorting a square's entries into even and odd ones, once for each bit of a lane's number,
+/// transposes it.
+template <class D>
+HWY_INLINE void transpose_with(D d, Matrix out, ConstMatrix in) {
+  constexpr int kSide = kLanesOf<D>;
+  for (Index band = 0; band < in.rows; band += kSide) {
+    for (Index column = 0; column < in.columns; column += kSide) {
+      const Index i = std::min(band, in.rows - kSide), j = std::min(column, in.columns - kSide);
+      Vectors<kSide, D> square;
+      NESTGRAD_UNROLL
+      for (int k = 0; k < kSide; ++k) square[k] = hn::LoadU(d, in[i + k] + j);
+      NESTGRAD_UNROLL
+      for (int bit = 1; bit < kSide; bit *= 2) {
+        const Vectors<kSide, D> before = square;
+        NESTGRAD_UNROLL
+        for (int k = 0; k < kSide / 2; ++k) {
+          square[k] = alternate_lanes<false>(d, before[2 * k], before[2 * k + 1]);
+          square[k + kSide / 2] = alternate_lanes<true>(d, before[2 * k], before[2 * k + 1]);
+        }
+      }
+      NESTGRAD_UNROLL
+      for (int k = 0; k < kSide; ++k) hn::StoreU(square[k], d, out[j + k] + i);
+    }
+  }
+}
+
+void copied(Matrix out, ConstMatrix in) {
+  if (in.columns >= kLanes) return copy_with(kD, out, in);
+  if (in.columns >= kLanesOf<Narrow>) return copy_with(Narrow(), out, in);
+  if (in.columns > 0) copy_with(Single(), out, in);
+}
+
+void filled(Matrix out, const float* values) {
+  if (out.columns >= kLanes) return fill_with(kD, out, values);
+  if (out.columns > 0) fill_with(Single(), out, values);
+}
+
+void transposed(Matrix out, ConstMatrix in) {
+  const Index side = std::min(in.rows, in.columns);
+  if (side >= kLanes) return transpose_with(kD, out, in);
+  if (side >= kLanesOf<Narrow>) return transpose_with(Narrow(), out, in);
+  transpose_with(Single(), out, in);
+}
+
 void row_sums(float* sums, ConstMatrix matrix) {
   for (Index i = 0; i < matrix.rows; ++i) {
-    auto lanes = hn::Zero(kWide);
+    V lanes = hn::Zero(kD);
     Index j = 0;
     for (; j + kLanes <= matrix.columns; j += kLanes) {
-      lanes = hn::Add(lanes, hn::LoadU(kWide, matrix[i] + j));
+      lanes = hn::Add(lanes, hn::LoadU(kD, matrix[i] + j));
     }
-    float total = hn::GetLane(hn::SumOfLanes(kWide, lanes));
+    float total = hn::GetLane(hn::SumOfLanes(kD, lanes));
     for (; j < matrix.columns; ++j) total += matrix[i][j];
     sums[i] += total;
-  }
-}
-
-/// The 4 x 4 entries of `in` from (i, j) on.
-HWY_INLINE void transpose_square(Matrix out, ConstMatrix in, Index i, Index j) {
-#if HWY_TARGET == HWY_SCALAR
-  for (Index k = 0; k < 16; ++k) out[j + k % 4][i + k / 4] = in[i + k / 4][j + k % 4];
-#else
-  constexpr hn::FixedTag<float, 4> kFour;
-  const auto a = hn::LoadU(kFour, in[i] + j), b = hn::LoadU(kFour, in[i + 1] + j);
-  const auto c = hn::LoadU(kFour, in[i + 2] + j), d = hn::LoadU(kFour, in[i + 3] + j);
-  const auto low_ac = hn::InterleaveLower(kFour, a, c), high_ac = hn::InterleaveUpper(kFour, a, c);
-  const auto low_bd = hn::InterleaveLower(kFour, b, d), high_bd = hn::InterleaveUpper(kFour, b, d);
-  hn::StoreU(hn::InterleaveLower(kFour, low_ac, low_bd), kFour, out[j] + i);
-  hn::StoreU(hn::InterleaveUpper(kFour, low_ac, low_bd), kFour, out[j + 1] + i);
-  hn::StoreU(hn::InterleaveLower(kFour, high_ac, high_bd), kFour, out[j + 2] + i);
-  hn::StoreU(hn::InterleaveUpper(kFour, high_ac, high_bd), kFour, out[j + 3] + i);
-#endif
-}
-
-/// Goes down in bands of 16 rows, so that each cache line of `out` is written at one time.
-void transposed(Matrix out, ConstMatrix in) {
-  const Index rows = in.rows / 4 * 4, columns = in.columns / 4 * 4;
-  for (Index band = 0; band < rows; band += 16) {
-    for (Index j = 0; j < columns; j += 4) {
-      for (Index i = band; i < std::min(band + 16, rows); i += 4) transpose_square(out, in, i, j);
-    }
-  }
-  for (Index i = 0; i < in.rows; ++i) {
-    for (Index j = i < rows ? columns : 0; j < in.columns; ++j) out[j][i] = in[i][j];
   }
 }
 
@@ -114,19 +148,13 @@ namespace nestgrad {
 HWY_EXPORT(sum_of);
 HWY_EXPORT(gated);
 HWY_EXPORT(rectified_sum);
-HWY_EXPORT(row_sums);
+HWY_EXPORT(copied);
+HWY_EXPORT(filled);
 HWY_EXPORT(transposed);
+HWY_EXPORT(row_sums);
 
-void copy(Matrix out, ConstMatrix in) {
-  for (Index i = 0; i < in.rows; ++i) std::copy_n(in[i], in.columns, out[i]);
-}
-
-void fill_rows(Matrix matrix, const float* values) {
-  for (Index i = 0; i < matrix.rows; ++i) {
-    std::fill_n(matrix[i], matrix.columns, values != nullptr ? values[i] : 0.0F);
-  }
-}
-
+void copy(Matrix out, ConstMatrix in) { HWY_DYNAMIC_DISPATCH(copied)(out, in); }
+void fill_rows(Matrix matrix, const float* values) { HWY_DYNAMIC_DISPATCH(filled)(matrix, values); }
 void transpose(Matrix out, ConstMatrix in) { HWY_DYNAMIC_DISPATCH(transposed)(out, in); }
 void add(Matrix sum, ConstMatrix other) { HWY_DYNAMIC_DISPATCH(sum_of)(sum, other); }
 void add_row_sums(float* sums, ConstMatrix matrix) { HWY_DYNAMIC_DISPATCH(row_sums)(sums, matrix); }

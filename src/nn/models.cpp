@@ -4,10 +4,12 @@
 
 #include <algorithm>
 
+#include "core/seat.h"
 #include "core/shape.h"
 #include "nestgrad/core/error.h"
 #include "nn/dense.h"
 #include "nn/layered.h"
+#include "nn/threaded.h"
 
 namespace nestgrad {
 namespace {
@@ -50,9 +52,11 @@ ModelInfo find_model(const std::string& name) {
 }
 
 std::unique_ptr<Network> make_layered(const Architecture& net, const ModelOptions& options) {
-  const Index rows = options.block_rows(net);
-  return options.kernels == "tuned" ? make_tuned_layers(net, rows)
-                                    : make_reference_layers(net, rows);
+  const auto make = options.kernels == "tuned" ? make_tuned_layers : make_reference_layers;
+  const Index most = options.convolutional() ? std::max<Index>(1, std::ssize(own_cores())) : 1;
+  std::vector<std::unique_ptr<Network>> copies(std::min(options.threads, most));
+  for (auto& copy : copies) copy = make(net, options.block_rows(net));
+  return make_threaded(std::move(copies));
 }
 
 }  // namespace
@@ -77,6 +81,12 @@ void ModelOptions::declare(Options& option) {
 }
 
 bool ModelOptions::convolutional() const { return find_model(kind).convolutional; }
+
+Index ModelOptions::block_rows(const Architecture& net) const {
+  constexpr Index kCachedImages = 32;  // Whose values fit a core's own cache.
+  if (net.statistic_count() > 0) return norm_rows;
+  return convolutional() ? kCachedImages : Network::kBlockRows;
+}
 
 Architecture body_of(const ModelOptions& options, const std::vector<Index>& shape) {
   const ModelInfo model = find_model(options.kind);

@@ -19,14 +19,14 @@ struct ModelOptions {
   Index norm_rows = 16;
   /// Not an option: whether even a linear model has a body, which maps to the last hidden width.
   bool needs_body = false;
+  /// From run.threads. Only a convolutional model uses them, and no more than it has cores.
+  Index threads = 1;
 
   void declare(Options& option);
   /// Whether it takes images only.
   bool convolutional() const;
-  /// The examples in a pass through these layers.
-  Index block_rows(const Architecture& net) const {
-    return net.statistic_count() > 0 ? norm_rows : Network::kBlockRows;
-  }
+  /// The examples in one thread's pass through these layers.
+  Index block_rows(const Architecture& net) const;
 };
 
 struct ModelInfo {

@@ -2,12 +2,14 @@
 
 #include <span>
 
+#include "core/instructions.h"
 #include "nestgrad/core/random.h"
 #include "nn/matrix.h"
 
 namespace nestgrad {
 
-/// Where a pass's batch norms get their means and variances. By default, from all its examples.
+/// Where a pass's batch norms get their means and variances. By default, from all the examples of
+/// a chunk.
 struct Normalization {
   /// If above 0, from this many leading examples alone.
   Index anchors = 0;
@@ -37,9 +39,11 @@ class Network {
     Index points = kMaxPoints;
     /// Whether to fill up a block that is only scored, since a short one would round otherwise.
     bool whole_blocks = false;
+    /// Batch norm takes a block's examples so many at a time.
+    Index norm_rows = block_rows;
   };
 
-  explicit Network(const Sizes& sizes) : sizes_(sizes) {}
+  explicit Network(const Sizes& sizes) : sizes_(sizes) { choose_instructions(); }
   virtual ~Network() = default;
 
   const Sizes& sizes() const { return sizes_; }

@@ -9,21 +9,13 @@
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "nn/thin_convolutions.cpp"
 #include <hwy/foreach_target.h>
-#include <hwy/highway.h>
+// After foreach_target.h.
+#include "nn/registers.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace nestgrad::HWY_NAMESPACE {
 
-namespace hn = hwy::HWY_NAMESPACE;
-constexpr hn::CappedTag<float, kMaxLanes> kD;
-constexpr Index kLanes = hn::MaxLanes(kD);
 constexpr int kWindow = Architecture::kPooledWindow;
-/// A tile's sums and operands must fit the registers, of which there are 32 or 16.
-constexpr bool kManyRegisters = HWY_TARGET <= HWY_AVX3 || HWY_ARCH_ARM_A64;
-
-using V = hn::Vec<decltype(kD)>;
-template <int kCount>
-using Vectors = std::array<V, kCount>;
 
 HWY_INLINE V at(const float* vectors, Index i) { return hn::Load(kD, vectors + i * kLanes); }
 HWY_INLINE void put(float* vectors, Index i, V value) {

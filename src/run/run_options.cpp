@@ -14,6 +14,8 @@ void RunOptions::declare(Options& option) {
   option("run.seed", seed, kNonNegative, "Fixes every random draw");
   option.duration("run.time_limit", time_limit,
                   "Write a checkpoint and stop after this long; 0 for no limit");
+  option("run.threads", threads, {1, 4096},
+         "The cores that each rank uses for a convolutional model, if it has so many");
   option("run.baselines", baselines, "Train the plain baselines, and show them beside the answer");
   option("run.progress", progress, "Show progress on standard error");
   option.steps("run.metrics_every", metrics_every, kPositive, "Steps between rows of metrics.csv");
@@ -32,7 +34,7 @@ RandomKey RunOptions::key(std::string_view purpose) const {
 bool may_change_on_resume(std::string_view key) {
   return is_within(key, "checkpoint") || is_within(key, "cluster") || key == "run.steps" ||
          key == "run.early_stop" || key == "run.time_limit" || key == "run.baselines" ||
-         key == "run.progress";
+         key == "run.progress" || key == "run.threads";
 }
 
 }  // namespace nestgrad

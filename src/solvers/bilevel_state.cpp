@@ -1,6 +1,14 @@
 #include "solvers/bilevel_state.h"
 
 namespace nestgrad {
+namespace {
+
+bool moves_lazily(const BilevelLayout& layout, const BilevelOptions& options) {
+  return layout.x_per_lower_row && layout.x_set.is_free() && options.tracks_x &&
+         options.scaling == StepScaling::kNone;
+}
+
+}  // namespace
 
 void BilevelOptions::declare(Options& option) {
   option("solver.alpha", alpha, kNonNegative, "The step size of the upper variable x");
@@ -32,6 +40,8 @@ BilevelState<T>::BilevelState(BilevelProblem<T>& problem, BilevelOptions options
       y(Vector<T>::Zero(layout.y_size)),
       y_old(y),
       hg(y),
+      lazy(moves_lazily(layout, this->options) ? std::make_unique<LazyRows<T>>(x, x_old, hf)
+                                               : nullptr),
       lower_sums_{y.size()},
       descent_(this->options.scaling, layout.x_set) {}
 
@@ -43,32 +53,60 @@ void BilevelState<T>::start(Step& s) {
     problem.initialize(x, y);
     layout.x_set.project(x);
   });
-  remember();
+  x_old = x, y_old = y;
+  if (lazy) lazy->reset();
 }
 
 template <class T>
-void BilevelState<T>::add_lower(Step& s, Minibatch& lower, T weight, ConstView<T> sum,
-                                Vector<T>& total) const {
-  if (!layout.x_per_lower_row) {
-    total += weight * sum;
-    return;
+void BilevelState<T>::remember_x() {
+  if (lazy) return lazy->remember();
+  wide(x_old) = x;
+}
+
+template <class T>
+Batch BilevelState<T>::draw_lower(Step& s, Minibatch& rows) {
+  const Batch batch = s.draw(rows);
+  if (lazy) lazy->refresh(batch.rows);
+  return batch;
+}
+
+template <class T>
+void BilevelState<T>::track_x(Step& s, T keep, ConstView<T> of_f, Minibatch& lower, T weight,
+                              View<T> of_g) {
+  if (lazy) {
+    // Every rank does this in either mode, since sending x would cost as much as all its rows.
+    View<T> changes = lazy->track(keep, s.all_rows(lower), weight, of_g);
+    return s.check({"x", changes *= static_cast<T>(options.alpha(s.t))});
   }
-  Index slot = 0;
-  for (const Index row : s.all_rows(lower)) total[row] += weight * sum[slot++];
+  s.update({}, [&] {
+    if (layout.x_per_lower_row) {
+      wide(hf) = keep * hf;
+      Index slot = 0;
+      for (const Index row : s.all_rows(lower)) hf[row] += weight * of_g[slot++];
+    } else if (of_f.size() > 0) {
+      wide(hf) = keep * hf + of_f + weight * of_g;
+    } else {
+      wide(hf) = keep * hf + weight * of_g;
+    }
+  });
 }
 
 template <class T>
 void BilevelState<T>::track_lower(Step& s, Minibatch& rows, T keep) {
   s.average(lower_sums_, [&] {
-    mean_lower(s, problem, s.draw(rows), {{1, x, y}, {-keep, x_old, y_old}}, {.y = lower_sums_[0]});
+    mean_lower(s, problem, draw_lower(s, rows), {{1, x, y}, {-keep, x_old, y_old}},
+               {.y = lower_sums_[0]});
   });
-  s.update({}, [&] { hg = keep * hg + lower_sums_[0]; });
+  s.update({}, [&] { wide(hg) = keep * hg + lower_sums_[0]; });
 }
 
 template <class T>
-void BilevelState<T>::move_x(const Step& s) {
-  descent_.move(s.t, options.alpha(s.t), hf, x);
-  layout.x_set.project(x);
+void BilevelState<T>::move_x(Step& s) {
+  if (lazy) return lazy->move(options.alpha(s.t));
+  s.update({{"x", x}}, [&] {
+    descent_.move(s.t, options.alpha(s.t), hf, x);
+    layout.x_set.project(x);
+  });
 }
 
 template <class T>
@@ -76,6 +114,7 @@ void BilevelState<T>::state(State& list) {
   list("x", x), list("x_old", x_old), list("hf", hf);
   list("y", y), list("y_old", y_old), list("hg", hg);
   descent_.state(list);
+  if (lazy) lazy->state(list);
 }
 
 template struct BilevelState<float>;

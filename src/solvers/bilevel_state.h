@@ -1,5 +1,7 @@
 #pragma once
 
+#include "core/wide.h"
+#include "solvers/lazy_rows.h"
 #include "solvers/means.h"
 #include "solvers/scaling.h"
 #include "solvers/solver.h"
@@ -12,6 +14,8 @@ struct BilevelOptions {
   Schedule beta = 0.1;
   Index batch = 100;
   StepScaling scaling = StepScaling::kNone;
+  /// Not an option: whether the method changes hf by `track_x` alone.
+  bool tracks_x = true;
 
   void declare(Options& option);
 };
@@ -22,13 +26,16 @@ void declare_eta(Options& option, Schedule& eta);
 void declare_inner_steps(Options& option, Index& steps);
 
 /// What all the bilevel methods have in common: x and y, the point before, the directions hf and hg
-/// in which they move, their start, and the move of x.
+/// in which they move, their start, and the move of x. An x with an entry for each lower row moves
+/// lazily if its steps are linear; x, x_old and hf then lag, except where `draw_lower` has drawn.
 template <class T>
 struct BilevelState {
   BilevelState(BilevelProblem<T>& problem, BilevelOptions options);
 
   void start(Step& s);
-  void remember() { x_old = x, y_old = y; }
+  /// old = new, for both variables or for x alone.
+  void remember() { remember_x(), wide(y_old) = y; }
+  void remember_x();
 
   Minibatch lower_rows(std::string name, Index size) const {
     return {std::move(name), layout.lower_rows, size, layout.chunk};
@@ -36,29 +43,34 @@ struct BilevelState {
   Minibatch upper_rows(std::string name, Index size) const {
     return {std::move(name), layout.upper_rows, size, layout.chunk};
   }
+  /// This rank's part of a minibatch of lower rows.
+  Batch draw_lower(Step& s, Minibatch& rows);
   /// The sizes of the sums of derivatives in x: of g on such a minibatch, and of f.
   Index lower_x_size(const Minibatch& lower) const {
     return layout.x_per_lower_row ? std::ssize(lower.rows) : x.size();
   }
   Index upper_x_size() const { return layout.x_per_lower_row ? 0 : x.size(); }
-  /// Adds `weight` times such a sum, of g or of f, to a vector like x.
-  void add_lower(Step& s, Minibatch& lower, T weight, ConstView<T> sum, Vector<T>& total) const;
-  void add_upper(ConstView<T> sum, Vector<T>& total) const {
-    if (sum.size() > 0) total += sum;
-  }
 
   /// Collective: hg = grad_y g(new) + keep (hg - grad_y g(old)), current wherever updates are made.
   void track_lower(Step& s, Minibatch& rows, T keep);
-  /// These two belong inside an update: y -= beta hg, and x = P_X(x - alpha hf).
-  void move_y(const Step& s) { y -= static_cast<T>(options.beta(s.t)) * hg; }
-  void move_x(const Step& s);
+  /// hf = keep hf + of_f + weight of_g, for such sums. It may overwrite `of_g`.
+  void track_x(Step& s, T keep, ConstView<T> of_f, Minibatch& lower, T weight, View<T> of_g);
+  /// Belongs inside an update: y -= beta hg.
+  void move_y(const Step& s) { wide(y) -= static_cast<T>(options.beta(s.t)) * hg; }
+  /// Collective: x = P_X(x - alpha hf).
+  void move_x(Step& s);
 
+  /// Brings x, x_old and hf up to date.
+  void refresh() const {
+    if (lazy) lazy->refresh_all();
+  }
   void state(State& list);
 
   BilevelProblem<T>& problem;
   const BilevelLayout& layout;
   const BilevelOptions options;
   Vector<T> x, x_old, hf, y, y_old, hg;
+  const std::unique_ptr<LazyRows<T>> lazy;
 
  private:
   Sums<T> lower_sums_;
@@ -74,9 +86,14 @@ class BilevelSolver : public Solver<T> {
   void start(Step& s) override { b.start(s); }
   void state(State& list) override { b.state(list); }
   Metrics measure(Step& /*s*/) override {
+    b.refresh();
     return {{"hypergradient_norm", b.hf.norm()}, {"lower_gradient_norm", b.hg.norm()}};
   }
-  Answer<T> answer() const override { return {b.x, b.y}; }
+  Answer<T> answer() const override {
+    b.refresh();
+    return {b.x, b.y};
+  }
+  LazyRows<T>* lazy_x() override { return b.lazy.get(); }
 
  protected:
   BilevelState<T> b;

@@ -9,17 +9,19 @@ namespace {
 ///   hR = track(hR, Hv - grad_y f)     v+ = P_ball(v - lambda hR)
 ///   hf = track(hf, grad_x f - Jv)     x+ = P_X(x - alpha hf)
 template <class T>
-class BilevelTracking final : public Solver<T> {
+class BilevelTracking final : public BilevelSolver<T> {
+  using BilevelSolver<T>::b;
+
  public:
   BilevelTracking(BilevelProblem<T>& problem, TrackingOptions options, Curvature<T> curvature)
-      : b_(problem, options.common),
+      : BilevelSolver<T>(problem, options.common),
         options_(std::move(options)),
         curvature_(std::move(curvature)) {}
 
   void start(Step& s) override {
     for (Vector<T>* vector : {&v_, &v_old_, &hr_}) vector->setZero();
     projections_ = 0;
-    b_.start(s);
+    b.start(s);
   }
 
   void step(Step& s) override {
@@ -28,35 +30,34 @@ class BilevelTracking final : public Solver<T> {
     View<T> dg = sums_[0], dr = sums_[1], minus_df = sums_[2];
 
     s.average(sums_, [&] {
-      const Batch zeta = s.draw(zeta_);
-      mean_lower(s, b_.problem, zeta, {{1, b_.x, b_.y}, {-keep, b_.x_old, b_.y_old}}, {.y = dg});
+      const Batch zeta = b.draw_lower(s, zeta_);
+      mean_lower(s, b.problem, zeta, {{1, b.x, b.y}, {-keep, b.x_old, b.y_old}}, {.y = dg});
       if (shared) {
         add_residuals(s, zeta, psi_upper_, keep, {minus_df, dr});
       } else {
-        add_residuals(s, s.draw(psi_lower_), psi_upper_, keep, {.y = dr});
-        add_residuals(s, s.draw(xi_lower_), xi_upper_, keep, {.x = minus_df});
+        add_residuals(s, b.draw_lower(s, psi_lower_), psi_upper_, keep, {.y = dr});
+        add_residuals(s, b.draw_lower(s, xi_lower_), xi_upper_, keep, {.x = minus_df});
       }
     });
 
-    b_.remember();
-    v_old_ = v_;
-    s.update({{"y", b_.y}, {"v", v_}, {"x", b_.x}}, [&] {
-      b_.hg = keep * b_.hg + dg;
-      hr_ = keep * hr_ + dr;
-      b_.add_lower(s, shared ? zeta_ : xi_lower_, -1, minus_df, b_.hf *= keep);
-
-      b_.move_y(s);
-      b_.move_x(s);
-      v_ -= static_cast<T>(options_.lambda(s.t)) * hr_;
-      if (!(v_.norm() <= options_.radius)) {
+    b.remember();
+    wide(v_old_) = v_;
+    s.update({{"y", b.y}, {"v", v_}}, [&] {
+      wide(b.hg) = keep * b.hg + dg;
+      wide(hr_) = keep * hr_ + dr;
+      b.move_y(s);
+      wide(v_) -= static_cast<T>(options_.lambda(s.t)) * hr_;
+      if (!(norm(v_) <= options_.radius)) {
         ball_.project(v_);
         ++projections_;
       }
     });
+    b.track_x(s, keep, empty_view<T>(), shared ? zeta_ : xi_lower_, -1, minus_df);
+    b.move_x(s);
   }
 
   void state(State& list) override {
-    b_.state(list);
+    b.state(list);
     list("v", v_), list("v_old", v_old_), list("hR", hr_), list("projections", projections_);
   }
 
@@ -66,31 +67,28 @@ class BilevelTracking final : public Solver<T> {
             {"v_projected_share", static_cast<double>(projections_) / std::max<Index>(s.t, 1)}};
   }
 
-  Answer<T> answer() const override { return {b_.x, b_.y}; }
-
  private:
   /// Adds the tracked change of (Jv - grad_x f, Hv - grad_y f).
   void add_residuals(Step& s, const Batch& lower, Minibatch& upper, T keep,
                      const Gradient<T>& sum) {
-    curvature_(s, lower, {1, b_.x, b_.y, v_}, {-keep, b_.x_old, b_.y_old, v_old_}, sum);
-    const Gradient<T> of_f = b_.layout.x_per_lower_row ? Gradient<T>{.y = sum.y} : sum;
+    curvature_(s, lower, {1, b.x, b.y, v_}, {-keep, b.x_old, b.y_old, v_old_}, sum);
+    const Gradient<T> of_f = b.layout.x_per_lower_row ? Gradient<T>{.y = sum.y} : sum;
     if (!of_f.wants_x() && !of_f.wants_y()) return;
-    mean_upper(s, b_.problem, s.draw(upper), {{-1, b_.x, b_.y}, {keep, b_.x_old, b_.y_old}}, of_f);
+    mean_upper(s, b.problem, s.draw(upper), {{-1, b.x, b.y}, {keep, b.x_old, b.y_old}}, of_f);
   }
 
-  BilevelState<T> b_;
   const TrackingOptions options_;
   const Curvature<T> curvature_;
-  const Set ball_ = Set::ball(b_.y.size(), options_.radius);
+  const Set ball_ = Set::ball(b.y.size(), options_.radius);
 
-  Minibatch zeta_ = b_.lower_rows("zeta", b_.options.batch);
-  Minibatch psi_lower_ = b_.lower_rows("psi_lower", b_.options.batch);
-  Minibatch psi_upper_ = b_.upper_rows("psi_upper", b_.options.batch);
-  Minibatch xi_lower_ = b_.lower_rows("xi_lower", b_.options.batch);
-  Minibatch xi_upper_ = b_.upper_rows("xi_upper", b_.options.batch);
-  Sums<T> sums_{b_.y.size(), b_.y.size(), b_.lower_x_size(zeta_)};
+  Minibatch zeta_ = b.lower_rows("zeta", b.options.batch);
+  Minibatch psi_lower_ = b.lower_rows("psi_lower", b.options.batch);
+  Minibatch psi_upper_ = b.upper_rows("psi_upper", b.options.batch);
+  Minibatch xi_lower_ = b.lower_rows("xi_lower", b.options.batch);
+  Minibatch xi_upper_ = b.upper_rows("xi_upper", b.options.batch);
+  Sums<T> sums_{b.y.size(), b.y.size(), b.lower_x_size(zeta_)};
 
-  Vector<T> v_ = b_.y, v_old_ = v_, hr_ = v_;
+  Vector<T> v_ = b.y, v_old_ = v_, hr_ = v_;
   Index projections_ = 0;
 };
 

@@ -1,6 +1,7 @@
 #include "solvers/coda_state.h"
 
 #include <cmath>
+#include "core/wide.h"
 
 namespace nestgrad {
 
@@ -94,7 +95,7 @@ void CodaState<T>::track_inner(Step& s, Minibatch& rows) {
   s.average(inner_sums, [&] {
     mean_inner(s, problem, s.draw(rows), {{1, x, y}, {-keep, x_old, y_old}}, inner_sums[0]);
   });
-  s.update({like_z("z", z)}, [&] { z = keep * z + inner_sums[0]; });
+  s.update({like_z("z", z)}, [&] { wide(z) = keep * z + inner_sums[0]; });
 }
 
 template <class T>

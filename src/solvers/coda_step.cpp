@@ -1,6 +1,7 @@
 #include "solvers/coda_step.h"
 
 #include <cmath>
+#include "core/wide.h"
 
 namespace nestgrad {
 namespace {
@@ -30,7 +31,7 @@ class CodaStep final : public Solver<T> {
     s.average(c_.gradient_sums, [&] {
       mean_chain(s, c_.problem, {s, b_}, z, {1, x, y}, {gx, gy});
     });
-    c_.x_old = x;
+    wide(c_.x_old) = x;
     c_.y_old = y;
     s.update({{"x", x}, {"y", y}}, [&] {
       if (alpha != 0) gx += alpha * x;

@@ -1,5 +1,6 @@
 #include "solvers/curvature.h"
 
+#include "core/wide.h"
 #include "solvers/means.h"
 
 namespace nestgrad {
@@ -30,14 +31,14 @@ class CentralDifference {
 
     /// Moves to y +- delta v, and returns the weight of the upper probe.
     T straddle(const DirectedPoint<T>& at, T delta) {
-      above = at.y + delta * at.v;
-      below = at.y - delta * at.v;
+      wide(above) = at.y + delta * at.v;
+      wide(below) = at.y - delta * at.v;
       return at.weight / (2 * delta);
     }
   };
 
   T delta(const Step& s, const DirectedPoint<T>& at) const {
-    const T length = options_.relative ? at.v.norm() : 1;
+    const T length = options_.relative ? norm(at.v) : 1;
     return options_.delta(s.t) / (length > 0 ? length : 1);
   }
 

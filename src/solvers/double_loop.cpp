@@ -37,7 +37,7 @@ class DoubleLoop final : public BilevelSolver<T> {
       s.update({{"y", b.y}}, [&] { b.move_y(s); });
     }
     hypergradient_.track(s, 0);
-    s.update({{"x", b.x}}, [&] { b.move_x(s); });
+    b.move_x(s);
   }
 
  private:

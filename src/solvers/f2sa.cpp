@@ -41,18 +41,18 @@ class Penalty final : public BilevelSolver<T> {
   void start(Step& s) override {
     b.start(s);
     z_ = z_old_ = b.y;
-    for (Vector<T>* vector : {&hz_, &hfy_, &hfx_, &gap_}) vector->setZero();
+    for (Vector<T>* vector : {&hz_, &hfy_, &hfx_}) vector->setZero();
   }
 
   void step(Step& s) override {
     const T keep = s.t == 0 ? 0 : 1 - options_.eta(s.t), beta = b.options.beta(s.t);
-    const T lam = options_.penalty * std::pow(1 + s.t / 1000.0, options_.growth);
+    const T lam = penalty(s.t);
     Vector<T>&x = b.x, &x_old = b.x_old, &y = b.y, &y_old = b.y_old;
 
     for (Index k = 0; k < options_.inner_steps; ++k) {
       View<T> dz = in_y_[0], dg = in_y_[1], df = in_y_[2];
       s.average(in_y_, [&] {
-        const Batch lower = s.draw(lower_.in_round(k)), upper = s.draw(upper_.in_round(k));
+        const Batch lower = b.draw_lower(s, lower_.in_round(k)), upper = s.draw(upper_.in_round(k));
         mean_lower(s, b.problem, lower, {{1, x, z_}, {-keep, x_old, z_old_}}, {.y = dz});
         mean_lower(s, b.problem, lower, {{1, x, y}, {-keep, x_old, y_old}}, {.y = dg});
         mean_upper(s, b.problem, upper, {{1, x, y}, {-keep, x_old, y_old}}, {.y = df});
@@ -67,30 +67,35 @@ class Penalty final : public BilevelSolver<T> {
 
     View<T> df = in_x_[0], dg = in_x_[1];
     s.average(in_x_, [&] {
-      mean_lower(s, b.problem, s.draw(x_lower_),
+      mean_lower(s, b.problem, b.draw_lower(s, x_lower_),
                  {{1, x, y}, {-1, x, z_}, {-keep, x_old, y_old}, {keep, x_old, z_old_}}, {.x = dg});
       if (df.size() == 0) return;
       mean_upper(s, b.problem, s.draw(x_upper_), {{1, x, y}, {-keep, x_old, y_old}}, {.x = df});
     });
-    x_old = x;
-    s.update({{"x", x}}, [&] {
-      b.add_upper(df, hfx_ *= keep);
-      b.add_lower(s, x_lower_, 1, dg, gap_ *= keep);
-      b.add_upper(hfx_, b.hf = lam * gap_);
-      b.move_x(s);
+    b.remember_x();
+    // hf is hfx plus lam times g's part. It is rescaled for the new lam, and df makes up for hfx.
+    const T rescaled = s.t == 0 ? 0 : keep * lam / penalty(s.t - 1);
+    s.update({}, [&] {
+      df += keep * hfx_;
+      df.swap(hfx_);
+      df = hfx_ - rescaled * df;
     });
+    b.track_x(s, rescaled, df, x_lower_, lam, dg);
+    b.move_x(s);
   }
 
   void state(State& list) override {
     b.state(list);
     list("z", z_), list("z_old", z_old_), list("hz", hz_);
-    list("hfy", hfy_), list("hfx", hfx_), list("hgx", gap_);
+    list("hfy", hfy_), list("hfx", hfx_);
   }
 
   /// y has seen the upper level's rows, so it is z that estimates y*(x).
-  Answer<T> answer() const override { return {b.x, z_}; }
+  Answer<T> answer() const override { return {BilevelSolver<T>::answer().x, z_}; }
 
  private:
+  T penalty(Index t) const { return options_.penalty * std::pow(1 + t / 1000.0, options_.growth); }
+
   const PenaltyOptions options_;
   Minibatch lower_ = b.lower_rows("lower", b.options.batch);
   Minibatch upper_ = b.upper_rows("upper", b.options.batch);
@@ -99,7 +104,7 @@ class Penalty final : public BilevelSolver<T> {
   Sums<T> in_y_{b.y.size(), b.y.size(), b.y.size()};
   Sums<T> in_x_{b.upper_x_size(), b.lower_x_size(x_lower_)};
   Vector<T> z_ = b.y, z_old_ = z_, hz_ = z_, hfy_ = z_;
-  Vector<T> hfx_ = b.x.head(b.upper_x_size()), gap_ = b.x;
+  Vector<T> hfx_ = b.x.head(b.upper_x_size());
 };
 
 }  // namespace

@@ -31,7 +31,8 @@ class Momentum final : public BilevelSolver<T> {
     b.track_lower(s, lower_, keep);
     hypergradient_.track(s, keep);
     b.remember();
-    s.update({{"y", b.y}, {"x", b.x}}, [&] { b.move_y(s), b.move_x(s); });
+    s.update({{"y", b.y}}, [&] { b.move_y(s); });
+    b.move_x(s);
   }
 
  private:

@@ -43,7 +43,7 @@ template <class T>
 void Hypergradient<T>::multiply_by_factor(Step& s, int points, Index round) {
   const Index size = b_.y.size();
   s.average(products_, [&] {
-    const Batch batch = s.draw(hessian_.in_round(round));
+    const Batch batch = b_.draw_lower(s, hessian_.in_round(round));
     for (int k = 0; k < points; ++k) {
       curvature_(s, batch, along(k, 1, u_), along(k, 0, u_),
                  {.y = products_[0].segment(k * size, size)});
@@ -78,13 +78,10 @@ void Hypergradient<T>::track(Step& s, T keep, Index round) {
   v_ *= static_cast<T>(options_.lambda(s.t));
 
   s.average(of_g_, [&] {
-    curvature_(s, s.draw(jacobian_.in_round(round)), along(0, 1, v_), along(1, points - 1, v_),
-               {.x = of_g_[0]});
+    curvature_(s, b_.draw_lower(s, jacobian_.in_round(round)), along(0, 1, v_),
+               along(1, points - 1, v_), {.x = of_g_[0]});
   });
-  s.update({}, [&] {
-    b_.add_upper(in_x, b_.hf *= keep);
-    b_.add_lower(s, jacobian_, -1, of_g_[0], b_.hf);
-  });
+  b_.track_x(s, keep, in_x, jacobian_, -1, of_g_[0]);
 }
 
 template class Hypergradient<float>;

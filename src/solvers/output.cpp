@@ -1,5 +1,8 @@
 #include "solvers/output.h"
 
+#include "core/wide.h"
+#include "solvers/lazy_rows.h"
+
 namespace nestgrad {
 namespace {
 
@@ -7,31 +10,30 @@ template <class T>
 class KeptOutput final : public Solver<T> {
  public:
   KeptOutput(std::unique_ptr<Solver<T>> solver, Output rule)
-      : solver_(std::move(solver)), rule_(rule) {}
+      : solver_(std::move(solver)), rule_(rule) {
+    if (lazy_x_ != nullptr) lazy_x_->keep_mean_in(x_);
+  }
 
   void place(const Step& s) override { solver_->place(s); }
 
   void start(Step& s) override {
     solver_->start(s);
     s.update({}, [&] {
-      move_toward_iterate(1);
+      x_ = iterate_.x, y_ = iterate_.y, z_ = iterate_.z;
       total_weight_ = solver_->sampling_weight(0);
     });
   }
 
   void step(Step& s) override {
     solver_->step(s);
+    T share = 0;
     s.update({}, [&] {
-      if (rule_ == Output::kAverage) {
-        move_toward_iterate(4 / static_cast<T>(s.t + 4));
-        return;
-      }
-      const double weight = solver_->sampling_weight(s.t + 1);
-      total_weight_ += weight;
-      if (total_weight_ == 0 || s.random("output").uniform() * total_weight_ < weight) {
-        move_toward_iterate(1);
-      }
+      share = rule_ == Output::kAverage ? 4 / static_cast<T>(s.t + 4) : is_sampled(s) ? 1 : 0;
+      if (lazy_x_ == nullptr) move(x_, share, iterate_.x);
+      move(y_, share, iterate_.y);
+      move(z_, share, iterate_.z);
     });
+    if (lazy_x_ != nullptr) lazy_x_->average(share);
   }
 
   void state(State& list) override {
@@ -41,24 +43,29 @@ class KeptOutput final : public Solver<T> {
   }
 
   Metrics measure(Step& s) override { return solver_->measure(s); }
-  Answer<T> answer() const override { return {x_, y_, z_}; }
+  Answer<T> answer() const override {
+    if (lazy_x_ != nullptr) lazy_x_->refresh_all();
+    return {x_, y_, z_};
+  }
 
  private:
-  void move_toward_iterate(T share) {
-    const auto move = [share](Vector<T>& kept, const ConstView<T>& iterate) {
-      if (share == 1) {
-        kept = iterate;
-      } else {
-        kept += share * (iterate - kept);
-      }
-    };
-    move(x_, iterate_.x);
-    move(y_, iterate_.y);
-    move(z_, iterate_.z);
+  bool is_sampled(const Step& s) {
+    const double weight = solver_->sampling_weight(s.t + 1);
+    total_weight_ += weight;
+    return total_weight_ == 0 || s.random("output").uniform() * total_weight_ < weight;
+  }
+
+  static void move(Vector<T>& kept, T share, const ConstView<T>& iterate) {
+    if (share == 1) {
+      kept = iterate;
+    } else if (share > 0) {
+      wide(kept) += share * (iterate - kept);
+    }
   }
 
   const std::unique_ptr<Solver<T>> solver_;
   const Output rule_;
+  LazyRows<T>* const lazy_x_ = solver_->lazy_x();
   const Answer<T> iterate_ = solver_->answer();
   Vector<T> x_ = iterate_.x, y_ = iterate_.y, z_ = iterate_.z;
   double total_weight_ = 0;

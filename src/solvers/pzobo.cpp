@@ -10,7 +10,7 @@ namespace nestgrad {
 namespace {
 
 struct PzoboOptions {
-  BilevelOptions common = {};
+  BilevelOptions common = {.tracks_x = false};
   Index inner_steps = 10;
   double mu = 0.01;
   bool unit = false;
@@ -56,10 +56,11 @@ class Pzobo final : public BilevelSolver<T> {
     s.average(of_f_, [&] {
       mean_upper(s, b.problem, s.draw(upper_), {{1, b.x, b.y}}, {of_f_[0], of_f_[1]});
     });
-    s.update({{"x", b.x}}, [&] {
-      b.add_upper(of_f_[0], b.hf = (y_shaken_ - b.y).dot(of_f_[1]) / mu * u_);
-      b.move_x(s);
+    s.update({}, [&] {
+      b.hf = (y_shaken_ - b.y).dot(of_f_[1]) / mu * u_;
+      if (b.upper_x_size() > 0) b.hf += of_f_[0];
     });
+    b.move_x(s);
   }
 
  private:

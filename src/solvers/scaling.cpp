@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "core/wide.h"
 #include "nestgrad/core/error.h"
 
 namespace nestgrad {
@@ -30,12 +31,12 @@ void Descent<T>::reset() {
 template <class T>
 void Descent<T>::move(Index t, double rate, const ConstView<T>& gradient, Vector<T>& x) {
   if (mean_.size() == 0) {
-    x -= static_cast<T>(rate) * gradient;
+    wide(x) -= static_cast<T>(rate) * gradient;
     return;
   }
   constexpr double kMeanDecay = 0.9, kSquareDecay = 0.999, kFloor = 1e-8;
-  mean_ += static_cast<T>(1 - kMeanDecay) * (gradient - mean_);
-  square_ += static_cast<T>(1 - kSquareDecay) * (gradient.cwiseAbs2() - square_);
+  wide(mean_) += static_cast<T>(1 - kMeanDecay) * (gradient - mean_);
+  wide(square_) += static_cast<T>(1 - kSquareDecay) * (gradient.cwiseAbs2() - square_);
   // Both averages start at zero, and these factors undo that.
   const double mean_share = 1 - std::pow(kMeanDecay, t + 1);
   const double root_share = std::sqrt(1 - std::pow(kSquareDecay, t + 1));

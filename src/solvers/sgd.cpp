@@ -1,5 +1,6 @@
 #include "solvers/sgd.h"
 
+#include "core/wide.h"
 #include "solvers/output.h"
 #include "solvers/sums.h"
 
@@ -25,7 +26,7 @@ class Sgd final : public Solver<float> {
       if (batch.size() > 0) objective_.gradient(batch, 1.0F / batch.slots, x_, gradient_[0]);
     });
     s.update({{"x", x_}}, [&] {
-      gradient_[0] += static_cast<float>(objective_.weight_decay) * x_;
+      wide(gradient_[0]) += static_cast<float>(objective_.weight_decay) * x_;
       descent_.move(s.t, options_.rate(s.t), gradient_[0], x_);
     });
   }

@@ -18,10 +18,16 @@ struct Answer {
 };
 
 template <class T>
+class LazyRows;
+
+template <class T>
 class Solver : public Method {
  public:
-  /// Views that stay valid, and follow the steps, for as long as the solver lives.
+  /// Views that stay valid, and follow the steps, for as long as the solver lives. A lazy x catches
+  /// up only at this call.
   virtual Answer<T> answer() const = 0;
+  /// Null unless x is updated lazily.
+  virtual LazyRows<T>* lazy_x() { return nullptr; }
   /// The weight, in a sampled output, of the iterate after so many steps.
   virtual double sampling_weight(Index steps) const { return steps > 0 ? 1 : 0; }
 };

@@ -7,7 +7,7 @@
 #include <numeric>
 
 #include "core/failure.h"
-#include "nestgrad/core/vector.h"
+#include "core/wide.h"
 
 namespace nestgrad {
 namespace {
@@ -15,7 +15,7 @@ namespace {
 /// False too if the values are so large that their squares overflow.
 template <class T>
 bool is_sound(std::span<T> values) {
-  return std::isfinite(Eigen::Map<const Vector<T>>(values.data(), values.size()).squaredNorm());
+  return std::isfinite(squared_norm<T>(values));
 }
 
 }  // namespace
@@ -106,6 +106,11 @@ void Step::publish(const Variable& variable) {
     team_.broadcast(floats.empty() ? std::as_writable_bytes(doubles)
                                    : std::as_writable_bytes(floats));
   }
+  check(variable);
+}
+
+void Step::check(const Variable& variable) {
+  const auto [floats, doubles] = variable.values;
   if (failure_ || (is_sound(floats) && is_sound(doubles))) return;
   failure_ = std::make_exception_ptr(
       Error(Status::kDiverged,

@@ -119,6 +119,9 @@ class Step {
     for (const Variable& variable : variables) publish(variable);
   }
 
+  /// Counts as a failure, as after an update, if the values are not finite.
+  void check(const Variable& variable);
+
   /// Collective. Throws on every rank if any has failed since the last reduction.
   void raise_failures();
   void forget_failure() { failure_ = nullptr; }

@@ -43,7 +43,7 @@ class Vrbo final : public BilevelSolver<T> {
       large_.track(s, 0);
       b.remember();
     }
-    s.update({{"x", b.x}}, [&] { b.move_x(s); });
+    b.move_x(s);
     for (Index k = 0; k < options_.inner_steps; ++k) {
       b.track_lower(s, lower_.in_round(k), 1);
       small_.track(s, 1, k);

@@ -6,6 +6,7 @@
 #include "nn/layered.h"
 #include "nn/models.h"
 #include "nn/reference_layers.h"
+#include "nn/threaded.h"
 #include "support/blobs.h"
 #include "support/instruction_sets.h"
 
@@ -35,6 +36,8 @@ std::vector<Case> cases() {
       {"pooled, tiny", Net({1, 2, 2}).pooled_convolution(6, 2).pooled_convolution(3, 0)},
       {"convolution", Net({7, 5, 3}).convolution(19).convolution(16, 2).convolution(5, 2)},
       {"convolution, wide", Net({7, 9, 1}).convolution(32).convolution(48).convolution(32)},
+      {"convolution, many lines", Net({9, 23, 2}).convolution(3).convolution(5, 2)},
+      {"convolution, one tile", Net({3, 4, 16}).convolution(64).convolution(16)},
       {"batch norm, 16 channels", Net({3, 5, 2}).convolution(16).batch_norm().relu()},
       {"batch norm", Net({3, 5, 2}).batch_norm().convolution(19).batch_norm().relu()},
       {"residual", Net({5, 7, 3}).convolution(4).residual(block(4, 1)).residual(block(17, 2))},
@@ -111,7 +114,7 @@ TEST(ReferenceLayers, ConvolveInTheDocumentedOrder) {
             (Values{1, 0, 0, 0, 21, 0, 0, 0}));
 }
 
-/// The outputs, the gradient and the statistics of one pass.
+/// The outputs, the gradient and the statistics of as few passes as hold the examples.
 std::vector<Vector<float>> results(Network& network, Index input_size, Index examples,
                                    Normalization normalization) {
   const Network::Sizes& sizes = network.sizes();
@@ -121,12 +124,16 @@ std::vector<Vector<float>> results(Network& network, Index input_size, Index exa
   Vector<float> outputs(deltas.size()), gradient = Vector<float>::Constant(sizes.parameters, 0.1F);
   Vector<float> statistics = Vector<float>::Zero(sizes.statistics);
   if (normalization.fixed == nullptr) normalization.sums = statistics.data();
-  network.forward({inputs.data(), examples, input_size, input_size + 3}, std::array{point.data()},
-                  normalization);
-  for (Index i = 0; i < outputs.size(); ++i) {
-    outputs[i] = std::exchange(network.outputs(0)[i / examples][i % examples], deltas[i]);
+  for (Index first = 0; first < examples; first += sizes.block_rows) {
+    const Index count = std::min(sizes.block_rows, examples - first), stride = input_size + 3;
+    network.forward({&inputs[first * stride], count, input_size, stride}, std::array{point.data()},
+                    normalization);
+    for (Index i = 0; i < sizes.outputs * count; ++i) {
+      const Index at = i / count * examples + first + i % count;
+      outputs[at] = std::exchange(network.outputs(0)[i / count][i % count], deltas[at]);
+    }
+    network.backward(gradient.data());
   }
-  network.backward(gradient.data());
   return {outputs, gradient, statistics};
 }
 
@@ -153,6 +160,36 @@ TEST(TunedLayers, AgreeWithTheReference) {
       expect_agreement(*tuned, *plain, one.net.input().size(), examples);
     }
   }
+}
+
+/// Batch norm's chunks are each copy's examples, so one copy takes the same chunks in turn.
+TEST(ThreadedLayers, AgreeWithOneCopy) {
+  constexpr Index kChunk = 16, kCopies = 3;
+  for (const Case& one : cases()) {
+    SCOPED_TRACE(one.name);
+    std::vector<std::unique_ptr<Network>> copies(kCopies);
+    for (auto& copy : copies) copy = make_tuned_layers(one.net, kChunk);
+    const auto threaded = make_threaded(std::move(copies));
+    const auto alone = make_tuned_layers(one.net, kChunk);
+    for (const Index examples : {48, 1, 37, 17}) {
+      const auto found = results(*threaded, one.net.input().size(), examples, {});
+      const auto expected = results(*alone, one.net.input().size(), examples, {});
+      for (std::size_t i = 0; i < found.size(); ++i) {
+        EXPECT_LE((found[i] - expected[i]).norm(), 1e-6 * expected[i].norm())
+            << examples << ' ' << i;
+      }
+    }
+  }
+}
+
+TEST(TunedLayers, KeepTheVarianceOfValuesFarFromZero) {
+  const Architecture net = Architecture({8, 8, 16}).batch_norm();
+  std::vector<float> inputs = random_floats(16 * net.input().size(), 1), sums(32);
+  for (float& value : inputs) value += 3000;
+  const std::vector<float> point(net.parameter_count());
+  make_tuned_layers(net, 16)->forward({inputs.data(), 16, net.input().size()},
+                                      std::array{point.data()}, {.sums = sums.data()});
+  for (const float variance : std::span(sums).last(16)) EXPECT_NEAR(variance, 1, 0.2);
 }
 
 TEST(TunedLayers, ForgetABlockThatWasNotFinite) {

@@ -22,20 +22,32 @@ struct Operand {
   Matrix view;
 };
 
-void check_product(Index m, Index n, Index k, bool transpose_a, bool transpose_b) {
-  const Operand a(transpose_a ? k : m, transpose_a ? m : k, 1);
-  const Operand b(transpose_b ? n : k, transpose_b ? k : n, 2), before(m, n, 3), c(m, n, 3);
-  (transpose_a   ? add_product_tn
-   : transpose_b ? add_product_nt
-                 : add_product)(c.view, a.view, b.view);
-  for (Index i = 0; i < m; ++i) {
-    for (Index j = 0; j < c.view.stride; ++j) {
-      double expected = before.view[i][j];
-      for (Index p = 0; p < k && j < n; ++p) {
-        expected += (transpose_a ? a.view[p][i] : a.view[i][p]) *
-                    (transpose_b ? b.view[j][p] : b.view[p][j]);
+struct Product {
+  void (*take)(Matrix, ConstMatrix, ConstMatrix);
+  bool adds;
+  bool transposes_a = false;
+  bool transposes_b = false;
+};
+
+void check_products(Index m, Index n, Index k) {
+  for (const Product& product : {Product{set_product, false},
+                                 {add_product, true},
+                                 {set_product_tn, false, true},
+                                 {add_product_tn, true, true},
+                                 {add_product_nt, true, false, true}}) {
+    const bool ta = product.transposes_a, tb = product.transposes_b;
+    const Operand a(ta ? k : m, ta ? m : k, 1), b(tb ? n : k, tb ? k : n, 2);
+    const Operand before(m, n, 3), c(m, n, 3);
+    product.take(c.view, a.view, b.view);
+    for (Index i = 0; i < m; ++i) {
+      for (Index j = 0; j < c.view.stride; ++j) {
+        double expected = product.adds || j >= n ? before.view[i][j] : 0;
+        for (Index p = 0; p < k && j < n; ++p) {
+          expected += (ta ? a.view[p][i] : a.view[i][p]) * (tb ? b.view[j][p] : b.view[p][j]);
+        }
+        ASSERT_NEAR(c.view[i][j], expected, 2e-6 * std::max<Index>(k, 50))
+            << m << " x " << n << " x " << k;
       }
-      ASSERT_NEAR(c.view[i][j], expected, 1e-4) << m << " x " << n << " x " << k;
     }
   }
 }
@@ -43,14 +55,18 @@ void check_product(Index m, Index n, Index k, bool transpose_a, bool transpose_b
 TEST(Products, AgreeWithPlainLoopsOnOddSizes) {
   with_each_instruction_set([] {
     for (const Index m : {1, 3, 10, 13, 37}) {
-      for (const Index n : {1, 3, 5, 16, 33, 85}) {
-        for (const Index k : {1, 2, 7, 16, 50}) {
-          check_product(m, n, k, false, false);
-          check_product(m, n, k, true, false);
-          check_product(m, n, k, false, true);
-        }
+      for (const Index n : {1, 3, 5, 16, 33, 50, 65, 85}) {
+        for (const Index k : {1, 2, 7, 16, 50}) check_products(m, n, k);
       }
     }
+  });
+}
+
+/// With its margin, a row of 125 or 253 has a stride that calls for panels.
+TEST(Products, AgreeWithPlainLoopsInSeveralPanels) {
+  with_each_instruction_set([] {
+    check_products(49, 125, 2100);
+    check_products(75, 253, 530);
   });
 }
 

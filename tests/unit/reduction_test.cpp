@@ -2,6 +2,7 @@
 
 #include "solvers/catalog.h"
 #include "support/golden.h"
+#include "support/row_weights.h"
 #include "support/trial.h"
 
 // Two ways to one trajectory.
@@ -49,25 +50,6 @@ TEST(Reduction, SgdaIsEachOfTheseWithoutItsAverages) {
   expect_same_path(primal("sgda"), primal("scgda", {{"solver.beta", 1}, {"solver.relaxation", 1}}));
   expect_same_path(primal("sgda"), primal("pdsca", {{"solver.beta", 1}, {"solver.eta", 1}}));
 }
-
-/// g = sum of exp(x_i) (y - i)^2 / 2 over the rows i, and f = (y - 1)^2 / 2.
-class RowWeights final : public BilevelProblem<double> {
- public:
-  explicit RowWeights(bool by_slot) : BilevelProblem({Set::free(5), 1, 5, 0, by_slot}) {}
-
-  void lower(const Batch& batch, const Point<double>& at, Gradient<double> sum) override {
-    for (Index i = 0; i < batch.size(); ++i) {
-      const Index row = batch.rows[i];
-      const double error = at.y[0] - row, slope = at.weight * std::exp(at.x[row]) * error;
-      if (sum.wants_x())
-        sum.x[layout().x_per_lower_row ? batch.first_slot + i : row] += slope * error / 2;
-      if (sum.wants_y()) sum.y[0] += slope;
-    }
-  }
-  void upper(const Batch& batch, const Point<double>& at, Gradient<double> sum) override {
-    if (sum.wants_y()) sum.y[0] += at.weight * batch.size() * (at.y[0] - 1);
-  }
-};
 
 TEST(Reduction, DerivativesBySlotGiveWhatWholeVectorsDo) {
   for (const std::string& solver : solvers_for(Nesting::kBilevel)) {

@@ -25,6 +25,8 @@ class Set {
   Index size() const;
   /// Whether each coordinate is bounded on its own, or not at all.
   bool is_box() const;
+  /// Whether none is bounded.
+  bool is_free() const;
 
   /// Replaces `point` by the nearest point of the set, without allocating. A constrained block that
   /// is not finite becomes NaN, so that a projection never hides divergence.

@@ -1,0 +1,5 @@
+foreach(name peak overlap)
+  add_executable(bench_${name} ${name}.cpp)
+  target_include_directories(bench_${name} PRIVATE "${CMAKE_CURRENT_SOURCE_DIR}")
+  target_link_libraries(bench_${name} PRIVATE nestgrad_static hwy::hwy)
+endforeach()

@@ -1,0 +1,118 @@
+// Times a gradient on 128 rows with its reduction, under mpirun: after the backward pass, as
+// nestgrad does, and layer by layer during the last block's. Prints milliseconds, a line for each
+// model.
+
+#include <fmt/core.h>
+#include <mpi.h>
+
+#include <algorithm>
+#include <vector>
+
+#include "core/stopwatch.h"
+#include "nn/layer.h"
+#include "nn/models.h"
+
+namespace nestgrad {
+namespace {
+
+enum class Reduction { kNone, kAfter, kDuring };
+
+class LayerByLayer {
+ public:
+  LayerByLayer(const ModelOptions& model, const std::vector<Index>& shape, Index rows)
+      : net_(body_of(model, shape).dense(1)),
+        rows_(rows),
+        block_(std::min(rows, model.block_rows(net_))),
+        inputs_(net_.input().size(), block_),
+        point_(net_.parameter_count()),
+        gradient_(point_.size()) {
+    net_.initialize(point_, {});
+    Random random({});
+    std::generate_n(inputs_.data(), block_ * net_.input().size(), [&] { return random.normal(); });
+    Index widest = 0;
+    for (const LayerPlan& plan : net_.layers()) {
+      plans_.push_back({plan});
+      widest = std::max(widest, plan.out.size());
+    }
+    for (const auto& plan : plans_) {
+      layers_.push_back(make_sequence(plan, block_, layers_.empty(), Layout::kRows));
+    }
+    for (int k = 0; k < 3; ++k) spares_.emplace_back(widest, block_);
+    pass_ = {block_,   point_.data(), {}, gradient_.data(), {&spares_[0], &spares_[1], &spares_[2]},
+             &scratch_};
+  }
+
+  Index parameters() const { return std::ssize(point_); }
+
+  void gradient(Reduction reduction) {
+    std::ranges::fill(gradient_, 0.0F);
+    for (Index first = 0; first < rows_; first += block_) {
+      Matrix values = inputs_.view(Layout::kRows, net_.input().size(), block_);
+      for (const auto& layer : layers_) values = layer->forward(pass_, values);
+      backward(values, reduction == Reduction::kDuring && first + block_ >= rows_);
+    }
+    if (reduction != Reduction::kAfter) return;
+    MPI_Allreduce(MPI_IN_PLACE, gradient_.data(), parameters(), MPI_FLOAT, MPI_SUM, MPI_COMM_WORLD);
+  }
+
+ private:
+  /// A message leaves once a tenth of the gradient is ready for it.
+  void backward(Matrix deltas, bool sending) {
+    std::vector<MPI_Request> requests;
+    Index unsent = parameters();
+    for (Index l = std::ssize(layers_) - 1; l >= 0; --l) {
+      deltas = layers_[l]->backward(pass_, deltas);
+      if (!sending) continue;
+      const LayerPlan& plan = plans_[l][0];
+      const Index ready = plan.branch.empty() ? plan.offset : plan.branch[0].offset;
+      if (l == 0 || unsent - ready > parameters() / 10) {
+        MPI_Iallreduce(MPI_IN_PLACE, &gradient_[ready], unsent - ready, MPI_FLOAT, MPI_SUM,
+                       MPI_COMM_WORLD, &requests.emplace_back());
+        unsent = ready;
+      }
+      int done = 0;
+      MPI_Testall(std::ssize(requests), requests.data(), &done, MPI_STATUSES_IGNORE);
+    }
+    MPI_Waitall(std::ssize(requests), requests.data(), MPI_STATUSES_IGNORE);
+  }
+
+  Architecture net_;
+  Index rows_, block_;
+  Values inputs_;
+  std::vector<float> point_, gradient_;
+  std::vector<std::vector<LayerPlan>> plans_;
+  std::vector<std::unique_ptr<Layer>> layers_;
+  std::vector<Values> spares_;
+  Scratch scratch_;
+  Pass pass_;
+};
+
+void measure(const ModelOptions& model, const std::vector<Index>& shape, int rank, int ranks) {
+  constexpr int kRounds = 9;
+  LayerByLayer network(model, shape, 128 / ranks);
+  std::array<std::vector<double>, 3> seconds;
+  for (int round = 0; round < 3 * kRounds; ++round) {
+    MPI_Barrier(MPI_COMM_WORLD);
+    const Stopwatch watch;
+    network.gradient(static_cast<Reduction>(round % 3));
+    MPI_Barrier(MPI_COMM_WORLD);
+    seconds[round % 3].push_back(watch.seconds());
+  }
+  if (rank != 0) return;
+  fmt::print("{} {}", model.kind, network.parameters());
+  for (const auto& times : seconds) fmt::print(" {:.1f}", 1e3 * std::ranges::min(times));
+  fmt::print("\n");
+}
+
+}  // namespace
+}  // namespace nestgrad
+
+int main() {  // NOLINT(bugprone-exception-escape)
+  MPI_Init(nullptr, nullptr);
+  int rank = 0, ranks = 1;
+  MPI_Comm_rank(MPI_COMM_WORLD, &rank);
+  MPI_Comm_size(MPI_COMM_WORLD, &ranks);
+  nestgrad::measure({"resnet20"}, {32, 32, 3}, rank, ranks);
+  nestgrad::measure({"mlp", {1024, 1024, 1024}}, {784}, rank, ranks);
+  MPI_Finalize();
+}

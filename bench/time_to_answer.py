@@ -1,0 +1,134 @@
+"""Seconds from the start of the process to the answer, beside what a user would otherwise run.
+
+Every side may use all cores. They take turns, and each keeps its shortest time.
+"""
+
+from __future__ import annotations
+
+import argparse
+import sys
+import tempfile
+from collections.abc import Callable, Mapping
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+from harness import ROOT, idx_bytes, print_header, print_row, watch, watch_run
+from sklearn.metrics import average_precision_score, roc_auc_score
+
+ANSWERS = [sys.executable, ROOT / "bench/peers/answers.py"]
+ROWS, TRUSTED_ROWS, AUC_STEPS = 20_000, 5_000, 2500
+# The peer's method, with no warm start, held-out rows or baseline.
+SAME_METHOD: dict[str, object] = {
+    "problem.warm_start": 0,
+    "problem.inner_step": 0.05,
+    "problem.weight_decay": 0,
+    "solver.eta_x": 0.05,
+    "solver.eta_y": 0.05,
+    "solver.output": "last",
+    "data.holdout": 0,
+    "run.steps": AUC_STEPS,
+    "run.metrics_every": AUC_STEPS,
+    "run.baselines": "false",
+}
+
+# Gives its seconds, and the quality of its answer.
+Side = Callable[[], tuple[float, float]]
+
+
+def race(title: str, quality: str, sides: Mapping[str, Side], rounds: int) -> None:
+    """The first side is the standard."""
+    results = np.array([[side() for side in sides.values()] for _ in range(rounds)]).min(axis=0)
+    print_header(title, "Seconds", "Times sooner", quality)
+    for name, (seconds, figure) in zip(sides, results):
+        print_row(name, f"{seconds:.2f}", f"{results[0][0] / seconds:.1f}", f"{figure:.3f}")
+
+
+def read_fashion(name: str) -> tuple[np.ndarray, np.ndarray]:
+    pixels = np.frombuffer(idx_bytes(f"{name}-images-idx3-ubyte.gz", 16), np.uint8)
+    labels = np.frombuffer(idx_bytes(f"{name}-labels-idx1-ubyte.gz", 8), np.uint8)
+    return pixels.reshape(-1, 28, 28), labels.astype(int)
+
+
+def cleaning(scratch: Path, seed: int, rounds: int) -> None:
+    pixels, truth = read_fashion("train")
+    random = np.random.default_rng(seed)
+    wrong = random.random(ROWS) < 0.1
+    noisy, trusted = scratch / "noisy.npz", scratch / "trusted.npz"
+    np.savez(noisy, x=pixels[:ROWS], y=(truth[:ROWS] + wrong * random.integers(1, 10, ROWS)) % 10)
+    np.savez(trusted, x=pixels[-TRUSTED_ROWS:], y=truth[-TRUSTED_ROWS:])
+
+    def peer() -> tuple[float, float]:
+        seconds = watch([*ANSWERS, "confidence", noisy, scratch / "scores.npy"]).seconds
+        return seconds, average_precision_score(wrong, -np.load(scratch / "scores.npy"))
+
+    def ours(keys: Mapping[str, object], ranks: int = 1) -> tuple[float, float]:
+        keys = {"data.train": noisy, "run.seed": seed, **keys}
+        _, finished = watch_run("hyperclean", keys, scratch / "run", ranks)
+        suspects = np.loadtxt(scratch / "run/suspects.csv", delimiter=",", skiprows=1)
+        ranked = wrong[suspects[:, 0].astype(int)]
+        return finished.seconds, average_precision_score(ranked, suspects[:, -1])
+
+    with_trust = {"data.validation": trusted}
+    sides = {
+        "scikit-learn, five-fold confidence": peer,
+        "the defaults": partial(ours, with_trust),
+        "the defaults, on 2 ranks": partial(ours, with_trust, 2),
+        "the defaults, with no trusted rows": partial(ours, {}),
+    }
+    race("Wrong labels", "Average precision", sides, rounds)
+
+
+def ranking(scratch: Path, seed: int, rounds: int) -> None:
+    (pixels, labels), (test_pixels, test_labels) = read_fashion("train"), read_fashion("t10k")
+    train, test = scratch / "train.npz", scratch / "test.npz"
+    np.savez(train, x=pixels[:ROWS], y=labels[:ROWS] // 5)
+    np.savez(test, x=test_pixels, y=test_labels // 5)
+
+    def peer() -> tuple[float, float]:
+        seconds = watch([*ANSWERS, "auc", train, test, scratch / "scores.npy", AUC_STEPS]).seconds
+        return seconds, roc_auc_score(test_labels // 5, np.load(scratch / "scores.npy"))
+
+    def ours(keys: Mapping[str, object], ranks: int = 1) -> tuple[float, float]:
+        keys = {"data.train": train, "data.test": test, "model.kind": "mlp", **keys}
+        summary, finished = watch_run("auc", {**keys, "run.seed": seed}, scratch / "run", ranks)
+        return finished.seconds, summary["metrics"]["test_auc"]
+
+    sides = {
+        "a PyTorch loop": peer,
+        "the same method": partial(ours, SAME_METHOD),
+        "the same, on 2 ranks": partial(ours, SAME_METHOD, 2),
+        "the defaults": partial(ours, {}),
+    }
+    race("`auc` with an `mlp`", "Test AUC", sides, rounds)
+
+
+def small_runs(scratch: Path, seed: int, rounds: int) -> None:
+    random = np.random.default_rng(seed)
+    features = random.normal(size=(1000, 10))
+    labels = features[:, 0] + random.normal(size=1000) > 1.5
+    np.savetxt(scratch / "small.csv", np.column_stack([features, labels]), "%.4g", ",")
+    keys = {"data.train": scratch / "small.csv"}
+    print_header("1,000 rows of 10 columns, with the defaults", "Seconds", "On 2 ranks")
+    for problem in ("hyperclean", "auc"):
+        runs = [
+            [watch_run(problem, keys, scratch / "run", ranks)[1].seconds for ranks in (1, 2)]
+            for _ in range(rounds)
+        ]
+        print_row(f"`{problem}`", *(f"{seconds:.2f}" for seconds in np.min(runs, axis=0)))
+
+
+def main() -> None:
+    parts = {part.__name__: part for part in (cleaning, ranking, small_runs)}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("parts", nargs="*", default=[*parts], help=" or ".join(parts))
+    parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("--seed", type=int, default=0)
+    args = parser.parse_args()
+    with tempfile.TemporaryDirectory() as scratch:
+        for name in args.parts:
+            parts[name](Path(scratch), args.seed, args.rounds)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,59 @@
+#include "job/threads.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "core/text.h"
+#include "nn/models.h"
+
+namespace nestgrad {
+namespace {
+
+bool is_convolutional(const Settings& settings) {
+  const Setting* kind = settings.find("model.kind");
+  return kind != nullptr && ModelOptions{kind->value.text}.convolutional();
+}
+
+/// A rank's cores, divided among the ranks that are confined to them.
+Index cores_for(const Seat& seat, const std::vector<Seat>& seats) {
+  const Index sharing = std::ranges::count_if(seats, [&](const Seat& other) {
+    return other.machine == seat.machine && std::ranges::includes(seat.cores, other.cores);
+  });
+  return std::max<Index>(1, std::ssize(seat.cores) / sharing);
+}
+
+}  // namespace
+
+void fit_threads(Configuration& draft, const std::vector<Seat>& seats, const Notify& notify) {
+  const Index wanted = draft.run.threads;
+  if (wanted == 1) return;
+  Index threads = 1;
+  if (is_convolutional(Configuration(draft.settings, draft.own).options.resolved())) {
+    threads = wanted;
+    for (const Seat& seat : seats) threads = std::min(threads, cores_for(seat, seats));
+    if (threads == wanted) return;
+    notify(fmt::format(
+        "run.threads = {0}, but a rank has {1} to itself, so each uses {2}; `mpirun --map-by "
+        "slot:PE={0}` and `srun -c {0}` bind a rank to more",
+        wanted, count_of(threads, "core"), threads));
+  } else {
+    notify("run.threads serves only the convolutional models; more ranks serve any");
+  }
+  draft.settings.set("run.threads", threads);
+}
+
+std::string idle_cores_hint(const Settings& resolved, const std::vector<Seat>& seats) {
+  const Index cores = std::ssize(launchers_cores());
+  const Index used = resolved.find("run.threads")->value.integer;
+  if (seats.size() > 1 || cores <= used) return {};
+  const std::string start = fmt::format("this run uses {} of {} cores; ", used, cores);
+  if (!is_convolutional(resolved)) {
+    return start + fmt::format("`mpirun -np {}` uses all, which pays if a step is long", cores);
+  }
+  const bool bound = std::ssize(seats[0].cores) < cores;
+  return start + fmt::format("`mpirun -np {0}` uses all, as does `--set run.threads={0}`{1}", cores,
+                             bound ? " without mpirun" : "");
+}
+
+}  // namespace nestgrad

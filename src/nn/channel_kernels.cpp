@@ -1,0 +1,121 @@
+#include "nn/channel_kernels.h"
+
+#include <algorithm>
+
+#include "nn/targets.h"
+
+// Highway compiles this file once for each instruction set.
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "nn/channel_kernels.cpp"
+#include <hwy/foreach_target.h>
+// After foreach_target.h.
+#include "nn/registers.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace nestgrad::HWY_NAMESPACE {
+
+/// The pixels that share one load of their channels' constants, and one update of their sums.
+constexpr Index kGroup = 16;
+
+/// A vector's width of channels.
+template <class D>
+struct Channels {
+  using Vector = hn::Vec<D>;
+
+  HWY_INLINE Channels(ChannelMap map, Index first)
+      : mean(hn::LoadU(D(), map.means + first)),
+        scale(map.scales != nullptr ? hn::LoadU(D(), map.scales + first) : mean),
+        shift(map.shifts != nullptr ? hn::LoadU(D(), map.shifts + first) : mean),
+        relu(map.relu) {}
+
+  HWY_INLINE Vector centred(const float* x) const { return hn::Sub(hn::LoadU(D(), x), mean); }
+  HWY_INLINE Vector mapped(Vector centred) const { return hn::MulAdd(centred, scale, shift); }
+  /// NaN passes, so that divergence shows.
+  HWY_INLINE Vector gated(Vector value, Vector centred) const {
+    return relu ? hn::IfThenZeroElse(hn::Le(mapped(centred), hn::Zero(D())), value) : value;
+  }
+
+  Vector mean, scale, shift;
+  bool relu;
+};
+
+enum class Job { kMoments, kMap, kSlopes, kPassThrough };
+
+/// `other` is y, or the derivatives.
+template <Job kJob, class D>
+HWY_INLINE void run_with(D d, Matrix other, ConstMatrix x, ChannelMap map, ChannelSums sums) {
+  for (Index first = 0; first < x.rows; first += kGroup) {
+    const Index end = std::min(first + kGroup, x.rows);
+    for (Index c = 0; c < x.columns; c += kLanesOf<D>) {
+      const Channels<D> channels(map, c);
+      auto plain = hn::Zero(d), weighted = plain;
+      if constexpr (kJob == Job::kPassThrough) {
+        plain = hn::LoadU(d, sums.plain + c), weighted = hn::LoadU(d, sums.weighted + c);
+      }
+      for (Index i = first; i < end; ++i) {
+        const auto centred = channels.centred(x[i] + c);
+        auto value = centred;
+        if constexpr (kJob == Job::kMap) value = channels.mapped(centred);
+        if constexpr (kJob >= Job::kSlopes) value = hn::LoadU(d, other[i] + c);
+        if constexpr (kJob != Job::kMoments) value = channels.gated(value, centred);
+        if constexpr (kJob == Job::kPassThrough) {
+          value = hn::Mul(channels.scale, hn::NegMulAdd(weighted, centred, hn::Sub(value, plain)));
+        }
+        if constexpr (kJob == Job::kMap || kJob == Job::kPassThrough) {
+          hn::StoreU(value, d, other[i] + c);
+        } else {
+          plain = hn::Add(plain, value), weighted = hn::MulAdd(value, centred, weighted);
+        }
+      }
+      if constexpr (kJob == Job::kMoments || kJob == Job::kSlopes) {
+        hn::StoreU(hn::Add(hn::LoadU(d, sums.plain + c), plain), d, sums.plain + c);
+        hn::StoreU(hn::Add(hn::LoadU(d, sums.weighted + c), weighted), d, sums.weighted + c);
+      }
+    }
+  }
+}
+
+template <Job kJob>
+void run(Matrix other, ConstMatrix x, ChannelMap map, ChannelSums sums) {
+  if (x.columns % kLanes == 0) return run_with<kJob>(kD, other, x, map, sums);
+  run_with<kJob>(Single(), other, x, map, sums);
+}
+
+void moments(ChannelSums sums, ConstMatrix x, ChannelMap map) {
+  run<Job::kMoments>({}, x, map, sums);
+}
+void mapped(Matrix y, ConstMatrix x, ChannelMap map) { run<Job::kMap>(y, x, map, {}); }
+void slopes(ChannelSums sums, Matrix deltas, ConstMatrix x, ChannelMap map) {
+  run<Job::kSlopes>(deltas, x, map, sums);
+}
+void passed(Matrix deltas, ConstMatrix x, ChannelMap map, ChannelSums taken) {
+  run<Job::kPassThrough>(deltas, x, map, taken);
+}
+
+}  // namespace nestgrad::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace nestgrad {
+
+HWY_EXPORT(moments);
+HWY_EXPORT(mapped);
+HWY_EXPORT(slopes);
+HWY_EXPORT(passed);
+
+void add_moments(ChannelSums sums, ConstMatrix x, ChannelMap map) {
+  HWY_DYNAMIC_DISPATCH(moments)(sums, x, map);
+}
+
+void apply_map(Matrix y, ConstMatrix x, ChannelMap map) { HWY_DYNAMIC_DISPATCH(mapped)(y, x, map); }
+
+void add_map_slopes(ChannelSums sums, Matrix deltas, ConstMatrix x, ChannelMap map) {
+  HWY_DYNAMIC_DISPATCH(slopes)(sums, deltas, x, map);
+}
+
+void pass_through_map(Matrix deltas, ConstMatrix x, ChannelMap map, ChannelSums taken) {
+  HWY_DYNAMIC_DISPATCH(passed)(deltas, x, map, taken);
+}
+
+}  // namespace nestgrad
+#endif

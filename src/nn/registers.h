@@ -1,0 +1,84 @@
+// What the kernels share. It is read once for each instruction set, hence the guard that toggles.
+#if defined(NESTGRAD_NN_REGISTERS_H) == defined(HWY_TARGET_TOGGLE)
+#ifdef NESTGRAD_NN_REGISTERS_H
+#undef NESTGRAD_NN_REGISTERS_H
+#else
+#define NESTGRAD_NN_REGISTERS_H
+#endif
+
+#include <hwy/highway.h>
+
+#include <array>
+
+#include "nn/matrix.h"
+
+/// Precedes a loop over an array that must live in registers.
+#define NESTGRAD_UNROLL _Pragma("GCC unroll 64")
+
+HWY_BEFORE_NAMESPACE();
+namespace nestgrad::HWY_NAMESPACE {
+
+namespace hn = hwy::HWY_NAMESPACE;
+using Wide = hn::CappedTag<float, kMaxLanes>;
+using Narrow = hn::CappedTag<float, 4>;
+using Single = hn::CappedTag<float, 1>;
+
+template <class D>
+constexpr Index kLanesOf = hn::MaxLanes(D());
+constexpr Wide kD;
+constexpr Index kLanes = kLanesOf<Wide>;
+/// A tile's sums and operands must fit the registers, of which there are 32 or 16.
+constexpr bool kManyRegisters = HWY_TARGET <= HWY_AVX3 || HWY_ARCH_ARM_A64;
+
+using V = hn::Vec<Wide>;
+template <int kCount, class D = Wide>
+using Vectors = std::array<hn::Vec<D>, kCount>;
+
+/// Keeps the compiler from loading a vector again for each of its uses.
+template <class Vector>
+HWY_INLINE Vector in_register(Vector vector) {
+#if HWY_TARGET == HWY_AVX2
+  asm("" : "+x"(vector.raw));
+#endif
+  return vector;
+}
+
+/// A row's last vector ends where the row ends, so its first lanes may repeat the one before.
+template <class D>
+HWY_INLINE hn::Mask<D> repeated_lanes(D d, Index length) {
+  return hn::FirstN(d, (kLanesOf<D> - length % kLanesOf<D>) % kLanesOf<D>);
+}
+
+/// The lanes of even, or of odd, number: first those of `low`, then those of `high`.
+template <bool kOdd, class D>
+HWY_INLINE hn::Vec<D> alternate_lanes([[maybe_unused]] D d, hn::Vec<D> low, hn::Vec<D> high) {
+  if constexpr (kLanesOf<D> == 1) {
+    return kOdd ? high : low;
+  } else {
+#if HWY_TARGET != HWY_SCALAR
+    return kOdd ? hn::ConcatOdd(d, high, low) : hn::ConcatEven(d, high, low);
+#endif
+  }
+}
+
+/// Lane k of the result, counted through its vectors, is the sum of the lanes of vector k.
+template <Index kWidth = 0, class D, std::size_t kCount>
+HWY_INLINE auto lane_sums(D d, const std::array<hn::Vec<D>, kCount>& vectors) {
+  if constexpr ((Index{1} << kWidth) == kLanesOf<D>) {
+    return vectors;
+  } else {
+    Vectors<(kCount + 1) / 2, D> halved;
+    NESTGRAD_UNROLL
+    for (std::size_t k = 0; k < kCount; k += 2) {
+      const auto low = vectors[k], high = vectors[k + 1 < kCount ? k + 1 : k];
+      halved[k / 2] =
+          hn::Add(alternate_lanes<false>(d, low, high), alternate_lanes<true>(d, low, high));
+    }
+    return lane_sums<kWidth + 1>(d, halved);
+  }
+}
+
+}  // namespace nestgrad::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#endif

@@ -1,0 +1,102 @@
+#include <algorithm>
+
+#include "nn/layer.h"
+#include "nn/matrix_operations.h"
+#include "nn/products.h"
+#include "nn/winograd.h"
+
+namespace nestgrad {
+namespace {
+
+using winograd::kPoints;
+using winograd::Spectra;
+using winograd::Tiles;
+
+/// It takes a batch of tiles at a time, whose spectra stay in the cache.
+class WinogradConvolution final : public Layer {
+ public:
+  explicit WinogradConvolution(const Setup& setup)
+      : plan_(setup.plan), outputs_(plan_.out.size(), setup.block_rows) {}
+
+  Matrix forward(const Pass& pass, ConstMatrix inputs) override {
+    inputs_ = inputs.data;
+    const Spectra filters = room(pass, 0, ins_, outs_);
+    winograd::from_filters(filters, pass.parameters + plan_.offset);
+    for_each_batch(pass, [&](Index first, Spectra in, Spectra out) {
+      winograd::from_inputs(in, inputs_, {plan_.in, first});
+      for (Index k = 0; k < kPoints; ++k) set_product(out[k], in[k], filters[k]);
+      winograd::to_outputs(outputs_.data(), out, {plan_.out, first});
+    });
+    return outputs_.view(Layout::kRows, plan_.out.size(), pass.examples);
+  }
+
+  Matrix backward(const Pass& pass, Matrix deltas) override {
+    const Matrix below = pass.spare(deltas, Layout::kRows, plan_.in.size());
+    const Spectra filters = transposed_filters(pass), slopes = room(pass, 3, ins_, outs_);
+    Index cleared = 0;
+    for_each_batch(pass, [&](Index first, Spectra in, Spectra out) {
+      winograd::from_inputs(in, inputs_, {plan_.in, first});
+      winograd::from_outputs(out, deltas.data, {plan_.out, first});
+      for (Index k = 0; k < kPoints; ++k) {
+        (first == 0 ? set_product_tn : add_product_tn)(slopes[k], in[k], out[k]);
+        set_product(in[k], out[k], filters[k]);
+      }
+      for (; cleared * per_image_ < first + in.rows; ++cleared) {
+        fill_rows(below.block(cleared, 0, 1, below.columns), nullptr);
+      }
+      winograd::add_to_inputs(below.data, in, {plan_.in, first});
+    });
+    winograd::add_to_filters(pass.gradient + plan_.offset, slopes);
+    return below;
+  }
+
+ private:
+  static constexpr Index kBatchTiles = 64;
+
+  static Spectra room(const Pass& pass, int part, Index rows, Index columns) {
+    Spectra spectra{nullptr, rows, columns};
+    spectra.data = pass.scratch->take(part, spectra.size());
+    return spectra;
+  }
+
+  Spectra transposed_filters(const Pass& pass) const {
+    const Index size = ins_ * outs_;
+    float* turned = pass.scratch->take(1, plan_.weights);
+    for (Index first = 0; first < plan_.weights; first += size) {
+      transpose({turned + first, outs_, ins_},
+                {pass.parameters + plan_.offset + first, ins_, outs_});
+    }
+    const Spectra filters = room(pass, 0, outs_, ins_);
+    winograd::from_filters(filters, turned);
+    return filters;
+  }
+
+  /// Calls `work(first tile, room for the inputs' spectra, and for the outputs')`.
+  template <class Work>
+  void for_each_batch(const Pass& pass, const Work& work) const {
+    const Index tiles = pass.examples * per_image_;
+    for (Index first = 0; first < tiles; first += kBatchTiles) {
+      const Index count = std::min(kBatchTiles, tiles - first);
+      work(first, room(pass, 1, count, ins_), room(pass, 2, count, outs_));
+    }
+  }
+
+  const LayerPlan& plan_;
+  const Index ins_ = plan_.in.channels, outs_ = plan_.out.channels;
+  const Index per_image_ = Tiles{plan_.in}.per_image();
+  Values outputs_;
+  const float* inputs_ = nullptr;
+};
+
+}  // namespace
+
+bool suits_winograd(const LayerPlan& plan) {
+  return plan.stride == 1 && plan.in.channels % kMaxLanes == 0 &&
+         plan.out.channels % kMaxLanes == 0 && std::min(plan.in.height, plan.in.width) > 2;
+}
+
+std::unique_ptr<Layer> make_winograd_convolution(const Layer::Setup& setup) {
+  return std::make_unique<WinogradConvolution>(setup);
+}
+
+}  // namespace nestgrad

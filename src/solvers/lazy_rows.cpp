@@ -1,0 +1,168 @@
+#include "solvers/lazy_rows.h"
+
+#include <algorithm>
+
+namespace nestgrad {
+namespace {
+
+/// Numbers in a row's record, and in a node of the tree.
+constexpr Index kFields = 4;
+
+Index lowest_bit(Index number) { return number & -number; }
+
+}  // namespace
+
+template <class T>
+struct LazyRows<T>::Row {
+  double x, hf;
+  /// mean - x.
+  double lag;
+};
+
+/// hf' = decay hf,   x' = x - rate hf,   lag' = fade lag + trail hf.
+template <class T>
+struct LazyRows<T>::Map {
+  double decay = 1, rate = 0, fade = 1, trail = 0;
+
+  static Map of_step(double rate, double share, double keep) {
+    return {keep, rate, 1 - share, (1 - share) * rate};
+  }
+  static Map at(const double* node) { return {node[0], node[1], node[2], node[3]}; }
+  void put(double* node) const { node[0] = decay, node[1] = rate, node[2] = fade, node[3] = trail; }
+
+  Row operator()(const Row& row) const {
+    return {row.x - rate * row.hf, decay * row.hf, fade * row.lag + trail * row.hf};
+  }
+  Map then(const Map& next) const {
+    return {decay * next.decay, rate + next.rate * decay, fade * next.fade,
+            next.fade * trail + next.trail * decay};
+  }
+};
+
+// A full tree so costs each step 16 rows, and a float counts its maps exactly.
+template <class T>
+LazyRows<T>::LazyRows(Vector<T>& x, Vector<T>& x_old, Vector<T>& hf)
+    : x_(x),
+      x_old_(x_old),
+      hf_(hf),
+      capacity_(std::clamp<Index>(x.size() / 16, 64, 1 << 24)),
+      rows_(Vector<T>::Zero(kFields * x.size())),
+      tree_(Vector<double>::Zero(kFields * capacity_)) {}
+
+template <class T>
+void LazyRows<T>::reset() {
+  rows_.setZero(), tree_.setZero();
+  next_ = pending_ = remembered_ = 0;
+  rate_ = share_ = 0;
+}
+
+template <class T>
+typename LazyRows<T>::Row LazyRows<T>::committed(Index row) const {
+  const T* record = &rows_[kFields * row];
+  Row values{record[0], record[1], record[2]};
+  if (values.hf == 0 && values.lag == 0) return values;
+  for (auto i = static_cast<Index>(record[3]); i < next_; i += lowest_bit(i)) {
+    values = Map::at(&tree_[kFields * i])(values);
+  }
+  return values;
+}
+
+template <class T>
+void LazyRows<T>::store(Index row, const Row& values) {
+  T* record = &rows_[kFields * row];
+  record[0] = values.x, record[1] = values.hf, record[2] = values.lag, record[3] = next_;
+}
+
+template <class T>
+void LazyRows<T>::adopt_vectors() {
+  next_ = 1;
+  for (Index row = 0; row < x_.size(); ++row) {
+    store(row, {x_[row], hf_[row], mean_ != nullptr ? (*mean_)[row] - x_[row] : 0});
+  }
+}
+
+template <class T>
+void LazyRows<T>::commit(double keep) {
+  if (next_ == capacity_) refresh_all();
+  if (next_ == capacity_ || next_ == 0) {
+    adopt_vectors();
+    rate_ = share_ = 0;
+  }
+  const Map map = Map::of_step(rate_, share_, keep);
+  Map().put(&tree_[kFields * next_]);
+  for (Index i = next_++; i > 0; i -= lowest_bit(i)) {
+    Map::at(&tree_[kFields * i]).then(map).put(&tree_[kFields * i]);
+  }
+  rate_ = share_ = 0;
+  pending_ = 0;
+  current_ = false;
+}
+
+template <class T>
+View<T> LazyRows<T>::track(T keep, std::span<const Index> rows, T weight, View<T> values) {
+  for (const Index row : rows) __builtin_prefetch(&rows_[kFields * row]);
+  commit(keep);
+  for (Index slot = 0; slot < values.size(); ++slot) {
+    Row row = committed(rows[slot]);
+    row.hf += weight * values[slot];
+    store(rows[slot], row);
+    values[slot] = row.hf;
+  }
+  return values;
+}
+
+template <class T>
+void LazyRows<T>::move(double rate) {
+  if (pending_ != 0 || next_ == 0) commit(1);
+  rate_ = rate;
+  pending_ = 1, remembered_ = 0, current_ = false;
+}
+
+template <class T>
+void LazyRows<T>::average(double share) {
+  share_ = share;
+  pending_ = 1, current_ = false;
+}
+
+template <class T>
+typename LazyRows<T>::Row LazyRows<T>::show(Index row) {
+  const Row before = committed(row), now = Map::of_step(rate_, share_, 1)(before);
+  x_[row] = now.x;
+  x_old_[row] = remembered_ != 0 ? now.x : before.x;
+  return now;
+}
+
+template <class T>
+void LazyRows<T>::refresh(std::span<const Index> rows) {
+  if (current_ || next_ == 0) return;
+  for (const Index row : rows) {
+    __builtin_prefetch(&rows_[kFields * row]);
+    __builtin_prefetch(&x_[row]), __builtin_prefetch(&x_old_[row]);
+  }
+  for (const Index row : rows) show(row);
+}
+
+template <class T>
+void LazyRows<T>::refresh_all() {
+  if (current_ || next_ == 0) return;
+  for (Index row = 0; row < x_.size(); ++row) {
+    const Row now = show(row);
+    hf_[row] = now.hf;
+    if (mean_ != nullptr) (*mean_)[row] = now.x + now.lag;
+  }
+  current_ = true;
+}
+
+template <class T>
+void LazyRows<T>::state(State& list) {
+  list.before_reading([this] { refresh_all(); });
+  list.optional("lazy_rows", rows_), list.optional("lazy_tree", tree_);
+  list.optional("lazy_next", next_), list.optional("lazy_rate", rate_);
+  list.optional("lazy_share", share_), list.optional("lazy_pending", pending_);
+  list.optional("lazy_remembered", remembered_);
+}
+
+template class LazyRows<float>;
+template class LazyRows<double>;
+
+}  // namespace nestgrad

@@ -1,0 +1,124 @@
+"""Instruction sets and threads."""
+
+import os
+import subprocess
+from pathlib import Path
+
+import pytest
+import support
+from pictures import write_glyphs
+from support import answer, dataset, refusal, run, start, wait_until
+
+FLAGS = Path("/proc/cpuinfo").read_text().split()
+CORES = sorted(os.sched_getaffinity(0))
+needs_two_cores = pytest.mark.skipif(len(CORES) < 2, reason="there is one core")
+
+
+def training(model, steps=3):
+    write_glyphs("train.h5", 60, 0, channels=3)
+    keys = {
+        "problem.refit": 0,
+        "solver.batch": 40,
+        "solver.beta": 0.01,
+        "solver.lambda": 0.01,
+        "data.holdout": 0,
+        "run.baselines": "false",
+    }
+    settings = [f"--set={key}={value}" for key, value in keys.items()]
+    return ["hyperclean", "--train=train.h5", f"--model={model}", f"--steps={steps}", *settings]
+
+
+def lines(done, kind):
+    return [line for line in done.stderr.splitlines() if line.startswith(f"{kind}: ")]
+
+
+@pytest.mark.parametrize("model", ["mlp", "lenet", "conv4"])
+def test_each_instruction_set_can_be_forced_and_gives_the_same_answer(monkeypatch, model):
+    sets = {"portable": "portable"}
+    sets |= {"sse4": "SSE4"} if "sse4_2" in FLAGS else {}
+    sets |= {"avx2": "AVX2"} if "avx2" in FLAGS else {}
+    sets |= {"avx512": "AVX-512"} if "avx512bw" in FLAGS else {}
+    for limit, name in sets.items():
+        monkeypatch.setitem(support.ENVIRONMENT, "NESTGRAD_INSTRUCTIONS", limit)
+        run(*training(model), out=limit)
+        assert dataset(f"{limit}/checkpoint.h5", "run/instructions").decode() == name
+        assert answer(limit) == pytest.approx(answer("portable"), abs=1e-3)
+
+
+@pytest.mark.parametrize("ranks", [0, 2])
+def test_an_unknown_instruction_set_is_refused(monkeypatch, auc, ranks):
+    monkeypatch.setitem(support.ENVIRONMENT, "NESTGRAD_INSTRUCTIONS", "avx3")
+    message = refusal("run", *auc, "--out=run", ranks=ranks)
+    assert "NESTGRAD_INSTRUCTIONS is 'avx3'" in message and "avx2" in message
+
+
+@needs_two_cores
+@pytest.mark.parametrize("model", ["lenet", "conv4"])
+def test_threads_change_only_rounding_and_resume_to_the_same_bits(model):
+    two = "--set=run.threads=2"
+    run(*training(model, 4), out="one")
+    run(*training(model, 4), two, out="two")
+    assert dataset("two/checkpoint.h5", "run/threads") == 2
+    assert answer("two") == pytest.approx(answer("one"), abs=1e-3)
+
+    run(*training(model, 2), two)
+    run(*training(model, 4), "--resume")
+    assert answer().tobytes() == answer("two").tobytes()
+    done = run(*training(model, 5), "--resume", "--set=run.threads=1")
+    assert any("number of threads was 2 and is now 1" in line for line in lines(done, "note"))
+
+
+@needs_two_cores
+def test_threads_share_the_work():
+    process = start(*training("conv4", 10**6), "--set=run.threads=2", "--out=run")
+
+    def busy_threads():
+        stats = [path.read_text() for path in Path(f"/proc/{process.pid}/task").glob("*/stat")]
+        return sum(int(text.rpartition(")")[2].split()[11]) >= 30 for text in stats)  # In ticks.
+
+    try:
+        assert wait_until(
+            lambda: Path("run/checkpoint.h5").exists() and busy_threads() == 2, process
+        )
+    finally:
+        process.terminate()
+    assert process.wait(60) == 75
+
+
+def confined(cores, *arguments, **options):
+    line = ["taskset", "-c", ",".join(map(str, cores)), *support.command(*arguments, **options)]
+    done = subprocess.run(line, env=support.ENVIRONMENT, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    return done
+
+
+def test_a_rank_uses_no_more_threads_than_it_has_cores():
+    done = confined(CORES[:1], "run", *training("lenet"), "--set=run.threads=8", "--out=run")
+    assert any("run.threads = 8, but a rank has 1 core" in line for line in lines(done, "note"))
+    assert dataset("run/checkpoint.h5", "run/threads") == 1
+    assert not lines(done, "hint")
+
+
+@needs_two_cores
+def test_unbound_ranks_divide_the_cores(monkeypatch):
+    monkeypatch.setitem(support.ENVIRONMENT, "OMPI_MCA_hwloc_base_binding_policy", "none")
+    done = confined(
+        CORES[:2], "run", *training("lenet"), "--set=run.threads=2", "--out=run", ranks=2
+    )
+    assert dataset("run/checkpoint.h5", "run/threads") == 1
+    assert not lines(done, "hint")
+
+
+def test_a_model_without_convolutions_keeps_to_one_thread():
+    done = run(*training("mlp"), "--set=run.threads=2")
+    assert any("only the convolutional models" in line for line in lines(done, "note"))
+    assert dataset("run/checkpoint.h5", "run/threads") == 1
+
+
+@needs_two_cores
+@pytest.mark.parametrize("ranks", [0, 1])
+def test_one_rank_hints_at_the_idle_cores(ranks):
+    (hint,) = lines(confined(CORES[:2], "run", *training("lenet"), "--out=a", ranks=ranks), "hint")
+    assert "1 of 2 cores" in hint and "mpirun -np 2" in hint and "run.threads=2" in hint
+    (hint,) = lines(confined(CORES[:2], "run", *training("mlp"), "--out=b", ranks=ranks), "hint")
+    assert "mpirun -np 2" in hint and "run.threads" not in hint

@@ -1,0 +1,93 @@
+#include <gmock/gmock.h>
+
+#include "core/failure.h"
+#include "core/share.h"
+#include "ranks/world.h"
+#include "solvers/catalog.h"
+#include "support/row_weights.h"
+#include "support/trial.h"
+
+// An x with an entry for each row moves lazily. Told nothing of that structure, a solver takes the
+// plain steps, against which these tests hold it.
+
+namespace nestgrad::testing {
+namespace {
+
+constexpr Index kRows = 90;
+
+/// More steps than the tree has room for, and so few draws that rows wait long for theirs.
+Settings settings_for(const std::string& solver, const char* output, const char* updates) {
+  Settings settings{{"solver.kind", solver},      {"solver.output", output},
+                    {"solver.batch", 3},          {"solver.alpha.kind", "power"},
+                    {"solver.alpha.value", 0.05}, {"cluster.updates", updates},
+                    {"run.steps", 150},           {"run.metrics_every", 1000}};
+  for (const char* tracking : {"fdehbo", "mrbo", "sustain", "f3sa"}) {
+    if (solver == tracking) settings.set("solver.eta", 0.05);
+  }
+  return settings;
+}
+
+template <class Test>
+void for_each_case(const Test& test) {
+  for (const std::string& solver : solvers_for(Nesting::kBilevel)) {
+    if (solver == "fmbo") continue;  // It needs exact products, and is otherwise fdehbo.
+    for (const auto& [output, updates] :
+         {std::pair{"last", "broadcast"}, {"average", "mirrored"}, {"sampled", "broadcast"}}) {
+      SCOPED_TRACE(solver + ", " + output);
+      test(settings_for(solver, output, updates));
+    }
+  }
+}
+
+Trial trial_of(bool by_slot, const Settings& settings) {
+  return {std::make_unique<RowWeights>(by_slot, kRows), settings};
+}
+
+TEST(LazyRows, GiveWhatPlainStepsDo) {
+  for_each_case([](const Settings& settings) {
+    Trial lazy = trial_of(true, settings), plain = trial_of(false, settings);
+    lazy.run(world()), plain.run();
+    EXPECT_GT(plain.solver().answer().x.norm(), 1e-3);
+    EXPECT_LT(distance(lazy.solver().answer().x, plain.solver().answer().x), 1e-10);
+    for (const char* name : {"x", "hf", "y"}) {
+      EXPECT_LT(distance(lazy.variable(name), plain.variable(name)), 1e-10) << name;
+    }
+  });
+}
+
+TEST(LazyRows, KeepTheirBitsWhateverIsSavedOrResumed) {
+  for_each_case([](const Settings& settings) {
+    Trial unseen = trial_of(true, settings);
+    Trial saved = trial_of(true, settings + Settings{{"checkpoint.every_steps", 21}});
+    share(world(), saved.run(world()).checkpoints);
+    const Vector<double> x = unseen.run(world()).solver().answer().x;
+    EXPECT_EQ(saved.solver().answer().x, x);
+    for (const std::size_t k : {0, 1, 3, 6}) {  // The tree is full at steps 63 and 126.
+      Trial resumed = trial_of(true, settings);
+      EXPECT_EQ(resumed.run(world(), &saved.checkpoints.at(k)).solver().answer().x, x) << k;
+    }
+  });
+}
+
+TEST(LazyRows, LeaveOtherRowsAloneInAStep) {
+  constexpr Index kMany = 100000, kSteps = 20, kDrawsInAStep = 3 * 3;
+  Trial run(std::make_unique<RowWeights>(true, kMany), settings_for("fdehbo", "last", "mirrored"));
+  Step s(world(), run.options.cluster, {});
+  run.solver().start(s);
+  const ConstView<double> x = run.solver().answer().x;
+  run.solver().step(s);
+  Vector<double>::Map(const_cast<double*>(x.data()), kMany).setConstant(NAN);
+  for (s.t = 1; s.t <= kSteps; ++s.t) run.solver().step(s);
+  s.raise_failures();
+  EXPECT_LE(x.array().isFinite().count(), kSteps * kDrawsInAStep);
+  EXPECT_TRUE(run.solver().answer().x.allFinite());
+}
+
+TEST(LazyRows, ReportThatXDiverged) {
+  Trial run = trial_of(true, {{"solver.kind", "fdehbo"}, {"solver.alpha", 1e200}});
+  EXPECT_THAT([&] { run.run(world()); },
+              ::testing::ThrowsMessage<TeamError>(::testing::HasSubstr(": x is no longer finite")));
+}
+
+}  // namespace
+}  // namespace nestgrad::testing
