@@ -37,13 +37,13 @@ class Hyperclean final : public Application {
                                    {"solver.beta", "auto"},
                                    {"solver.lambda", "auto"},
                                    {"solver.eta", "auto"},
-                                   {"solver.batch", kBatch},
+                                   {"solver.batch", "auto"},
                                    {"solver.batches", "shared"},
                                    {"solver.output", "average"},
                                    {"solver.radius", 10.0},
                                    {"sgd.rate", "auto"},
                                    {"sgd.scaling", "auto"},
-                                   {"sgd.batch", kBatch}});
+                                   {"sgd.batch", "auto"}});
   }
 
   DataNeeds needs() const override { return learner_.needs(); }
@@ -64,7 +64,6 @@ class Hyperclean final : public Application {
       option.refuse("solver.kind", "needs exact Hessian-vector products, which " +
                                        learner_.model.kind + " does not have; use fdehbo");
     }
-    batch_ = option.resolved().find("solver.batch")->value.integer;
     sgd_.declare(option);
   }
 
@@ -85,34 +84,39 @@ class Hyperclean final : public Application {
   }
 
   Judging judging() const override {
-    constexpr Index kSteps = 4000;
+    const Index steps = is_linear() ? 2000 : 4000;
     return {
         .source = has_trusted() ? Holdout::Source::kValidationRows : Holdout::Source::kTrainingRows,
         .figure = "test_loss",
-
-        .least_gain = 0.005,
-        .usual_steps = kSteps,
-        .most_steps = learner_.most_steps(kSteps),
+        .least_gain = is_linear() ? 0.02 : 0.005,
+        .usual_steps = steps,
+        .most_steps = learner_.most_steps(steps),
         .tuned = {"problem.l2", "sgd.rate"}};
   }
 
   void choose(Settings& settings) override {
     choose_plain_estimates(settings);
-    learner_.choose(settings, data_->schema, 4 * batch_, data_->test.rows + data_->validation.rows);
+    const auto choose_batch = [&](const char* key) {
+      settings.choose(key, is_linear() ? 128 : 256);
+      return static_cast<Index>(settings.find(key)->value.real);
+    };
+    const Index batch = choose_batch("solver.batch"), sgd_batch = choose_batch("sgd.batch");
+    learner_.choose(settings, data_->schema, 4 * batch, data_->test.rows + data_->validation.rows);
     const auto rows = static_cast<double>(data_->train.rows);
     settings.choose("problem.l2", rounded(2 / rows));
     // Many more passes would let a model learn the wrong labels by heart.
-    const Index passes = 20 * (data_->train.rows + data_->validation.rows) / sgd_.batch;
+    const Index passes = 20 * (data_->train.rows + data_->validation.rows) / sgd_batch;
     settings.choose("problem.refit", std::clamp<Index>(passes, 1, 2000));
     const double decay = 2 * settings.find("problem.l2")->value.real;
     StableStep stable_step(*classifier_, noisy_, data_->train.rows, run_->key("model"));
-    const double step = stable_step(batch_, decay);
+    const double step = stable_step(batch, decay);
     settings.choose("solver.beta", rounded(step));
     settings.choose("solver.lambda", rounded(step));
     choose_scaling(
-        settings, "solver", false, "alpha", [&] { return rows / 200; }, 10 * kAdamRate);
+        settings, "solver", false, "alpha", [&] { return rows / (is_linear() ? 50 : 200); },
+        10 * kAdamRate);
     choose_scaling(settings, "sgd", learner_.model.convolutional(), "rate",
-                   [&] { return 0.5 * stable_step(sgd_.batch, decay); });
+                   [&] { return (is_linear() ? 1 : 0.5) * stable_step(sgd_batch, decay); });
   }
 
   std::vector<Phase> plan() override {
@@ -164,8 +168,9 @@ class Hyperclean final : public Application {
   }
 
  private:
-  static constexpr Index kBatch = 256;
-
+  /// Its losses are convex, so it bears longer steps on fewer rows. And the refit makes up for a
+  /// solver that stopped short.
+  bool is_linear() const { return learner_.model.kind == "linear"; }
   bool has_trusted() const { return !data_->validation.empty(); }
   double doubt() const { return has_trusted() ? 0 : doubt_; }
 
@@ -203,7 +208,6 @@ class Hyperclean final : public Application {
   double doubt_ = 0.5;
   double l2_ = 0;
   Index refit_steps_ = 0;
-  Index batch_ = 0;
   Learner learner_;
   SgdOptions sgd_;
   SolverFactory<float, BilevelProblem> make_solver_;

@@ -39,7 +39,8 @@ double LabelNoise::condition_on(std::int32_t label, std::span<double> chances) c
   std::transform(chances.begin(), chances.end(), likelihoods(label).begin(), chances.begin(),
                  std::multiplies());
   const double total = std::accumulate(chances.begin(), chances.end(), 0.0);
-  for (double& chance : chances) chance /= total;
+  const double inverse = 1 / total;
+  for (double& chance : chances) chance *= inverse;
   return total;
 }
 
@@ -57,16 +58,15 @@ double LabelNoise::fit(const std::vector<float>& logits, const std::vector<std::
   double likelihood = 0;
   for (int iteration = 0; iteration < kIterations; ++iteration) {
     counts.assign(chances_.size(), 1.0 / classes_);
-    sizes.assign(classes_, 1);
-    likelihood = 0;
     for (Index row = 0; row < std::ssize(labels); ++row) {
       std::copy_n(priors.begin() + row * classes_, classes_, posterior.begin());
-      likelihood += std::log(condition_on(labels[row], posterior));
-      for (Index truth = 0; truth < classes_; ++truth) {
-        counts[labels[row] * classes_ + truth] += posterior[truth];
-        sizes[truth] += posterior[truth];
-      }
+      const double own = condition_on(labels[row], posterior);
+      if (iteration + 1 == kIterations) likelihood += std::log(own);
+      double* count = &counts[labels[row] * classes_];
+      for (Index truth = 0; truth < classes_; ++truth) count[truth] += posterior[truth];
     }
+    sizes.assign(classes_, 0);
+    for (std::size_t i = 0; i < counts.size(); ++i) sizes[i % classes_] += counts[i];
     for (std::size_t i = 0; i < counts.size(); ++i) {
       chances_[i] = static_cast<float>(counts[i] / sizes[i % classes_]);
     }

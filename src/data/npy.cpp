@@ -45,6 +45,10 @@ class NpyArray {
   }
 
   bool is_text() const { return family_ == 'U' || family_ == 'S'; }
+  /// The values, if they are unsigned bytes that lie row by row.
+  std::string_view plain_bytes() const {
+    return family_ == 'u' && item_size_ == 1 && !by_column_ ? values_.substr(0, size) : "";
+  }
   bool is_bytes() const { return family_ == 'u' && item_size_ == 1; }
 
   /// Calls `take(position, value)` for each value, with its position row after row.
@@ -181,7 +185,11 @@ Dataset parse_npy(std::string_view bytes, const std::string& source) {
     values.resize(array.size);
     array.for_each_number([&](Index at, double value) { values[at] = static_cast<T>(value); });
   };
-  array.is_bytes() ? fill(data.bytes) : fill(data.numbers);
+  if (const std::string_view plain = array.plain_bytes(); !plain.empty()) {
+    data.bytes.assign(plain.begin(), plain.end());
+  } else {
+    array.is_bytes() ? fill(data.bytes) : fill(data.numbers);
+  }
   return data;
 }
 

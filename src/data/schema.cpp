@@ -25,25 +25,29 @@ template <class Term>
 std::vector<double> column_means(Team& team, const Dataset& own, std::vector<Index>& missing,
                                  const Term& term) {
   const Index width = own.width();
-  std::vector<double> sums(width), counts(width + 1);
-  counts.back() = static_cast<double>(own.rows);
-  on_every_rank(team, [&] {
-    for (Index row = 0; row < own.rows; ++row) {
+  std::vector<double> sums(width), gaps(width + 1);
+  gaps.back() = static_cast<double>(own.rows);  // Rides along, to count all ranks' rows.
+  const auto add_rows = [&](const auto* values) {
+    for (Index row = 0; row < own.rows; ++row, values += width) {
       interruption_point();
       for (Index column = 0; column < width; ++column) {
-        const float value = own.at(row, column, width);
-        if (std::isnan(value)) continue;
-        sums[column] += term(value, column);
-        ++counts[column];
+        const auto value = values[column];
+        if (std::is_floating_point_v<decltype(value)> && std::isnan(value)) {
+          ++gaps[column];
+        } else {
+          sums[column] += term(value, column);
+        }
       }
     }
-  });
+  };
+  on_every_rank(
+      team, [&] { own.bytes.empty() ? add_rows(own.numbers.data()) : add_rows(own.bytes.data()); });
   team.sum(sums);
-  team.sum(counts);
+  team.sum(gaps);
   missing.resize(width);
   for (Index column = 0; column < width; ++column) {
-    sums[column] /= std::max(counts[column], 1.0);
-    missing[column] = static_cast<Index>(counts.back() - counts[column]);
+    sums[column] /= std::max(gaps.back() - gaps[column], 1.0);
+    missing[column] = static_cast<Index>(gaps[column]);
   }
   return sums;
 }

@@ -34,6 +34,9 @@ using V = hn::Vec<Wide>;
 template <int kCount, class D = Wide>
 using Vectors = std::array<hn::Vec<D>, kCount>;
 
+/// Into the second-level cache, which can have more fetches under way than the first.
+HWY_INLINE void fetch_ahead(const void* address) { __builtin_prefetch(address, 0, 2); }
+
 /// Keeps the compiler from loading a vector again for each of its uses.
 template <class Vector>
 HWY_INLINE Vector in_register(Vector vector) {

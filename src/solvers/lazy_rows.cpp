@@ -8,7 +8,23 @@ namespace {
 /// Numbers in a row's record, and in a node of the tree.
 constexpr Index kFields = 4;
 
-Index lowest_bit(Index number) { return number & -number; }
+constexpr Index kBranches = 64;
+
+/// Calls `visit(first node of the level, number of the map's block in it)`, from the leaves up.
+template <class Visit>
+void for_each_level(Index capacity, Index map, const Visit& visit) {
+  for (Index first = 0, size = capacity; size > 1; size = (size - 1) / kBranches + 1) {
+    visit(first, map);
+    first += size, map /= kBranches;
+  }
+}
+
+Index node_count(Index capacity) {
+  Index count = 0;
+  for_each_level(capacity, capacity - 1,
+                 [&](Index first, Index last) { count = first + last + 1; });
+  return count;
+}
 
 }  // namespace
 
@@ -47,7 +63,7 @@ LazyRows<T>::LazyRows(Vector<T>& x, Vector<T>& x_old, Vector<T>& hf)
       hf_(hf),
       capacity_(std::clamp<Index>(x.size() / 16, 64, 1 << 24)),
       rows_(Vector<T>::Zero(kFields * x.size())),
-      tree_(Vector<double>::Zero(kFields * capacity_)) {}
+      tree_(Vector<double>::Zero(kFields * node_count(capacity_))) {}
 
 template <class T>
 void LazyRows<T>::reset() {
@@ -60,22 +76,22 @@ template <class T>
 typename LazyRows<T>::Row LazyRows<T>::committed(Index row) const {
   const T* record = &rows_[kFields * row];
   Row values{record[0], record[1], record[2]};
-  if (values.hf == 0 && values.lag == 0) return values;
-  for (auto i = static_cast<Index>(record[3]); i < next_; i += lowest_bit(i)) {
-    values = Map::at(&tree_[kFields * i])(values);
-  }
+  for_each_level(capacity_, static_cast<Index>(record[3]), [&](Index first, Index block) {
+    values = Map::at(&tree_[kFields * (first + block)])(values);
+  });
   return values;
 }
 
 template <class T>
 void LazyRows<T>::store(Index row, const Row& values) {
   T* record = &rows_[kFields * row];
-  record[0] = values.x, record[1] = values.hf, record[2] = values.lag, record[3] = next_;
+  record[0] = values.x, record[1] = values.hf, record[2] = values.lag, record[3] = next_ - 1;
 }
 
 template <class T>
 void LazyRows<T>::adopt_vectors() {
   next_ = 1;
+  for (Index node = 0; node < tree_.size(); node += kFields) Map().put(&tree_[node]);
   for (Index row = 0; row < x_.size(); ++row) {
     store(row, {x_[row], hf_[row], mean_ != nullptr ? (*mean_)[row] - x_[row] : 0});
   }
@@ -89,10 +105,11 @@ void LazyRows<T>::commit(double keep) {
     rate_ = share_ = 0;
   }
   const Map map = Map::of_step(rate_, share_, keep);
-  Map().put(&tree_[kFields * next_]);
-  for (Index i = next_++; i > 0; i -= lowest_bit(i)) {
-    Map::at(&tree_[kFields * i]).then(map).put(&tree_[kFields * i]);
-  }
+  for_each_level(capacity_, next_++, [&](Index first, Index block) {
+    for (Index node = first + block - block % kBranches; node < first + block; ++node) {
+      Map::at(&tree_[kFields * node]).then(map).put(&tree_[kFields * node]);
+    }
+  });
   rate_ = share_ = 0;
   pending_ = 0;
   current_ = false;
@@ -135,11 +152,15 @@ typename LazyRows<T>::Row LazyRows<T>::show(Index row) {
 template <class T>
 void LazyRows<T>::refresh(std::span<const Index> rows) {
   if (current_ || next_ == 0) return;
-  for (const Index row : rows) {
-    __builtin_prefetch(&rows_[kFields * row]);
-    __builtin_prefetch(&x_[row]), __builtin_prefetch(&x_old_[row]);
+  constexpr Index kAhead = 12;  // Random rows are in no cache.
+  for (Index i = -kAhead; i < std::ssize(rows); ++i) {
+    if (i + kAhead < std::ssize(rows)) {
+      const Index row = rows[i + kAhead];
+      __builtin_prefetch(&rows_[kFields * row]);
+      __builtin_prefetch(&x_[row]), __builtin_prefetch(&x_old_[row]);
+    }
+    if (i >= 0) show(rows[i]);
   }
-  for (const Index row : rows) show(row);
 }
 
 template <class T>

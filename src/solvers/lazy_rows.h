@@ -52,9 +52,9 @@ class LazyRows {
   Vector<T>* mean_ = nullptr;
   /// The maps that the tree has room for. When it is full, every row is brought up to date.
   const Index capacity_;
-  /// For each row: x, hf, mean - x, and the number of the first map that they have not had.
+  /// For each row: x, hf, mean - x, and the number of the last map that they have had.
   Vector<T> rows_;
-  /// Node i is the product of the maps from i on, and below i plus its lowest bit (Fenwick, 1994).
+  /// Level by level, a node for each block of maps: the product of the later maps in its parent.
   Vector<double> tree_;
   /// The number of the next map; 0 while the vectors hold the state.
   Index next_ = 0;

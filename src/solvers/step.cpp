@@ -31,6 +31,8 @@ Batch Step::fill(Minibatch& minibatch, Share share) {
   key.stream += minibatch.round;  // Streams are hashes, so neighbours are no other's.
   const auto rows = std::span(minibatch.rows).subspan(share.first, share.size());
   const Batch batch{rows, share.first, std::ssize(minibatch.rows), key};
+  if (minibatch.filled_for == key) return batch;
+  minibatch.filled_for = batch.size() == batch.slots ? std::optional(key) : std::nullopt;
   if (minibatch.whole) {
     std::iota(rows.begin(), rows.end(), share.first);
   } else if (script) {

@@ -3,6 +3,7 @@
 #include <exception>
 #include <functional>
 #include <initializer_list>
+#include <optional>
 #include <span>
 #include <string>
 #include <tuple>
@@ -38,6 +39,8 @@ struct Minibatch {
   /// If set, it turns a slot's noise into its row, in place of the population's draw.
   std::function<Index(Random)> pick;
   std::vector<Index> rows;
+  /// The key of the last draw, if that filled every slot.
+  std::optional<RandomKey> filled_for;
 };
 
 /// If set, supplies a minibatch's rows in place of random draws, as golden trajectories need.

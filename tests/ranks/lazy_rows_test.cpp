@@ -4,6 +4,7 @@
 #include "core/share.h"
 #include "ranks/world.h"
 #include "solvers/catalog.h"
+#include "solvers/lazy_rows.h"
 #include "support/row_weights.h"
 #include "support/trial.h"
 
@@ -67,6 +68,35 @@ TEST(LazyRows, KeepTheirBitsWhateverIsSavedOrResumed) {
       EXPECT_EQ(resumed.run(world(), &saved.checkpoints.at(k)).solver().answer().x, x) << k;
     }
   });
+}
+
+/// The tree has three levels, and fills once.
+TEST(LazyRows, GiveWhatPlainStepsDoOverManyRows) {
+  constexpr Index kMany = 67000, kSteps = 4300;
+  Vector<double> x = Vector<double>::Zero(kMany), x_old = x, hf = x, mean = x;
+  LazyRows<double> lazy(x, x_old, hf);
+  lazy.keep_mean_in(mean);
+  const std::array<Index, 4> rows{5, 9, 66999, 400};
+  const std::array<Index, 4> periods{1, 63, 1000, 5000};
+  Eigen::Array4d plain_x = Eigen::Array4d::Zero(), plain_hf = plain_x, plain_mean = plain_x;
+  for (Index t = 0; t < kSteps; ++t) {
+    const double keep = t == 4250 ? 0 : 1 - 1.0 / (t + 2), rate = 1 / std::sqrt(t + 1);
+    Vector<double> values(4);
+    std::vector<Index> drawn;
+    plain_hf *= keep;
+    for (int k = 0; k < 4; ++k) {
+      if (t % periods[k] != 0) continue;
+      plain_hf[k] += values[std::ssize(drawn)] = std::cos(t + k);
+      drawn.push_back(rows[k]);
+    }
+    lazy.track(keep, drawn, 1, values.head(std::ssize(drawn)));
+    lazy.move(rate), plain_x -= rate * plain_hf;
+    lazy.average(4.0 / (t + 4)), plain_mean += 4.0 / (t + 4) * (plain_x - plain_mean);
+  }
+  lazy.refresh_all();
+  EXPECT_LT(distance(x(rows), plain_x), 1e-10);
+  EXPECT_LT(distance(hf(rows), plain_hf), 1e-10);
+  EXPECT_LT(distance(mean(rows), plain_mean), 1e-10);
 }
 
 TEST(LazyRows, LeaveOtherRowsAloneInAStep) {
