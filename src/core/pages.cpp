@@ -1,15 +1,12 @@
 #include "core/pages.h"
 
-#include <fcntl.h>
-#include <fmt/core.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
 #include <cstring>
-#include <filesystem>
 #include <new>
-#include <random>
 
+#include "core/memory_file.h"
 #include "core/seat.h"
 
 namespace nestgrad {
@@ -18,55 +15,21 @@ namespace {
 /// A smaller array comes from the heap, and each rank has a copy.
 constexpr std::size_t kFewestBytes = 1 << 20;
 
-/// Memory with no name in any file system: /dev/shm does not limit it, and a kill cannot leak it.
-/// Another process reaches it through this one's /proc.
-class MemoryFile {
- public:
-  MemoryFile() = default;
-  MemoryFile(const MemoryFile&) = delete;
-  MemoryFile& operator=(const MemoryFile&) = delete;
-  ~MemoryFile() {
-    if (file_ >= 0) close(file_);
+/// Puts a part of the file in the place of `bytes`.
+void replace(std::span<std::byte> bytes, const MemoryFile& file, std::size_t offset) {
+  if (mmap(bytes.data(), bytes.size(), PROT_READ, MAP_SHARED | MAP_FIXED, file.descriptor(),
+           static_cast<off_t>(offset)) == MAP_FAILED) {
+    throw std::bad_alloc();
   }
+}
 
-  /// Returns what `map` needs, or nothing if the system refuses.
-  std::string create(std::size_t size) {
-    const std::string name = fmt::format("nestgrad-{:08x}", std::random_device()());
-    file_ = memfd_create(name.c_str(), MFD_CLOEXEC);
-    if (file_ < 0 || ftruncate(file_, static_cast<off_t>(size)) != 0) return {};
-    return fmt::format("/proc/{}/fd/{} {}", getpid(), file_, name);
-  }
-
-  /// Puts another process's file in the place of `bytes`, if that can be done.
-  bool map(const std::string& offer, std::span<std::byte> bytes) {
-    if (offer.empty()) return false;
-    const std::string path = offer.substr(0, offer.find(' ')), name = offer.substr(path.size() + 1);
-    std::error_code error;  // In another container the same number is another process.
-    if (std::filesystem::read_symlink(path, error).string().find(name) == std::string::npos) {
-      return false;
-    }
-    file_ = open(path.c_str(), O_RDONLY | O_CLOEXEC);
-    if (file_ >= 0) replace(bytes, 0);
-    return file_ >= 0;
-  }
-
-  /// Moves a piece into the file, and frees its own pages.
-  void absorb(std::span<std::byte> piece, std::size_t offset) const {
-    const ssize_t written = pwrite(file_, piece.data(), piece.size(), static_cast<off_t>(offset));
-    if (written != std::ssize(piece)) throw std::bad_alloc();
-    replace(piece, offset);
-  }
-
- private:
-  void replace(std::span<std::byte> bytes, std::size_t offset) const {
-    if (mmap(bytes.data(), bytes.size(), PROT_READ, MAP_SHARED | MAP_FIXED, file_,
-             static_cast<off_t>(offset)) == MAP_FAILED) {
-      throw std::bad_alloc();
-    }
-  }
-
-  int file_ = -1;
-};
+/// Moves a piece into the file, and frees its own pages.
+void absorb(std::span<std::byte> piece, const MemoryFile& file, std::size_t offset) {
+  const ssize_t written =
+      pwrite(file.descriptor(), piece.data(), piece.size(), static_cast<off_t>(offset));
+  if (written != std::ssize(piece)) throw std::bad_alloc();
+  replace(piece, file, offset);
+}
 
 }  // namespace
 
@@ -97,7 +60,10 @@ bool share_page_bytes(Team& team, std::span<std::byte> bytes) {
   const std::vector<std::string> offers = team.all_gather(
       leads && std::ranges::count(hosts, host) > 1 ? file.create(bytes.size()) : "");
   bool follows = false;
-  on_every_rank(team, [&] { follows = !leads && file.map(offers[leader], bytes); });
+  on_every_rank(team, [&] {
+    follows = !leads && file.accept(offers[leader]);
+    if (follows) replace(bytes, file, 0);
+  });
 
   // Piece by piece, so that no node ever holds two copies, and no wait is long.
   constexpr std::size_t kPiece = 1 << 24;
@@ -106,7 +72,7 @@ bool share_page_bytes(Team& team, std::span<std::byte> bytes) {
     const auto piece = bytes.subspan(first, std::min(kPiece, bytes.size() - first));
     if (!follows) receivers->broadcast(piece);
     on_every_rank(team, [&] {
-      if (!offers[team.rank()].empty()) file.absorb(piece, first);
+      if (!offers[team.rank()].empty()) absorb(piece, file, first);
     });
   }
   double own_copies = leads || follows ? 0 : 1;

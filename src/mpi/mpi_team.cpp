@@ -20,6 +20,17 @@ void MpiTeam::all_reduce(std::span<T> values, MPI_Datatype type, MPI_Op operatio
   });
 }
 
+template <class T>
+void MpiTeam::add_up(std::span<T> values, MPI_Datatype type) {
+  if (size_ == 2 && values.size_bytes() >= PairSum::kFewestBytes) {
+    if (!pair_) pair_.emplace(*this, [this] { MPI_Barrier(communicator_); });
+    if (pair_->usable()) {
+      return in_pieces(values, [&](T* data, int count) { pair_->sum(std::span(data, count)); });
+    }
+  }
+  all_reduce(values, type, MPI_SUM);
+}
+
 MpiTeam::MpiTeam(MPI_Comm communicator, std::shared_ptr<Watchdog> watchdog)
     : watchdog_(std::move(watchdog)) {
   const Watchdog::Wait wait(*watchdog_);
@@ -36,9 +47,9 @@ MpiTeam::~MpiTeam() {
   if (ended == 0) MPI_Comm_free(&communicator_);
 }
 
-void MpiTeam::sum(std::span<float> values) { all_reduce(values, MPI_FLOAT, MPI_SUM); }
+void MpiTeam::sum(std::span<float> values) { add_up(values, MPI_FLOAT); }
 
-void MpiTeam::sum(std::span<double> values) { all_reduce(values, MPI_DOUBLE, MPI_SUM); }
+void MpiTeam::sum(std::span<double> values) { add_up(values, MPI_DOUBLE); }
 
 void MpiTeam::max(std::span<double> values) { all_reduce(values, MPI_DOUBLE, MPI_MAX); }
 

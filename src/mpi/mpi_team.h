@@ -2,6 +2,9 @@
 
 #include <mpi.h>
 
+#include <optional>
+
+#include "core/pair_sum.h"
 #include "core/team.h"
 
 namespace nestgrad {
@@ -35,11 +38,15 @@ class MpiTeam final : public Team {
   void in_pieces(std::span<T> values, const Send& send);
   template <class T>
   void all_reduce(std::span<T> values, MPI_Datatype type, MPI_Op operation);
+  template <class T>
+  void add_up(std::span<T> values, MPI_Datatype type);
 
   std::shared_ptr<Watchdog> watchdog_;
   MPI_Comm communicator_ = MPI_COMM_NULL;
   int rank_ = 0;
   int size_ = 1;
+  /// Made for the first long sum of two ranks.
+  std::optional<PairSum> pair_;
 };
 
 }  // namespace nestgrad

@@ -33,12 +33,25 @@ HWY_NOINLINE Index combination_tiles(D d, const Strip& strip, Index row) {
   const Index last = strip.last;
   const auto start = [last](int j) { return j + 1 < kVectors ? j * kLanesOf<D> : last; };
   const auto repeated = hn::FirstN(d, (kVectors - 1) * kLanesOf<D> - last);
+  // The processor foresees neither a tile of c nor far-apart rows of a, and weights and gradients
+  // are seldom in its own cache. So a tile asks for its c, and line by line for the next tile's a.
+  const Index within_line = a.row_stride > 256 ? kMaxLanes - 1 : -1;
   for (; row + kRows <= c.rows; row += kRows) {
     Vectors<kRows * kVectors, D> sums;
     NESTGRAD_UNROLL
     for (auto& sum : sums) sum = hn::Zero(d);
+    if (strip.adding) {
+      NESTGRAD_UNROLL
+      for (int i = 0; i < kRows; ++i) {
+        for (Index j = 0; j <= kVectors * kLanesOf<D>; j += kMaxLanes) fetch_ahead(c[row + i] + j);
+      }
+    }
     const float *factors = a.data + row * a.row_stride, *line = b.data;
     for (Index p = b.rows; p > 0; --p, factors += a.column_stride, line += b.stride) {
+      if ((p & within_line) == 0) {
+        NESTGRAD_UNROLL
+        for (int i = 0; i < kRows; ++i) fetch_ahead(factors + (kRows + i) * a.row_stride);
+      }
       Vectors<kVectors, D> right;
       NESTGRAD_UNROLL
       for (int j = 0; j < kVectors; ++j) right[j] = hn::LoadU(d, line + start(j));

@@ -1,7 +1,7 @@
 #include "solvers/coda_step.h"
 
+#include <algorithm>
 #include <cmath>
-#include "core/wide.h"
 
 namespace nestgrad {
 namespace {
@@ -31,7 +31,7 @@ class CodaStep final : public Solver<T> {
     s.average(c_.gradient_sums, [&] {
       mean_chain(s, c_.problem, {s, b_}, z, {1, x, y}, {gx, gy});
     });
-    wide(c_.x_old) = x;
+    std::copy_n(x.data(), x.size(), c_.x_old.data());
     c_.y_old = y;
     s.update({{"x", x}, {"y", y}}, [&] {
       if (alpha != 0) gx += alpha * x;
