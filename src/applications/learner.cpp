@@ -41,8 +41,9 @@ Classifier Learner::classifier(const Schema& schema, Index outputs, const Notify
     const Architecture body = body_of(model, schema.shape);
     const std::string what =
         fmt::format("{} on images of {} x {}", model.kind, image.height, image.width);
-    // The values, their derivatives and their copies in other layouts.
-    require_memory(3.0 * sizeof(float) * body.value_count() * model.block_rows(body),
+    // The values, their derivatives and the kernels' own room.
+    const Index rows = model.block_rows(body) * model.usable_threads();
+    require_memory(3.0 * sizeof(float) * body.value_count() * rows,
                    what + ", which data.image_size would shrink,");
     if (const Index times = image.pixels() / (kUsualSide * kUsualSide); times > 4) {
       notify(fmt::format("{} is about {} times slower than with data.image_size = {}", what, times,

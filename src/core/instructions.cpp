@@ -28,7 +28,9 @@ std::int64_t usable_targets() {
     if (const std::int64_t unwanted = targets_beyond(limit != nullptr ? limit : "")) {
       hwy::DisableTargets(unwanted);
     }
-    return hwy::SupportedTargets();
+    const std::int64_t left = hwy::SupportedTargets();
+    hwy::GetChosenTarget().Update(left);  // Asking has just chosen among all of them.
+    return left;
   }();
   return targets;
 }

@@ -1,6 +1,7 @@
 #include "core/seat.h"
 
 #include <fmt/core.h>
+#include <omp.h>
 #include <sched.h>
 #include <unistd.h>
 
@@ -8,18 +9,13 @@
 #include <cstdlib>
 #include <fstream>
 #include <map>
+#include <set>
 
 #include "core/share.h"
 #include "core/text.h"
 
 namespace nestgrad {
 namespace {
-
-Seat own_seat() {
-  Seat seat{host_name(), {}, own_cores()};
-  if (!(std::ifstream("/proc/sys/kernel/random/boot_id") >> seat.machine)) seat.machine = seat.host;
-  return seat;
-}
 
 std::vector<int> cores_of(pid_t process) {
   std::vector<int> cores;
@@ -31,6 +27,12 @@ std::vector<int> cores_of(pid_t process) {
   return cores;
 }
 
+Seat own_seat() {
+  Seat seat{host_name(), {}, cores_of(0), thread_cores()};
+  if (!(std::ifstream("/proc/sys/kernel/random/boot_id") >> seat.machine)) seat.machine = seat.host;
+  return seat;
+}
+
 }  // namespace
 
 std::string host_name() {
@@ -38,10 +40,26 @@ std::string host_name() {
   return gethostname(name.data(), name.size() - 1) == 0 ? name.data() : "an unknown host";
 }
 
-std::vector<int> own_cores() { return cores_of(0); }
+std::vector<int> thread_cores() {
+  std::set<int> placed;
+  for (int place = 0; place < omp_get_num_places(); ++place) {
+    std::vector<int> cores(omp_get_place_num_procs(place));
+    omp_get_place_proc_ids(place, cores.data());
+    placed.insert(cores.begin(), cores.end());
+  }
+  return placed.empty() ? cores_of(0) : std::vector<int>(placed.begin(), placed.end());
+}
 
-std::vector<int> launchers_cores() {
-  return cores_of(std::getenv("OMPI_COMM_WORLD_SIZE") != nullptr ? getppid() : 0);
+Index count_launchers_cores() {
+  const bool launched = std::getenv("OMPI_COMM_WORLD_SIZE") != nullptr;
+  std::set<std::string> whole_cores;
+  for (const int core : launched ? cores_of(getppid()) : thread_cores()) {
+    std::string siblings = std::to_string(core);
+    std::ifstream("/sys/devices/system/cpu/cpu" + siblings + "/topology/thread_siblings_list") >>
+        siblings;
+    whole_cores.insert(siblings);
+  }
+  return std::ssize(whole_cores);
 }
 
 std::vector<Seat> gather_seats(Team& team) { return all_gather_objects(team, own_seat()); }

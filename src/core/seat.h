@@ -14,18 +14,21 @@ struct Seat {
   std::string machine;
   /// Those that it may use.
   std::vector<int> cores;
+  /// Those that its threads may use, which are more if OpenMP has pinned the first.
+  std::vector<int> thread_cores = cores;
 
   template <class Archive>
   void serialize(Archive& archive, unsigned /*version*/) {
-    archive& host& machine& cores;
+    archive& host& machine& cores& thread_cores;
   }
 };
 
 std::string host_name();
-/// Those that this process is bound to; none if the system does not say.
-std::vector<int> own_cores();
-/// Those that mpirun could have given it, if that started it; else its own.
-std::vector<int> launchers_cores();
+/// Those that this process's threads may use; none if the system does not say.
+std::vector<int> thread_cores();
+/// The cores that mpirun could have given it, if that started it, or else its own. As for mpirun,
+/// a core counts once, however many hardware threads it has.
+Index count_launchers_cores();
 
 /// Collective: every rank's seat.
 std::vector<Seat> gather_seats(Team& team);

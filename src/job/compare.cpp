@@ -39,6 +39,9 @@ class Contest {
     share(team, entrants_);
     book_.open(entrants_[0]);
     prepared_ = prepare_in_memory(team, entrants_[0], own_, book_.notifier());
+    for (Settings& entrant : entrants_) {
+      entrant.set("run.threads", prepared_.settings.find("run.threads")->value);
+    }
     on_aggregator(team, [&] {
       entrants_ = budget_.settle(entrants_, options.solvers.empty() ? book_.notifier() : Notify());
     });

@@ -18,9 +18,10 @@ bool is_convolutional(const Settings& settings) {
 /// A rank's cores, divided among the ranks that are confined to them.
 Index cores_for(const Seat& seat, const std::vector<Seat>& seats) {
   const Index sharing = std::ranges::count_if(seats, [&](const Seat& other) {
-    return other.machine == seat.machine && std::ranges::includes(seat.cores, other.cores);
+    return other.machine == seat.machine &&
+           std::ranges::includes(seat.thread_cores, other.thread_cores);
   });
-  return std::max<Index>(1, std::ssize(seat.cores) / sharing);
+  return std::max<Index>(1, std::ssize(seat.thread_cores) / sharing);
 }
 
 }  // namespace
@@ -37,6 +38,8 @@ void fit_threads(Configuration& draft, const std::vector<Seat>& seats, const Not
         "run.threads = {0}, but a rank has {1} to itself, so each uses {2}; `mpirun --map-by "
         "slot:PE={0}` and `srun -c {0}` bind a rank to more",
         wanted, count_of(threads, "core"), threads));
+    if (draft.run.cluster.reproducible)
+      notify("the bits of a reproducible run depend on its threads");
   } else {
     notify("run.threads serves only the convolutional models; more ranks serve any");
   }
@@ -44,14 +47,14 @@ void fit_threads(Configuration& draft, const std::vector<Seat>& seats, const Not
 }
 
 std::string idle_cores_hint(const Settings& resolved, const std::vector<Seat>& seats) {
-  const Index cores = std::ssize(launchers_cores());
+  const Index cores = count_launchers_cores();
   const Index used = resolved.find("run.threads")->value.integer;
   if (seats.size() > 1 || cores <= used) return {};
   const std::string start = fmt::format("this run uses {} of {} cores; ", used, cores);
   if (!is_convolutional(resolved)) {
     return start + fmt::format("`mpirun -np {}` uses all, which pays if a step is long", cores);
   }
-  const bool bound = std::ssize(seats[0].cores) < cores;
+  const bool bound = std::ssize(seats[0].thread_cores) < cores;
   return start + fmt::format("`mpirun -np {0}` uses all, as does `--set run.threads={0}`{1}", cores,
                              bound ? " without mpirun" : "");
 }

@@ -18,8 +18,8 @@ constexpr const char* kUnfinished = "unfinished";
 
 /// Without what may differ between two invocations.
 Hash hash_of(Settings settings) {
-  for (const char* key : {"cluster", "checkpoint", "run.progress", "run.time_limit", "data.train",
-                          "data.validation", "data.test"})
+  for (const char* key : {"cluster", "checkpoint", "run.progress", "run.threads", "run.time_limit",
+                          "data.train", "data.validation", "data.test"})
     settings.erase(key);
   return Hash().add(to_toml(settings));
 }

@@ -122,7 +122,9 @@ void softmax(Matrix logits, const std::int32_t* labels, float* losses) {
 std::string instruction_set() {
   choose_instructions();
   const std::string name = HWY_DYNAMIC_DISPATCH(target_name)();
-  return name == "AVX3" ? "AVX-512" : name == "SCALAR" || name == "EMU128" ? "portable" : name;
+  return name == "AVX3"                                           ? "AVX-512"
+         : name == "SCALAR" || name == "EMU128" || name == "SSE2" ? "portable"
+                                                                  : name;
 }
 
 }  // namespace nestgrad

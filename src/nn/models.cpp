@@ -53,8 +53,7 @@ ModelInfo find_model(const std::string& name) {
 
 std::unique_ptr<Network> make_layered(const Architecture& net, const ModelOptions& options) {
   const auto make = options.kernels == "tuned" ? make_tuned_layers : make_reference_layers;
-  const Index most = options.convolutional() ? std::max<Index>(1, std::ssize(own_cores())) : 1;
-  std::vector<std::unique_ptr<Network>> copies(std::min(options.threads, most));
+  std::vector<std::unique_ptr<Network>> copies(options.usable_threads());
   for (auto& copy : copies) copy = make(net, options.block_rows(net));
   return make_threaded(std::move(copies));
 }
@@ -81,6 +80,11 @@ void ModelOptions::declare(Options& option) {
 }
 
 bool ModelOptions::convolutional() const { return find_model(kind).convolutional; }
+
+Index ModelOptions::usable_threads() const {
+  if (threads == 1 || !convolutional()) return 1;
+  return std::clamp<Index>(std::ssize(thread_cores()), 1, threads);
+}
 
 Index ModelOptions::block_rows(const Architecture& net) const {
   constexpr Index kCachedImages = 32;  // Whose values fit a core's own cache.

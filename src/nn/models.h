@@ -19,12 +19,14 @@ struct ModelOptions {
   Index norm_rows = 16;
   /// Not an option: whether even a linear model has a body, which maps to the last hidden width.
   bool needs_body = false;
-  /// From run.threads. Only a convolutional model uses them, and no more than it has cores.
+  /// From run.threads.
   Index threads = 1;
 
   void declare(Options& option);
   /// Whether it takes images only.
   bool convolutional() const;
+  /// Only a convolutional model uses several, and no more than this process has cores.
+  Index usable_threads() const;
   /// The examples in one thread's pass through these layers.
   Index block_rows(const Architecture& net) const;
 };

@@ -56,7 +56,8 @@ void add_product_tn(Matrix c, ConstMatrix a, ConstMatrix b) { multiply(c, column
 
 /// Dots end by adding up lanes, which long rows repay. Transposing B is repaid by many rows of A.
 void add_product_nt(Matrix c, ConstMatrix a, ConstMatrix b) {
-  if (b.columns > 8 * c.rows || c.columns < kMaxLanes) return add_row_dots(c, a, b);
+  if (b.columns > 8 * c.rows || std::min(b.columns, c.columns) < kMaxLanes)
+    return add_row_dots(c, a, b);
   multiply_by_panels(c, rows_of(a), b, true, true);
 }
 

@@ -16,7 +16,7 @@ using winograd::Tiles;
 class WinogradConvolution final : public Layer {
  public:
   explicit WinogradConvolution(const Setup& setup)
-      : plan_(setup.plan), outputs_(plan_.out.size(), setup.block_rows) {}
+      : plan_(setup.plan), first_(setup.first), outputs_(plan_.out.size(), setup.block_rows) {}
 
   Matrix forward(const Pass& pass, ConstMatrix inputs) override {
     inputs_ = inputs.data;
@@ -31,16 +31,18 @@ class WinogradConvolution final : public Layer {
   }
 
   Matrix backward(const Pass& pass, Matrix deltas) override {
-    const Matrix below = pass.spare(deltas, Layout::kRows, plan_.in.size());
-    const Spectra filters = transposed_filters(pass), slopes = room(pass, 3, ins_, outs_);
+    const Matrix below = first_ ? Matrix() : pass.spare(deltas, Layout::kRows, plan_.in.size());
+    const Spectra filters = first_ ? Spectra() : transposed_filters(pass);
+    const Spectra slopes = room(pass, 3, ins_, outs_);
     Index cleared = 0;
     for_each_batch(pass, [&](Index first, Spectra in, Spectra out) {
       winograd::from_inputs(in, inputs_, {plan_.in, first});
       winograd::from_outputs(out, deltas.data, {plan_.out, first});
       for (Index k = 0; k < kPoints; ++k) {
         (first == 0 ? set_product_tn : add_product_tn)(slopes[k], in[k], out[k]);
-        set_product(in[k], out[k], filters[k]);
+        if (!first_) set_product(in[k], out[k], filters[k]);
       }
+      if (first_) return;
       for (; cleared * per_image_ < first + in.rows; ++cleared) {
         fill_rows(below.block(cleared, 0, 1, below.columns), nullptr);
       }
@@ -84,6 +86,7 @@ class WinogradConvolution final : public Layer {
   const LayerPlan& plan_;
   const Index ins_ = plan_.in.channels, outs_ = plan_.out.channels;
   const Index per_image_ = Tiles{plan_.in}.per_image();
+  bool first_;
   Values outputs_;
   const float* inputs_ = nullptr;
 };

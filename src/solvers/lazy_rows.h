@@ -26,7 +26,7 @@ class LazyRows {
 
   /// hf = keep hf, plus `weight` times a value for each of these rows. Returns their new hf.
   View<T> track(T keep, std::span<const Index> rows, T weight, View<T> values);
-  /// x_old = x, which must come between `track` and the next use of x_old.
+  /// x_old = x. After `track`, x_old is right only once this or `move` has been called.
   void remember() { remembered_ = 1, current_ = false; }
   /// x -= rate hf.
   void move(double rate);

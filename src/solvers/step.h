@@ -88,7 +88,7 @@ class Step {
         parts_(options.parts_of(team)),
         own_parts_(options.share(team, parts_)) {}
 
-  /// From now on no oracle is called and nothing is updated, but the work is still tallied.
+  /// From now on no oracle is called and no `update` is run, but the work is still tallied.
   void only_tally() { own_parts_ = drawn_parts_ = {}, updates_ = false; }
 
   /// This rank's part of any items.

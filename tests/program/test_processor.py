@@ -85,6 +85,13 @@ def test_threads_share_the_work():
     assert process.wait(60) == 75
 
 
+@needs_two_cores
+def test_threads_survive_openmps_pinning_of_the_first(monkeypatch):
+    monkeypatch.setitem(support.ENVIRONMENT, "OMP_PROC_BIND", "true")
+    run(*training("lenet"), "--set=run.threads=2")
+    assert dataset("run/checkpoint.h5", "run/threads") == 2
+
+
 def confined(cores, *arguments, **options):
     line = ["taskset", "-c", ",".join(map(str, cores)), *support.command(*arguments, **options)]
     done = subprocess.run(line, env=support.ENVIRONMENT, capture_output=True, text=True)
@@ -118,6 +125,9 @@ def test_a_model_without_convolutions_keeps_to_one_thread():
 @needs_two_cores
 @pytest.mark.parametrize("ranks", [0, 1])
 def test_one_rank_hints_at_the_idle_cores(ranks):
+    siblings = [f"/sys/devices/system/cpu/cpu{k}/topology/thread_siblings_list" for k in CORES[:2]]
+    if len({Path(path).read_text() for path in siblings}) == 1:
+        pytest.skip("the first two are hardware threads of one core")
     (hint,) = lines(confined(CORES[:2], "run", *training("lenet"), "--out=a", ranks=ranks), "hint")
     assert "1 of 2 cores" in hint and "mpirun -np 2" in hint and "run.threads=2" in hint
     (hint,) = lines(confined(CORES[:2], "run", *training("mlp"), "--out=b", ranks=ranks), "hint")

@@ -38,6 +38,7 @@ std::vector<Case> cases() {
       {"convolution, wide", Net({7, 9, 1}).convolution(32).convolution(48).convolution(32)},
       {"convolution, many lines", Net({9, 23, 2}).convolution(3).convolution(5, 2)},
       {"convolution, one tile", Net({3, 4, 16}).convolution(64).convolution(16)},
+      {"convolution, narrowing", Net({4, 4, 48}).convolution(16)},
       {"batch norm, 16 channels", Net({3, 5, 2}).convolution(16).batch_norm().relu()},
       {"batch norm", Net({3, 5, 2}).batch_norm().convolution(19).batch_norm().relu()},
       {"residual", Net({5, 7, 3}).convolution(4).residual(block(4, 1)).residual(block(17, 2))},

@@ -17,6 +17,7 @@ struct BilevelLayout {
   Population upper_rows = {};
   /// x has an entry for each lower row, g on a row depends on that entry alone, and f not on x.
   /// Derivatives in x are then summed by slot: `sum.x[batch.first_slot + i]` for `batch.rows[i]`.
+  /// A step then need not go over all rows, and an oracle must read x at its lower rows alone.
   bool x_per_lower_row = false;
   /// Whether `lower_curvature` is implemented.
   bool has_curvature = false;
