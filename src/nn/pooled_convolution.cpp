@@ -1,9 +1,28 @@
 #include "nn/layer.h"
 #include "nn/matrix_operations.h"
+#include "nn/products.h"
 #include "nn/thin_convolutions.h"
+#include "nn/winograd.h"
 
 namespace nestgrad {
 namespace {
+
+constexpr Index kWindow = Architecture::kPooledWindow, kPoints = PooledWork::kPoints;
+
+/// Winograd's G, which takes a line of a filter to the points.
+constexpr std::array<float, kPoints* kWindow> kToPoints = [] {
+  using winograd::kP, winograd::kQ, winograd::kAtZero, winograd::kAtP, winograd::kAtQ;
+  const std::array points{0.0F, kP, -kP, kQ, -kQ}, divisors{kAtZero, kAtP, kAtP, kAtQ, kAtQ};
+  std::array<float, kPoints * kWindow> matrix{};
+  for (std::size_t k = 0; k < points.size(); ++k) {
+    double entry = 1.0 / divisors[k];
+    for (Index column = 0; column < kWindow; ++column, entry *= points[k]) {
+      matrix[k * kWindow + column] = static_cast<float>(entry);
+    }
+  }
+  matrix.back() = 1;
+  return matrix;
+}();
 
 class PooledConvolution final : public Layer {
  public:
@@ -15,6 +34,9 @@ class PooledConvolution final : public Layer {
 
   Matrix forward(const Pass& pass, ConstMatrix inputs) override {
     inputs_ = inputs;
+    for (Index row = 0; row < kWindow; ++row) {
+      set_product(at_points(filters_, row), to_points(), line(pass.parameters, row));
+    }
     convolve_and_pool(work(pass));
     return work(pass).outputs;
   }
@@ -24,31 +46,56 @@ class PooledConvolution final : public Layer {
     const Matrix sums = partial_sums_.left(kMaxLanes);
     fill_rows(sums, nullptr);
     add_pooled_derivatives(work(pass), deltas, below);
-    add_row_sums(pass.gradient + plan_.offset, sums);
+
+    fill_rows(filter_slopes_.left(size_), nullptr);
+    add_row_sums(filter_slopes_.data(), sums.block(0, 0, size_, kMaxLanes));
+    for (Index row = 0; row < kWindow; ++row) {
+      add_product_tn(line(pass.gradient, row), to_points(), at_points(filter_slopes_, row));
+    }
+    add_row_sums(pass.gradient + plan_.offset + plan_.weights,
+                 sums.block(size_, 0, plan_.biases, kMaxLanes));
     return below;
   }
 
  private:
+  static ConstMatrix to_points() { return {kToPoints.data(), kPoints, kWindow}; }
+  /// One line of all the filters: a row for each of its columns, or for each point.
+  template <class T>
+  MatrixView<T> line(T* parameters, Index row) const {
+    return {parameters + plan_.offset + row * kWindow * pairs_, kWindow, pairs_};
+  }
+  Matrix at_points(const Buffer& filters, Index row) const {
+    return {filters.data() + row * kPoints * pairs_, kPoints, pairs_};
+  }
+
   PooledWork work(const Pass& pass) const {
     return {plan_,
-            pass.parameters + plan_.offset,
+            filters_.data(),
+            pass.parameters + plan_.offset + plan_.weights,
             inputs_,
             outputs_.view(Layout::kColumns, plan_.out.size(), pass.examples),
             winners_.view(Layout::kColumns, plan_.out.size(), pass.examples),
             planes_.data(),
-            spread_.data(),
+            slopes_.data(),
+            inputs_at_points_.data(),
+            outputs_at_points_.data(),
             partial_sums_.data()};
   }
 
   const LayerPlan& plan_;
+  /// Of an input and an output channel; and the weights at all points.
+  const Index pairs_ = plan_.in.channels * plan_.out.channels, size_ = kWindow * kPoints * pairs_;
+  /// The lines of all planes, and their pixels.
+  const Index lines_ = (plan_.in.height + 2 * plan_.padding) * plan_.in.channels;
+  const Index pixels_ = lines_ * (plan_.in.width + 2 * plan_.padding);
   bool first_;
   Values outputs_;
   Values winners_;
-  Buffer planes_{(plan_.in.height + 2 * plan_.padding) * (plan_.in.width + 2 * plan_.padding) *
-                     plan_.in.channels,
-                 kMaxLanes};
-  Buffer spread_{4 * plan_.out.size(), kMaxLanes};
-  Buffer partial_sums_{plan_.weights + plan_.biases, kMaxLanes};
+  Buffer filters_{1, size_}, filter_slopes_{1, size_};
+  Buffer planes_{pixels_, kMaxLanes}, slopes_{first_ ? 0 : pixels_, kMaxLanes};
+  Buffer inputs_at_points_{kPoints * lines_, kMaxLanes};
+  Buffer outputs_at_points_{kPoints * 2 * plan_.out.height * plan_.out.channels, kMaxLanes};
+  Buffer partial_sums_{size_ + plan_.biases, kMaxLanes};
   ConstMatrix inputs_;
 };
 

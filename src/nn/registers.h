@@ -42,6 +42,8 @@ template <class Vector>
 HWY_INLINE Vector in_register(Vector vector) {
 #if HWY_TARGET == HWY_AVX2
   asm("" : "+x"(vector.raw));
+#elif HWY_TARGET == HWY_AVX3
+  asm("" : "+v"(vector.raw));
 #endif
   return vector;
 }

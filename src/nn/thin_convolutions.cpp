@@ -10,24 +10,31 @@
 #define HWY_TARGET_INCLUDE "nn/thin_convolutions.cpp"
 #include <hwy/foreach_target.h>
 // After foreach_target.h.
-#include "nn/registers.h"
+#include "nn/winograd_points.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace nestgrad::HWY_NAMESPACE {
 
 constexpr int kWindow = Architecture::kPooledWindow;
+constexpr int kPoints = PooledWork::kPoints;
 
 HWY_INLINE V at(const float* vectors, Index i) { return hn::Load(kD, vectors + i * kLanes); }
 HWY_INLINE void put(float* vectors, Index i, V value) {
   hn::Store(value, kD, vectors + i * kLanes);
 }
 
-HWY_INLINE float* plane_pixel(const PooledWork& work, Index channel, Index y, Index x) {
-  return work.planes + ((channel * work.padded_height() + y) * work.padded_width() + x) * kLanes;
+/// From the start of the planes.
+HWY_INLINE Index pixel(const PooledWork& work, Index channel, Index y, Index x) {
+  return ((channel * work.padded_height() + y) * work.padded_width() + x) * kLanes;
 }
 
-HWY_INLINE float* spread_line(const PooledWork& work, Index filter, Index y) {
-  return work.spread + (filter * 2 * work.plan.out.height + y) * 2 * work.plan.out.width * kLanes;
+HWY_INLINE float* input_column(const PooledWork& work, Index point, Index channel) {
+  return work.inputs_at_points +
+         (point * work.plan.in.channels + channel) * work.padded_height() * kLanes;
+}
+
+HWY_INLINE float* output_column(const PooledWork& work, Index point, Index filter) {
+  return work.outputs_at_points + (filter * kPoints + point) * 2 * work.plan.out.height * kLanes;
 }
 
 /// Lanes past the last example hold stale values, which must count as zero.
@@ -35,8 +42,8 @@ HWY_INLINE auto live_lanes(const PooledWork& work, Index group) {
   return hn::FirstN(kD, std::min(kLanes, work.inputs.columns - group));
 }
 
-HWY_INLINE void clear_planes(const PooledWork& work) {
-  std::fill(work.planes, plane_pixel(work, work.plan.in.channels, 0, 0), 0.0F);
+HWY_INLINE void clear_planes(const PooledWork& work, float* planes) {
+  std::fill_n(planes, pixel(work, work.plan.in.channels, 0, 0), 0.0F);
 }
 
 void fill_planes(const PooledWork& work, Index group) {
@@ -46,7 +53,7 @@ void fill_planes(const PooledWork& work, Index group) {
   const ConstMatrix inputs = work.inputs;
   for (Index c = 0; c < channels; ++c) {
     for (Index y = 0; y < height; ++y) {
-      float* line = plane_pixel(work, c, y + padding, padding);
+      float* line = work.planes + pixel(work, c, y + padding, padding);
       for (Index x = 0; x < width; ++x) {
         const V value = hn::Load(kD, inputs[(y * width + x) * channels + c] + group);
         put(line, x, hn::IfThenElseZero(live, value));
@@ -59,7 +66,7 @@ void empty_planes(const PooledWork& work, Index group, Matrix out) {
   const auto [height, width, channels] = work.plan.in;
   for (Index c = 0; c < channels; ++c) {
     for (Index y = 0; y < height; ++y) {
-      const float* line = plane_pixel(work, c, y + work.plan.padding, work.plan.padding);
+      const float* line = work.slopes + pixel(work, c, y + work.plan.padding, work.plan.padding);
       for (Index x = 0; x < width; ++x) {
         hn::Store(at(line, x), kD, out[(y * width + x) * channels + c] + group);
       }
@@ -81,184 +88,245 @@ HWY_INLINE void pool(const Vectors<4>& pixels, float bias, float* output, float*
   hn::Store(hn::IfThenElse(off, hn::Set(kD, -1), which), kD, winner);
 }
 
-/// The output at (y, x), for kFilters filters from `filter` on.
-template <int kFilters>
-HWY_NOINLINE void forward_tile(const PooledWork& work, Index group, Index y, Index x,
-                               Index filter) {
-  const Index width = work.padded_width(), column_step = work.weight(0, 1, 0, 0);
-  std::array<Vectors<4>, kFilters> sums;
-  for (auto& pixels : sums) {
-    for (V& sum : pixels) sum = hn::Zero(kD);
+/// Transforms the six columns of the planes that the pools of column x see.
+void inputs_to_points(const PooledWork& work, Index x) {
+  const Index height = work.padded_height(), width = work.padded_width();
+  const Index lines = work.plan.in.channels * height;
+  const float* line = work.planes + 2 * x * kLanes;
+  float* points = work.inputs_at_points;
+  for (Index y = 0; y < lines; ++y, line += width * kLanes) {
+    const Vectors<kPoints> values = Inputs::to_points(
+        {at(line, 0), at(line, 1), at(line, 2), at(line, 3), at(line, 4), at(line, 5)});
+    NESTGRAD_UNROLL
+    for (int k = 0; k < kPoints; ++k) put(points, k * lines + y, values[k]);
   }
-  for (Index c = 0; c < work.plan.in.channels; ++c) {
-    const float* line = plane_pixel(work, c, 2 * y, 2 * x);
-    const float* weights = work.filters + work.weight(0, 0, c, filter);
-#pragma GCC unroll 1
-    for (int row = 0; row < kWindow; ++row, line += width * kLanes) {
-#pragma GCC unroll 5
-      for (int column = 0; column < kWindow; ++column, weights += column_step) {
-        const Vectors<4> in{at(line, column), at(line, column + 1), at(line, width + column),
-                            at(line, width + column + 1)};
-        for (int f = 0; f < kFilters; ++f) {
-          const V weight = hn::Set(kD, weights[f]);
-          for (int k = 0; k < 4; ++k) sums[f][k] = hn::MulAdd(weight, in[k], sums[f][k]);
+}
+
+/// The adjoint of that.
+void add_points_to_slopes(const PooledWork& work, Index x) {
+  const Index width = work.padded_width(), lines = work.plan.in.channels * work.padded_height();
+  float* line = work.slopes + 2 * x * kLanes;
+  const float* points = work.inputs_at_points;
+  for (Index y = 0; y < lines; ++y, line += width * kLanes) {
+    Vectors<kPoints> values;
+    NESTGRAD_UNROLL
+    for (int k = 0; k < kPoints; ++k) values[k] = at(points, k * lines + y);
+    values = Inputs::from_points(values);
+    NESTGRAD_UNROLL
+    for (int k = 0; k < kPoints; ++k) put(line, k, hn::Add(at(line, k), values[k]));
+  }
+}
+
+/// At every point, kRows outputs from y on, for kFilters filters. They go to the first columns.
+template <int kFilters, int kRows>
+HWY_NOINLINE void forward_tiles(const PooledWork& work, Index filter, Index y) {
+  const Index row_step = work.weight(1, 0, 0, 0), filters = work.plan.out.channels;
+  const Index channels = work.plan.in.channels, height = work.padded_height();
+  const Index column_step = 2 * work.plan.out.height;
+  const float *weights = work.filters + filter, *column = work.inputs_at_points + y * kLanes;
+  float* out = work.outputs_at_points + y * kLanes;
+  for (int point = 0; point < kPoints; ++point) {
+    Vectors<kFilters * kRows> sums;
+    NESTGRAD_UNROLL
+    for (V& sum : sums) sum = hn::Zero(kD);
+    for (Index c = 0; c < channels; ++c, weights += filters, column += height * kLanes) {
+      Vectors<kFilters * kWindow> weight;
+      NESTGRAD_UNROLL
+      for (int k = 0; k < kFilters * kWindow; ++k) {
+        weight[k] = hn::Set(kD, weights[k % kWindow * row_step + k / kWindow]);
+      }
+      NESTGRAD_UNROLL
+      for (int i = 0; i < kRows + kWindow - 1; ++i) {
+        const V in = in_register(at(column, i));
+        NESTGRAD_UNROLL
+        for (int k = 0; k < kFilters * kWindow; ++k) {
+          if (const int row = i - k % kWindow; row >= 0 && row < kRows) {
+            V& sum = sums[k / kWindow * kRows + row];
+            sum = hn::MulAdd(weight[k], in, sum);
+          }
         }
       }
     }
+    NESTGRAD_UNROLL
+    for (int k = 0; k < kFilters * kRows; ++k) {
+      put(out, (k / kRows * kPoints + point) * column_step + k % kRows, sums[k]);
+    }
   }
-  const Index first = (y * work.plan.out.width + x) * work.plan.out.channels + filter;
-  const float* biases = work.filters + work.plan.weights + filter;
+}
+
+/// Pools a filter's outputs, which are in the columns of filter `held`.
+void pool_column(const PooledWork& work, Index group, Index x, Index filter, Index held) {
+  const auto [height, width, filters] = work.plan.out;
+  const float* columns = output_column(work, 0, held);
   const Matrix outputs = work.outputs, winners = work.winners;
-#pragma GCC unroll 8
-  for (int f = 0; f < kFilters; ++f) {
-    pool(sums[f], biases[f], outputs[first + f] + group, winners[first + f] + group);
+  const float bias = work.biases[filter];
+  for (Index y = 0; y < height; ++y) {
+    Vectors<4> pixels;
+    NESTGRAD_UNROLL
+    for (int line = 0; line < 2; ++line) {
+      Vectors<kPoints> m;
+      NESTGRAD_UNROLL
+      for (int k = 0; k < kPoints; ++k) m[k] = at(columns, 2 * (k * height + y) + line);
+      const Pairs s = pairs_of(m);
+      pixels[2 * line] = hn::Add(m[0], hn::Add(s.sum_p, s.sum_q));
+      pixels[2 * line + 1] = plus(plus(m[5], kP, s.gap_p), kQ, s.gap_q);
+    }
+    const Index output = (y * width + x) * filters + filter;
+    pool(pixels, bias, outputs[output] + group, winners[output] + group);
   }
+}
+
+/// Returns the first filter that it left.
+template <int kFilters>
+Index forward_filters(const PooledWork& work, Index group, Index x, Index filter) {
+  const Index height = 2 * work.plan.out.height;
+  for (; filter + kFilters <= work.plan.out.channels; filter += kFilters) {
+    Index y = 0;
+    for (; y + 10 <= height; y += 10) forward_tiles<kFilters, 10>(work, filter, y);
+    for (; y + 8 <= height; y += 8) forward_tiles<kFilters, 8>(work, filter, y);
+    for (; y < height; y += 2) forward_tiles<kFilters, 2>(work, filter, y);
+    for (int f = 0; f < kFilters; ++f) pool_column(work, group, x, filter + f, f);
+  }
+  return filter;
 }
 
 void forward_pass(const PooledWork& work) {
-  const auto [height, width, filters] = work.plan.out;
-  clear_planes(work);
+  if (work.plan.padding > 0) clear_planes(work, work.planes);
   for (Index group = 0; group < work.inputs.columns; group += kLanes) {
     fill_planes(work, group);
-    for (Index y = 0; y < height; ++y) {
-      for (Index x = 0; x < width; ++x) {
-        Index f = 0;
-        if constexpr (kManyRegisters) {
-          for (; f + 6 <= filters; f += 6) forward_tile<6>(work, group, y, x, f);
-          for (; f + 4 <= filters; f += 4) forward_tile<4>(work, group, y, x, f);
-        }
-        for (; f + 2 <= filters; f += 2) forward_tile<2>(work, group, y, x, f);
-        if (f < filters) forward_tile<1>(work, group, y, x, f);
-      }
+    for (Index x = 0; x < work.plan.out.width; ++x) {
+      inputs_to_points(work, x);
+      Index filter = 0;
+      if constexpr (kManyRegisters) filter = forward_filters<2>(work, group, x, 0);
+      forward_filters<1>(work, group, x, filter);
     }
   }
 }
 
-/// Gives each derivative to the pixel that won its pool, and to its filter's bias.
-void spread_deltas(const PooledWork& work, Index group, ConstMatrix deltas) {
+/// Gives each derivative of column x to the pixel that won its pool, and to its filter's bias.
+void deltas_to_points(const PooledWork& work, Index group, Index x, ConstMatrix deltas) {
   const auto [height, width, filters] = work.plan.out;
   const auto live = live_lanes(work, group);
   const ConstMatrix winners = work.winners;
   for (Index f = 0; f < filters; ++f) {
-    float* bias_sum = work.partial_sums + (work.plan.weights + f) * kMaxLanes;
+    float* bias_sum = work.partial_sums + (work.weight(kWindow, 0, 0, 0) + f) * kMaxLanes;
+    float* columns = output_column(work, 0, f);
     V total = at(bias_sum, 0);
     for (Index y = 0; y < height; ++y) {
-      float* lines = spread_line(work, f, 2 * y);
-      for (Index x = 0; x < width; ++x) {
-        const Index output = (y * width + x) * filters + f;
-        const V winner = hn::Load(kD, winners[output] + group);
-        const V delta = hn::IfThenElseZero(hn::And(live, hn::Ge(winner, hn::Zero(kD))),
-                                           hn::Load(kD, deltas[output] + group));
-        total = hn::Add(total, delta);
-        for (int k = 0; k < 4; ++k) {
-          put(lines, k / 2 * 2 * width + 2 * x + k % 2,
-              hn::IfThenElseZero(hn::Eq(winner, hn::Set(kD, static_cast<float>(k))), delta));
-        }
+      const Index output = (y * width + x) * filters + f;
+      const V winner = hn::Load(kD, winners[output] + group);
+      const V delta = hn::IfThenElseZero(hn::And(live, hn::Ge(winner, hn::Zero(kD))),
+                                         hn::Load(kD, deltas[output] + group));
+      total = hn::Add(total, delta);
+      NESTGRAD_UNROLL
+      for (int line = 0; line < 2; ++line) {
+        const V left = hn::IfThenElseZero(hn::Eq(winner, hn::Set(kD, 2.0F * line)), delta);
+        const V right = hn::IfThenElseZero(hn::Eq(winner, hn::Set(kD, 2.0F * line + 1)), delta);
+        const Vectors<kPoints> m = at_points(left, left, right, left, right, right);
+        NESTGRAD_UNROLL
+        for (int k = 0; k < kPoints; ++k) put(columns, 2 * (k * height + y) + line, m[k]);
       }
     }
     put(bias_sum, 0, total);
   }
 }
 
-/// The derivatives in one row of the weights, for one channel and kFilters filters.
+/// The derivatives in the weights at one point, from `filter` on. Returns the first that it left.
 template <int kFilters>
-HWY_NOINLINE void filter_tile(const PooledWork& work, Index filter, Index channel, Index row) {
-  const Index height = 2 * work.plan.out.height, width = 2 * work.plan.out.width;
-  float* stored = work.partial_sums + work.weight(row, 0, channel, filter) * kMaxLanes;
-  const Index column_step = work.weight(0, 1, 0, 0);
-  std::array<Vectors<kWindow>, kFilters> sums;
-  for (auto& columns : sums) {
-    for (V& sum : columns) sum = hn::Zero(kD);
-  }
-  for (Index y = 0; y < height; ++y) {
-    const float *line = plane_pixel(work, channel, y + row, 0),
-                *deltas = spread_line(work, filter, y);
-#pragma GCC unroll 1
-    for (Index x = 0; x < width; ++x) {
-      Vectors<kFilters> delta;
-      for (int f = 0; f < kFilters; ++f) delta[f] = at(deltas, f * height * width + x);
-      for (int k = 0; k < kWindow; ++k) {
-        const V in = at(line, x + k);
-        for (int f = 0; f < kFilters; ++f) sums[f][k] = hn::MulAdd(delta[f], in, sums[f][k]);
-      }
-    }
-  }
-#pragma GCC unroll 8
-  for (int f = 0; f < kFilters; ++f) {
-#pragma GCC unroll 8
-    for (int k = 0; k < kWindow; ++k) {
-      float* sum = stored + (k * column_step + f) * kMaxLanes;
-      put(sum, 0, hn::Add(at(sum, 0), sums[f][k]));
-    }
-  }
-}
-
-/// Returns the first filter that it left.
-template <int kFilters>
-Index add_filter_strips(const PooledWork& work, Index filter) {
+HWY_NOINLINE Index add_filter_tiles(const PooledWork& work, Index point, Index filter) {
+  const Index height = 2 * work.plan.out.height, row_step = work.weight(1, 0, 0, 0);
   for (; filter + kFilters <= work.plan.out.channels; filter += kFilters) {
+    const float* deltas = output_column(work, point, filter);
     for (Index c = 0; c < work.plan.in.channels; ++c) {
-      for (Index row = 0; row < kWindow; ++row) filter_tile<kFilters>(work, filter, c, row);
+      const float* column = input_column(work, point, c);
+      float* stored = work.partial_sums + work.weight(0, point, c, filter) * kMaxLanes;
+      const auto place = [&](int k) HWY_ATTR {
+        return stored + (k % kWindow * row_step + k / kWindow) * kMaxLanes;
+      };
+      Vectors<kFilters * kWindow> sums;
+      NESTGRAD_UNROLL
+      for (int k = 0; k < kFilters * kWindow; ++k) sums[k] = at(place(k), 0);
+#pragma GCC unroll 1
+      for (Index y = 0; y < height; ++y) {
+        Vectors<kFilters> delta;
+        NESTGRAD_UNROLL
+        for (int f = 0; f < kFilters; ++f) delta[f] = at(deltas, f * kPoints * height + y);
+        NESTGRAD_UNROLL
+        for (int row = 0; row < kWindow; ++row) {
+          const V in = in_register(at(column, y + row));
+          NESTGRAD_UNROLL
+          for (int f = 0; f < kFilters; ++f) {
+            sums[f * kWindow + row] = hn::MulAdd(delta[f], in, sums[f * kWindow + row]);
+          }
+        }
+      }
+      NESTGRAD_UNROLL
+      for (int k = 0; k < kFilters * kWindow; ++k) put(place(k), 0, sums[k]);
     }
   }
   return filter;
 }
 
-/// Adds, to line y of a plane, what it gets from kPixels columns of derivatives from x on. So
-/// unlike a convolution of padded derivatives, it multiplies no zeros.
-template <int kPixels>
-HWY_NOINLINE void input_tile(const PooledWork& work, Index channel, Index y, Index x) {
-  const Index height = 2 * work.plan.out.height, width = 2 * work.plan.out.width;
-  const Index filters = work.plan.out.channels, column_step = work.weight(0, 1, 0, 0);
-  Vectors<kPixels + kWindow - 1> sums;
-#pragma GCC unroll 16
+/// Adds to a column of the inputs what it gets from kRows derivatives from y on. So unlike a
+/// convolution of padded derivatives, it multiplies no zeros.
+template <int kRows>
+HWY_NOINLINE void input_tile(const PooledWork& work, Index point, Index channel, Index y) {
+  const Index filter_step = kPoints * 2 * work.plan.out.height, row_step = work.weight(1, 0, 0, 0);
+  const float* weights = work.filters + work.weight(0, point, channel, 0);
+  const float* deltas = output_column(work, point, 0) + y * kLanes;
+  Vectors<kRows + kWindow - 1> sums;
+  NESTGRAD_UNROLL
   for (V& sum : sums) sum = hn::Zero(kD);
-  for (Index row = std::max<Index>(0, y - height + 1); row < kWindow && row <= y; ++row) {
-    const float* weights = work.filters + work.weight(row, 0, channel, 0);
-    const float* deltas = spread_line(work, 0, y - row) + x * kLanes;
-    for (Index f = 0; f < filters; ++f, deltas += height * width * kLanes) {
-      Vectors<kWindow> weight;
-      for (int k = 0; k < kWindow; ++k) weight[k] = hn::Set(kD, weights[k * column_step + f]);
-#pragma GCC unroll 16
-      for (int i = 0; i < kPixels; ++i) {
-        const V delta = at(deltas, i);
-        for (int k = 0; k < kWindow; ++k) sums[i + k] = hn::MulAdd(weight[k], delta, sums[i + k]);
-      }
+  for (Index f = 0; f < work.plan.out.channels; ++f, deltas += filter_step * kLanes) {
+    Vectors<kWindow> weight;
+    NESTGRAD_UNROLL
+    for (int k = 0; k < kWindow; ++k) weight[k] = hn::Set(kD, weights[k * row_step + f]);
+    NESTGRAD_UNROLL
+    for (int i = 0; i < kRows; ++i) {
+      const V delta = in_register(at(deltas, i));
+      NESTGRAD_UNROLL
+      for (int k = 0; k < kWindow; ++k) sums[i + k] = hn::MulAdd(weight[k], delta, sums[i + k]);
     }
   }
-  float* line = plane_pixel(work, channel, y, x);
-#pragma GCC unroll 16
-  for (int i = 0; i < kPixels + kWindow - 1; ++i) put(line, i, hn::Add(at(line, i), sums[i]));
+  float* column = input_column(work, point, channel) + y * kLanes;
+  NESTGRAD_UNROLL
+  for (int i = 0; i < kRows + kWindow - 1; ++i) put(column, i, hn::Add(at(column, i), sums[i]));
 }
 
-void add_input_derivatives(const PooledWork& work) {
-  constexpr int kPixels = kManyRegisters ? 10 : 6;
-  const Index width = 2 * work.plan.out.width;
-  for (Index y = work.plan.padding; y < work.plan.padding + work.plan.in.height; ++y) {
-    for (Index c = 0; c < work.plan.in.channels; ++c) {
-      Index x = 0;
-      for (; x + kPixels <= width; x += kPixels) input_tile<kPixels>(work, c, y, x);
-      for (; x + 4 <= width; x += 4) input_tile<4>(work, c, y, x);
-      if (x < width) input_tile<2>(work, c, y, x);
-    }
+/// They take the place of the inputs at that point.
+void set_input_derivatives(const PooledWork& work, Index point) {
+  constexpr int kRows = kManyRegisters ? 10 : 6;
+  const Index height = 2 * work.plan.out.height;
+  std::fill(input_column(work, point, 0), input_column(work, point + 1, 0), 0.0F);
+  for (Index c = 0; c < work.plan.in.channels; ++c) {
+    Index y = 0;
+    for (; y + kRows <= height; y += kRows) input_tile<kRows>(work, point, c, y);
+    for (; y + 4 <= height; y += 4) input_tile<4>(work, point, c, y);
+    if (y < height) input_tile<2>(work, point, c, y);
   }
 }
 
 void backward_pass(const PooledWork& work, ConstMatrix deltas, Matrix below) {
+  const bool passes_on = below.data != nullptr;
+  if (work.plan.padding > 0) clear_planes(work, work.planes);
   for (Index group = 0; group < work.inputs.columns; group += kLanes) {
-    if (work.plan.padding > 0 && (group == 0 || below.data != nullptr)) clear_planes(work);
     fill_planes(work, group);
-    spread_deltas(work, group, deltas);
-    Index filter = 0;
-    if constexpr (kManyRegisters) {
-      filter = work.plan.out.channels % 4 == 0 ? add_filter_strips<4>(work, 0)
-                                               : add_filter_strips<3>(work, 0);
+    if (passes_on) clear_planes(work, work.slopes);
+    for (Index x = 0; x < work.plan.out.width; ++x) {
+      inputs_to_points(work, x);
+      deltas_to_points(work, group, x, deltas);
+      for (Index point = 0; point < kPoints; ++point) {
+        Index filter = 0;
+        if constexpr (kManyRegisters) {
+          filter = work.plan.out.channels % 4 == 0 ? add_filter_tiles<4>(work, point, 0)
+                                                   : add_filter_tiles<3>(work, point, 0);
+        }
+        add_filter_tiles<1>(work, point, add_filter_tiles<2>(work, point, filter));
+        if (passes_on) set_input_derivatives(work, point);
+      }
+      if (passes_on) add_points_to_slopes(work, x);
     }
-    add_filter_strips<1>(work, add_filter_strips<2>(work, filter));
-    if (below.data == nullptr) continue;
-    clear_planes(work);
-    add_input_derivatives(work);
-    empty_planes(work, group, below);
+    if (passes_on) empty_planes(work, group, below);
   }
 }
 

@@ -12,6 +12,12 @@ namespace nestgrad::winograd {
 inline constexpr Index kTileSide = 4;
 inline constexpr Index kPoints = 36;
 
+// Along a line, the points are 0, +-p, +-q and infinity. These round less than the usual 1 and 2.
+inline constexpr float kP = 0.625F, kPP = kP * kP, kQ = 1.5F, kQQ = kQ * kQ;
+/// What G divides by at 0, +-p and +-q.
+inline constexpr float kAtZero = kPP * kQQ, kAtP = 2 * kPP * (kPP - kQQ),
+                       kAtQ = 2 * kQQ * (kQQ - kPP);
+
 /// A matrix for each point, with no gap between its rows. Its columns are channels, and must be a
 /// multiple of kMaxLanes.
 struct Spectra {

@@ -12,6 +12,7 @@ class Speedometer {
   void add_step(double seconds) {
     ++steps_;
     seconds_ += seconds;
+    if (steps_ == 1) return;  // It has no earlier point to evaluate, so it may be short.
     ++stretch_steps_;
     stretch_seconds_ += seconds;
     if (stretch_seconds_ < kShortestStretch) return;
@@ -22,7 +23,7 @@ class Speedometer {
 
   double mean() const { return seconds_ > 0 ? static_cast<double>(steps_) / seconds_ : 0; }
   /// The rate of the fastest stretch of steps.
-  double peak() const { return std::max(peak_, mean()); }
+  double peak() const { return peak_ > 0 ? peak_ : mean(); }
 
   void state(State& list) {
     list("steps", steps_), list("step_seconds", seconds_), list("peak_steps_per_second", peak_);
