@@ -11,7 +11,7 @@ from pathlib import Path
 import h5py
 import numpy as np
 from harness import BENCH, run
-from speed import FASTEST_PEER, data_keys
+from speed import WORKLOADS, data_keys
 
 
 def write_gigabyte(path: Path) -> None:
@@ -87,7 +87,7 @@ def main() -> None:
             print("|---|---|---|---|")
             for ranks, placement in ((1, "shared"), (4, "shared"), (4, "sharded")):
                 print(memory(data, ranks, placement), flush=True)
-        for name in FASTEST_PEER:
+        for name in WORKLOADS:
             workload = BENCH / f"speed/{name}.toml"
             keys: dict[str, object] = {**data_keys(name, Path(scratch))}
             if "checkpoints" in wanted:
