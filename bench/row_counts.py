@@ -46,7 +46,7 @@ def main() -> None:
 
         def rate(rows: int, changes: dict[str, object]) -> float:
             data = {"data.train": Path(scratch, f"{rows}.h5"), "data.train.rows": [0, rows]}
-            keys = {**data, "run.steps": 8000, **changes}
+            keys: dict[str, object] = {**data, "run.steps": 8000, **changes}
             summary, _ = watch_run(BENCH / "speed/hyperclean.toml", keys, Path(scratch, "run"))
             return summary["peak_steps_per_second"]
 

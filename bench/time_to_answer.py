@@ -70,7 +70,7 @@ def cleaning(scratch: Path, seed: int, rounds: int) -> None:
         return finished.seconds, average_precision_score(ranked, suspects[:, -1])
 
     with_trust = {"data.validation": trusted}
-    sides = {
+    sides: dict[str, Side] = {
         "scikit-learn, five-fold confidence": peer,
         "the defaults": partial(ours, with_trust),
         "the defaults, on 2 ranks": partial(ours, with_trust, 2),
@@ -94,7 +94,7 @@ def ranking(scratch: Path, seed: int, rounds: int) -> None:
         summary, finished = watch_run("auc", {**keys, "run.seed": seed}, scratch / "run", ranks)
         return finished.seconds, summary["metrics"]["test_auc"]
 
-    sides = {
+    sides: dict[str, Side] = {
         "a PyTorch loop": peer,
         "the same method": partial(ours, SAME_METHOD),
         "the same, on 2 ranks": partial(ours, SAME_METHOD, 2),
