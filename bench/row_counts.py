@@ -8,7 +8,8 @@ from pathlib import Path
 
 import h5py
 import numpy as np
-from harness import BENCH, idx_bytes, print_header, print_row, watch_run
+from data_sets import fashion
+from harness import BENCH, print_header, print_row, watch_run
 
 SIZES = (20_000, 200_000, 2_000_000)
 # Adam's steps are not linear, so they go over every row.
@@ -25,12 +26,11 @@ VARIANTS: dict[str, dict[str, object]] = {
 
 def write_rows(path: Path, rows: int) -> None:
     """Fashion-MNIST's first 20,000, over and over."""
-    pixels = np.frombuffer(idx_bytes("train-images-idx3-ubyte.gz", 16), np.uint8)
-    labels = np.frombuffer(idx_bytes("train-labels-idx1-ubyte.gz", 8), np.uint8)
+    pixels, labels = fashion("train")
     with h5py.File(path, "w") as file:
         features = file.create_dataset("features", (rows, 28, 28), np.uint8)
         for first in range(0, rows, SIZES[0]):
-            features[first : first + SIZES[0]] = pixels.reshape(-1, 28, 28)[: SIZES[0]]
+            features[first : first + SIZES[0]] = pixels[: SIZES[0]]
         file["labels"] = np.resize(labels[: SIZES[0]], rows)
 
 

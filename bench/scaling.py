@@ -6,7 +6,7 @@ import argparse
 import math
 import tempfile
 import tomllib
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -132,10 +132,6 @@ def measure(path: Path, seconds: float) -> Workload:
     )
 
 
-def row(cells: Iterable[object]) -> None:
-    print_row(*cells)
-
-
 def header(title: str, cells: Sequence[object]) -> None:
     print(f"\n{title}")
     print_header(*cells)
@@ -156,18 +152,23 @@ def main() -> None:
     workloads = {}
     for name in args.workloads:
         w = workloads[name] = measure(BENCH / f"speed/{name}.toml", args.seconds)
-        row(
-            [f"`{name}`", w.batch, f"{w.reductions:g}", f"{w.size(w.batch):,.0f}"]
-            + [f"{1e3 * w.seconds.fixed:.3g}", f"{1e6 * w.seconds.per_row:,.1f}"]
-            + [f"{1e6 * w.per_foreign_row:.2g}"]
-            + [f"{w.two_ranks:.0%}", f"{w.efficiency(w.batch, 2, SHARED_MEMORY):.0%}"]
+        print_row(
+            f"`{name}`",
+            w.batch,
+            f"{w.reductions:g}",
+            f"{w.size(w.batch):,.0f}",
+            f"{1e3 * w.seconds.fixed:.3g}",
+            f"{1e6 * w.seconds.per_row:,.1f}",
+            f"{1e6 * w.per_foreign_row:.2g}",
+            f"{w.two_ranks:.0%}",
+            f"{w.efficiency(w.batch, 2, SHARED_MEMORY):.0%}",
         )
     for grows, title in ((False, "own batch"), (True, "batch on each rank")):
         header(f"A model's efficiency in %, with the {title}:", ["Workload", "Network", *RANKS])
         for name, w in workloads.items():
             for kind, network in NETWORKS.items():
                 shares = [w.efficiency(w.batch * (n if grows else 1), n, network) for n in RANKS]
-                row([f"`{name}`", kind, *(f"{100 * s:.{int(s < 0.095)}f}" for s in shares)])
+                print_row(f"`{name}`", kind, *(f"{100 * s:.{int(s < 0.095)}f}" for s in shares))
 
 
 if __name__ == "__main__":

@@ -14,8 +14,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
-import h5py
 import numpy as np
+from data_sets import write_hdf5
 from harness import BENCH, NATIVE, print_header, print_row, watch, watch_run
 
 
@@ -56,9 +56,8 @@ def data_keys(workload: str, scratch: Path, rows: int = 128) -> dict[str, object
     """For a workload whose file names no data, makes some."""
     if workload != "auc-resnet20":
         return {}
-    with h5py.File(scratch / "images.h5", "w") as file:
-        file["features"] = np.random.default_rng(0).integers(0, 256, (rows, 32, 32, 3), np.uint8)
-        file["labels"] = np.arange(rows) % 2
+    images = np.random.default_rng(0).integers(0, 256, (rows, 32, 32, 3), np.uint8)
+    write_hdf5(scratch / "images.h5", features=images, labels=np.arange(rows) % 2)
     return {"data.train": scratch / "images.h5"}
 
 

@@ -13,7 +13,8 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
-from harness import ROOT, idx_bytes, print_header, print_row, watch, watch_run
+from data_sets import fashion
+from harness import ROOT, print_header, print_row, watch, watch_run
 from sklearn.metrics import average_precision_score, roc_auc_score
 
 ANSWERS = [sys.executable, ROOT / "bench/peers/answers.py"]
@@ -44,14 +45,8 @@ def race(title: str, quality: str, sides: Mapping[str, Side], rounds: int) -> No
         print_row(name, f"{seconds:.2f}", f"{results[0][0] / seconds:.1f}", f"{figure:.3f}")
 
 
-def read_fashion(name: str) -> tuple[np.ndarray, np.ndarray]:
-    pixels = np.frombuffer(idx_bytes(f"{name}-images-idx3-ubyte.gz", 16), np.uint8)
-    labels = np.frombuffer(idx_bytes(f"{name}-labels-idx1-ubyte.gz", 8), np.uint8)
-    return pixels.reshape(-1, 28, 28), labels.astype(int)
-
-
 def cleaning(scratch: Path, seed: int, rounds: int) -> None:
-    pixels, truth = read_fashion("train")
+    pixels, truth = fashion("train")
     random = np.random.default_rng(seed)
     wrong = random.random(ROWS) < 0.1
     noisy, trusted = scratch / "noisy.npz", scratch / "trusted.npz"
@@ -80,7 +75,7 @@ def cleaning(scratch: Path, seed: int, rounds: int) -> None:
 
 
 def ranking(scratch: Path, seed: int, rounds: int) -> None:
-    (pixels, labels), (test_pixels, test_labels) = read_fashion("train"), read_fashion("t10k")
+    (pixels, labels), (test_pixels, test_labels) = fashion("train"), fashion("t10k")
     train, test = scratch / "train.npz", scratch / "test.npz"
     np.savez(train, x=pixels[:ROWS], y=labels[:ROWS] // 5)
     np.savez(test, x=test_pixels, y=test_labels // 5)

@@ -47,7 +47,7 @@ class NpyArray {
   bool is_text() const { return family_ == 'U' || family_ == 'S'; }
   /// The values, if they are unsigned bytes that lie row by row.
   std::string_view plain_bytes() const {
-    return family_ == 'u' && item_size_ == 1 && !by_column_ ? values_.substr(0, size) : "";
+    return is_bytes() && !by_column_ ? values_.substr(0, size) : "";
   }
   bool is_bytes() const { return family_ == 'u' && item_size_ == 1; }
 

@@ -47,9 +47,10 @@ void fit_threads(Configuration& draft, const std::vector<Seat>& seats, const Not
 }
 
 std::string idle_cores_hint(const Settings& resolved, const std::vector<Seat>& seats) {
+  if (seats.size() > 1) return {};
   const Index cores = count_launchers_cores();
   const Index used = resolved.find("run.threads")->value.integer;
-  if (seats.size() > 1 || cores <= used) return {};
+  if (cores <= used) return {};
   const std::string start = fmt::format("this run uses {} of {} cores; ", used, cores);
   if (!is_convolutional(resolved)) {
     return start + fmt::format("`mpirun -np {}` uses all, which pays if a step is long", cores);
