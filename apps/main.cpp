@@ -2,8 +2,8 @@
 #include "job/job.h"
 
 int main(int argc, char** argv) {
-  const auto run = [](nestgrad::Team& team, const nestgrad::Request& request) {
-    return nestgrad::Job(team, request).finish();
+  const auto run = [](nestgrad::Collective& collective, const nestgrad::Request& request) {
+    return nestgrad::Job(collective, request).finish();
   };
   return static_cast<int>(nestgrad::run_command_line(argc, argv, {}, run));
 }

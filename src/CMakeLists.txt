@@ -8,7 +8,7 @@ target_link_libraries(nestgrad_internals INTERFACE
 target_compile_options(nestgrad_internals INTERFACE -ffp-contract=off)
 
 # Those three take all of it in, and so need no library of ours at run time.
-file(GLOB sources CONFIGURE_DEPENDS */*.cpp)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
 add_library(nestgrad_static STATIC ${sources})
 set_target_properties(nestgrad_static PROPERTIES POSITION_INDEPENDENT_CODE ON)
 target_compile_options(nestgrad_static PRIVATE -fno-semantic-interposition)
@@ -20,7 +20,7 @@ target_link_libraries(nestgrad_static
           ZLIB::ZLIB JPEG::JPEG PNG::PNG ${OpenMP_CXX_LIBRARIES})
 # Here alone, since Eigen would use it too.
 separate_arguments(openmp_flags NATIVE_COMMAND "${OpenMP_CXX_FLAGS}")
-set_source_files_properties(nn/threaded.cpp PROPERTIES COMPILE_OPTIONS "${openmp_flags}")
+set_source_files_properties(nn/cpu/threaded.cpp PROPERTIES COMPILE_OPTIONS "${openmp_flags}")
 
 # Users get a shared library. It spares them our dependencies' headers, and keeps our copy of
 # Eigen's code apart from theirs, which other compiler flags make incompatible.

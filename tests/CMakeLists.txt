@@ -15,7 +15,7 @@ target_compile_definitions(nestgrad_test_support PRIVATE
 target_link_libraries(nestgrad_test_support
   PUBLIC nestgrad_static hwy::hwy PRIVATE nlohmann_json::nlohmann_json)
 
-nestgrad_add_tests(unit_tests unit/*.cpp)
+nestgrad_add_tests(unit_tests unit/*/*.cpp)
 target_link_libraries(unit_tests PRIVATE GTest::gtest_main)
 gtest_discover_tests(unit_tests)
 

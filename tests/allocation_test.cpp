@@ -38,10 +38,10 @@ long allocations_in_steps(const Settings& given, Index steps = 20) {
   draft.choose(data, [](const std::string&) {});
   Configuration configuration(draft.settings);
   configuration.application->bind(data, configuration.run, {});
-  SoloTeam team;
+  SingleRank collective;
   long total = 0;
   for (const Phase& phase : configuration.application->plan()) {
-    Step s(team, {}, {});
+    StepContext s(collective, {}, {});
     phase.method->place(s);
     phase.method->start(s);
     phase.method->step(s);

@@ -8,9 +8,9 @@
 #include <algorithm>
 #include <vector>
 
-#include "core/stopwatch.h"
-#include "nn/layer.h"
-#include "nn/models.h"
+#include "base/stopwatch.h"
+#include "nn/builtin_models.h"
+#include "nn/cpu/layer.h"
 
 namespace nestgrad {
 namespace {

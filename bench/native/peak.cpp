@@ -5,15 +5,15 @@
 
 #include <algorithm>
 
-#include "core/instructions.h"
-#include "core/stopwatch.h"
-#include "nn/targets.h"
+#include "base/instructions.h"
+#include "base/stopwatch.h"
+#include "nn/cpu/kernels/targets.h"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "peak.cpp"
 #include <hwy/foreach_target.h>
 // After foreach_target.h.
-#include "nn/registers.h"
+#include "nn/cpu/kernels/registers.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace nestgrad::HWY_NAMESPACE {

@@ -8,7 +8,7 @@
 #include <string>
 #include <vector>
 
-#include "core/metrics.h"
+#include "base/metrics.h"
 #include "nestgrad/core/batch.h"
 #include "nestgrad/core/error.h"
 #include "nestgrad/core/vector.h"

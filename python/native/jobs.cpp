@@ -2,21 +2,21 @@
 
 #include "api/embedding.h"
 #include "cli/program.h"
-#include "core/share.h"
-#include "core/toml.h"
-#include "data/file_bytes.h"
+#include "config/toml.h"
+#include "data/formats/file_bytes.h"
+#include "distributed/serialization.h"
 
 namespace nestgrad::python {
 namespace {
 
-Ending finish(Team& team, const Request& request) {
-  Ending ending{Job(team, request).finish()};
+Ending finish(Collective& collective, const Request& request) {
+  Ending ending{Job(collective, request).finish()};
   if (ending.status == Status::kFinished) {
-    on_aggregator(team, [&] { ending.files = read_run(directory_of(request)); });
-    share(team, ending.files);
+    on_aggregator(collective, [&] { ending.files = read_run(directory_of(request)); });
+    broadcast_object(collective, ending.files);
   }
   double signal = StopSignals::number();
-  team.max(std::span(&signal, 1));
+  collective.max(std::span(&signal, 1));
   ending.signal = static_cast<int>(signal);
   return ending;
 }
@@ -39,28 +39,29 @@ Ending run_order(const Order& order) {
     Request request = embedding.request();
     request.subject = order.subject;
     request.resume = order.resume;
-    request.host.problem = order.host.problem;
-    request.host.sink = order.host.sink;
-    request.host.on_metrics = order.host.on_metrics;
-    on_aggregator(embedding.team(), [&] { request.overrides = order.assignments().settings(); });
-    return finish(embedding.team(), request);
+    request.hooks.problem = order.hooks.problem;
+    request.hooks.sink = order.hooks.sink;
+    request.hooks.on_metrics = order.hooks.on_metrics;
+    on_aggregator(embedding.collective(),
+                  [&] { request.overrides = order.assignments().settings(); });
+    return finish(embedding.collective(), request);
   } catch (...) {
     const Error error = to_error(std::current_exception());
     return {error.status(), error.what()};
   }
 }
 
-Ending run_words(const std::vector<std::string>& words, const Host& host,
+Ending run_words(const std::vector<std::string>& words, const EmbeddingHooks& hooks,
                  const std::function<void()>& before_run) {
-  std::vector<const char*> argv{host.command.c_str()};
+  std::vector<const char*> argv{hooks.command.c_str()};
   for (const std::string& word : words) argv.push_back(word.c_str());
   Ending ending;
-  const auto run = [&](Team& team, const Request& request) {
+  const auto run = [&](Collective& collective, const Request& request) {
     before_run();
-    ending = finish(team, request);
+    ending = finish(collective, request);
     return ending.status;
   };
-  const Status status = run_command_line(static_cast<int>(argv.size()), argv.data(), host, run);
+  const Status status = run_command_line(static_cast<int>(argv.size()), argv.data(), hooks, run);
   ending.status = status;
   return ending;
 }

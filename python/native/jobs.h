@@ -5,10 +5,10 @@
 #include <string>
 #include <vector>
 
-#include "api/own_problem.h"
-#include "applications/model_file.h"
-#include "core/files.h"
+#include "api/user_problem.h"
+#include "base/files.h"
 #include "job/request.h"
+#include "model/prediction/trained_model.h"
 
 // The module's work, apart from all that needs the interpreter.
 
@@ -34,7 +34,7 @@ struct Order {
   bool handle_signals = false;
   /// Called on the aggregator alone, since it may write the data to files.
   std::function<Assignments()> assignments;
-  Host host;
+  EmbeddingHooks hooks;
 };
 
 /// The same on every rank.
@@ -50,7 +50,7 @@ struct Ending {
 /// Collective. A failure is an Ending too.
 Ending run_order(const Order& order);
 /// The same for a whole command line. It prints any error, and calls `before_run` if that is `run`.
-Ending run_words(const std::vector<std::string>& words, const Host& host,
+Ending run_words(const std::vector<std::string>& words, const EmbeddingHooks& hooks,
                  const std::function<void()>& before_run);
 
 /// Those files of a run's directory that a `Run` of Python holds.

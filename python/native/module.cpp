@@ -1,12 +1,12 @@
 // nestgrad._native. python/nestgrad/_native.pyi describes its functions.
 
-#include "core/failure.h"
+#include "checkpoint/snapshot_file.h"
+#include "distributed/failure.h"
 #include "job/predictor.h"
 #include "job/provenance.h"
 #include "jobs.h"
 #include "nestgrad/problem/derivative_check.h"
 #include "problems.h"
-#include "storage/snapshot_file.h"
 
 namespace nestgrad::python {
 namespace {
@@ -65,7 +65,7 @@ struct Posed {
   Bridge bridge;
   std::shared_ptr<void> oracles;
   std::optional<AnyProblem> problem;
-  std::optional<OwnProblem> own;
+  std::optional<UserProblem> own;
 };
 
 Sink sink_into(const Bridge& bridge) {
@@ -117,20 +117,20 @@ py::tuple solve(const py::object& given, const py::object& target) {
   const auto posed = std::make_shared<Posed>(target);
   Bridge& bridge = posed->bridge;
   bridge.lend_from(posed);
-  Script script;
+  ScriptedRows script;
   if (!target.attr("script").is_none()) {
-    script = [&bridge](Index t, Minibatch& minibatch) {
+    script = [&bridge](Index t, Sampler& minibatch) {
       const auto rows = bridge.get<std::vector<Index>>("rows", t, minibatch.name);
       std::copy_n(rows.begin(), std::min(rows.size(), minibatch.rows.size()),
                   minibatch.rows.begin());
     };
   }
-  const OwnProblem& own =
+  const UserProblem& own =
       posed->own.emplace(*posed->problem, field<std::string>(target, "name"), Settings(), script);
   Order order = order_of(given, bridge);
-  order.host.problem = &own.info();
+  order.hooks.problem = &own.info();
   if (!target.attr("callback").is_none()) {
-    order.host.on_metrics = [&](Index steps, const Metrics& metrics) {
+    order.hooks.on_metrics = [&](Index steps, const Metrics& metrics) {
       const Progress now = own.progress(steps, metrics);
       return bridge.get<bool>("progress", steps, metrics, Span::of(now.x.data(), now.x.size()),
                               Span::of(now.y.data(), now.y.size()));
@@ -142,13 +142,14 @@ py::tuple solve(const py::object& given, const py::object& target) {
 py::tuple command_line(const std::string& command, const std::vector<std::string>& words,
                        const py::object& defaults, const py::object& target) {
   const auto posed = std::make_shared<Posed>(target);
-  const OwnProblem& own = posed->own.emplace(*posed->problem, field<std::string>(target, "name"),
-                                             assignments_of(defaults).settings());
+  const UserProblem& own = posed->own.emplace(*posed->problem, field<std::string>(target, "name"),
+                                              assignments_of(defaults).settings());
   posed->own->check_options = kCheckOptions;
-  const Host host{.problem = &own.info(), .command = command, .sink = sink_into(posed->bridge)};
+  const EmbeddingHooks hooks{
+      .problem = &own.info(), .command = command, .sink = sink_into(posed->bridge)};
   // The other commands make many solvers, and keep none.
   const auto lend = [&] { posed->bridge.lend_from(posed); };
-  return to_python(without_gil([&] { return run_words(words, host, lend); }));
+  return to_python(without_gil([&] { return run_words(words, hooks, lend); }));
 }
 
 std::pair<bool, std::string> check(const py::object& target, std::uint64_t seed) {

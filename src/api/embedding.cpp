@@ -1,7 +1,7 @@
 #include "api/embedding.h"
 
-#include "core/share.h"
-#include "core/toml.h"
+#include "config/toml.h"
+#include "distributed/serialization.h"
 
 namespace nestgrad {
 
@@ -17,10 +17,10 @@ Settings settings_of(const Keys& keys) {
   return settings;
 }
 
-Result finish_own(Team& team, Job& job, const OwnProblem& problem) {
+Result finish_user_problem(Collective& collective, Job& job, const UserProblem& problem) {
   const Status status = job.finish();
   Metrics metrics = job.metrics();
-  share(team, metrics);
+  broadcast_object(collective, metrics);
   if (status != Status::kFinished) return {{.steps = job.steps_done(), .metrics = metrics}, status};
   return {problem.progress(job.steps_done(), metrics), status};
 }
@@ -28,11 +28,11 @@ Result finish_own(Team& team, Job& job, const OwnProblem& problem) {
 Embedding::Embedding(const Communicator& communicator, const std::string& out, bool handle_signals)
     : signals_(handle_signals ? std::make_unique<StopSignals>() : nullptr),
       world_(Watchdog::kDefaultTimeout, World::Ending::kAtExit, communicator) {
-  request_.host.command.clear();
-  request_.host.keeps_files = !out.empty();
-  on_aggregator(team(),
+  request_.hooks.command.clear();
+  request_.hooks.keeps_files = !out.empty();
+  on_aggregator(collective(),
                 [&] { request_.out = out.empty() ? scratch_.emplace().path().string() : out; });
-  share_values(team(), request_.out);
+  broadcast_values(collective(), request_.out);
 }
 
 }  // namespace nestgrad

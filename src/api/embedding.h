@@ -2,11 +2,11 @@
 
 #include <optional>
 
-#include "api/own_problem.h"
-#include "core/files.h"
-#include "core/signals.h"
+#include "api/user_problem.h"
+#include "base/files.h"
+#include "base/signals.h"
+#include "distributed/mpi/world.h"
 #include "job/job.h"
-#include "mpi/world.h"
 #include "nestgrad/api/keys.h"
 
 // What the calls of the C++ library and of the Python package share.
@@ -16,7 +16,7 @@ namespace nestgrad {
 Settings settings_of(const Keys& keys);
 
 /// Collective: finishes the job of a user's problem.
-Result finish_own(Team& team, Job& job, const OwnProblem& problem);
+Result finish_user_problem(Collective& collective, Job& job, const UserProblem& problem);
 
 /// What a run inside another program needs around its job. Making and destroying one are
 /// collective.
@@ -25,7 +25,7 @@ class Embedding {
   /// An empty `out` asks for a temporary directory.
   Embedding(const Communicator& communicator, const std::string& out, bool handle_signals);
 
-  Team& team() { return world_.team(); }
+  Collective& collective() { return world_.collective(); }
   /// With its directory, and nothing that speaks of a command line.
   const Request& request() const { return request_; }
 

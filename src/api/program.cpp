@@ -9,10 +9,10 @@ Result run_program(int argc, const char* const* argv, AnyProblem problem,
                    const ProgramOptions& options) {
   Result result;
   try {
-    const OwnProblem own(problem, options.name, settings_of(options.defaults));
-    const auto run = [&](Team& team, const Request& request) {
-      Job job(team, request);
-      result = finish_own(team, job, own);
+    const UserProblem own(problem, options.name, settings_of(options.defaults));
+    const auto run = [&](Collective& collective, const Request& request) {
+      Job job(collective, request);
+      result = finish_user_problem(collective, job, own);
       return result.status;
     };
     const Status status =

@@ -9,18 +9,18 @@ struct Session::Parts {
       : options(std::move(given)),
         embedding(options.communicator, options.out, options.handle_signals),
         problem(any, options.name),
-        job(embedding.team(), request()) {}
+        job(embedding.collective(), request()) {}
 
   Request request() {
     Request request = embedding.request();
     request.overrides = settings_of(options.keys);
     request.resume = options.resume;
-    Host& host = request.host;
-    host.problem = &problem.info();
-    host.on_checkpoint = options.on_checkpoint;
-    if (!options.verbose) host.sink = [](const std::string&, bool) {};
+    EmbeddingHooks& hooks = request.hooks;
+    hooks.problem = &problem.info();
+    hooks.on_checkpoint = options.on_checkpoint;
+    if (!options.verbose) hooks.sink = [](const std::string&, bool) {};
     if (options.on_metrics) {
-      host.on_metrics = [this](Index steps, const Metrics& metrics) {
+      hooks.on_metrics = [this](Index steps, const Metrics& metrics) {
         return options.on_metrics(problem.progress(steps, metrics));
       };
     }
@@ -29,7 +29,7 @@ struct Session::Parts {
 
   SessionOptions options;
   Embedding embedding;
-  OwnProblem problem;
+  UserProblem problem;
   Job job;
 };
 
@@ -51,7 +51,7 @@ Progress Session::progress() const {
 void Session::checkpoint() { parts_->job.checkpoint(); }
 
 Result Session::finish() {
-  return finish_own(parts_->embedding.team(), parts_->job, parts_->problem);
+  return finish_user_problem(parts_->embedding.collective(), parts_->job, parts_->problem);
 }
 
 }  // namespace nestgrad

@@ -1,10 +1,10 @@
-#include "api/own_problem.h"
+#include "api/user_problem.h"
 
 #include <fmt/core.h>
 
 #include <algorithm>
 
-#include "core/text.h"
+#include "base/text.h"
 
 namespace nestgrad {
 namespace {
@@ -47,12 +47,12 @@ Metrics checked(Metrics metrics) {
 }
 
 template <class T>
-Exhibit first_coordinates(const Answer<T>& answer) {
+ReportFigure first_coordinates(const Answer<T>& answer) {
   constexpr Index kMostShown = 20;
-  Exhibit table{Exhibit::Kind::kTable,
-                "The answer",
-                "Its first coordinates; result.h5 has all of x and y.",
-                {"", "x", "y"}};
+  ReportFigure table{ReportFigure::Kind::kTable,
+                     "The answer",
+                     "Its first coordinates; result.h5 has all of x and y.",
+                     {"", "x", "y"}};
   for (Index i = 0; i < std::min(kMostShown, std::max(answer.x.size(), answer.y.size())); ++i) {
     const auto cell = [i](const ConstView<T>& values) {
       return i < values.size() ? fmt::format("{:.6g}", values[i]) : "";
@@ -65,9 +65,9 @@ Exhibit first_coordinates(const Answer<T>& answer) {
 }  // namespace
 
 template <class T, template <class> class Problem>
-class OwnProblem::Solving final : public Application {
+class UserProblem::Solving final : public Application {
  public:
-  Solving(Problem<T>& problem, OwnProblem& owner) : problem_(problem), owner_(owner) {}
+  Solving(Problem<T>& problem, UserProblem& owner) : problem_(problem), owner_(owner) {}
 
   Settings defaults() const override { return owner_.defaults_; }
 
@@ -90,7 +90,7 @@ class OwnProblem::Solving final : public Application {
     run_ = &run;
   }
 
-  Judging judging() const override {
+  SelectionCriterion criterion() const override {
     return {.figure = "loss", .least_gain = 0, .usual_steps = RunOptions().steps};
   }
 
@@ -114,7 +114,7 @@ class OwnProblem::Solving final : public Application {
 
   Findings conclude() override {
     const Answer<T> answer = solver_->answer();
-    Findings findings{.exhibits = {first_coordinates(answer)}};
+    Findings findings{.figures = {first_coordinates(answer)}};
     findings.result.put("x", answer.x);
     findings.result.put("y", answer.y);
     return findings;
@@ -128,14 +128,15 @@ class OwnProblem::Solving final : public Application {
 
  private:
   Problem<T>& problem_;
-  OwnProblem& owner_;
+  UserProblem& owner_;
   SolverFactory<T, Problem> make_solver_;
   Index batch_ = 1;
   const RunOptions* run_ = nullptr;
   std::shared_ptr<Solver<T>> solver_;
 };
 
-OwnProblem::OwnProblem(AnyProblem problem, std::string name, Settings defaults, Script script)
+UserProblem::UserProblem(AnyProblem problem, std::string name, Settings defaults,
+                         ScriptedRows script)
     : defaults_(std::move(defaults)), script_(std::move(script)) {
   problem.visit([&]<class T, template <class> class Problem>(Problem<T>& own) {
     info_ = {std::move(name), sizes_of(own.layout()), nesting_of(own.layout()),
@@ -143,7 +144,7 @@ OwnProblem::OwnProblem(AnyProblem problem, std::string name, Settings defaults, 
   });
 }
 
-Progress OwnProblem::progress(Index steps, Metrics metrics) const {
+Progress UserProblem::progress(Index steps, Metrics metrics) const {
   Progress progress{.steps = steps, .metrics = std::move(metrics)};
   if (read_answer_) read_answer_(progress);
   return progress;

@@ -1,18 +1,19 @@
 #pragma once
 
-#include "applications/application.h"
 #include "nestgrad/api/result.h"
 #include "nestgrad/problem/any_problem.h"
+#include "problems/experiment.h"
 
 namespace nestgrad {
 
 /// Makes a user's problem one that a job can run.
-class OwnProblem {
+class UserProblem {
  public:
   /// The problem must outlive it, and it the job.
-  OwnProblem(AnyProblem problem, std::string name, Settings defaults = {}, Script script = {});
-  OwnProblem(const OwnProblem&) = delete;
-  OwnProblem& operator=(const OwnProblem&) = delete;
+  UserProblem(AnyProblem problem, std::string name, Settings defaults = {},
+              ScriptedRows script = {});
+  UserProblem(const UserProblem&) = delete;
+  UserProblem& operator=(const UserProblem&) = delete;
 
   /// Its seed is the run's.
   CheckOptions check_options;
@@ -26,7 +27,7 @@ class OwnProblem {
   class Solving;
 
   Settings defaults_;
-  Script script_;
+  ScriptedRows script_;
   ProblemInfo info_;
   std::function<void(Progress&)> read_answer_;
 };

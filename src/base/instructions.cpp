@@ -1,4 +1,4 @@
-#include "core/instructions.h"
+#include "base/instructions.h"
 
 #include <fmt/core.h>
 #include <hwy/targets.h>
@@ -6,7 +6,7 @@
 #include <cstdlib>
 #include <string_view>
 
-#include "core/text.h"
+#include "base/text.h"
 #include "nestgrad/core/error.h"
 
 namespace nestgrad {

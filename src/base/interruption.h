@@ -2,7 +2,7 @@
 
 #include <functional>
 
-#include "core/stopwatch.h"
+#include "base/stopwatch.h"
 
 namespace nestgrad {
 

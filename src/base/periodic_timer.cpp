@@ -1,10 +1,10 @@
-#include "core/ticker.h"
+#include "base/periodic_timer.h"
 
 #include <chrono>
 
 namespace nestgrad {
 
-Ticker::Ticker(double pause, std::function<void()> tick)
+PeriodicTimer::PeriodicTimer(double pause, std::function<void()> tick)
     : thread_([this, pause, tick = std::move(tick)] {
         std::unique_lock lock(mutex_);
         while (!ending_.wait_for(lock, std::chrono::duration<double>(pause),
@@ -13,7 +13,7 @@ Ticker::Ticker(double pause, std::function<void()> tick)
         }
       }) {}
 
-Ticker::~Ticker() {
+PeriodicTimer::~PeriodicTimer() {
   {
     const std::lock_guard lock(mutex_);
     ended_ = true;

@@ -8,13 +8,13 @@
 namespace nestgrad {
 
 /// While one exists, a thread of its own calls `tick` after each pause of so many seconds.
-class Ticker {
+class PeriodicTimer {
  public:
-  Ticker(double pause, std::function<void()> tick);
-  Ticker(const Ticker&) = delete;
-  Ticker& operator=(const Ticker&) = delete;
+  PeriodicTimer(double pause, std::function<void()> tick);
+  PeriodicTimer(const PeriodicTimer&) = delete;
+  PeriodicTimer& operator=(const PeriodicTimer&) = delete;
   /// Waits for a call that is under way.
-  ~Ticker();
+  ~PeriodicTimer();
 
  private:
   std::mutex mutex_;

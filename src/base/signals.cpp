@@ -1,4 +1,4 @@
-#include "core/signals.h"
+#include "base/signals.h"
 
 #include <atomic>
 

@@ -1,4 +1,4 @@
-#include "core/text.h"
+#include "base/text.h"
 
 #include <fast_float/fast_float.h>
 #include <fmt/core.h>

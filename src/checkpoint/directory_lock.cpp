@@ -1,4 +1,4 @@
-#include "storage/directory_lock.h"
+#include "checkpoint/directory_lock.h"
 
 #include <fcntl.h>
 #include <fmt/core.h>
@@ -11,7 +11,7 @@
 #include <sstream>
 #include <thread>
 
-#include "core/seat.h"
+#include "distributed/rank_placement.h"
 #include "nestgrad/core/error.h"
 
 namespace nestgrad {

@@ -6,8 +6,8 @@
 #include <optional>
 #include <string>
 
-#include "core/files.h"
-#include "core/ticker.h"
+#include "base/files.h"
+#include "base/periodic_timer.h"
 
 namespace nestgrad {
 
@@ -55,7 +55,7 @@ class DirectoryLock {
   std::string signature_;
   std::string predecessor_;
   long renewals_ = 0;
-  std::optional<Ticker> renewer_;
+  std::optional<PeriodicTimer> renewer_;
 };
 
 }  // namespace nestgrad

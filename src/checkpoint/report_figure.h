@@ -3,12 +3,12 @@
 #include <string>
 #include <vector>
 
-#include "core/snapshot.h"
+#include "checkpoint/snapshot.h"
 
 namespace nestgrad {
 
 /// A part of an answer that is meant to be looked at. result.h5 keeps it for the report.
-struct Exhibit {
+struct ReportFigure {
   enum class Kind { kCurves, kBars, kTable };
 
   Kind kind = Kind::kTable;
@@ -24,7 +24,7 @@ struct Exhibit {
   std::vector<std::string> pictures = {};
 };
 
-void save_exhibits(const std::vector<Exhibit>& exhibits, Snapshot& result);
-std::vector<Exhibit> load_exhibits(const Snapshot& result);
+void save_figures(const std::vector<ReportFigure>& figures, Snapshot& result);
+std::vector<ReportFigure> load_figures(const Snapshot& result);
 
 }  // namespace nestgrad

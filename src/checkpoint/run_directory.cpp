@@ -1,7 +1,7 @@
-#include "storage/run_directory.h"
+#include "checkpoint/run_directory.h"
 
-#include "core/text.h"
-#include "storage/snapshot_file.h"
+#include "base/text.h"
+#include "checkpoint/snapshot_file.h"
 
 namespace nestgrad {
 namespace {

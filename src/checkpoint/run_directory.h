@@ -4,9 +4,9 @@
 #include <string>
 #include <vector>
 
-#include "core/files.h"
-#include "storage/directory_lock.h"
-#include "storage/snapshot_file.h"
+#include "base/files.h"
+#include "checkpoint/directory_lock.h"
+#include "checkpoint/snapshot_file.h"
 
 namespace nestgrad {
 

@@ -1,10 +1,10 @@
-#include "core/snapshot.h"
+#include "checkpoint/snapshot.h"
 
 #include <fmt/core.h>
 
 #include <algorithm>
 
-#include "core/hash.h"
+#include "base/hash.h"
 #include "nestgrad/core/error.h"
 
 namespace nestgrad {

@@ -1,4 +1,4 @@
-#include "storage/snapshot_file.h"
+#include "checkpoint/snapshot_file.h"
 
 #include <fmt/core.h>
 

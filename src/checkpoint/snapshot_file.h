@@ -3,8 +3,8 @@
 #include <functional>
 #include <string>
 
-#include "core/files.h"
-#include "core/snapshot.h"
+#include "base/files.h"
+#include "checkpoint/snapshot.h"
 #include "nestgrad/core/error.h"
 
 namespace nestgrad {

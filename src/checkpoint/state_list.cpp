@@ -1,10 +1,10 @@
-#include "core/state.h"
+#include "checkpoint/state_list.h"
 
-#include "core/hash.h"
+#include "base/hash.h"
 
 namespace nestgrad {
 
-void State::save(const std::string& group, Snapshot& snapshot) const {
+void StateList::save(const std::string& group, Snapshot& snapshot) const {
   for (const auto& refresh : refreshes_) refresh();
   for (const Field& field : fields_) {
     const auto* first = reinterpret_cast<const char*>(field.bytes.data());
@@ -15,23 +15,24 @@ void State::save(const std::string& group, Snapshot& snapshot) const {
   }
 }
 
-void State::load(const std::string& group, const Snapshot& snapshot) const {
+void StateList::load(const std::string& group, const Snapshot& snapshot) const {
   for (const Field& field : fields_) {
     if (field.optional && !snapshot.contains(group + '/' + field.name)) continue;
     snapshot.copy_to(group + '/' + field.name, field.type, field.bytes);
   }
 }
 
-void State::gather_owned(Team& team, const std::string& group, Snapshot& snapshot) const {
+void StateList::gather_owned(Collective& collective, const std::string& group,
+                             Snapshot& snapshot) const {
   for (const auto& [field, first, total] : parts_) {
     Array whole{field.type, field.element_bytes, {total}, {}};
-    if (team.is_aggregator()) whole.bytes.resize(total * field.element_bytes);
-    team.gather(field.bytes, std::as_writable_bytes(std::span(whole.bytes)));
+    if (collective.is_aggregator()) whole.bytes.resize(total * field.element_bytes);
+    collective.gather(field.bytes, std::as_writable_bytes(std::span(whole.bytes)));
     snapshot.put_array(group + '/' + field.name, std::move(whole));
   }
 }
 
-void State::load_owned(const std::string& group, const Snapshot& snapshot) const {
+void StateList::load_owned(const std::string& group, const Snapshot& snapshot) const {
   for (const auto& [field, first, total] : parts_) {
     const auto whole =
         snapshot.bytes(group + '/' + field.name, field.type, total * field.element_bytes);
@@ -40,7 +41,7 @@ void State::load_owned(const std::string& group, const Snapshot& snapshot) const
   }
 }
 
-std::uint64_t State::hash() const {
+std::uint64_t StateList::hash() const {
   for (const auto& refresh : refreshes_) refresh();
   Hash hash;
   for (const Field& field : fields_) hash.add_bytes(field.bytes);

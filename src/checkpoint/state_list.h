@@ -5,15 +5,15 @@
 #include <string>
 #include <vector>
 
-#include "core/snapshot.h"
-#include "core/team.h"
+#include "checkpoint/snapshot.h"
+#include "distributed/collective.h"
 
 namespace nestgrad {
 
 /// The variables that an object needs in order to go on. The object lists them once, by calling
 /// this on each, and the list serves saving, loading and hashing. It refers to the variables, so it
 /// is valid only while they keep their place and size.
-class State {
+class StateList {
  public:
   template <class Variable>
   void operator()(const std::string& name, Variable& variable) {
@@ -42,7 +42,7 @@ class State {
     parts_.push_back({{name, element_type<T>(), sizeof(T), false, bytes}, first, total});
   }
   /// Collective; the result is on the aggregator.
-  void gather_owned(Team& team, const std::string& group, Snapshot& snapshot) const;
+  void gather_owned(Collective& collective, const std::string& group, Snapshot& snapshot) const;
   void load_owned(const std::string& group, const Snapshot& snapshot) const;
 
   /// These three leave out the owned parts.

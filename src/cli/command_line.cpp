@@ -3,13 +3,13 @@
 #include <CLI/CLI.hpp>
 #include <array>
 
-#include "applications/application.h"
-#include "core/files.h"
-#include "core/text.h"
-#include "core/toml.h"
+#include "base/files.h"
+#include "base/text.h"
+#include "config/toml.h"
 #include "job/configuration.h"
 #include "job/provenance.h"
 #include "nestgrad/core/error.h"
+#include "problems/experiment.h"
 
 namespace nestgrad {
 namespace {
@@ -82,7 +82,7 @@ class Overrides {
 };
 
 void add_settings(CLI::App& command, Request& request, Overrides& overrides) {
-  const bool built_in = request.host.problem == nullptr;
+  const bool built_in = request.hooks.problem == nullptr;
   command
       .add_option("subject", request.subject,
                   built_in ? "A configuration file, or a problem's name" : "A configuration file")
@@ -226,7 +226,7 @@ void add_commands(const AddCommand& add, CommandLine& line, Overrides& overrides
 /// For a user's program. Its examples would be of the built-in problems.
 void add_own_commands(const AddCommand& add, CommandLine& line, Overrides& overrides) {
   Request& request = line.request;
-  const std::string& program = request.host.command;
+  const std::string& program = request.hooks.command;
   add_run(add(Command::kRun, "run", "Solve the problem, or go on from a checkpoint; the default",
               {program + " --steps 5000 --out run1",
                "mpirun -np 4 " + program + " --out run1 --resume"}),
@@ -256,23 +256,23 @@ std::string vacant_directory(const Request& request) {
 
 }  // namespace
 
-CommandLine parse_command_line(int argc, const char* const* argv, const Host& host) {
+CommandLine parse_command_line(int argc, const char* const* argv, const EmbeddingHooks& hooks) {
   CommandLine line;
   Request& request = line.request;
-  request.host = host;
+  request.hooks = hooks;
   Overrides overrides;
 
-  const ProblemInfo* own = host.problem;
+  const ProblemInfo* own = hooks.problem;
   CLI::App app(own != nullptr
                    ? own->name + ": " + own->summary
                    : "Bilevel and compositional minimax optimization, on one core or many.",
-               host.command);
+               hooks.command);
   app.set_version_flag("--version", std::string("nestgrad ") + version());
   app.require_subcommand(0, 1);
   app.footer((own != nullptr ? "`"
                              : "Start with:\n  nestgrad check auc --train data.csv\n  nestgrad run "
                                "auc --train data.csv --out run1\n`") +
-             host.command + " COMMAND --help` has each command's flags and examples.");
+             hooks.command + " COMMAND --help` has each command's flags and examples.");
   std::vector<std::string> names;
   const auto add = [&](Command command, const char* name, const char* help,
                        const std::vector<std::string>& examples) -> CLI::App& {

@@ -4,8 +4,8 @@
 #include <string>
 #include <vector>
 
-#include "job/compare.h"
 #include "job/request.h"
+#include "search/compare.h"
 
 namespace nestgrad {
 
@@ -45,6 +45,6 @@ struct CommandLine {
 
 /// Throws an InputError at bad usage. A user's program has the commands that suit its problem, of
 /// which `run` is the default.
-CommandLine parse_command_line(int argc, const char* const* argv, const Host& host);
+CommandLine parse_command_line(int argc, const char* const* argv, const EmbeddingHooks& hooks);
 
 }  // namespace nestgrad

@@ -1,9 +1,9 @@
 #include <fmt/core.h>
 
-#include "applications/application.h"
+#include "base/text.h"
 #include "cli/commands.h"
-#include "core/text.h"
-#include "nn/models.h"
+#include "nn/builtin_models.h"
+#include "problems/experiment.h"
 
 namespace nestgrad {
 namespace {

@@ -2,11 +2,11 @@
 
 #include <algorithm>
 
+#include "base/text.h"
 #include "cli/commands.h"
-#include "core/text.h"
-#include "core/toml.h"
+#include "config/toml.h"
 #include "job/configuration.h"
-#include "nn/models.h"
+#include "nn/builtin_models.h"
 
 namespace nestgrad {
 namespace {
@@ -22,7 +22,7 @@ std::string entry_for(const Options::Declaration& option, const Settings& defaul
 }  // namespace
 
 std::string initial_configuration(const Request& request) {
-  const ProblemInfo* own = request.host.problem;
+  const ProblemInfo* own = request.hooks.problem;
   const ProblemInfo problem = own != nullptr ? *own : find_problem(request.subject);
   const Configuration configuration({{"problem.kind", problem.name}, {"data.train", "train.csv"}},
                                     own);
@@ -30,7 +30,7 @@ std::string initial_configuration(const Request& request) {
       "# {}: {}.\n"
       "# Run it with `{} run FILE.toml`. Paths are relative to this file.\n"
       "# Each commented key shows its default; \"auto\" is chosen from the data.\n",
-      problem.name, problem.summary, request.host.command);
+      problem.name, problem.summary, request.hooks.command);
   for (const char* section :
        {"problem", "data", "model", "augment", "solver", "sgd", "run", "checkpoint", "cluster"}) {
     std::vector<std::string> entries;

@@ -1,11 +1,11 @@
 #include <fmt/format.h>
 
+#include "checkpoint/run_directory.h"
+#include "checkpoint/snapshot_file.h"
 #include "cli/commands.h"
 #include "job/provenance.h"
+#include "loop/loop.h"
 #include "report/console.h"
-#include "run/loop.h"
-#include "storage/run_directory.h"
-#include "storage/snapshot_file.h"
 
 namespace nestgrad {
 namespace {

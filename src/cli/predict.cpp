@@ -1,12 +1,12 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
-#include "applications/row_table.h"
+#include "base/text.h"
+#include "checkpoint/run_directory.h"
 #include "cli/commands.h"
-#include "core/text.h"
 #include "job/predictor.h"
+#include "problems/row_table.h"
 #include "report/console.h"
-#include "storage/run_directory.h"
 
 namespace nestgrad {
 namespace {

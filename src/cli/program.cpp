@@ -5,15 +5,15 @@
 #include <cstdio>
 #include <optional>
 
+#include "base/files.h"
+#include "base/signals.h"
 #include "cli/commands.h"
-#include "core/failure.h"
-#include "core/files.h"
-#include "core/seat.h"
-#include "core/signals.h"
+#include "distributed/failure.h"
+#include "distributed/mpi/world.h"
+#include "distributed/rank_placement.h"
 #include "job/check.h"
-#include "job/tune.h"
-#include "mpi/world.h"
-#include "solvers/cluster_options.h"
+#include "search/tune.h"
+#include "solvers/step/cluster_options.h"
 
 namespace nestgrad {
 namespace {
@@ -67,16 +67,16 @@ void take_over_signals() {
 
 }  // namespace
 
-Status run_command_line(int argc, const char* const* argv, const Host& host,
-                        const std::function<Status(Team&, const Request&)>& run) {
+Status run_command_line(int argc, const char* const* argv, const EmbeddingHooks& hooks,
+                        const std::function<Status(Collective&, const Request&)>& run) {
   CommandLine line;
   std::exception_ptr bad_usage;  // It is reported once, when there is a team.
   try {
-    line = parse_command_line(argc, argv, host);
+    line = parse_command_line(argc, argv, hooks);
   } catch (const Error&) {
     bad_usage = std::current_exception();
   }
-  const bool embedded = host.problem != nullptr;
+  const bool embedded = hooks.problem != nullptr;
   std::optional<StopSignals> signals;
   if (line.command == Command::kRun || line.command == Command::kTune ||
       line.command == Command::kCompare) {
@@ -84,26 +84,27 @@ Status run_command_line(int argc, const char* const* argv, const Host& host,
              : take_over_signals();  // MPI can be slow to start.
   }
   World world(first_timeout(line), embedded ? World::Ending::kAtExit : World::Ending::kWithThis);
-  Team& team = world.team();
+  Collective& collective = world.collective();
   try {
-    fail_together(team, bad_usage);
-    if (line.command == Command::kRun) return run(team, line.request);
-    if (line.command == Command::kTune) return tune_job(team, line.request, line.candidates);
-    if (line.command == Command::kCompare) return compare_job(team, line.request, line.compare);
+    fail_together(collective, bad_usage);
+    if (line.command == Command::kRun) return run(collective, line.request);
+    if (line.command == Command::kTune) return tune_job(collective, line.request, line.candidates);
+    if (line.command == Command::kCompare)
+      return compare_job(collective, line.request, line.compare);
     if (line.command == Command::kCheck) {
-      check_job(team, line.request, print);
+      check_job(collective, line.request, print);
     } else {
-      on_aggregator(team, [&] { print(run_alone(line)); });
+      on_aggregator(collective, [&] { print(run_alone(line)); });
     }
     return Status::kFinished;
-  } catch (const TeamError& error) {
-    if (team.is_aggregator()) print_error(error.what());
+  } catch (const CollectiveError& error) {
+    if (collective.is_aggregator()) print_error(error.what());
     return error.status();
   } catch (...) {
     const Error error = to_error(std::current_exception());
-    print_error(team.size() == 1
-                    ? error.what()
-                    : fmt::format("rank {} on {}: {}", team.rank(), host_name(), error.what()));
+    print_error(collective.size() == 1 ? error.what()
+                                       : fmt::format("rank {} on {}: {}", collective.rank(),
+                                                     host_name(), error.what()));
     world.abort(error.status());
   }
 }

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/team.h"
+#include "distributed/collective.h"
 #include "job/request.h"
 #include "nestgrad/core/error.h"
 
@@ -8,7 +8,7 @@ namespace nestgrad {
 
 /// Does all that a command line asks, on every rank, and prints any error. With a user's problem in
 /// `host`, the process goes on afterwards as it was, and `run` does the command of that name.
-Status run_command_line(int argc, const char* const* argv, const Host& host,
-                        const std::function<Status(Team&, const Request&)>& run);
+Status run_command_line(int argc, const char* const* argv, const EmbeddingHooks& hooks,
+                        const std::function<Status(Collective&, const Request&)>& run);
 
 }  // namespace nestgrad

@@ -3,9 +3,9 @@
 #include <map>
 #include <set>
 
+#include "base/text.h"
 #include "cli/commands.h"
-#include "core/text.h"
-#include "core/toml.h"
+#include "config/toml.h"
 #include "job/configuration.h"
 
 namespace nestgrad {

@@ -1,9 +1,9 @@
 #include <fmt/core.h>
 
+#include "checkpoint/run_directory.h"
 #include "cli/commands.h"
-#include "data/file_bytes.h"
+#include "data/formats/file_bytes.h"
 #include "report/page.h"
-#include "storage/run_directory.h"
 
 namespace nestgrad {
 namespace {

@@ -1,12 +1,12 @@
-#include "core/options.h"
+#include "config/options.h"
 
 #include <fmt/core.h>
 
 #include <algorithm>
 #include <cmath>
 
-#include "core/text.h"
-#include "core/toml.h"
+#include "base/text.h"
+#include "config/toml.h"
 #include "nestgrad/core/error.h"
 
 namespace nestgrad {

@@ -5,8 +5,8 @@
 #include <string_view>
 #include <vector>
 
-#include "core/schedule.h"
-#include "core/settings.h"
+#include "config/settings.h"
+#include "math/schedule.h"
 
 namespace nestgrad {
 

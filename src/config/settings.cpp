@@ -1,4 +1,4 @@
-#include "core/settings.h"
+#include "config/settings.h"
 
 #include <algorithm>
 

@@ -1,11 +1,11 @@
-#include "core/toml.h"
+#include "config/toml.h"
 
 #include <fmt/core.h>
 #include <toml++/toml.h>
 
 #include <sstream>
 
-#include "core/text.h"
+#include "base/text.h"
 #include "nestgrad/core/error.h"
 
 namespace nestgrad {

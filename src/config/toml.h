@@ -3,7 +3,7 @@
 #include <string>
 #include <string_view>
 
-#include "core/settings.h"
+#include "config/settings.h"
 
 namespace nestgrad {
 

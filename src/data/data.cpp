@@ -5,22 +5,22 @@
 #include <algorithm>
 #include <cmath>
 
-#include "core/hash.h"
-#include "core/text.h"
-#include "data/categories.h"
-#include "data/classes.h"
+#include "base/hash.h"
+#include "base/text.h"
 #include "data/reader.h"
+#include "data/table/categories.h"
+#include "data/table/classes.h"
 #include "nestgrad/core/error.h"
 
 namespace nestgrad {
 namespace {
 
 /// A float keeps seven digits, so values such as 1700000000 + 1, + 2, ... all become one.
-void warn_of_lost_digits(Team& team, const Dataset& own, const Schema& schema,
+void warn_of_lost_digits(Collective& collective, const Dataset& own, const Schema& schema,
                          const Notify& notify) {
   const Index width = own.width();
   std::vector<double> varies(width);
-  on_every_rank(team, [&] {
+  on_every_rank(collective, [&] {
     for (Index column = 0; column < width; ++column) {
       const float size = std::abs(schema.mean[column]);
       bool moves = size < 1e5;
@@ -30,7 +30,7 @@ void warn_of_lost_digits(Team& team, const Dataset& own, const Schema& schema,
       varies[column] = moves ? 1 : 0;
     }
   });
-  team.max(varies);
+  collective.max(varies);
   for (Index column = 0; column < width; ++column) {
     if (varies[column] > 0) continue;
     const std::vector<std::string> names = schema.columns.feature_names();
@@ -70,24 +70,24 @@ Data read_data(const DataOptions& options, const Notify& notify) {
   return data;
 }
 
-void fit_training_rows(Team& team, const DataOptions& options, Dataset& own, Schema& schema,
-                       const Notify& notify) {
+void fit_training_rows(Collective& collective, const DataOptions& options, Dataset& own,
+                       Schema& schema, const Notify& notify) {
   if (own.sparse()) return schema.fit_sparse_scaling(own, options.scaling);
   // Runs `count` on every rank, and adds up.
   const auto total = [&](const std::function<Index()>& count) {
     double sum = 0;
-    on_every_rank(team, [&] { sum = static_cast<double>(count()); });
-    team.sum(std::span(&sum, 1));
+    on_every_rank(collective, [&] { sum = static_cast<double>(count()); });
+    collective.sum(std::span(&sum, 1));
     return static_cast<Index>(sum);
   };
   const bool compact = total([&] { return fits_bytes(own) ? 0 : 1; }) == 0;
-  on_every_rank(team, [&] { compact ? store_compactly(own) : store_as_numbers(own); });
+  on_every_rank(collective, [&] { compact ? store_compactly(own) : store_as_numbers(own); });
   using enum DataOptions::Scaling;
   const bool by_channel =
       options.scaling == kDetect && options.needs.convolutional && own.shape.size() > 1;
-  schema.fit_scaling(team, own, by_channel ? kChannels : options.scaling);
+  schema.fit_scaling(collective, own, by_channel ? kChannels : options.scaling);
   if (options.needs.time_series) return;
-  warn_of_lost_digits(team, own, schema, notify);
+  warn_of_lost_digits(collective, own, schema, notify);
   mention_filled(total([&] { return schema.fill(own); }), own.source, notify);
 }
 

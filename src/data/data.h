@@ -3,11 +3,11 @@
 #include <array>
 #include <string>
 
-#include "core/team.h"
 #include "data/data_options.h"
 #include "data/dataset.h"
 #include "data/schema.h"
-#include "data/survey.h"
+#include "data/statistics_cache.h"
+#include "distributed/collective.h"
 
 namespace nestgrad {
 
@@ -20,7 +20,7 @@ struct Data {
   Dataset test;
   /// Of the three sets, on the aggregator. They do not depend on the number of ranks.
   std::array<std::string, 3> fingerprints = {};
-  Survey survey = {};
+  StatisticsCache statistics = {};
   /// Whether the test rows were held out from the others, so that they may guide choices.
   bool test_is_held_out = false;
   /// See DataNeeds. The sets are then empty.
@@ -33,8 +33,8 @@ Data read_data(const DataOptions& options, const Notify& notify);
 
 /// Collective, with each rank's `own` training rows: stores them compactly, fits the schema's
 /// scaling on all of them, and fills in what is missing.
-void fit_training_rows(Team& team, const DataOptions& options, Dataset& own, Schema& schema,
-                       const Notify& notify);
+void fit_training_rows(Collective& collective, const DataOptions& options, Dataset& own,
+                       Schema& schema, const Notify& notify);
 
 /// For a person, in one line: the rows, features, groups and classes.
 std::string describe(const Data& data);

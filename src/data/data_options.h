@@ -3,9 +3,9 @@
 #include <string>
 #include <vector>
 
-#include "core/options.h"
-#include "data/columns.h"
+#include "config/options.h"
 #include "data/dataset.h"
+#include "data/table/columns.h"
 
 namespace nestgrad {
 

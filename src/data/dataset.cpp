@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <numeric>
 
-#include "core/shape.h"
+#include "base/shape.h"
 
 namespace nestgrad {
 namespace {

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "core/pages.h"
+#include "distributed/shared_pages.h"
 
 namespace nestgrad {
 

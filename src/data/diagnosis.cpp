@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <cmath>
 
-#include "core/hash.h"
-#include "core/text.h"
+#include "base/hash.h"
+#include "base/text.h"
 
 namespace nestgrad {
 namespace {

@@ -6,7 +6,7 @@
 #include <cmath>
 #include <map>
 
-#include "core/text.h"
+#include "base/text.h"
 #include "nestgrad/core/error.h"
 
 namespace nestgrad {
@@ -105,7 +105,7 @@ Data Holdout::split(const Data& data, const RandomKey& key, bool scores) const {
             .train = rest_of(data.train),
             .validation = rest_of(data.validation),
             .test = set.select(std::move(held)),
-            .survey = data.survey,
+            .statistics = data.statistics,
             .test_is_held_out = true};
   view.test.source = "the held-out share of " + set.source;
   if (scores && set.shard) copy_features(view.test);

@@ -4,11 +4,11 @@
 
 #include <numeric>
 
-#include "core/failure.h"
-#include "core/hash.h"
-#include "core/share.h"
+#include "base/hash.h"
 #include "data/hdf5_data.h"
 #include "data/reader.h"
+#include "distributed/failure.h"
+#include "distributed/serialization.h"
 
 namespace nestgrad {
 
@@ -29,14 +29,14 @@ void serialize(Archive& archive, Dataset& data, unsigned /*version*/) {
 namespace {
 
 /// Returns whether each node has one copy of the features.
-bool share_set(Team& team, Dataset& set) {
-  share(team, set);
-  share_values(team, set.labels.codes);
-  share_values(team, set.groups.codes);
-  share_per_node(team, set.starts);
-  share_per_node(team, set.columns);
-  const bool bytes_once = share_per_node(team, set.bytes);
-  return share_per_node(team, set.numbers) && bytes_once;
+bool share_set(Collective& collective, Dataset& set) {
+  broadcast_object(collective, set);
+  broadcast_values(collective, set.labels.codes);
+  broadcast_values(collective, set.groups.codes);
+  share_per_node(collective, set.starts);
+  share_per_node(collective, set.columns);
+  const bool bytes_once = share_per_node(collective, set.bytes);
+  return share_per_node(collective, set.numbers) && bytes_once;
 }
 
 /// A sum over the rows as the file has them, so that it does not depend on how they are spread.
@@ -53,7 +53,7 @@ std::uint64_t hash_of_rows(const Dataset& raw, Index first) {
 }
 
 /// Gives the outline of the training set this rank's rows, and fits the schema on all ranks' rows.
-void load_shard(Team& team, const DataOptions& options, Share own, Data& data,
+void load_shard(Collective& collective, const DataOptions& options, IndexRange own, Data& data,
                 const Notify& notify) {
   const Index start = data.train.first_row;
   auto shard = std::make_shared<Shard>();
@@ -61,13 +61,13 @@ void load_shard(Team& team, const DataOptions& options, Share own, Data& data,
   std::shared_ptr<Hdf5Data> file;
   Reader reader(options, [](const std::string&) {});
   std::uint64_t own_hash = 0;
-  on_every_rank(team, [&] {
+  on_every_rank(collective, [&] {
     file = std::make_shared<Hdf5Data>(data.train.source);
     Dataset raw = file->features(start + own.first, start + own.end);
     own_hash = hash_of_rows(raw, own.first);
     shard->held = reader.treated(std::move(raw));
   });
-  fit_training_rows(team, options, shard->held, data.schema, notify);
+  fit_training_rows(collective, options, shard->held, data.schema, notify);
   shard->read = [file, reader, start, schema = data.schema](Index first, Index end) mutable {
     Dataset rows = reader.treated(file->features(start + first, start + end));
     schema.fill(rows);
@@ -75,7 +75,7 @@ void load_shard(Team& team, const DataOptions& options, Share own, Data& data,
   };
   data.train.shard = std::move(shard);
 
-  const std::vector<std::uint64_t> parts = all_gather_objects(team, own_hash);
+  const std::vector<std::uint64_t> parts = all_gather_objects(collective, own_hash);
   Hash hash(std::accumulate(parts.begin(), parts.end(), std::uint64_t{0}));
   hash.add(data.fingerprints[0]).add(data.train.shape);
   for (const std::string& value : options.missing) hash.add(value);
@@ -83,13 +83,13 @@ void load_shard(Team& team, const DataOptions& options, Share own, Data& data,
 }
 
 /// All that can be compared, between ranks and with a checkpoint, is the problem's sizes.
-Data outline_of_own_data(Team& team, const std::string& sizes) {
-  const std::vector<std::string> all = team.all_gather(sizes);
-  for (int rank = 1; rank < team.size(); ++rank) {
+Data outline_of_own_data(Collective& collective, const std::string& sizes) {
+  const std::vector<std::string> all = collective.all_gather(sizes);
+  for (int rank = 1; rank < collective.size(); ++rank) {
     if (all[rank] == all[0]) continue;
-    throw TeamError(Status::kBadInput,
-                    fmt::format("the ranks have different problems. Rank 0: {}. Rank {}: {}",
-                                all[0], rank, all[rank]));
+    throw CollectiveError(Status::kBadInput,
+                          fmt::format("the ranks have different problems. Rank 0: {}. Rank {}: {}",
+                                      all[0], rank, all[rank]));
   }
   Data data;
   data.own_data = sizes;
@@ -99,33 +99,34 @@ Data outline_of_own_data(Team& team, const std::string& sizes) {
 
 }  // namespace
 
-Data load_data(Team& team, const DataOptions& options,
-               const std::function<Share(Index rows)>& own_share, const Notify& notify) {
-  if (!options.needs.own_data.empty()) return outline_of_own_data(team, options.needs.own_data);
+Data load_data(Collective& collective, const DataOptions& options,
+               const std::function<IndexRange(Index rows)>& own_share, const Notify& notify) {
+  if (!options.needs.own_data.empty())
+    return outline_of_own_data(collective, options.needs.own_data);
   Data data;
   const auto fill_held_out = [&] {
     if (options.needs.time_series) return;
     for (Dataset* set : {&data.validation, &data.test}) data.schema.fill_missing(*set, notify);
   };
-  on_aggregator(team, [&] {
+  on_aggregator(collective, [&] {
     data = read_data(options, notify);
     for (Dataset* set : {&data.validation, &data.test}) store_compactly(*set);
     // With shards the means come later, and their last bits depend on the number of ranks.
     if (!options.sharded()) {
-      SoloTeam alone;
+      SingleRank alone;
       fit_training_rows(alone, options, data.train, data.schema, notify);
       fill_held_out();
     }
     data.fingerprints = {fingerprint(data.train), fingerprint(data.validation),
                          fingerprint(data.test)};
   });
-  share(team, data.schema);
-  bool once = share_set(team, data.train);
+  broadcast_object(collective, data.schema);
+  bool once = share_set(collective, data.train);
   if (options.sharded()) {
-    load_shard(team, options, own_share(data.train.rows), data, notify);
-    on_aggregator(team, fill_held_out);
+    load_shard(collective, options, own_share(data.train.rows), data, notify);
+    on_aggregator(collective, fill_held_out);
   }
-  for (Dataset* set : {&data.validation, &data.test}) once = share_set(team, *set) && once;
+  for (Dataset* set : {&data.validation, &data.test}) once = share_set(collective, *set) && once;
   if (!once) notify("the ranks of a node cannot share memory here, so each has a copy of the data");
   return data;
 }

@@ -7,22 +7,22 @@
 #include <cmath>
 #include <utility>
 
-#include "core/shape.h"
-#include "core/text.h"
-#include "data/categories.h"
-#include "data/column_kinds.h"
-#include "data/csv.h"
-#include "data/csv_records.h"
-#include "data/dates.h"
-#include "data/file_bytes.h"
-#include "data/idx.h"
-#include "data/image_folder.h"
-#include "data/image_records.h"
-#include "data/libsvm.h"
-#include "data/numpy.h"
-#include "data/resize.h"
+#include "base/shape.h"
+#include "base/text.h"
+#include "data/formats/csv.h"
+#include "data/formats/csv_records.h"
+#include "data/formats/file_bytes.h"
+#include "data/formats/idx.h"
+#include "data/formats/image_records.h"
+#include "data/formats/libsvm.h"
+#include "data/formats/numpy.h"
+#include "data/formats/signatures.h"
+#include "data/image/image_folder.h"
+#include "data/image/resize.h"
 #include "data/schema.h"
-#include "data/signatures.h"
+#include "data/table/categories.h"
+#include "data/table/column_kinds.h"
+#include "data/table/dates.h"
 #include "nestgrad/core/error.h"
 
 namespace nestgrad {
@@ -209,7 +209,8 @@ Dataset Reader::read_table(const std::string& text, const DataSource& source) {
 
   const Index all = table.data.rows;
   const bool some = !source.rows.empty() && source.rows[1] <= all;
-  const Share training = some ? Share{source.rows[0], source.rows[1]} : Share{0, all};
+  const IndexRange training =
+      some ? IndexRange{source.rows[0], source.rows[1]} : IndexRange{0, all};
   const bool only_numbers = options_.needs.time_series || !options_.images.table_shape.empty();
   columns_ = only_numbers ? columns : settle_kinds(table, columns, training, notify_);
   return encode(std::move(table), columns, columns_, notify_);

@@ -2,11 +2,11 @@
 
 #include <string>
 
-#include "data/csv_dialect.h"
 #include "data/data_options.h"
 #include "data/dataset.h"
+#include "data/formats/csv_dialect.h"
 #include "data/hdf5_data.h"
-#include "data/image.h"
+#include "data/image/image.h"
 
 namespace nestgrad {
 

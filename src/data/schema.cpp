@@ -3,27 +3,27 @@
 #include <algorithm>
 #include <cmath>
 
-#include "core/interruption.h"
-#include "core/text.h"
+#include "base/interruption.h"
+#include "base/text.h"
 
 namespace nestgrad {
 namespace {
 
 /// Bytes that are an image's, or that fill a wide table and span most of their range.
-bool looks_like_pixels(Team& team, const Dataset& own) {
+bool looks_like_pixels(Collective& collective, const Dataset& own) {
   double bright = 0;
-  on_every_rank(team, [&] {
+  on_every_rank(collective, [&] {
     if (std::ranges::any_of(own.bytes, [](std::uint8_t value) { return value >= 128; })) bright = 1;
   });
-  team.max(std::span(&bright, 1));
+  collective.max(std::span(&bright, 1));
   return bright > 0 && (own.shape.size() > 1 || own.width() >= 64);
 }
 
 /// Each column's mean of `term(value, column)`, over all ranks' values that are not missing. It
 /// counts those that are.
 template <class Term>
-std::vector<double> column_means(Team& team, const Dataset& own, std::vector<Index>& missing,
-                                 const Term& term) {
+std::vector<double> column_means(Collective& collective, const Dataset& own,
+                                 std::vector<Index>& missing, const Term& term) {
   const Index width = own.width();
   std::vector<double> sums(width), gaps(width + 1);
   gaps.back() = static_cast<double>(own.rows);  // Rides along, to count all ranks' rows.
@@ -40,10 +40,11 @@ std::vector<double> column_means(Team& team, const Dataset& own, std::vector<Ind
       }
     }
   };
-  on_every_rank(
-      team, [&] { own.bytes.empty() ? add_rows(own.numbers.data()) : add_rows(own.bytes.data()); });
-  team.sum(sums);
-  team.sum(gaps);
+  on_every_rank(collective, [&] {
+    own.bytes.empty() ? add_rows(own.numbers.data()) : add_rows(own.bytes.data());
+  });
+  collective.sum(sums);
+  collective.sum(gaps);
   missing.resize(width);
   for (Index column = 0; column < width; ++column) {
     sums[column] /= std::max(gaps.back() - gaps[column], 1.0);
@@ -62,12 +63,12 @@ void pool(std::vector<double>& values, std::size_t period) {
 
 }  // namespace
 
-void Schema::fit_scaling(Team& team, const Dataset& own, DataOptions::Scaling scaling) {
+void Schema::fit_scaling(Collective& collective, const Dataset& own, DataOptions::Scaling scaling) {
   using enum DataOptions::Scaling;
   if (scaling == kDetect)
-    scaling = !columns.has_levels() && looks_like_pixels(team, own) ? kPixels : kStandard;
+    scaling = !columns.has_levels() && looks_like_pixels(collective, own) ? kPixels : kStandard;
   std::vector<double> means =
-      column_means(team, own, missing, [](double value, Index) { return value; });
+      column_means(collective, own, missing, [](double value, Index) { return value; });
   const Index channels = own.shape.size() == 2 ? 1 : own.shape.back();
   if (scaling == kChannels) pool(means, channels);
   mean.assign(means.begin(), means.end());
@@ -75,9 +76,9 @@ void Schema::fit_scaling(Team& team, const Dataset& own, DataOptions::Scaling sc
   scale.assign(mean.size(), scaling == kPixels ? 1 / 255.0F : 1);
   if (scaling == kPixels || scaling == kNone) return;
 
-  std::vector<double> variances = column_means(team, own, missing, [&](double value, Index column) {
-    return (value - mean[column]) * (value - mean[column]);
-  });
+  std::vector<double> variances = column_means(
+      collective, own, missing,
+      [&](double value, Index column) { return (value - mean[column]) * (value - mean[column]); });
   // An image keeps its proportions, or its dark corners would shout.
   if (own.shape.size() > 1) pool(variances, scaling == kChannels ? channels : 1);
   std::transform(variances.begin(), variances.end(), scale.begin(), [](double variance) {

@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "core/snapshot.h"
+#include "checkpoint/snapshot.h"
 #include "data/data_options.h"
 #include "data/dataset.h"
 
@@ -24,7 +24,7 @@ struct Schema {
   std::vector<Index> missing = {};
 
   /// Collective, with each rank's `own` training rows.
-  void fit_scaling(Team& team, const Dataset& own, DataOptions::Scaling scaling);
+  void fit_scaling(Collective& collective, const Dataset& own, DataOptions::Scaling scaling);
   /// Nothing is shifted, so that zeros stay zeros; "standard" divides by each column's largest.
   void fit_sparse_scaling(const Dataset& train, DataOptions::Scaling scaling);
   /// Puts the mean in the place of each missing value, and returns their number.

@@ -6,16 +6,16 @@
 #include <string>
 #include <vector>
 
-#include "core/watchdog.h"
+#include "distributed/watchdog.h"
 #include "nestgrad/core/index.h"
 
 namespace nestgrad {
 
 /// The ranks that share a run. Rank 0 is the aggregator. Every rank must make the same collective
 /// calls in the same order.
-class Team {
+class Collective {
  public:
-  virtual ~Team() = default;
+  virtual ~Collective() = default;
 
   virtual int rank() const = 0;
   virtual int size() const = 0;
@@ -32,7 +32,7 @@ class Team {
   /// Every rank's message, in the order of the ranks.
   virtual std::vector<std::string> all_gather(const std::string& message) = 0;
   /// The ranks that give the same `group` as this one, in their order. It must not outlive this.
-  virtual std::unique_ptr<Team> split(int group) = 0;
+  virtual std::unique_ptr<Collective> split(int group) = 0;
 
   /// Whether the calls may come from any thread, one at a time.
   virtual bool allows_threads() const = 0;
@@ -41,7 +41,7 @@ class Team {
 };
 
 /// One process, with no MPI.
-class SoloTeam final : public Team {
+class SingleRank final : public Collective {
  public:
   int rank() const override { return 0; }
   int size() const override { return 1; }
@@ -53,7 +53,9 @@ class SoloTeam final : public Team {
     std::copy(part.begin(), part.end(), whole.begin());
   }
   std::vector<std::string> all_gather(const std::string& message) override { return {message}; }
-  std::unique_ptr<Team> split(int /*group*/) override { return std::make_unique<SoloTeam>(); }
+  std::unique_ptr<Collective> split(int /*group*/) override {
+    return std::make_unique<SingleRank>();
+  }
   bool allows_threads() const override { return true; }
   Watchdog& watchdog() override { return watchdog_; }
 
@@ -62,7 +64,7 @@ class SoloTeam final : public Team {
 };
 
 /// The half-open range of items that falls to one of several workers.
-struct Share {
+struct IndexRange {
   Index first = 0;
   Index end = 0;
 
@@ -71,7 +73,7 @@ struct Share {
 
 /// The items that fall to some of several workers, when `count` are split as evenly as whole chunks
 /// allow.
-inline Share share_of(Index count, Share some, Index workers, Index chunk = 1) {
+inline IndexRange range_of(Index count, IndexRange some, Index workers, Index chunk = 1) {
   const Index chunks = (count + chunk - 1) / chunk;
   const auto boundary = [&](Index k) { return std::min(count, chunks * k / workers * chunk); };
   return {boundary(some.first), boundary(some.end)};

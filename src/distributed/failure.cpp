@@ -1,4 +1,4 @@
-#include "core/failure.h"
+#include "distributed/failure.h"
 
 #include <fmt/core.h>
 
@@ -6,10 +6,10 @@
 #include <cstdio>
 #include <optional>
 
-#include "core/seat.h"
-#include "core/share.h"
-#include "core/signals.h"
-#include "core/ticker.h"
+#include "base/periodic_timer.h"
+#include "base/signals.h"
+#include "distributed/rank_placement.h"
+#include "distributed/serialization.h"
 
 namespace nestgrad {
 namespace {
@@ -26,28 +26,28 @@ struct ErrorReport {
 };
 
 /// Collective: whether any rank is busy. It also spreads a signal that only some have received.
-bool any_busy(Team& team, bool busy) {
+bool any_busy(Collective& collective, bool busy) {
   std::array<double, 2> counts{busy ? 1.0 : 0.0, StopSignals::received() ? 1.0 : 0.0};
-  team.sum(counts);
+  collective.sum(counts);
   if (counts[1] > 0) StopSignals::relay();
   return counts[0] > 0;
 }
 
-void work_apart(Team& team, bool has_work, const std::function<void()>& work) {
+void work_apart(Collective& collective, bool has_work, const std::function<void()>& work) {
   std::exception_ptr failure;
   try {
     // A thread answers the waiting ranks meanwhile, so that they can tell slow from dead.
-    std::optional<Ticker> signs_of_life;
-    if (has_work && team.size() > 1 && team.allows_threads()) {
-      signs_of_life.emplace(0.1, [&team] { any_busy(team, true); });
+    std::optional<PeriodicTimer> signs_of_life;
+    if (has_work && collective.size() > 1 && collective.allows_threads()) {
+      signs_of_life.emplace(0.1, [&collective] { any_busy(collective, true); });
     }
     if (has_work) work();
   } catch (...) {
     failure = std::current_exception();
   }
-  while (any_busy(team, false)) {
+  while (any_busy(collective, false)) {
   }
-  fail_together(team, failure);
+  fail_together(collective, failure);
 }
 
 }  // namespace
@@ -70,9 +70,9 @@ void print_error(const std::string& message) {
   static_cast<void>(std::fprintf(stderr, "nestgrad: error: %s\n", message.c_str()));
 }
 
-void fail_together(Team& team, const std::exception_ptr& failure) {
+void fail_together(Collective& collective, const std::exception_ptr& failure) {
   double failures = failure ? 1 : 0;
-  team.sum(std::span(&failures, 1));
+  collective.sum(std::span(&failures, 1));
   if (failures == 0) return;
 
   std::string own;
@@ -80,21 +80,24 @@ void fail_together(Team& team, const std::exception_ptr& failure) {
     const Error error = to_error(failure);
     own = pack(ErrorReport{error.status(), error.what(), host_name()});
   }
-  const std::vector<std::string> messages = team.all_gather(own);
-  for (int rank = 0; rank < team.size(); ++rank) {
+  const std::vector<std::string> messages = collective.all_gather(own);
+  for (int rank = 0; rank < collective.size(); ++rank) {
     if (messages[rank].empty()) continue;
     const auto report = unpack<ErrorReport>(messages[rank]);
     // What all ranks find, or the aggregator finds in the input, has nothing to do with a host.
-    const bool local = failures < team.size() && (rank > 0 || report.status == Status::kFailed);
+    const bool local =
+        failures < collective.size() && (rank > 0 || report.status == Status::kFailed);
     const std::string place = local ? fmt::format("rank {} on {}: ", rank, report.host) : "";
-    throw TeamError(report.status, place + report.message);
+    throw CollectiveError(report.status, place + report.message);
   }
 }
 
-void on_every_rank(Team& team, const std::function<void()>& work) { work_apart(team, true, work); }
+void on_every_rank(Collective& collective, const std::function<void()>& work) {
+  work_apart(collective, true, work);
+}
 
-void on_aggregator(Team& team, const std::function<void()>& work) {
-  work_apart(team, team.is_aggregator(), work);
+void on_aggregator(Collective& collective, const std::function<void()>& work) {
+  work_apart(collective, collective.is_aggregator(), work);
 }
 
 }  // namespace nestgrad

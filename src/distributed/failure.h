@@ -3,7 +3,7 @@
 #include <exception>
 #include <functional>
 
-#include "core/team.h"
+#include "distributed/collective.h"
 #include "nestgrad/core/error.h"
 
 // A rank that throws on its own would leave the others waiting in their next collective call. So
@@ -12,7 +12,7 @@
 namespace nestgrad {
 
 /// An error that every rank of the team is throwing.
-class TeamError : public Error {
+class CollectiveError : public Error {
  public:
   using Error::Error;
 };
@@ -23,11 +23,11 @@ Error to_error(const std::exception_ptr& exception);
 void print_error(const std::string& message);
 
 /// Collective. If any rank brings a failure, every rank throws the lowest such rank's.
-void fail_together(Team& team, const std::exception_ptr& failure);
+void fail_together(Collective& collective, const std::exception_ptr& failure);
 
 /// Collective. `work` must not itself make collective calls. It may take any time without running
 /// into the watchdog, and hears of a signal to any rank.
-void on_every_rank(Team& team, const std::function<void()>& work);
-void on_aggregator(Team& team, const std::function<void()>& work);
+void on_every_rank(Collective& collective, const std::function<void()>& work);
+void on_aggregator(Collective& collective, const std::function<void()>& work);
 
 }  // namespace nestgrad

@@ -1,4 +1,4 @@
-#include "core/roll_call.h"
+#include "distributed/hung_rank_detector.h"
 
 #include <fmt/core.h>
 
@@ -7,8 +7,8 @@
 #include <random>
 #include <thread>
 
-#include "core/share.h"
-#include "core/stopwatch.h"
+#include "base/stopwatch.h"
+#include "distributed/serialization.h"
 
 namespace nestgrad {
 namespace {
@@ -18,25 +18,26 @@ constexpr const char* kClosed = "closed";
 
 }  // namespace
 
-RollCall::RollCall(Team& team, const Path& run_directory, std::vector<Seat> seats)
-    : rank_(team.rank()), seats_(std::move(seats)) {
+HungRankDetector::HungRankDetector(Collective& collective, const Path& run_directory,
+                                   std::vector<RankPlacement> placements)
+    : rank_(collective.rank()), placements_(std::move(placements)) {
   std::string job = fmt::format("{:08x}", std::random_device()());
-  share_values(team, job);
+  broadcast_values(collective, job);
   directory_ = run_directory / kName / job;
 }
 
-void RollCall::clear(const Path& run_directory) {
+void HungRankDetector::clear(const Path& run_directory) {
   std::error_code ignored;
   std::filesystem::remove_all(run_directory / kName, ignored);
 }
 
-void RollCall::answer() const {
+void HungRankDetector::answer() const {
   std::error_code ignored;
   std::filesystem::create_directories(directory_, ignored);
   std::ofstream(answer_of(rank_)).flush();
 }
 
-void RollCall::withdraw() const {
+void HungRankDetector::withdraw() const {
   std::error_code ignored;
   std::filesystem::remove(answer_of(rank_), ignored);
   for (const Path& place : {directory_, directory_.parent_path()}) {
@@ -44,10 +45,10 @@ void RollCall::withdraw() const {
   }
 }
 
-std::optional<std::string> RollCall::verdict(double seconds) const {
+std::optional<std::string> HungRankDetector::verdict(double seconds) const {
   std::vector<int> absent;
   bool speaks = true;
-  for (int rank = 0; rank < std::ssize(seats_); ++rank) {
+  for (int rank = 0; rank < std::ssize(placements_); ++rank) {
     if (!file_exists(answer_of(rank))) {
       absent.push_back(rank);
     } else if (rank < rank_) {
@@ -61,15 +62,15 @@ std::optional<std::string> RollCall::verdict(double seconds) const {
   }
 
   const std::string waited =
-      fmt::format("{} waited {:g} s (cluster.timeout)", ranks_text({rank_}, seats_), seconds);
+      fmt::format("{} waited {:g} s (cluster.timeout)", ranks_text({rank_}, placements_), seconds);
   if (!file_exists(answer_of(rank_))) {
     return waited + " for the others; one of them is dead, stopped or cut off";
   }
   if (absent.empty()) return waited + "; every rank is alive, so the network between them is down";
   return fmt::format("{} for {}: dead, stopped, cut off, or in a step that takes longer", waited,
-                     ranks_text(absent, seats_));
+                     ranks_text(absent, placements_));
 }
 
-void RollCall::close() const { std::ofstream(directory_ / kClosed).flush(); }
+void HungRankDetector::close() const { std::ofstream(directory_ / kClosed).flush(); }
 
 }  // namespace nestgrad

@@ -4,17 +4,18 @@
 #include <string>
 #include <vector>
 
-#include "core/files.h"
-#include "core/seat.h"
+#include "base/files.h"
+#include "distributed/rank_placement.h"
 
 namespace nestgrad {
 
 /// Finds out which ranks are missing when a collective call hangs. MPI cannot tell, so each rank
 /// that has waited long leaves a file in the run's directory. No call throws.
-class RollCall {
+class HungRankDetector {
  public:
   /// Collective.
-  RollCall(Team& team, const Path& run_directory, std::vector<Seat> seats);
+  HungRankDetector(Collective& collective, const Path& run_directory,
+                   std::vector<RankPlacement> placements);
 
   /// Removes what earlier jobs left.
   static void clear(const Path& run_directory);
@@ -32,7 +33,7 @@ class RollCall {
 
   Path directory_;
   int rank_;
-  std::vector<Seat> seats_;
+  std::vector<RankPlacement> placements_;
 };
 
 }  // namespace nestgrad

@@ -1,4 +1,4 @@
-#include "core/memory_file.h"
+#include "distributed/memory_file.h"
 
 #include <fcntl.h>
 #include <fmt/core.h>

@@ -1,12 +1,12 @@
-#include "core/pair_sum.h"
+#include "distributed/pair_sum.h"
 
 #include <sys/mman.h>
 
 #include <atomic>
 
-#include "core/memory_file.h"
-#include "core/seat.h"
-#include "core/wide.h"
+#include "distributed/memory_file.h"
+#include "distributed/rank_placement.h"
+#include "math/wide.h"
 
 namespace nestgrad {
 namespace {
@@ -16,7 +16,7 @@ constexpr std::size_t kTrayBytes = 1 << 17;
 
 }  // namespace
 
-PairSum::PairSum(Team& pair, std::function<void()> meet)
+PairSum::PairSum(Collective& pair, std::function<void()> meet)
     : rank_(pair.rank()), meet_(std::move(meet)) {
   const std::vector<std::string> hosts = pair.all_gather(host_name());
   if (hosts[0] != hosts[1]) return;

@@ -3,7 +3,7 @@
 #include <functional>
 #include <span>
 
-#include "core/team.h"
+#include "distributed/collective.h"
 
 namespace nestgrad {
 
@@ -15,7 +15,7 @@ class PairSum {
   static constexpr std::size_t kFewestBytes = 4096;
 
   /// Collective. `meet` must return only when both ranks have called it.
-  PairSum(Team& pair, std::function<void()> meet);
+  PairSum(Collective& pair, std::function<void()> meet);
   PairSum(const PairSum&) = delete;
   PairSum& operator=(const PairSum&) = delete;
   ~PairSum();

@@ -1,4 +1,4 @@
-#include "core/seat.h"
+#include "distributed/rank_placement.h"
 
 #include <fmt/core.h>
 #include <omp.h>
@@ -11,8 +11,8 @@
 #include <map>
 #include <set>
 
-#include "core/share.h"
-#include "core/text.h"
+#include "base/text.h"
+#include "distributed/serialization.h"
 
 namespace nestgrad {
 namespace {
@@ -27,10 +27,11 @@ std::vector<int> cores_of(pid_t process) {
   return cores;
 }
 
-Seat own_seat() {
-  Seat seat{host_name(), {}, cores_of(0), thread_cores()};
-  if (!(std::ifstream("/proc/sys/kernel/random/boot_id") >> seat.machine)) seat.machine = seat.host;
-  return seat;
+RankPlacement own_placement() {
+  RankPlacement placement{host_name(), {}, cores_of(0), thread_cores()};
+  if (!(std::ifstream("/proc/sys/kernel/random/boot_id") >> placement.machine))
+    placement.machine = placement.host;
+  return placement;
 }
 
 }  // namespace
@@ -62,7 +63,9 @@ Index count_launchers_cores() {
   return std::ssize(whole_cores);
 }
 
-std::vector<Seat> gather_seats(Team& team) { return all_gather_objects(team, own_seat()); }
+std::vector<RankPlacement> gather_placements(Collective& collective) {
+  return all_gather_objects(collective, own_placement());
+}
 
 std::string ranges_text(const std::vector<int>& numbers) {
   std::vector<std::string> ranges;
@@ -74,10 +77,11 @@ std::string ranges_text(const std::vector<int>& numbers) {
   return join(ranges);
 }
 
-std::string ranks_text(const std::vector<int>& ranks, const std::vector<Seat>& seats) {
+std::string ranks_text(const std::vector<int>& ranks,
+                       const std::vector<RankPlacement>& placements) {
   constexpr std::size_t kMostHosts = 4;
   std::map<std::string, std::vector<int>> by_host;
-  for (const int rank : ranks) by_host[seats[rank].host].push_back(rank);
+  for (const int rank : ranks) by_host[placements[rank].host].push_back(rank);
   std::vector<std::string> parts;
   for (const auto& [host, own] : by_host) {
     if (parts.size() == kMostHosts) {

@@ -3,12 +3,12 @@
 #include <string>
 #include <vector>
 
-#include "core/team.h"
+#include "distributed/collective.h"
 
 namespace nestgrad {
 
 /// Where a rank runs.
-struct Seat {
+struct RankPlacement {
   std::string host;
   /// The same for hosts that share a kernel, and so its cores, as containers do.
   std::string machine;
@@ -31,11 +31,11 @@ std::vector<int> thread_cores();
 Index count_launchers_cores();
 
 /// Collective: every rank's seat.
-std::vector<Seat> gather_seats(Team& team);
+std::vector<RankPlacement> gather_placements(Collective& collective);
 
 /// Ascending numbers, as in "0-3, 8".
 std::string ranges_text(const std::vector<int>& numbers);
 /// Ascending ranks, as in "ranks 0-3 on node1 and rank 8 on node2". A long list is cut short.
-std::string ranks_text(const std::vector<int>& ranks, const std::vector<Seat>& seats);
+std::string ranks_text(const std::vector<int>& ranks, const std::vector<RankPlacement>& placements);
 
 }  // namespace nestgrad

@@ -7,7 +7,7 @@
 #include <boost/serialization/vector.hpp>
 #include <sstream>
 
-#include "core/team.h"
+#include "distributed/collective.h"
 
 // Rare messages of variable length, through Boost.Serialization. Its archives are tied to one
 // build, so they never reach a file.
@@ -31,27 +31,27 @@ Object unpack(std::string message) {
 
 /// Gives every rank the aggregator's string or vector of numbers, with no copy on the way.
 template <class Container>
-void share_values(Team& team, Container& values) {
+void broadcast_values(Collective& collective, Container& values) {
   std::size_t count = values.size();
-  team.broadcast(std::as_writable_bytes(std::span(&count, 1)));
+  collective.broadcast(std::as_writable_bytes(std::span(&count, 1)));
   values.resize(count);
-  team.broadcast(std::as_writable_bytes(std::span(values)));
+  collective.broadcast(std::as_writable_bytes(std::span(values)));
 }
 
 /// Gives every rank the aggregator's object.
 template <class Object>
-void share(Team& team, Object& object) {
-  if (team.size() == 1) return;
-  std::string message = team.is_aggregator() ? pack(object) : std::string();
-  share_values(team, message);
-  if (!team.is_aggregator()) object = unpack<Object>(std::move(message));
+void broadcast_object(Collective& collective, Object& object) {
+  if (collective.size() == 1) return;
+  std::string message = collective.is_aggregator() ? pack(object) : std::string();
+  broadcast_values(collective, message);
+  if (!collective.is_aggregator()) object = unpack<Object>(std::move(message));
 }
 
 /// Every rank's object, in the order of the ranks.
 template <class Object>
-std::vector<Object> all_gather_objects(Team& team, const Object& own) {
+std::vector<Object> all_gather_objects(Collective& collective, const Object& own) {
   std::vector<Object> objects;
-  for (std::string& message : team.all_gather(pack(own))) {
+  for (std::string& message : collective.all_gather(pack(own))) {
     objects.push_back(unpack<Object>(std::move(message)));
   }
   return objects;

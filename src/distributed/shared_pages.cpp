@@ -1,4 +1,4 @@
-#include "core/pages.h"
+#include "distributed/shared_pages.h"
 
 #include <sys/mman.h>
 #include <unistd.h>
@@ -6,8 +6,8 @@
 #include <cstring>
 #include <new>
 
-#include "core/memory_file.h"
-#include "core/seat.h"
+#include "distributed/memory_file.h"
+#include "distributed/rank_placement.h"
 
 namespace nestgrad {
 namespace {
@@ -46,37 +46,37 @@ void free_pages(void* start, std::size_t bytes) {
   munmap(start, bytes);
 }
 
-bool share_page_bytes(Team& team, std::span<std::byte> bytes) {
-  if (bytes.size() < kFewestBytes || team.size() == 1) {
-    team.broadcast(bytes);
+bool share_page_bytes(Collective& collective, std::span<std::byte> bytes) {
+  if (bytes.size() < kFewestBytes || collective.size() == 1) {
+    collective.broadcast(bytes);
     return true;
   }
-  const std::vector<std::string> hosts = team.all_gather(host_name());
-  const std::string& host = hosts[team.rank()];
+  const std::vector<std::string> hosts = collective.all_gather(host_name());
+  const std::string& host = hosts[collective.rank()];
   const auto leader = std::ranges::find(hosts, host) - hosts.begin();
-  const bool leads = leader == team.rank();
+  const bool leads = leader == collective.rank();
 
   MemoryFile file;
-  const std::vector<std::string> offers = team.all_gather(
+  const std::vector<std::string> offers = collective.all_gather(
       leads && std::ranges::count(hosts, host) > 1 ? file.create(bytes.size()) : "");
   bool follows = false;
-  on_every_rank(team, [&] {
+  on_every_rank(collective, [&] {
     follows = !leads && file.accept(offers[leader]);
     if (follows) replace(bytes, file, 0);
   });
 
   // Piece by piece, so that no node ever holds two copies, and no wait is long.
   constexpr std::size_t kPiece = 1 << 24;
-  const std::unique_ptr<Team> receivers = team.split(follows ? 1 : 0);
+  const std::unique_ptr<Collective> receivers = collective.split(follows ? 1 : 0);
   for (std::size_t first = 0; first < bytes.size(); first += kPiece) {
     const auto piece = bytes.subspan(first, std::min(kPiece, bytes.size() - first));
     if (!follows) receivers->broadcast(piece);
-    on_every_rank(team, [&] {
-      if (!offers[team.rank()].empty()) absorb(piece, file, first);
+    on_every_rank(collective, [&] {
+      if (!offers[collective.rank()].empty()) absorb(piece, file, first);
     });
   }
   double own_copies = leads || follows ? 0 : 1;
-  team.sum(std::span(&own_copies, 1));
+  collective.sum(std::span(&own_copies, 1));
   return own_copies == 0;
 }
 

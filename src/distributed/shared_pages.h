@@ -4,7 +4,7 @@
 #include <span>
 #include <vector>
 
-#include "core/failure.h"
+#include "distributed/failure.h"
 
 // Large arrays of which the ranks of a node keep one copy.
 
@@ -34,16 +34,16 @@ template <class T>
 using Pages = std::vector<T, PageAllocator<T>>;
 
 /// `bytes` must start a `Pages`.
-bool share_page_bytes(Team& team, std::span<std::byte> bytes);
+bool share_page_bytes(Collective& collective, std::span<std::byte> bytes);
 
 /// Collective: gives every rank the aggregator's values, which must not change from then on.
 /// Returns false if the system kept some rank from mapping its node's copy, so that it has its own.
 template <class T>
-bool share_per_node(Team& team, Pages<T>& values) {
+bool share_per_node(Collective& collective, Pages<T>& values) {
   std::size_t count = values.size();
-  team.broadcast(std::as_writable_bytes(std::span(&count, 1)));
-  on_every_rank(team, [&] { values.resize(count); });
-  return share_page_bytes(team, std::as_writable_bytes(std::span(values)));
+  collective.broadcast(std::as_writable_bytes(std::span(&count, 1)));
+  on_every_rank(collective, [&] { values.resize(count); });
+  return share_page_bytes(collective, std::as_writable_bytes(std::span(values)));
 }
 
 }  // namespace nestgrad

@@ -1,4 +1,4 @@
-#include "core/watchdog.h"
+#include "distributed/watchdog.h"
 
 #include <fmt/core.h>
 
@@ -6,9 +6,9 @@
 #include <cstdlib>
 #include <utility>
 
-#include "core/failure.h"
-#include "core/roll_call.h"
-#include "core/ticker.h"
+#include "base/periodic_timer.h"
+#include "distributed/failure.h"
+#include "distributed/hung_rank_detector.h"
 
 namespace nestgrad {
 namespace {
@@ -17,22 +17,22 @@ namespace {
 class Backstop {
  public:
   explicit Backstop(double seconds)
-      : ticker_(seconds, [] {
+      : timer_(seconds, [] {
           print_error(
               "a rank is missing (cluster.timeout), and the run's directory does not answer");
           std::_Exit(static_cast<int>(Status::kFailed));
         }) {}
 
  private:
-  Ticker ticker_;
+  PeriodicTimer timer_;
 };
 
 /// What the watchdog's thread does.
 class Watch {
  public:
   Watch(const std::atomic<std::uint64_t>& changes, double timeout,
-        std::shared_ptr<const RollCall> roll_call)
-      : changes_(changes), timeout_(timeout), roll_call_(std::move(roll_call)) {}
+        std::shared_ptr<const HungRankDetector> detector)
+      : changes_(changes), timeout_(timeout), detector_(std::move(detector)) {}
 
   double pause() const { return std::clamp(timeout_ / 50, 0.01, 0.5); }
 
@@ -45,27 +45,27 @@ class Watch {
     if (waited_ >= timeout_) give_up();
 
     const bool long_wait = waited_ >= timeout_ / 2;
-    if (!roll_call_ || std::exchange(answered_, long_wait) == long_wait) return;
+    if (!detector_ || std::exchange(answered_, long_wait) == long_wait) return;
     const Backstop backstop(timeout_ + 5);
-    long_wait ? roll_call_->answer() : roll_call_->withdraw();
+    long_wait ? detector_->answer() : detector_->withdraw();
   }
 
  private:
   [[noreturn]] void give_up() const {
     const Backstop backstop(timeout_ + 5);
-    if (!roll_call_) {
+    if (!detector_) {
       print_error(fmt::format("a rank on {} waited {:g} s (cluster.timeout) for the others",
                               host_name(), timeout_));
-    } else if (const std::optional<std::string> verdict = roll_call_->verdict(timeout_)) {
+    } else if (const std::optional<std::string> verdict = detector_->verdict(timeout_)) {
       print_error(*verdict);
-      roll_call_->close();
+      detector_->close();
     }
     std::_Exit(static_cast<int>(Status::kFailed));
   }
 
   const std::atomic<std::uint64_t>& changes_;
   double timeout_;
-  std::shared_ptr<const RollCall> roll_call_;
+  std::shared_ptr<const HungRankDetector> detector_;
   Stopwatch since_tick_;
   std::uint64_t seen_ = 0;
   double waited_ = 0;
@@ -77,11 +77,11 @@ class Watch {
 Watchdog::Watchdog() = default;
 Watchdog::~Watchdog() = default;
 
-void Watchdog::arm(double timeout, std::shared_ptr<const RollCall> roll_call) {
-  ticker_.reset();
+void Watchdog::arm(double timeout, std::shared_ptr<const HungRankDetector> detector) {
+  timer_.reset();
   if (!(timeout > 0)) return;
-  const Watch watch(changes_, timeout, std::move(roll_call));
-  ticker_ = std::make_unique<Ticker>(watch.pause(), watch);
+  const Watch watch(changes_, timeout, std::move(detector));
+  timer_ = std::make_unique<PeriodicTimer>(watch.pause(), watch);
 }
 
 }  // namespace nestgrad

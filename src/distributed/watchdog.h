@@ -4,12 +4,12 @@
 #include <cstdint>
 #include <memory>
 
-#include "core/stopwatch.h"
+#include "base/stopwatch.h"
 
 namespace nestgrad {
 
-class RollCall;
-class Ticker;
+class HungRankDetector;
+class PeriodicTimer;
 
 /// Times a rank's waits for the others. Once armed, it ends the process, with a message and status
 /// 1, when one wait lasts too long: a collective call that hangs cannot be taken back.
@@ -36,7 +36,7 @@ class Watchdog {
   ~Watchdog();
 
   /// A timeout of 0 disarms it. With a roll call, the message names the missing ranks.
-  void arm(double timeout, std::shared_ptr<const RollCall> roll_call = {});
+  void arm(double timeout, std::shared_ptr<const HungRankDetector> detector = {});
   /// The seconds of all waits so far.
   double waited() const { return waited_; }
 
@@ -44,7 +44,7 @@ class Watchdog {
   double waited_ = 0;
   /// Odd during a wait.
   std::atomic<std::uint64_t> changes_ = 0;
-  std::unique_ptr<Ticker> ticker_;
+  std::unique_ptr<PeriodicTimer> timer_;
 };
 
 }  // namespace nestgrad

@@ -5,25 +5,25 @@
 
 #include <algorithm>
 
-#include "core/share.h"
-#include "core/text.h"
-#include "core/toml.h"
+#include "base/flush_denormals.h"
+#include "base/text.h"
+#include "config/toml.h"
 #include "data/diagnosis.h"
+#include "distributed/serialization.h"
 #include "job/configuration.h"
-#include "job/opening.h"
 #include "job/plan.h"
 #include "job/preparation.h"
+#include "job/resume_state.h"
 #include "report/console.h"
-#include "run/flush_denormals.h"
 
 namespace nestgrad {
 namespace {
 
 /// Collective. The seconds of all its steps, from the median of its first few.
-double seconds_of(const Phase& phase, Team& team, const RunOptions& run) {
+double seconds_of(const Phase& phase, Collective& collective, const RunOptions& run) {
   constexpr double kSampleSeconds = 0.15;
   [[maybe_unused]] const FlushDenormals flush;
-  Step s(team, run.cluster, run.key(phase.name));
+  StepContext s(collective, run.cluster, run.key(phase.name));
   phase.method->place(s);
   phase.method->start(s);
   std::vector<double> seconds;
@@ -38,21 +38,21 @@ double seconds_of(const Phase& phase, Team& team, const RunOptions& run) {
   return seconds.empty() ? 0 : seconds[(seconds.size() - 1) / 2] * phase.steps;
 }
 
-std::string time_text(Team& team, const Configuration& configuration, Plan& plan) {
+std::string time_text(Collective& collective, const Configuration& configuration, Plan& plan) {
   std::vector<Phase> phases;
-  on_every_rank(team, [&] { phases = plan.phases(); });
+  on_every_rank(collective, [&] { phases = plan.phases(); });
   std::string lines;
   double total = 0;
   for (const Phase& phase : phases) {
     if (phase.role == Phase::Role::kBaseline && !configuration.run.baselines) continue;
-    const double seconds = seconds_of(phase, team, configuration.run);
+    const double seconds = seconds_of(phase, collective, configuration.run);
     total += seconds;
     lines += fmt::format("  {:18}{:>14}  {}\n", phase.name, count_of(phase.steps, "step"),
                          clock_text(seconds));
   }
   const bool stops_early = configuration.run.early_stop;
   return fmt::format("Time: about {} on {}, without loading and scoring{}\n{}", clock_text(total),
-                     count_of(team.size(), "rank"),
+                     count_of(collective.size(), "rank"),
                      stops_early ? "; most runs level off, and end far sooner" : "", lines);
 }
 
@@ -90,8 +90,8 @@ std::string choices_text(const Configuration& draft, const Settings& resolved) {
   return text;
 }
 
-void check_own_problem(const Configuration& configuration, const Data& data,
-                       const std::function<void(const std::string&)>& print) {
+void check_user_problem(const Configuration& configuration, const Data& data,
+                        const std::function<void(const std::string&)>& print) {
   const DerivativeReport report =
       configuration.application->check_derivatives().value_or(DerivativeReport());
   print(fmt::format("{}: {}\n\n{}\n", configuration.problem, describe(data), report.text()));
@@ -104,27 +104,28 @@ void check_own_problem(const Configuration& configuration, const Data& data,
 
 }  // namespace
 
-void check_job(Team& team, const Request& request,
+void check_job(Collective& collective, const Request& request,
                const std::function<void(const std::string&)>& print) {
   Console console;
   const Notify notify = [&](const std::string& notice) {
-    if (team.is_aggregator()) console.say("note: " + notice);
+    if (collective.is_aggregator()) console.say("note: " + notice);
   };
   Settings settings;
-  on_aggregator(team, [&] { settings = checked_settings(request, notify); });
-  share(team, settings);
-  const Preparation prepared = prepare_in_memory(team, settings, request.host.problem, notify);
+  on_aggregator(collective, [&] { settings = checked_settings(request, notify); });
+  broadcast_object(collective, settings);
+  const Preparation prepared =
+      prepare_in_memory(collective, settings, request.hooks.problem, notify);
   const Data& data = prepared.data;
-  const Configuration configuration(prepared.settings, request.host.problem);
+  const Configuration configuration(prepared.settings, request.hooks.problem);
   std::optional<Plan> plan;
-  on_every_rank(team, [&] { plan.emplace(configuration, data, false); });
+  on_every_rank(collective, [&] { plan.emplace(configuration, data, false); });
   if (configuration.own != nullptr) {
-    on_aggregator(team, [&] { check_own_problem(configuration, data, print); });
-    const std::string time = time_text(team, configuration, *plan);
-    return on_aggregator(team, [&] { print(time); });
+    on_aggregator(collective, [&] { check_user_problem(configuration, data, print); });
+    const std::string time = time_text(collective, configuration, *plan);
+    return on_aggregator(collective, [&] { print(time); });
   }
-  const std::string time = time_text(team, configuration, *plan), memory = memory_text(data);
-  on_aggregator(team, [&] {
+  const std::string time = time_text(collective, configuration, *plan), memory = memory_text(data);
+  on_aggregator(collective, [&] {
     const Diagnosis diagnosis(data);
     std::string text = fmt::format(
         "{}: {}\n\n{}\n{}\n{}{}{}\n", configuration.problem, describe(data),

@@ -2,9 +2,9 @@
 
 #include <fmt/core.h>
 
-#include "core/text.h"
-#include "core/toml.h"
-#include "job/guidance.h"
+#include "base/text.h"
+#include "config/toml.h"
+#include "job/run_length.h"
 #include "nestgrad/core/error.h"
 
 namespace nestgrad {
@@ -72,7 +72,7 @@ void Configuration::choose(const Data& loaded, const Notify& notify) {
   const Index batch =
       Configuration(settings, own).options.resolved().find("solver.batch")->value.integer;
   settings.choose("run.epoch_steps", (loaded.train.rows + batch - 1) / batch);
-  choose_guidance(*this, loaded, notify);
+  choose_holdout_and_length(*this, loaded, notify);
 }
 
 Settings resumed_settings(Settings stored, const Settings& given) {

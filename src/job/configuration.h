@@ -2,9 +2,9 @@
 
 #include <memory>
 
-#include "applications/application.h"
 #include "data/data_options.h"
-#include "run/run_options.h"
+#include "loop/run_options.h"
+#include "problems/experiment.h"
 
 namespace nestgrad {
 

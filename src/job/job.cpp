@@ -6,28 +6,28 @@
 
 namespace nestgrad {
 
-Job::Job(Team& team, Request request)
-    : team_(team),
+Job::Job(Collective& collective, Request request)
+    : collective_(collective),
       request_(std::move(request)),
-      console_(request_.host.sink),
+      console_(request_.hooks.sink),
       directory_(directory_of(request_)),
-      prepared_(prepare(team, request_, directory_, console_, invocation_)) {
+      prepared_(prepare(collective, request_, directory_, console_, invocation_)) {
   if (!prepared_) {
     end_ = Status::kStopped;
     return;
   }
-  configuration_.emplace(prepared_->settings, request_.host.problem);
-  recorder_.emplace(request_.host, directory_, console_, *configuration_, *prepared_);
+  configuration_.emplace(prepared_->settings, request_.hooks.problem);
+  recorder_.emplace(request_.hooks, directory_, console_, *configuration_, *prepared_);
   bool extended = false;
-  on_every_rank(team, [&] {
-    plan_.emplace(*configuration_, prepared_->data, team.is_aggregator());
-    loop_.emplace(team, configuration_->run, plan_->phases(), *recorder_, invocation_);
+  on_every_rank(collective, [&] {
+    plan_.emplace(*configuration_, prepared_->data, collective.is_aggregator());
+    loop_.emplace(collective, configuration_->run, plan_->phases(), *recorder_, invocation_);
     const Snapshot checkpoint = std::exchange(prepared_->checkpoint, {});
     if (checkpoint.arrays().empty()) return;
     loop_->restore(checkpoint);
     extended = stored_settings(checkpoint).find("run.steps")->value.integer != loop_->length();
   });
-  on_aggregator(team, [&] { recorder_->begin(*loop_); });
+  on_aggregator(collective, [&] { recorder_->begin(*loop_); });
   if (!extended) return;
   attempt([&] {
     loop_->checkpoint_now();  // So that a kill does not undo the new length.
@@ -62,15 +62,15 @@ Status Job::finish() {
 
 void Job::attempt(const std::function<std::optional<Status>()>& work) {
   if (end_ == Status::kFinished || end_ == Status::kStopped) return;
-  if (end_) throw TeamError(*end_, failure_);
+  if (end_) throw CollectiveError(*end_, failure_);
   try {
     end_ = work();
-  } catch (const TeamError& error) {
+  } catch (const CollectiveError& error) {
     end_ = error.status();
-    failure_ = team_.is_aggregator() ? recorder_->fail(*loop_, error) : error.what();
-    throw TeamError(*end_, failure_);
+    failure_ = collective_.is_aggregator() ? recorder_->fail(*loop_, error) : error.what();
+    throw CollectiveError(*end_, failure_);
   }
-  if (end_ == Status::kStopped) on_aggregator(team_, [&] { recorder_->stop(*loop_); });
+  if (end_ == Status::kStopped) on_aggregator(collective_, [&] { recorder_->stop(*loop_); });
 }
 
 }  // namespace nestgrad

@@ -2,17 +2,18 @@
 
 #include <optional>
 
-#include "core/failure.h"
+#include "distributed/failure.h"
 #include "job/recorder.h"
 
 namespace nestgrad {
 
 /// All of `nestgrad run`. Its calls are collective, and only the aggregator reads, writes or
-/// prints. A failure that all ranks know of is a TeamError, which every later call throws again.
+/// prints. A failure that all ranks know of is a CollectiveError, which every later call throws
+/// again.
 class Job {
  public:
   /// Does the work before the first step.
-  Job(Team& team, Request request);
+  Job(Collective& collective, Request request);
 
   /// Takes up to so many of the solver's steps. Returns false once none is left, or it has stopped.
   bool advance(Index steps);
@@ -28,7 +29,7 @@ class Job {
   /// Runs `work` unless the job has ended, and records the end to which it leads, if any.
   void attempt(const std::function<std::optional<Status>()>& work);
 
-  Team& team_;
+  Collective& collective_;
   const Stopwatch invocation_;
   const Request request_;
   Console console_;

@@ -8,11 +8,11 @@ namespace nestgrad {
 
 /// The same problem with the same settings, on all rows but those that `data.holdout` sets aside.
 /// Its scores on them stand for the answer's, which can then be fitted on every row.
-struct Twin {
+struct HoldoutRun {
   /// Binds its application. `whole` must outlive it. Only a rank that `scores` may evaluate.
-  Twin(const Settings& settings, const Data& whole, Holdout::Source source, bool scores);
-  Twin(const Twin&) = delete;
-  Twin& operator=(const Twin&) = delete;
+  HoldoutRun(const Settings& settings, const Data& whole, Holdout::Source source, bool scores);
+  HoldoutRun(const HoldoutRun&) = delete;
+  HoldoutRun& operator=(const HoldoutRun&) = delete;
 
   Configuration configuration;
   Data data;
@@ -29,15 +29,15 @@ class Plan {
   Findings conclude();
 
  private:
-  void add_twin(std::vector<Phase>& phases);
-  std::function<Metrics()> joined(const Phase& own, const Phase& twin) const;
+  void add_holdout_phases(std::vector<Phase>& phases);
+  std::function<Metrics()> joined(const Phase& own, const Phase& holdout) const;
   std::string progress_metric() const;
-  std::string twin_note() const;
+  std::string holdout_note() const;
 
   const Configuration& configuration_;
   const Data& data_;
-  Judging judging_;
-  std::optional<Twin> twin_;
+  SelectionCriterion criterion_;
+  std::optional<HoldoutRun> holdout_;
 };
 
 }  // namespace nestgrad

@@ -1,8 +1,8 @@
 #include "job/predictor.h"
 
+#include "checkpoint/snapshot_file.h"
 #include "data/reader.h"
 #include "job/provenance.h"
-#include "storage/snapshot_file.h"
 
 namespace nestgrad {
 namespace {

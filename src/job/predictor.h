@@ -1,8 +1,8 @@
 #pragma once
 
-#include "applications/model_file.h"
-#include "core/files.h"
+#include "base/files.h"
 #include "data/data_options.h"
+#include "model/prediction/trained_model.h"
 
 namespace nestgrad {
 

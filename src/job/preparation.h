@@ -2,18 +2,18 @@
 
 #include <optional>
 
-#include "core/seat.h"
-#include "core/snapshot.h"
+#include "checkpoint/run_directory.h"
+#include "checkpoint/snapshot.h"
 #include "data/data.h"
+#include "distributed/rank_placement.h"
 #include "job/request.h"
 #include "report/console.h"
-#include "storage/run_directory.h"
 
 namespace nestgrad {
 
 /// All that a run starts from.
 struct Preparation {
-  std::vector<Seat> seats;
+  std::vector<RankPlacement> placements;
   /// With a value for every key.
   Settings settings;
   Data data;
@@ -26,11 +26,12 @@ struct Preparation {
 /// Collective: the work before the first step. It finds the checkpoint, arms the watchdog, loads
 /// the data, chooses the defaults and claims the directory. Returns nothing if it was asked to
 /// stop.
-std::optional<Preparation> prepare(Team& team, const Request& request, RunDirectory& directory,
-                                   Console& console, const Stopwatch& invocation);
+std::optional<Preparation> prepare(Collective& collective, const Request& request,
+                                   RunDirectory& directory, Console& console,
+                                   const Stopwatch& invocation);
 
 /// Collective: the same for a new run that has no directory. Fills in `settings` and `data` alone.
-Preparation prepare_in_memory(Team& team, const Settings& given, const ProblemInfo* own,
+Preparation prepare_in_memory(Collective& collective, const Settings& given, const ProblemInfo* own,
                               const Notify& notify);
 
 }  // namespace nestgrad

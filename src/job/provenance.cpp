@@ -5,10 +5,10 @@
 #include <algorithm>
 #include <array>
 
-#include "core/toml.h"
+#include "config/toml.h"
 #include "job/configuration.h"
 #include "nestgrad/core/error.h"
-#include "nn/kernels.h"
+#include "nn/cpu/kernels/elementwise.h"
 
 namespace nestgrad {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "core/snapshot.h"
+#include "checkpoint/snapshot.h"
 #include "data/data.h"
 
 namespace nestgrad {

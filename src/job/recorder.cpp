@@ -2,24 +2,24 @@
 
 #include <fmt/core.h>
 
-#include "core/text.h"
-#include "core/toml.h"
+#include "base/text.h"
+#include "checkpoint/snapshot_file.h"
+#include "config/toml.h"
 #include "job/provenance.h"
 #include "job/threads.h"
 #include "report/page.h"
 #include "report/summary.h"
-#include "storage/snapshot_file.h"
 
 namespace nestgrad {
 namespace {
 
-std::string stop_text(const Host& host, const std::string& position,
+std::string stop_text(const EmbeddingHooks& hooks, const std::string& position,
                       const RunDirectory& directory) {
-  if (!host.keeps_files) return fmt::format("Stopped at {}.\n", position);
+  if (!hooks.keeps_files) return fmt::format("Stopped at {}.\n", position);
   const std::string place = shell_word(directory.path().string());
   return fmt::format("Stopped with a checkpoint at {}. To go on: {}\n", position,
-                     host.command.empty() ? "resume from " + place
-                                          : host.command + " run --resume --out " + place);
+                     hooks.command.empty() ? "resume from " + place
+                                           : hooks.command + " run --resume --out " + place);
 }
 
 Outcome named(Outcome outcome, const Configuration& configuration, std::optional<Status> status) {
@@ -37,28 +37,28 @@ void Recorder::begin(const Loop& loop) {
   write_summary(outcome_of(loop, std::nullopt));
   if (!configuration_.run.progress) return;
   console_.say(configuration_.problem + ": " + describe(prepared_.data));
-  const std::string hint = idle_cores_hint(settings_, prepared_.seats);
-  if (!hint.empty() && !host_.command.empty()) console_.say("hint: " + hint);
+  const std::string hint = idle_cores_hint(settings_, prepared_.placements);
+  if (!hint.empty() && !hooks_.command.empty()) console_.say("hint: " + hint);
 }
 
 void Recorder::on_checkpoint(Snapshot snapshot) {
   snapshot.merge(provenance_);
   directory_.write_checkpoint(snapshot);
   saved_step_ = steps_done(snapshot);
-  if (host_.on_checkpoint) host_.on_checkpoint(saved_step_);
+  if (hooks_.on_checkpoint) hooks_.on_checkpoint(saved_step_);
 }
 
 bool Recorder::on_metrics(const History& history) {
   append_to_file(directory_ / RunDirectory::kMetrics, metrics_csv(history, history.rows() - 1));
   console_.set_headline(history.last_metrics());
-  return !host_.on_metrics || host_.on_metrics(history.last_step(), history.last_metrics());
+  return !hooks_.on_metrics || hooks_.on_metrics(history.last_step(), history.last_metrics());
 }
 
 /// From here on it is a run of that length, which its config.toml repeats exactly.
 void Recorder::on_length(Index steps) {
   settings_.set("run.steps", steps);
   settings_.set("run.early_stop", false);
-  provenance_ = provenance(settings_, prepared_.data, std::ssize(prepared_.seats));
+  provenance_ = provenance(settings_, prepared_.data, std::ssize(prepared_.placements));
   replace_file(directory_ / RunDirectory::kConfig, to_toml(settings_));
 }
 
@@ -91,7 +91,7 @@ void Recorder::finish(const Loop& loop, Plan& plan) {
     outcome.baselines.insert(outcome.baselines.end(), findings.baselines.begin(),
                              findings.baselines.end());
   }
-  save_exhibits(findings.exhibits, findings.result);
+  save_figures(findings.figures, findings.result);
   findings.result.merge(provenance_);
   write_snapshot(directory_ / RunDirectory::kResult, "result", findings.result);
   std::vector<std::string> names;
@@ -109,22 +109,22 @@ void Recorder::finish(const Loop& loop, Plan& plan) {
   console_.answer(fmt::format("\n{}\n{}{}", summary_text(outcome),
                               findings.remarks.empty() ? "" : findings.remarks + '\n',
                               time_text(outcome)));
-  if (host_.keeps_files)
+  if (hooks_.keeps_files)
     console_.answer(fmt::format("\nIn {}: {}\n", directory_.path().string(), join(names)));
 }
 
 void Recorder::stop(const Loop& loop) {
   const Outcome outcome = outcome_of(loop, Status::kStopped);
   write_summary(outcome);
-  console_.answer(time_text(outcome) + '\n' + stop_text(host_, outcome.position, directory_));
+  console_.answer(time_text(outcome) + '\n' + stop_text(hooks_, outcome.position, directory_));
 }
 
 std::string Recorder::fail(const Loop& loop, const Error& error) {
   std::string message = error.what();
   if (error.status() == Status::kDiverged) {
-    message += host_.command.empty() ? "; try smaller step sizes"
-                                     : "; try smaller step sizes, with another --out";
-    if (host_.keeps_files && file_exists(directory_ / RunDirectory::kCheckpoint)) {
+    message += hooks_.command.empty() ? "; try smaller step sizes"
+                                      : "; try smaller step sizes, with another --out";
+    if (hooks_.keeps_files && file_exists(directory_ / RunDirectory::kCheckpoint)) {
       message +=
           fmt::format(". The last sound checkpoint{} is kept in {}",
                       saved_step_ < 0 ? "" : fmt::format(", of the solver's step {},", saved_step_),
@@ -145,7 +145,7 @@ std::string Recorder::fail(const Loop& loop, const Error& error) {
 
 Outcome Recorder::outcome_of(const Loop& loop, std::optional<Status> status) const {
   Outcome outcome = named(loop.outcome(status == Status::kFinished), configuration_, status);
-  outcome.seats = prepared_.seats;
+  outcome.placements = prepared_.placements;
   return outcome;
 }
 
@@ -153,7 +153,7 @@ void Recorder::write_summary(const Outcome& outcome) const {
   replace_file(directory_ / RunDirectory::kSummary, summary_json(outcome));
 }
 
-void record_early_stop(const Host& host, const RunDirectory& directory, Console& console,
+void record_early_stop(const EmbeddingHooks& hooks, const RunDirectory& directory, Console& console,
                        const Configuration& configuration, int ranks, bool saved) {
   if (!saved)
     return console.answer(
@@ -161,7 +161,7 @@ void record_early_stop(const Host& host, const RunDirectory& directory, Console&
   Outcome outcome = named({}, configuration, Status::kStopped);
   outcome.ranks = ranks;
   replace_file(directory / RunDirectory::kSummary, summary_json(outcome));
-  console.answer(stop_text(host, "the start, while loading", directory));
+  console.answer(stop_text(hooks, "the start, while loading", directory));
 }
 
 }  // namespace nestgrad

@@ -1,11 +1,11 @@
 #pragma once
 
+#include "checkpoint/run_directory.h"
 #include "job/configuration.h"
 #include "job/plan.h"
 #include "job/preparation.h"
+#include "loop/loop.h"
 #include "report/console.h"
-#include "run/loop.h"
-#include "storage/run_directory.h"
 
 namespace nestgrad {
 
@@ -13,9 +13,9 @@ namespace nestgrad {
 class Recorder final : public Listener {
  public:
   /// All must outlive it.
-  Recorder(const Host& host, RunDirectory& directory, Console& console,
+  Recorder(const EmbeddingHooks& hooks, RunDirectory& directory, Console& console,
            const Configuration& configuration, const Preparation& prepared)
-      : host_(host),
+      : hooks_(hooks),
         directory_(directory),
         console_(console),
         configuration_(configuration),
@@ -39,7 +39,7 @@ class Recorder final : public Listener {
   Outcome outcome_of(const Loop& loop, std::optional<Status> status) const;
   void write_summary(const Outcome& outcome) const;
 
-  const Host& host_;
+  const EmbeddingHooks& hooks_;
   RunDirectory& directory_;
   Console& console_;
   const Configuration& configuration_;
@@ -53,7 +53,7 @@ class Recorder final : public Listener {
 
 /// In place of all that, for a run that was stopped while it loaded. `saved` says whether it wrote
 /// a checkpoint of its own.
-void record_early_stop(const Host& host, const RunDirectory& directory, Console& console,
+void record_early_stop(const EmbeddingHooks& hooks, const RunDirectory& directory, Console& console,
                        const Configuration& configuration, int ranks, bool saved);
 
 }  // namespace nestgrad

@@ -4,13 +4,13 @@
 
 #include <algorithm>
 
-#include "applications/application.h"
-#include "core/files.h"
-#include "core/text.h"
-#include "core/toml.h"
+#include "base/files.h"
+#include "base/text.h"
+#include "config/toml.h"
 #include "data/data_options.h"
-#include "data/file_bytes.h"
+#include "data/formats/file_bytes.h"
 #include "nestgrad/core/error.h"
+#include "problems/experiment.h"
 
 namespace nestgrad {
 namespace {
@@ -83,7 +83,7 @@ Settings for_solver(const Settings& settings, const std::string& name) {
 }
 
 Settings given_settings(const Request& request) {
-  const ProblemInfo* own = request.host.problem;
+  const ProblemInfo* own = request.hooks.problem;
   Settings settings;
   if (own != nullptr ? !request.subject.empty() : names_a_file(request.subject)) {
     const std::string& file = request.subject;
@@ -109,9 +109,9 @@ Settings given_settings(const Request& request) {
 
 std::string directory_of(const Request& request) {
   if (!request.out.empty()) return request.out;
-  const bool unnamed = request.subject.empty() && request.host.problem != nullptr;
+  const bool unnamed = request.subject.empty() && request.hooks.problem != nullptr;
   if (request.restart.empty())
-    return "runs" / (unnamed ? Path(request.host.problem->name) : Path(request.subject).stem());
+    return "runs" / (unnamed ? Path(request.hooks.problem->name) : Path(request.subject).stem());
   const Path parent = Path(request.restart).parent_path();
   return parent.empty() ? "." : parent;
 }

@@ -4,8 +4,8 @@
 #include <string>
 #include <vector>
 
-#include "core/metrics.h"
-#include "core/settings.h"
+#include "base/metrics.h"
+#include "config/settings.h"
 #include "report/console.h"
 
 namespace nestgrad {
@@ -13,7 +13,7 @@ namespace nestgrad {
 struct ProblemInfo;
 
 /// What a program that embeds a run adds to it. The functions are called on the aggregator.
-struct Host {
+struct EmbeddingHooks {
   /// A user's problem, in place of the built-in ones. It must outlive the job.
   const ProblemInfo* problem = nullptr;
   /// How a person starts it; empty if that is by a function's call.
@@ -35,7 +35,7 @@ struct Request {
   std::string out = {};
   bool resume = false;
   std::string restart = {};
-  Host host = {};
+  EmbeddingHooks hooks = {};
 };
 
 /// With the keys of the table `solvers.NAME` as those of `solver`, and no such table of any solver.

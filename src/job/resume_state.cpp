@@ -1,13 +1,13 @@
-#include "job/opening.h"
+#include "job/resume_state.h"
 
 #include <fmt/core.h>
 
-#include "core/text.h"
-#include "core/toml.h"
+#include "base/text.h"
+#include "checkpoint/snapshot_file.h"
+#include "config/toml.h"
 #include "job/configuration.h"
 #include "job/provenance.h"
-#include "run/loop.h"
-#include "storage/snapshot_file.h"
+#include "loop/loop.h"
 
 namespace nestgrad {
 namespace {
@@ -26,9 +26,9 @@ bool is_vacant(const RunDirectory& directory) {
 }
 
 /// Without keeping an earlier run's as the previous checkpoint.
-void write_settings_alone(const Opening& opening, Index ranks, RunDirectory& directory) {
+void write_settings_alone(const ResumeState& resume, Index ranks, RunDirectory& directory) {
   directory.discard();
-  directory.write_checkpoint(provenance(opening.given, ranks));
+  directory.write_checkpoint(provenance(resume.given, ranks));
 }
 
 void refuse_occupied(const RunDirectory& directory) {
@@ -88,7 +88,7 @@ std::optional<FoundCheckpoint> find_checkpoint(const Request& request, RunDirect
   if (file_exists(directory.path())) directory.claim();
   if (!request.resume) return {{request.restart, read_snapshot(request.restart, "checkpoint"), {}}};
   std::optional<FoundCheckpoint> found = directory.newest_checkpoint();
-  if (!found && request.subject.empty() && request.host.problem == nullptr &&
+  if (!found && request.subject.empty() && request.hooks.problem == nullptr &&
       request.overrides.find("problem.kind") == nullptr) {
     throw InputError(directory.path().string() +
                      " has no checkpoint, and no problem is named to start one");
@@ -100,10 +100,10 @@ std::optional<FoundCheckpoint> find_checkpoint(const Request& request, RunDirect
 Settings keys_to_check(Settings given, const Request& request, const Options& options,
                        const Notify& notify) {
   if (request.overrides.find("solver.kind") == nullptr) return given;
-  Settings in_file = given_settings({.subject = request.subject, .host = request.host});
+  Settings in_file = given_settings({.subject = request.subject, .hooks = request.hooks});
   const Setting* kind = in_file.find("solver.kind");
   if (kind == nullptr || kind->value == given.find("solver.kind")->value) return given;
-  const Configuration original(in_file, request.host.problem);
+  const Configuration original(in_file, request.hooks.problem);
   for (const auto& [key, setting] : in_file.entries()) {
     if (options.is_declared(key) || !original.options.is_declared(key)) continue;
     notify(fmt::format("{} is an option of {}, and goes unused", key, kind->value.text));
@@ -116,16 +116,17 @@ Settings keys_to_check(Settings given, const Request& request, const Options& op
 
 Settings checked_settings(const Request& request, const Notify& notify) {
   Settings given = given_settings(request);
-  const Configuration draft(given, request.host.problem);
+  const Configuration draft(given, request.hooks.problem);
   draft.options.refuse_unknown_keys(keys_to_check(given, request, draft.options, notify));
   return given;
 }
 
-Opening open_run(const Request& request, RunDirectory& directory, const Notify& notify) {
-  Opening opening{.directory_existed = file_exists(directory.path()),
-                  .given = given_settings(request),
-                  .found = find_checkpoint(request, directory)};
-  auto& [directory_existed, given, found, stored, settings] = opening;
+ResumeState find_resume_state(const Request& request, RunDirectory& directory,
+                              const Notify& notify) {
+  ResumeState resume{.directory_existed = file_exists(directory.path()),
+                     .given = given_settings(request),
+                     .found = find_checkpoint(request, directory)};
+  auto& [directory_existed, given, found, stored, settings] = resume;
   if (found && !found->damage.empty()) notify(found->damage + "; falling back to the one before");
   if (found && !has_begun(found->stored.content)) {
     // Nothing was done with its settings, so they serve only if no others are named.
@@ -135,11 +136,11 @@ Opening open_run(const Request& request, RunDirectory& directory, const Notify& 
   }
   // A key that is newer than the checkpoint takes its option's own default, and is not chosen.
   if (found)
-    stored = Configuration(stored_settings(found->stored.content), request.host.problem)
+    stored = Configuration(stored_settings(found->stored.content), request.hooks.problem)
                  .options.resolved();
   settings = found ? resumed_settings(stored, given) : given;
 
-  const Configuration draft(settings, request.host.problem);
+  const Configuration draft(settings, request.hooks.problem);
   if (found) {
     refuse_changed_method(stored, draft.options.resolved(), found->path);
     if (draft.run.steps < steps_done(found->stored.content)) {
@@ -150,32 +151,32 @@ Opening open_run(const Request& request, RunDirectory& directory, const Notify& 
   }
   given = keys_to_check(given, request, draft.options, notify);
   draft.options.refuse_unknown_keys(given);
-  return opening;
+  return resume;
 }
 
-void claim_directory(const Request& request, const Opening& opening, const Snapshot& provenance,
+void claim_directory(const Request& request, const ResumeState& resume, const Snapshot& provenance,
                      RunDirectory& directory, const Notify& notify) {
-  const std::optional<FoundCheckpoint>& found = opening.found;
+  const std::optional<FoundCheckpoint>& found = resume.found;
   // A directory that was there is locked since the checkpoint was sought.
-  const bool watched = request.resume && opening.directory_existed;
+  const bool watched = request.resume && resume.directory_existed;
   directory.claim();
   if (!found && !watched) refuse_occupied(directory);  // Another job may have been here meanwhile.
   if (!found || !request.resume) refuse_other_run(directory, provenance);
   if (!found && holds_settings_alone(directory)) {
-    write_settings_alone(opening, provenance.scalar<Index>("run/ranks"), directory);
+    write_settings_alone(resume, provenance.scalar<Index>("run/ranks"), directory);
   }
   if (!found) return;
   if (!request.subject.empty())
-    mention_kept_keys(Configuration(opening.given, request.host.problem), opening.stored, notify);
+    mention_kept_keys(Configuration(resume.given, request.hooks.problem), resume.stored, notify);
   notify(fmt::format("resuming from {}, at step {}", found->path.string(),
                      with_commas(steps_done(found->stored.content))));
 }
 
-bool save_opening(const Opening& opening, int ranks, RunDirectory& directory) {
-  if (opening.found) return false;
+bool save_settings_alone(const ResumeState& resume, int ranks, RunDirectory& directory) {
+  if (resume.found) return false;
   directory.claim();
   if (!is_vacant(directory)) return false;
-  write_settings_alone(opening, ranks, directory);
+  write_settings_alone(resume, ranks, directory);
   return true;
 }
 

@@ -1,9 +1,9 @@
-#include "job/guidance.h"
+#include "job/run_length.h"
 
 #include <algorithm>
 
-#include "applications/training.h"
 #include "job/plan.h"
+#include "model/training.h"
 #include "nestgrad/core/error.h"
 
 namespace nestgrad {
@@ -17,9 +17,10 @@ bool has_timed_schedule(const Settings& resolved) {
 }
 
 /// Why no twin could train and be scored with these settings; empty if one can.
-std::string obstacle_to_twin(const Settings& settings, const Data& data, Holdout::Source source) {
+std::string obstacle_to_holdout(const Settings& settings, const Data& data,
+                                Holdout::Source source) {
   try {
-    const Twin twin(settings, data, source, false);
+    const HoldoutRun holdout(settings, data, source, false);
     return {};
   } catch (const InputError& error) {
     return error.what();
@@ -29,17 +30,18 @@ std::string obstacle_to_twin(const Settings& settings, const Data& data, Holdout
 /// Returns whether there is a twin.
 bool choose_holdout(Configuration& draft, const Data& data, bool stops_early,
                     const Notify& notify) {
-  const Judging judging = draft.application->judging();
-  if (judging.source == Holdout::Source::kNothing) return false;
+  const SelectionCriterion criterion = draft.application->criterion();
+  if (criterion.source == Holdout::Source::kNothing) return false;
   const bool given = draft.options.has("data.holdout");
 
-  const bool guided = !judging.validation_figure.empty() || !(judging.calibrates || stops_early);
-  draft.settings.choose("data.holdout", judging.has_fair_rows(data) && guided
+  const bool guided =
+      !criterion.validation_figure.empty() || !(criterion.calibrates || stops_early);
+  draft.settings.choose("data.holdout", criterion.has_fair_rows(data) && guided
                                             ? 0
-                                            : rounded(Holdout{judging.source}.usual_share(data)));
+                                            : rounded(Holdout{criterion.source}.usual_share(data)));
   if (draft.settings.find("data.holdout")->value.real == 0) return false;
 
-  const std::string obstacle = obstacle_to_twin(draft.settings, data, judging.source);
+  const std::string obstacle = obstacle_to_holdout(draft.settings, data, criterion.source);
   if (obstacle.empty()) return true;
   if (given) draft.options.refuse("data.holdout", obstacle);
   notify("no rows are held out: " + obstacle);
@@ -49,20 +51,21 @@ bool choose_holdout(Configuration& draft, const Data& data, bool stops_early,
 
 }  // namespace
 
-void choose_guidance(Configuration& draft, const Data& data, const Notify& notify) {
-  const Judging judging = draft.application->judging();
+void choose_holdout_and_length(Configuration& draft, const Data& data, const Notify& notify) {
+  const SelectionCriterion criterion = draft.application->criterion();
   const bool given = draft.options.has("run.early_stop");
   const bool wanted = given ? draft.run.early_stop
-                            : judging.most_steps > 0 && !draft.options.has("run.steps") &&
+                            : criterion.most_steps > 0 && !draft.options.has("run.steps") &&
                                   !has_timed_schedule(draft.options.resolved());
-  const bool has_twin = choose_holdout(draft, data, wanted, notify);
-  const bool possible = judging.most_steps > 0 &&
-                        (has_twin || data.test_is_held_out || !judging.validation_figure.empty());
+  const bool has_holdout = choose_holdout(draft, data, wanted, notify);
+  const bool possible = criterion.most_steps > 0 && (has_holdout || data.test_is_held_out ||
+                                                     !criterion.validation_figure.empty());
   if (given && wanted && !possible) {
     draft.options.refuse("run.early_stop", "no held-out rows show this run's progress");
   }
   draft.settings.choose("run.early_stop", wanted && possible);
-  draft.settings.choose("run.steps", wanted && possible ? judging.most_steps : judging.usual_steps);
+  draft.settings.choose("run.steps",
+                        wanted && possible ? criterion.most_steps : criterion.usual_steps);
 }
 
 }  // namespace nestgrad

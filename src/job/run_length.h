@@ -7,6 +7,6 @@ namespace nestgrad {
 /// Sets `data.holdout`, `run.early_stop` and `run.steps`, where they are still "auto". The draft's
 /// application must be bound, and have made its own choices. Throws an InputError if a value that
 /// was given cannot work.
-void choose_guidance(Configuration& draft, const Data& data, const Notify& notify);
+void choose_holdout_and_length(Configuration& draft, const Data& data, const Notify& notify);
 
 }  // namespace nestgrad

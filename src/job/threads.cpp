@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
-#include "core/text.h"
-#include "nn/models.h"
+#include "base/text.h"
+#include "nn/builtin_models.h"
 
 namespace nestgrad {
 namespace {
@@ -16,23 +16,25 @@ bool is_convolutional(const Settings& settings) {
 }
 
 /// A rank's cores, divided among the ranks that are confined to them.
-Index cores_for(const Seat& seat, const std::vector<Seat>& seats) {
-  const Index sharing = std::ranges::count_if(seats, [&](const Seat& other) {
-    return other.machine == seat.machine &&
-           std::ranges::includes(seat.thread_cores, other.thread_cores);
+Index cores_for(const RankPlacement& placement, const std::vector<RankPlacement>& placements) {
+  const Index sharing = std::ranges::count_if(placements, [&](const RankPlacement& other) {
+    return other.machine == placement.machine &&
+           std::ranges::includes(placement.thread_cores, other.thread_cores);
   });
-  return std::max<Index>(1, std::ssize(seat.thread_cores) / sharing);
+  return std::max<Index>(1, std::ssize(placement.thread_cores) / sharing);
 }
 
 }  // namespace
 
-void fit_threads(Configuration& draft, const std::vector<Seat>& seats, const Notify& notify) {
+void fit_threads(Configuration& draft, const std::vector<RankPlacement>& placements,
+                 const Notify& notify) {
   const Index wanted = draft.run.threads;
   if (wanted == 1) return;
   Index threads = 1;
   if (is_convolutional(Configuration(draft.settings, draft.own).options.resolved())) {
     threads = wanted;
-    for (const Seat& seat : seats) threads = std::min(threads, cores_for(seat, seats));
+    for (const RankPlacement& placement : placements)
+      threads = std::min(threads, cores_for(placement, placements));
     if (threads == wanted) return;
     notify(fmt::format(
         "run.threads = {0}, but a rank has {1} to itself, so each uses {2}; `mpirun --map-by "
@@ -46,8 +48,9 @@ void fit_threads(Configuration& draft, const std::vector<Seat>& seats, const Not
   draft.settings.set("run.threads", threads);
 }
 
-std::string idle_cores_hint(const Settings& resolved, const std::vector<Seat>& seats) {
-  if (seats.size() > 1) return {};
+std::string idle_cores_hint(const Settings& resolved,
+                            const std::vector<RankPlacement>& placements) {
+  if (placements.size() > 1) return {};
   const Index cores = count_launchers_cores();
   const Index used = resolved.find("run.threads")->value.integer;
   if (cores <= used) return {};
@@ -55,7 +58,7 @@ std::string idle_cores_hint(const Settings& resolved, const std::vector<Seat>& s
   if (!is_convolutional(resolved)) {
     return start + fmt::format("`mpirun -np {}` uses all, which pays if a step is long", cores);
   }
-  const bool bound = std::ssize(seats[0].thread_cores) < cores;
+  const bool bound = std::ssize(placements[0].thread_cores) < cores;
   return start + fmt::format("`mpirun -np {0}` uses all, as does `--set run.threads={0}`{1}", cores,
                              bound ? " without mpirun" : "");
 }

@@ -1,4 +1,4 @@
-#include "run/history.h"
+#include "loop/history.h"
 
 #include <algorithm>
 #include <cmath>

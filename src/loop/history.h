@@ -4,8 +4,8 @@
 #include <string>
 #include <vector>
 
-#include "core/metrics.h"
-#include "core/snapshot.h"
+#include "base/metrics.h"
+#include "checkpoint/snapshot.h"
 
 namespace nestgrad {
 

@@ -1,13 +1,13 @@
-#include "run/loop.h"
+#include "loop/loop.h"
 
 #include <fmt/core.h>
 
-#include "core/failure.h"
-#include "core/interruption.h"
-#include "core/share.h"
-#include "core/signals.h"
-#include "core/text.h"
-#include "run/flush_denormals.h"
+#include "base/flush_denormals.h"
+#include "base/interruption.h"
+#include "base/signals.h"
+#include "base/text.h"
+#include "distributed/failure.h"
+#include "distributed/serialization.h"
 
 namespace nestgrad {
 namespace {
@@ -16,21 +16,21 @@ constexpr Index kToTheEnd = std::numeric_limits<Index>::max();
 
 }  // namespace
 
-State Loop::Stage::counters() {
-  State list;
-  list("step", s.t), list("samples", s.tally.samples), list("oracle_calls", s.tally.oracle_calls);
-  list("diverged", diverged), list("reductions", s.tally.reductions),
-      list("bytes_reduced", s.tally.bytes_reduced);
+StateList Loop::Stage::counters() {
+  StateList list;
+  list("step", s.t), list("samples", s.counts.samples), list("oracle_calls", s.counts.oracle_calls);
+  list("diverged", diverged), list("reductions", s.counts.reductions),
+      list("bytes_reduced", s.counts.bytes_reduced);
   return list;
 }
 
-Loop::Loop(Team& team, const RunOptions& options, std::vector<Phase> phases, Listener& listener,
-           Stopwatch invocation)
-    : team_(team), options_(options), listener_(listener), invocation_(invocation) {
+Loop::Loop(Collective& collective, const RunOptions& options, std::vector<Phase> phases,
+           Listener& listener, Stopwatch invocation)
+    : collective_(collective), options_(options), listener_(listener), invocation_(invocation) {
   for (Phase& phase : phases) {
     if (phase.role == Phase::Role::kBaseline && !options.baselines) continue;
-    Step step(team, options.cluster,
-              options.key(phase.streams.empty() ? phase.name : phase.streams));
+    StepContext step(collective, options.cluster,
+                     options.key(phase.streams.empty() ? phase.name : phase.streams));
     step.script = phase.script;
     phase.method->place(step);
     if (phase.role == Phase::Role::kMain) main_ = stages_.size();
@@ -58,9 +58,9 @@ void Loop::restore(const Snapshot& checkpoint) {
       throw InputError(fmt::format("run.steps = {}, but the checkpoint is already at step {}",
                                    stage.phase.steps, stage.s.t));
     }
-    if (!stage.finished() && !(stage.is_main() && companion() != nullptr)) break;
+    if (!stage.finished() && !(stage.is_main() && holdout_stage() != nullptr)) break;
   }
-  State timing;
+  StateList timing;
   speed_.state(timing);
   timing.load("timing", checkpoint);
   earlier_seconds_ = checkpoint.scalar<double>("timing/seconds");
@@ -70,13 +70,13 @@ Snapshot Loop::snapshot() {
   Snapshot snapshot;
   for (Stage& stage : stages_) {
     if (!stage.started) break;
-    stage.variables.gather_owned(team_, stage.phase.name, snapshot);
-    if (!team_.is_aggregator()) continue;
+    stage.variables.gather_owned(collective_, stage.phase.name, snapshot);
+    if (!collective_.is_aggregator()) continue;
     stage.variables.save(stage.phase.name, snapshot);
     stage.counters().save(stage.phase.name, snapshot);
   }
   history_.save(snapshot);
-  State timing;
+  StateList timing;
   speed_.state(timing);
   timing.save("timing", snapshot);
   snapshot.put_scalar("timing/seconds", seconds());
@@ -95,7 +95,7 @@ Status Loop::run(double slice) {
     if (!completed) break;
   }
   time_.processor = static_cast<double>(std::clock() - processor_start_) / CLOCKS_PER_SEC;
-  times_ = all_gather_objects(team_, time_);
+  times_ = all_gather_objects(collective_, time_);
   return completed ? Status::kFinished : Status::kStopped;
 }
 
@@ -104,7 +104,7 @@ bool Loop::advance_to(Index step) {
   for (Stage& stage : std::span(stages_).first(main_ + 1)) {
     if (run_stage(stage, stage.is_main() ? step : kToTheEnd)) continue;
     checkpoint(stage);
-    times_ = all_gather_objects(team_, time_);
+    times_ = all_gather_objects(collective_, time_);
     return false;
   }
   conclude(stages_[main_]);
@@ -114,16 +114,16 @@ bool Loop::advance_to(Index step) {
 template <class Work>
 double Loop::timed_steps(const Work& work) {
   const Stopwatch watch;
-  const double waited_before = team_.watchdog().waited();
+  const double waited_before = collective_.watchdog().waited();
   work();
-  const double seconds = watch.seconds(), waited = team_.watchdog().waited() - waited_before;
+  const double seconds = watch.seconds(), waited = collective_.watchdog().waited() - waited_before;
   time_.compute += seconds - waited;
   time_.waiting += waited;
   return seconds;
 }
 
 bool Loop::out_of_time() const {
-  return team_.is_aggregator() && options_.time_limit > 0 &&
+  return collective_.is_aggregator() && options_.time_limit > 0 &&
          invocation_.seconds() >= options_.time_limit;
 }
 
@@ -132,8 +132,8 @@ bool Loop::evaluate(const std::function<void()>& work) {
   const Interruptible on_request(
       [&] { return StopSignals::received() || (took_a_step_ && out_of_time()); });
   try {
-    on_aggregator(team_, work);
-  } catch (const TeamError& error) {
+    on_aggregator(collective_, work);
+  } catch (const CollectiveError& error) {
     if (error.status() != Status::kStopped) throw;
     return false;
   }
@@ -144,11 +144,11 @@ bool Loop::evaluate(const std::function<void()>& work) {
 bool Loop::run_stage(Stage& stage, Index until) {
   try {
     return take_steps(stage, until);
-  } catch (const TeamError& error) {
+  } catch (const CollectiveError& error) {
     if (error.status() != Status::kDiverged || stage.is_main()) throw;
     if (stage.phase.role != Phase::Role::kBaseline) {
-      throw TeamError(error.status(),
-                      fmt::format("the phase {} {}", stage.phase.name, error.what()));
+      throw CollectiveError(error.status(),
+                            fmt::format("the phase {} {}", stage.phase.name, error.what()));
     }
   }
   stage.s.forget_failure();
@@ -158,7 +158,7 @@ bool Loop::run_stage(Stage& stage, Index until) {
 }
 
 bool Loop::take_steps(Stage& stage, Index until) {
-  Step& s = stage.s;
+  StepContext& s = stage.s;
   if (!stage.started) {
     timed_steps([&] { stage.phase.method->start(s); });
     stage.started = unsaved_ = true;
@@ -167,7 +167,7 @@ bool Loop::take_steps(Stage& stage, Index until) {
   while (true) {
     if (stage.is_main() && s.t > recorded_step_ &&
         (stage.finished() || s.t % options_.metrics_every == 0)) {
-      if (companion() != nullptr && !run_stage(*companion(), s.t)) return false;
+      if (holdout_stage() != nullptr && !run_stage(*holdout_stage(), s.t)) return false;
       if (!record_metrics(stage)) return false;
     }
     if (s.t == until) return true;
@@ -175,7 +175,7 @@ bool Loop::take_steps(Stage& stage, Index until) {
 
     const Requests requests = take_step(stage);
     if (requests.stop && !stages_.back().finished()) return false;
-    const bool due = &stage != companion() && options_.checkpoint_steps > 0 &&
+    const bool due = &stage != holdout_stage() && options_.checkpoint_steps > 0 &&
                      s.t % options_.checkpoint_steps == 0;
     if ((due || requests.checkpoint) && !stage.finished()) checkpoint(stage);
   }
@@ -184,30 +184,30 @@ bool Loop::take_steps(Stage& stage, Index until) {
 }
 
 Requests Loop::take_step(Stage& stage) {
-  Step& s = stage.s;
+  StepContext& s = stage.s;
   s.requests = {
       .stop = StopSignals::received() || out_of_time() || invocation_.seconds() >= slice_end_,
-      .checkpoint = team_.is_aggregator() && options_.checkpoint_seconds > 0 &&
+      .checkpoint = collective_.is_aggregator() && options_.checkpoint_seconds > 0 &&
                     since_checkpoint_.seconds() >= options_.checkpoint_seconds};
   const double seconds = timed_steps([&] { stage.phase.method->step(s); });
   if (stage.is_main()) speed_.add_step(seconds);
   ++s.t;
   unsaved_ = took_a_step_ = true;
-  if (team_.is_aggregator() && &stage != companion()) listener_.on_step(stage.phase, s.t);
+  if (collective_.is_aggregator() && &stage != holdout_stage()) listener_.on_step(stage.phase, s.t);
   return s.requests;
 }
 
 bool Loop::record_metrics(Stage& stage) {
   const Timed timed(time_.evaluation);
-  Step measuring = stage.s;  // A copy, since this is no part of the method's work.
+  StepContext measuring = stage.s;  // A copy, since this is no part of the method's work.
   const Metrics convergence = stage.phase.method->measure(measuring);
   measuring.raise_failures();
-  if (companion() != nullptr) companion()->s.raise_failures();
+  if (holdout_stage() != nullptr) holdout_stage()->s.raise_failures();
   bool ends = false;
   const bool recorded = evaluate([&] {
     Metrics metrics = stage.phase.evaluate ? stage.phase.evaluate() : Metrics();
     metrics.insert(metrics.end(), convergence.begin(), convergence.end());
-    history_.add(stage.s.t, seconds(), tally().samples, metrics);
+    history_.add(stage.s.t, seconds(), counts().samples, metrics);
     const std::optional<Plateau>& plateau = stage.phase.plateau;
     ends = !listener_.on_metrics(history_) ||
            (plateau && (stage.finished() || plateau->is_reached(history_)));
@@ -215,14 +215,14 @@ bool Loop::record_metrics(Stage& stage) {
   if (!recorded) return false;
   recorded_step_ = stage.s.t;
   unsaved_ = true;
-  team_.broadcast(std::as_writable_bytes(std::span(&ends, 1)));
-  if (ends) on_every_rank(team_, [&] { end_main_at(stage.s.t); });
+  collective_.broadcast(std::as_writable_bytes(std::span(&ends, 1)));
+  if (ends) on_every_rank(collective_, [&] { end_main_at(stage.s.t); });
   return true;
 }
 
-Loop::Stage* Loop::companion() {
+Loop::Stage* Loop::holdout_stage() {
   const std::size_t next = main_ + 1;
-  const bool found = next < stages_.size() && stages_[next].phase.role == Phase::Role::kCompanion;
+  const bool found = next < stages_.size() && stages_[next].phase.role == Phase::Role::kHoldout;
   return found ? &stages_[next] : nullptr;
 }
 
@@ -232,7 +232,7 @@ void Loop::end_main_at(Index step) {
     if (stage.is_main() || stage.phase.follows_main) stage.phase.steps -= spared;
   }
   stages_[main_].phase.plateau.reset();
-  if (team_.is_aggregator()) listener_.on_length(step);
+  if (collective_.is_aggregator()) listener_.on_length(step);
 }
 
 /// Leaves the phase's answer on every rank, for the phases that follow.
@@ -240,8 +240,8 @@ void Loop::conclude(Stage& stage) {
   stage.s.raise_failures();
   if (stage.s.mirrored()) return;
   Snapshot variables;
-  if (team_.is_aggregator()) stage.variables.save(stage.phase.name, variables);
-  share(team_, variables);
+  if (collective_.is_aggregator()) stage.variables.save(stage.phase.name, variables);
+  broadcast_object(collective_, variables);
   stage.variables.load(stage.phase.name, variables);
 }
 
@@ -250,21 +250,23 @@ void Loop::checkpoint(Stage& stage) {
   const Timed timed(time_.checkpoints);
   const auto verify = [&](Stage& own) {
     own.s.raise_failures();
-    if (own.s.mirrored() && team_.size() > 1) compare_replicas(own);
+    if (own.s.mirrored() && collective_.size() > 1) compare_replicas(own);
   };
   verify(stage);
-  if (stage.is_main() && companion() != nullptr && companion()->started) verify(*companion());
+  if (stage.is_main() && holdout_stage() != nullptr && holdout_stage()->started)
+    verify(*holdout_stage());
   Snapshot content = snapshot();
-  on_aggregator(team_, [&] { listener_.on_checkpoint(std::move(content)); });
+  on_aggregator(collective_, [&] { listener_.on_checkpoint(std::move(content)); });
   since_checkpoint_ = {};
   unsaved_ = false;
 }
 
 void Loop::compare_replicas(const Stage& stage) {
-  const std::vector<std::string> hashes = team_.all_gather(std::to_string(stage.variables.hash()));
-  for (int rank = 1; rank < team_.size(); ++rank) {
+  const std::vector<std::string> hashes =
+      collective_.all_gather(std::to_string(stage.variables.hash()));
+  for (int rank = 1; rank < collective_.size(); ++rank) {
     if (hashes[rank] == hashes[0]) continue;
-    throw TeamError(
+    throw CollectiveError(
         Status::kFailed,
         fmt::format(
             "at step {}, rank {}'s copy of the state differs from rank 0's. {}", stage.s.t, rank,
@@ -273,14 +275,14 @@ void Loop::compare_replicas(const Stage& stage) {
   }
 }
 
-Tally Loop::tally() const {
-  Tally total;
+WorkCounts Loop::counts() const {
+  WorkCounts total;
   for (const Stage& stage : stages_) {
-    if (!stage.phase.tallied) continue;
-    total.samples += stage.s.tally.samples;
-    total.oracle_calls += stage.s.tally.oracle_calls;
-    total.reductions += stage.s.tally.reductions;
-    total.bytes_reduced += stage.s.tally.bytes_reduced;
+    if (!stage.phase.counted) continue;
+    total.samples += stage.s.counts.samples;
+    total.oracle_calls += stage.s.counts.oracle_calls;
+    total.reductions += stage.s.counts.reductions;
+    total.bytes_reduced += stage.s.counts.bytes_reduced;
     if (stage.is_main()) break;
   }
   return total;
@@ -288,11 +290,11 @@ Tally Loop::tally() const {
 
 Outcome Loop::outcome(bool finished) const {
   Outcome outcome;
-  outcome.ranks = team_.size();
+  outcome.ranks = collective_.size();
   outcome.metrics = history_.last_metrics();
   for (const Stage& stage : stages_) {
     if (stage.is_main()) outcome.steps = stage.s.t;
-    if (stage.started && stage.phase.role != Phase::Role::kCompanion) {
+    if (stage.started && stage.phase.role != Phase::Role::kHoldout) {
       outcome.position =
           fmt::format("step {} of {}{}{}", with_commas(stage.s.t),
                       stage.phase.plateau ? "at most " : "", with_commas(stage.phase.steps),
@@ -302,7 +304,7 @@ Outcome Loop::outcome(bool finished) const {
     if (stage.phase.role == Phase::Role::kBaseline) {
       outcome.baselines.push_back({stage.phase.name, stage.diverged != 0 ? Metrics{{"diverged", 1}}
                                                                          : stage.phase.evaluate()});
-    } else if (stage.phase.role == Phase::Role::kSequel) {
+    } else if (stage.phase.role == Phase::Role::kFollowUp) {
       const Metrics metrics = stage.phase.evaluate();
       for (Metric& earlier : outcome.metrics) {
         if (find_metric(metrics, earlier.name)) earlier.name.insert(0, "solver_");
@@ -313,7 +315,7 @@ Outcome Loop::outcome(bool finished) const {
   outcome.seconds = seconds();
   outcome.steps_per_second = speed_.mean();
   outcome.peak_steps_per_second = speed_.peak();
-  outcome.tally = tally();
+  outcome.counts = counts();
   outcome.times = times_;
   return outcome;
 }

@@ -3,11 +3,11 @@
 #include <ctime>
 #include <vector>
 
-#include "run/history.h"
-#include "run/outcome.h"
-#include "run/phase.h"
-#include "run/run_options.h"
-#include "run/speedometer.h"
+#include "loop/history.h"
+#include "loop/outcome.h"
+#include "loop/phase.h"
+#include "loop/run_options.h"
+#include "loop/throughput_meter.h"
 
 namespace nestgrad {
 
@@ -29,8 +29,8 @@ class Listener {
 class Loop {
  public:
   /// `invocation` measures the time limit.
-  Loop(Team& team, const RunOptions& options, std::vector<Phase> phases, Listener& listener,
-       Stopwatch invocation = {});
+  Loop(Collective& collective, const RunOptions& options, std::vector<Phase> phases,
+       Listener& listener, Stopwatch invocation = {});
   Loop(const Loop&) = delete;
   Loop& operator=(const Loop&) = delete;
 
@@ -44,8 +44,8 @@ class Loop {
   /// Returns false, with a checkpoint written, if it was asked to stop.
   bool advance_to(Index step);
 
-  /// Collective. Returns kFinished or kStopped, with a checkpoint written, or throws a TeamError.
-  /// It also stops after about `slice` seconds, and goes on if it is called again.
+  /// Collective. Returns kFinished or kStopped, with a checkpoint written, or throws a
+  /// CollectiveError. It also stops after about `slice` seconds, and goes on if it is called again.
   Status run(double slice = kUnbounded);
 
   Index steps_done() const { return stages_[main_].s.t; }
@@ -64,16 +64,16 @@ class Loop {
  private:
   struct Stage {
     Phase phase;
-    Step s;
+    StepContext s;
     /// The method's variables, which are the same on every rank in mirrored mode.
-    State variables = {};
+    StateList variables = {};
     bool started = false;
     /// 1 for a baseline that was given up.
     Index diverged = 0;
 
     bool is_main() const { return phase.role == Phase::Role::kMain; }
     bool finished() const { return started && s.t == phase.steps; }
-    State counters();
+    StateList counters();
   };
 
   /// Returns false if it was asked to stop.
@@ -87,17 +87,17 @@ class Loop {
   /// Returns false if it was asked to stop.
   bool record_metrics(Stage& stage);
   /// Null if there is none.
-  Stage* companion();
+  Stage* holdout_stage();
   void end_main_at(Index step);
   void conclude(Stage& stage);
   void checkpoint(Stage& stage);
   void compare_replicas(const Stage& stage);
   /// Collective; complete on the aggregator alone.
   Snapshot snapshot();
-  Tally tally() const;
+  WorkCounts counts() const;
   double seconds() const { return earlier_seconds_ + invocation_.seconds(); }
 
-  Team& team_;
+  Collective& collective_;
   const RunOptions options_;
   Listener& listener_;
   const Stopwatch invocation_;
@@ -106,7 +106,7 @@ class Loop {
 
   History history_;
   Index recorded_step_ = -1;
-  Speedometer speed_;
+  ThroughputMeter speed_;
   double earlier_seconds_ = 0;
   Stopwatch since_checkpoint_;
   double slice_end_ = kUnbounded;

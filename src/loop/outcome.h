@@ -4,11 +4,11 @@
 #include <string>
 #include <vector>
 
-#include "core/metrics.h"
-#include "core/seat.h"
+#include "base/metrics.h"
+#include "distributed/rank_placement.h"
+#include "loop/rank_time.h"
 #include "nestgrad/core/error.h"
-#include "run/rank_time.h"
-#include "solvers/step.h"
+#include "solvers/step/step_context.h"
 
 namespace nestgrad {
 
@@ -33,13 +33,13 @@ struct Outcome {
   double steps_per_second = 0;
   double peak_steps_per_second = 0;
   /// Of the main phase and its preparation.
-  Tally tally;
+  WorkCounts counts;
   Metrics metrics;
   std::vector<Baseline> baselines;
   /// What a reader must know to judge the figures.
   std::vector<std::string> notes;
   /// Of each rank. The times are known once the steps have ended in good order.
-  std::vector<Seat> seats;
+  std::vector<RankPlacement> placements;
   std::vector<RankTime> times;
 };
 

@@ -5,7 +5,7 @@
 #include <optional>
 #include <string>
 
-#include "run/plateau.h"
+#include "loop/plateau.h"
 #include "solvers/method.h"
 
 namespace nestgrad {
@@ -18,9 +18,9 @@ struct Phase {
     /// The one phase whose steps are the run's steps.
     kMain,
     /// Stands right after the main phase, and catches up with it before each row of metrics.
-    kCompanion,
+    kHoldout,
     /// Its metrics are the answer's. Any of the main phase's that they replace get a prefix.
-    kSequel,
+    kFollowUp,
     kBaseline,
   };
 
@@ -36,10 +36,10 @@ struct Phase {
   /// Whether it loses as many steps as the main phase, if that ends early.
   bool follows_main = false;
   /// Whether its work counts as the solver's, if it comes first.
-  bool tallied = true;
+  bool counted = true;
   /// For the main phase: where it may end early.
   std::optional<Plateau> plateau = {};
-  Script script = {};
+  ScriptedRows script = {};
 
   Phase following_main() && {
     follows_main = true;

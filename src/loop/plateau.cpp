@@ -1,4 +1,4 @@
-#include "run/plateau.h"
+#include "loop/plateau.h"
 
 #include <algorithm>
 #include <cmath>

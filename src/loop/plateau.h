@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "run/history.h"
+#include "loop/history.h"
 
 namespace nestgrad {
 

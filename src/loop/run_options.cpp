@@ -1,4 +1,4 @@
-#include "run/run_options.h"
+#include "loop/run_options.h"
 
 namespace nestgrad {
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "solvers/step.h"
+#include "solvers/step/step_context.h"
 
 namespace nestgrad {
 

@@ -2,12 +2,12 @@
 
 #include <algorithm>
 
-#include "core/state.h"
+#include "checkpoint/state_list.h"
 
 namespace nestgrad {
 
 /// The speed of the steps alone, without evaluation or checkpoints.
-class Speedometer {
+class ThroughputMeter {
  public:
   void add_step(double seconds) {
     ++steps_;
@@ -25,7 +25,7 @@ class Speedometer {
   /// The rate of the fastest stretch of steps.
   double peak() const { return peak_ > 0 ? peak_ : mean(); }
 
-  void state(State& list) {
+  void state(StateList& list) {
     list("steps", steps_), list("step_seconds", seconds_), list("peak_steps_per_second", peak_);
   }
 

@@ -6,7 +6,7 @@
 #include <cmath>
 #include <numbers>
 
-#include "core/hash.h"
+#include "base/hash.h"
 
 namespace nestgrad {
 

@@ -1,4 +1,4 @@
-#include "core/schedule.h"
+#include "math/schedule.h"
 
 #include <algorithm>
 #include <cmath>

@@ -4,7 +4,7 @@
 #include <numeric>
 #include <span>
 
-#include "core/instructions.h"
+#include "base/instructions.h"
 #include "nestgrad/core/vector.h"
 
 // Eigen keeps to the instructions that every processor has. These loops take wider ones where they

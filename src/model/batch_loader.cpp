@@ -1,10 +1,10 @@
-#include "applications/feeder.h"
+#include "model/batch_loader.h"
 
 #include <fmt/core.h>
 
 #include <algorithm>
 
-#include "applications/gather.h"
+#include "model/gather.h"
 #include "nestgrad/core/error.h"
 #include "nn/packed_row.h"
 
@@ -16,7 +16,7 @@ void Augmentation::declare(Options& option) {
   option("augment.flip", flip, "Mirror half of the training images, left to right");
 }
 
-Feeder::Feeder(const Schema& schema, const Augmentation& augmentation, Index block_rows)
+BatchLoader::BatchLoader(const Schema& schema, const Augmentation& augmentation, Index block_rows)
     : schema_(schema),
       augmentation_(augmentation),
       shape_(Volume::of(schema.shape)),
@@ -38,7 +38,7 @@ Feeder::Feeder(const Schema& schema, const Augmentation& augmentation, Index blo
   }
 }
 
-ConstMatrix Feeder::inputs(const Dataset& data, const Sample& block) {
+ConstMatrix BatchLoader::inputs(const Dataset& data, const InputBatch& block) {
   const Rows rows = stored_rows(data, block.rows);
   if (data.sparse()) return pack(data.stored(), rows);
   const ConstMatrix plain = gather(data.stored(), rows);
@@ -58,14 +58,14 @@ ConstMatrix Feeder::inputs(const Dataset& data, const Sample& block) {
   return moved;
 }
 
-Rows Feeder::stored_rows(const Dataset& data, Rows rows) {
+Rows BatchLoader::stored_rows(const Dataset& data, Rows rows) {
   if (!data.selection) return rows;
   stored_rows_.clear();
   for (const Index row : rows) stored_rows_.push_back(data.stored_row(row));
   return stored_rows_;
 }
 
-ConstMatrix Feeder::gather(const Dataset& data, Rows rows) {
+ConstMatrix BatchLoader::gather(const Dataset& data, Rows rows) {
   const Matrix inputs = gathered_.corner(std::ssize(rows), shape_.size());
   if (&data == gathered_from_ && std::ranges::equal(rows, gathered_rows_)) return inputs;
   gathered_from_ = &data;
@@ -74,7 +74,7 @@ ConstMatrix Feeder::gather(const Dataset& data, Rows rows) {
   return inputs;
 }
 
-ConstMatrix Feeder::pack(const Dataset& data, Rows rows) {
+ConstMatrix BatchLoader::pack(const Dataset& data, Rows rows) {
   Index most = 0;
   for (const Index row : rows) most = std::max(most, data.starts[row + 1] - data.starts[row]);
   Matrix inputs{nullptr, std::ssize(rows), PackedRow<float>::length_for(most)};
@@ -92,7 +92,8 @@ ConstMatrix Feeder::pack(const Dataset& data, Rows rows) {
   return inputs;
 }
 
-void Feeder::move(const float* in, float* out, Index down, Index right, int orientation) const {
+void BatchLoader::move(const float* in, float* out, Index down, Index right,
+                       int orientation) const {
   const auto [height, width, channels] = shape_;
   const bool swapped = (orientation & 4) != 0 && height == width;
   const Index y_step = swapped ? channels : width * channels;

@@ -2,8 +2,8 @@
 
 #include <vector>
 
-#include "applications/sample.h"
 #include "data/schema.h"
+#include "model/input_batch.h"
 #include "nn/architecture.h"
 #include "nn/buffer.h"
 
@@ -18,13 +18,13 @@ struct Augmentation {
 };
 
 /// Turns stored rows into a network's inputs: it gathers, scales and augments them.
-class Feeder {
+class BatchLoader {
  public:
   /// The schema must outlive it. Throws an InputError if its rows cannot be augmented so.
-  Feeder(const Schema& schema, const Augmentation& augmentation, Index block_rows);
+  BatchLoader(const Schema& schema, const Augmentation& augmentation, Index block_rows);
 
   /// Valid until the next call.
-  ConstMatrix inputs(const Dataset& data, const Sample& block);
+  ConstMatrix inputs(const Dataset& data, const InputBatch& block);
 
  private:
   Rows stored_rows(const Dataset& data, Rows rows);

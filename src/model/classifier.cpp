@@ -1,4 +1,4 @@
-#include "applications/classifier.h"
+#include "model/classifier.h"
 
 #include <array>
 
@@ -8,22 +8,22 @@ namespace nestgrad {
 
 Classifier::Classifier(const ModelOptions& options, const Schema& schema, Index outputs,
                        const Augmentation& augmentation)
-    : FedNetwork(schema.columns.sparse ? make_sparse_linear(schema.shape[0], outputs)
-                                       : make_network(options, schema.shape, outputs),
-                 schema, augmentation) {}
+    : Model(schema.columns.sparse ? make_sparse_linear(schema.shape[0], outputs)
+                                  : make_network(options, schema.shape, outputs),
+            schema, augmentation) {}
 
-void Classifier::add_gradient(const Examples& examples, const Sample& sample, float weight,
+void Classifier::add_gradient(const Examples& examples, const InputBatch& sample, float weight,
                               const float* point, View<float> sum) {
   add_gradient(examples, sample, {&point, 1}, sum, [=](Index, Index, float) { return weight; });
 }
 
-void Classifier::add_curvature(const Examples& examples, const Sample& sample, float weight,
+void Classifier::add_curvature(const Examples& examples, const InputBatch& sample, float weight,
                                const float* point, const float* direction, View<float> sum) {
   add_curvature(examples, sample, std::array{point, direction}, sum,
                 [=](Index, Index, float) { return weight; });
 }
 
-double Classifier::loss(const Examples& examples, const Sample& sample, const float* point) {
+double Classifier::loss(const Examples& examples, const InputBatch& sample, const float* point) {
   double total = 0;
   add_gradient(examples, sample, {&point, 1}, empty_view<float>(), [&](Index, Index, float loss) {
     total += loss;

@@ -1,13 +1,13 @@
 #pragma once
 
-#include "applications/cross_entropy.h"
-#include "applications/fed_network.h"
-#include "nn/models.h"
+#include "model/cross_entropy.h"
+#include "model/model.h"
+#include "nn/builtin_models.h"
 
 namespace nestgrad {
 
 /// A network whose outputs are logits, with the cross-entropy loss.
-class Classifier : public FedNetwork {
+class Classifier : public Model {
  public:
   /// The schema must outlive it.
   Classifier(const ModelOptions& options, const Schema& schema, Index outputs,
@@ -16,16 +16,16 @@ class Classifier : public FedNetwork {
   Index feature_count() const { return network_->sizes().features; }
   /// The parameters of the last layer.
   Index head_size() const { return outputs() * (feature_count() + 1); }
-  bool has_curvature() const { return curved_ != nullptr; }
+  bool has_curvature() const { return second_order_ != nullptr; }
 
   /// Adds to `sum`, unless that is empty, the gradient of each row's loss at each point, times
   /// `weigh(point, position in rows, loss)`.
   template <class Weigh>
-  void add_gradient(const Examples& examples, const Sample& sample, Network::Points points,
+  void add_gradient(const Examples& examples, const InputBatch& sample, Network::Points points,
                     View<float> sum, const Weigh& weigh) {
     const Index most = network_->sizes().points, count = std::ssize(points);
-    sample.for_each_block(block_rows(), [&](const Sample& block, Index first) {
-      const ConstMatrix inputs = feeder_.inputs(*examples.data, block);
+    sample.for_each_block(block_rows(), [&](const InputBatch& block, Index first) {
+      const ConstMatrix inputs = loader_.inputs(*examples.data, block);
       for (Index done = 0; done < count; done += most) {
         const Network::Points pass = points.subspan(done, std::min(most, count - done));
         network_->forward(inputs, pass, block.normalization);
@@ -38,16 +38,16 @@ class Classifier : public FedNetwork {
       }
     });
   }
-  void add_gradient(const Examples& examples, const Sample& sample, float weight,
+  void add_gradient(const Examples& examples, const InputBatch& sample, float weight,
                     const float* point, View<float> sum);
 
   /// The same for Hessian-vector products at pairs of a point and a direction. `weigh` gets the
   /// pair's number and, in place of the loss, its slope along the direction. Needs `has_curvature`.
   template <class Weigh>
-  void add_curvature(const Examples& examples, const Sample& sample, Network::Points pairs,
+  void add_curvature(const Examples& examples, const InputBatch& sample, Network::Points pairs,
                      View<float> sum, const Weigh& weigh) {
-    sample.for_each_block(block_rows(), [&](const Sample& block, Index first) {
-      curved_->forward_along(feeder_.inputs(*examples.data, block), pairs);
+    sample.for_each_block(block_rows(), [&](const InputBatch& block, Index first) {
+      second_order_->forward_along(loader_.inputs(*examples.data, block), pairs);
       for (Index p = 0; p < std::ssize(pairs); p += 2) {
         const Matrix at = network_->outputs(p), along = network_->outputs(p + 1);
         loss_.to_probabilities(at, examples, block.rows);
@@ -56,18 +56,18 @@ class Classifier : public FedNetwork {
         loss_.to_loss_derivatives(at);
         loss_.scale_columns(along);
       }
-      if (sum.size() > 0) curved_->backward_along(sum.data());
+      if (sum.size() > 0) second_order_->backward_along(sum.data());
     });
   }
-  void add_curvature(const Examples& examples, const Sample& sample, float weight,
+  void add_curvature(const Examples& examples, const InputBatch& sample, float weight,
                      const float* point, const float* direction, View<float> sum);
 
   /// For labels that may be wrong. The loss is -log(sum over classes c of p_c l_c), where
   /// l = `likelihoods(label)` holds each class's chance of getting that label.
   template <class Likelihoods>
-  void add_noisy_gradient(const Examples& examples, const Sample& sample, float weight,
+  void add_noisy_gradient(const Examples& examples, const InputBatch& sample, float weight,
                           const float* point, View<float> sum, const Likelihoods& likelihoods) {
-    sample.for_each_block(block_rows(), [&](const Sample& block, Index /*first*/) {
+    sample.for_each_block(block_rows(), [&](const InputBatch& block, Index /*first*/) {
       forward(*examples.data, block, {&point, 1});
       const Matrix p = network_->outputs(0);
       loss_.to_probabilities(p, examples, block.rows);
@@ -83,9 +83,9 @@ class Classifier : public FedNetwork {
 
   /// For any other loss of a single output: `derivative(position in rows, output)`.
   template <class Derivative>
-  void add_custom_gradient(const Dataset& data, const Sample& sample, const float* point,
+  void add_custom_gradient(const Dataset& data, const InputBatch& sample, const float* point,
                            View<float> sum, const Derivative& derivative) {
-    sample.for_each_block(block_rows(), [&](const Sample& block, Index first) {
+    sample.for_each_block(block_rows(), [&](const InputBatch& block, Index first) {
       forward(data, block, {&point, 1});
       float* output = network_->outputs(0)[0];
       for (Index i = 0; i < block.size(); ++i) output[i] = derivative(first + i, output[i]);
@@ -94,7 +94,7 @@ class Classifier : public FedNetwork {
   }
 
   /// The sum of the rows' losses.
-  double loss(const Examples& examples, const Sample& sample, const float* point);
+  double loss(const Examples& examples, const InputBatch& sample, const float* point);
 
  private:
   template <class Weigh>
@@ -102,7 +102,7 @@ class Classifier : public FedNetwork {
     for (Index i = 0; i < count; ++i) loss_.per_row[i] = weigh(point, first + i, loss_.per_row[i]);
   }
 
-  CurvedNetwork* curved_ = dynamic_cast<CurvedNetwork*>(network_.get());
+  SecondOrderNetwork* second_order_ = dynamic_cast<SecondOrderNetwork*>(network_.get());
   CrossEntropy loss_{block_rows()};
 };
 

@@ -1,9 +1,9 @@
-#include "applications/cross_entropy.h"
+#include "model/cross_entropy.h"
 
 #include <algorithm>
 
 #include "nestgrad/core/vector.h"
-#include "nn/kernels.h"
+#include "nn/cpu/kernels/elementwise.h"
 
 namespace nestgrad {
 

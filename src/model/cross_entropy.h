@@ -3,8 +3,8 @@
 #include <cmath>
 #include <vector>
 
-#include "applications/sample.h"
 #include "data/dataset.h"
+#include "model/input_batch.h"
 #include "nn/matrix.h"
 
 namespace nestgrad {

@@ -1,4 +1,4 @@
-#include "applications/gather.h"
+#include "model/gather.h"
 
 #include <array>
 

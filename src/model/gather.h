@@ -2,7 +2,7 @@
 
 #include "data/dataset.h"
 #include "nestgrad/core/batch.h"
-#include "nn/kernels.h"
+#include "nn/cpu/kernels/elementwise.h"
 
 namespace nestgrad {
 

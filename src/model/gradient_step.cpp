@@ -1,6 +1,6 @@
-#include "applications/gradient_step.h"
+#include "model/gradient_step.h"
 
-#include "applications/models_at.h"
+#include "model/parameter_points.h"
 
 namespace nestgrad {
 
@@ -29,15 +29,15 @@ Index GradientStep::chunk(const Classifier& classifier) {
   return (kFewestRows + classifier.chunk() - 1) / classifier.chunk() * classifier.chunk();
 }
 
-void GradientStep::add_values(const Examples& examples, const Sample& sample,
+void GradientStep::add_values(const Examples& examples, const InputBatch& sample,
                               std::span<const Point<float>> points, View<float> sum) {
   add_weighted(sum, sample.size(), points, &Point<float>::x);
   const auto size = static_cast<float>(options_.size);
-  classifier_.add_gradient(examples, sample, ModelsAt(points, &Point<float>::x).points(), sum,
-                           [&](Index p, Index, float) { return -size * points[p].weight; });
+  classifier_.add_gradient(examples, sample, ParameterPoints(points, &Point<float>::x).points(),
+                           sum, [&](Index p, Index, float) { return -size * points[p].weight; });
 }
 
-void GradientStep::add_pullback(const Examples& examples, const Sample& sample,
+void GradientStep::add_pullback(const Examples& examples, const InputBatch& sample,
                                 const Point<float>& at, ConstView<float> u, View<float> sum) {
   sum += at.weight * sample.size() * u;
   const float length = options_.pullback == Pullback::kFirstOrder ? 0 : u.norm();

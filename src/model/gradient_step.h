@@ -1,6 +1,6 @@
 #pragma once
 
-#include "applications/classifier.h"
+#include "model/classifier.h"
 #include "nestgrad/core/batch.h"
 #include "nestgrad/problem/derivative_check.h"
 #include "nestgrad/problem/oracle.h"
@@ -28,9 +28,9 @@ class GradientStep {
   /// Rows that share one product with the Hessian, so that its cost is spread over them.
   static Index chunk(const Classifier& classifier);
 
-  void add_values(const Examples& examples, const Sample& sample,
+  void add_values(const Examples& examples, const InputBatch& sample,
                   std::span<const Point<float>> points, View<float> sum);
-  void add_pullback(const Examples& examples, const Sample& sample, const Point<float>& at,
+  void add_pullback(const Examples& examples, const InputBatch& sample, const Point<float>& at,
                     ConstView<float> u, View<float> sum);
 
  private:

@@ -4,7 +4,7 @@
 #include <span>
 #include <vector>
 
-#include "core/interruption.h"
+#include "base/interruption.h"
 #include "nestgrad/core/batch.h"
 #include "nn/network.h"
 
@@ -13,23 +13,23 @@ namespace nestgrad {
 using Rows = std::span<const Index>;
 
 /// Rows of a data set, and how a network is to see them.
-struct Sample {
+struct InputBatch {
   // NOLINTBEGIN(google-explicit-constructor)
   /// As they are.
-  Sample(Rows rows) : rows(rows) {}
-  Sample(const std::vector<Index>& rows) : rows(rows) {}
+  InputBatch(Rows rows) : rows(rows) {}
+  InputBatch(const std::vector<Index>& rows) : rows(rows) {}
   /// Augmented, alike at every point of a step and on any number of ranks.
-  Sample(const Batch& batch) : rows(batch.rows), noise(batch.key) {}
+  InputBatch(const Batch& batch) : rows(batch.rows), noise(batch.key) {}
   // NOLINTEND(google-explicit-constructor)
 
   Index size() const { return std::ssize(rows); }
-  Sample with_rows(Rows others) const {
-    Sample sample = *this;
+  InputBatch with_rows(Rows others) const {
+    InputBatch sample = *this;
     sample.rows = others;
     return sample;
   }
-  Sample with(const Normalization& other) const {
-    Sample sample = *this;
+  InputBatch with(const Normalization& other) const {
+    InputBatch sample = *this;
     sample.normalization = other;
     return sample;
   }

@@ -1,41 +1,40 @@
-#include "applications/fed_network.h"
+#include "model/model.h"
 
 namespace nestgrad {
 
-void FedNetwork::initialize(View<float> parameters, const RandomKey& key) const {
+void Model::initialize(View<float> parameters, const RandomKey& key) const {
   network_->initialize({parameters.data(), static_cast<std::size_t>(parameter_count())}, key);
 }
 
-FrozenModel FedNetwork::freeze(const ConstView<float>& point, const Dataset& data, Rows rows) {
+FrozenModel Model::freeze(const ConstView<float>& point, const Dataset& data, Rows rows) {
   FrozenModel model{{point.begin(), point.end()}, std::vector<float>(statistic_count())};
   if (model.statistics.empty()) return model;
   // A short last chunk would count as much as a whole one.
   const Index chunks = std::max<Index>(1, std::ssize(rows) / chunk());
   rows = rows.first(std::min(std::ssize(rows), chunks * chunk()));
-  Sample(rows)
+  InputBatch(rows)
       .with({.sums = model.statistics.data()})
-      .for_each_block(block_rows(), [&](const Sample& block, Index /*first*/) {
+      .for_each_block(block_rows(), [&](const InputBatch& block, Index /*first*/) {
         forward(data, block, std::array{point.data()});
       });
   for (float& sum : model.statistics) sum /= chunks;
   return model;
 }
 
-FrozenModel FedNetwork::freeze(const ConstView<float>& point, const Dataset& data,
-                               const Population& rows) {
+FrozenModel Model::freeze(const ConstView<float>& point, const Dataset& data,
+                          const Population& rows) {
   std::vector<Index> drawn(std::min(calibration_rows(), std::max(4 * data.rows, chunk())));
   rows.draw(RandomKey().child("calibration"), 0, drawn);
   return freeze(point, data, drawn);
 }
 
-Index FedNetwork::calibration_rows() const {
+Index Model::calibration_rows() const {
   return statistic_count() > 0 ? std::max<Index>(1024, chunk()) : 0;
 }
 
-std::vector<float> FedNetwork::apply(const Dataset& data, const Sample& sample,
-                                     const float* point) {
+std::vector<float> Model::apply(const Dataset& data, const InputBatch& sample, const float* point) {
   std::vector<float> values(sample.size() * outputs());
-  sample.for_each_block(block_rows(), [&](const Sample& block, Index first) {
+  sample.for_each_block(block_rows(), [&](const InputBatch& block, Index first) {
     forward(data, block, {&point, 1});
     const Matrix out = network_->outputs(0);
     for (Index i = 0; i < out.columns; ++i) {
@@ -45,7 +44,7 @@ std::vector<float> FedNetwork::apply(const Dataset& data, const Sample& sample,
   return values;
 }
 
-std::vector<float> FedNetwork::apply(const Dataset& data, Rows rows, const FrozenModel& model) {
+std::vector<float> Model::apply(const Dataset& data, Rows rows, const FrozenModel& model) {
   std::vector<Index> filled(rows.begin(), rows.end());
   while (network_->sizes().whole_blocks && filled.size() % block_rows() != 0) {
     filled.push_back(filled.back());
@@ -55,7 +54,7 @@ std::vector<float> FedNetwork::apply(const Dataset& data, Rows rows, const Froze
   return values;
 }
 
-std::vector<float> FedNetwork::apply(const Dataset& data, const FrozenModel& model) {
+std::vector<float> Model::apply(const Dataset& data, const FrozenModel& model) {
   return apply(data, row_numbers(data.rows), model);
 }
 

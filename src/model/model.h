@@ -3,7 +3,7 @@
 #include <memory>
 #include <vector>
 
-#include "applications/feeder.h"
+#include "model/batch_loader.h"
 #include "nestgrad/core/vector.h"
 
 namespace nestgrad {
@@ -13,16 +13,15 @@ struct FrozenModel {
   std::vector<float> parameters;
   std::vector<float> statistics = {};
 
-  Sample sees(Rows rows) const { return Sample(rows).with({.fixed = statistics.data()}); }
+  InputBatch sees(Rows rows) const { return InputBatch(rows).with({.fixed = statistics.data()}); }
 };
 
 /// A network on the rows of data sets.
-class FedNetwork {
+class Model {
  public:
   /// The schema must outlive it.
-  FedNetwork(std::unique_ptr<Network> network, const Schema& schema,
-             const Augmentation& augmentation)
-      : network_(std::move(network)), feeder_(schema, augmentation, block_rows()) {}
+  Model(std::unique_ptr<Network> network, const Schema& schema, const Augmentation& augmentation)
+      : network_(std::move(network)), loader_(schema, augmentation, block_rows()) {}
 
   Index parameter_count() const { return network_->sizes().parameters; }
   Index outputs() const { return network_->sizes().outputs; }
@@ -34,8 +33,8 @@ class FedNetwork {
   void initialize(View<float> parameters, const RandomKey& key) const;
 
   /// Takes a block through the network, at no more points than it takes in a pass.
-  void forward(const Dataset& data, const Sample& block, Network::Points points) {
-    network_->forward(feeder_.inputs(data, block), points, block.normalization);
+  void forward(const Dataset& data, const InputBatch& block, Network::Points points) {
+    network_->forward(loader_.inputs(data, block), points, block.normalization);
   }
   Network& network() { return *network_; }
 
@@ -48,13 +47,13 @@ class FedNetwork {
   Index calibration_rows() const;
 
   /// `outputs()` values for each row.
-  std::vector<float> apply(const Dataset& data, const Sample& sample, const float* point);
+  std::vector<float> apply(const Dataset& data, const InputBatch& sample, const float* point);
   std::vector<float> apply(const Dataset& data, Rows rows, const FrozenModel& model);
   std::vector<float> apply(const Dataset& data, const FrozenModel& model);
 
  protected:
   std::unique_ptr<Network> network_;
-  Feeder feeder_;
+  BatchLoader loader_;
 };
 
 }  // namespace nestgrad

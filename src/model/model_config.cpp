@@ -1,21 +1,21 @@
-#include "applications/learner.h"
+#include "model/model_config.h"
 
 #include <fmt/core.h>
 
 #include <algorithm>
 
-#include "applications/training.h"
-#include "data/file_bytes.h"
+#include "data/formats/file_bytes.h"
+#include "model/training.h"
 
 namespace nestgrad {
 
-Settings Learner::with_defaults(Settings own) {
+Settings ModelConfig::with_defaults(Settings own) {
   for (const char* key : {"augment.crop", "data.holdout", "run.metrics_every"})
     own.set(key, "auto");
   return own;
 }
 
-void Learner::declare(Options& option) {
+void ModelConfig::declare(Options& option) {
   model.declare(option);
   kind_is_auto_ = option.is_automatic("model.kind");
   if (kind_is_auto_) model.kind = for_images_;
@@ -24,17 +24,18 @@ void Learner::declare(Options& option) {
   augmentation.declare(option);
 }
 
-void Learner::settle_kind(const Schema& schema) {
+void ModelConfig::settle_kind(const Schema& schema) {
   if (kind_is_auto_ && schema.shape.size() == 1) model.kind = for_rows_;
 }
 
-DataNeeds Learner::needs(DataNeeds own) const {
+DataNeeds ModelConfig::needs(DataNeeds own) const {
   own.convolutional = model.convolutional();
   own.takes_sparse = (kind_is_auto_ ? for_rows_ : model.kind) == "linear" && !model.needs_body;
   return own;
 }
 
-Classifier Learner::classifier(const Schema& schema, Index outputs, const Notify& notify) const {
+Classifier ModelConfig::classifier(const Schema& schema, Index outputs,
+                                   const Notify& notify) const {
   constexpr Index kUsualSide = 32;
   const Volume image = Volume::of(schema.shape);
   if (model.convolutional()) {
@@ -53,8 +54,8 @@ Classifier Learner::classifier(const Schema& schema, Index outputs, const Notify
   return {model, schema, outputs, augmentation};
 }
 
-void Learner::choose(Settings& settings, const Schema& schema, Index step_rows,
-                     Index evaluation_rows) const {
+void ModelConfig::choose(Settings& settings, const Schema& schema, Index step_rows,
+                         Index evaluation_rows) const {
   settings.choose("model.kind", model.kind);
   // The models with batch norm are large enough to learn their images by heart.
   const bool large = body_of(model, schema.shape).statistic_count() > 0;

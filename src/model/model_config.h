@@ -1,15 +1,15 @@
 #pragma once
 
-#include "applications/classifier.h"
 #include "data/data.h"
+#include "model/classifier.h"
 
 namespace nestgrad {
 
 /// What every problem that trains a model asks about it: which model, and how its rows are varied.
-class Learner {
+class ModelConfig {
  public:
   /// What "auto" means for `model.kind`.
-  explicit Learner(std::string for_images = "linear", std::string for_rows = "linear")
+  explicit ModelConfig(std::string for_images = "linear", std::string for_rows = "linear")
       : for_images_(std::move(for_images)), for_rows_(std::move(for_rows)) {}
 
   /// A problem's defaults, with the keys that `choose` sets.

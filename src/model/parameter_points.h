@@ -3,16 +3,16 @@
 #include <array>
 #include <span>
 
-#include "core/wide.h"
+#include "math/wide.h"
 #include "nestgrad/problem/oracle.h"
 #include "nn/network.h"
 
 namespace nestgrad {
 
 /// The x or the y of each point, as the parameters of one pass through a network.
-class ModelsAt {
+class ParameterPoints {
  public:
-  ModelsAt(std::span<const Point<float>> points, ConstView<float> Point<float>::*variable)
+  ParameterPoints(std::span<const Point<float>> points, ConstView<float> Point<float>::*variable)
       : count_(points.size()) {
     for (std::size_t p = 0; p < count_; ++p) models_.at(p) = (points[p].*variable).data();
   }

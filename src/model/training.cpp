@@ -1,12 +1,12 @@
-#include "applications/training.h"
+#include "model/training.h"
 
 #include <fmt/core.h>
 
 #include <algorithm>
 
-#include "applications/gather.h"
-#include "applications/scores.h"
-#include "core/text.h"
+#include "base/text.h"
+#include "model/gather.h"
+#include "model/prediction/scores.h"
 #include "nestgrad/core/error.h"
 
 namespace nestgrad {
@@ -26,14 +26,14 @@ Objective cross_entropy_objective(Classifier& classifier, const Examples& exampl
               }};
 }
 
-double StableStep::operator()(Index batch, double weight_decay) {
+double StableStepSize::operator()(Index batch, double weight_decay) {
   if (!sharpness_by_batch_.contains(batch)) sharpness_by_batch_.emplace(batch, sharpness(batch));
   return 1 / (sharpness_by_batch_.at(batch) + weight_decay);
 }
 
 /// The Hessian of the rows' mean loss times a unit vector: exactly, or else by a difference.
-void StableStep::multiply(Rows rows, const Vector<float>& point, const Vector<float>& direction,
-                          Vector<float>& product) const {
+void StableStepSize::multiply(Rows rows, const Vector<float>& point, const Vector<float>& direction,
+                              Vector<float>& product) const {
   const float weight = 1.0F / std::ssize(rows);
   product.setZero();
   if (classifier_.has_curvature()) {
@@ -46,7 +46,7 @@ void StableStep::multiply(Rows rows, const Vector<float>& point, const Vector<fl
   }
 }
 
-double StableStep::sharpness(Index batch) const {
+double StableStepSize::sharpness(Index batch) const {
   constexpr Index kIterations = 8;
   const bool cheap = classifier_.has_curvature();
   const Index minibatches = cheap ? 4 : 1, largest_batch = cheap ? 512 : 64;

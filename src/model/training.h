@@ -2,8 +2,8 @@
 
 #include <map>
 
-#include "applications/classifier.h"
 #include "data/data.h"
+#include "model/classifier.h"
 #include "nestgrad/core/batch.h"
 #include "solvers/sgd.h"
 
@@ -17,11 +17,11 @@ Objective cross_entropy_objective(Classifier& classifier, const Examples& exampl
 
 /// The scale of a stable step of that training, whatever the data and the model: the inverse of the
 /// largest eigenvalue of a minibatch's Hessian at the start, averaged over a few minibatches.
-class StableStep {
+class StableStepSize {
  public:
   /// The first two must outlive it.
-  StableStep(Classifier& classifier, const Examples& examples, Population rows,
-             const RandomKey& key)
+  StableStepSize(Classifier& classifier, const Examples& examples, Population rows,
+                 const RandomKey& key)
       : classifier_(classifier), examples_(examples), rows_(std::move(rows)), key_(key) {}
 
   double operator()(Index batch, double weight_decay);

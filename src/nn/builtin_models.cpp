@@ -1,15 +1,15 @@
-#include "nn/models.h"
+#include "nn/builtin_models.h"
 
 #include <fmt/core.h>
 
 #include <algorithm>
 
-#include "core/seat.h"
-#include "core/shape.h"
+#include "base/shape.h"
+#include "distributed/rank_placement.h"
 #include "nestgrad/core/error.h"
+#include "nn/cpu/threaded.h"
 #include "nn/dense.h"
 #include "nn/layered.h"
-#include "nn/threaded.h"
 
 namespace nestgrad {
 namespace {

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "core/options.h"
+#include "config/options.h"
 #include "nn/architecture.h"
 #include "nn/network.h"
 

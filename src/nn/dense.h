@@ -9,7 +9,7 @@ namespace nestgrad {
 
 /// Fully connected layers with a ReLU between each two. The parameters are, layer by layer, the
 /// weights as a row-major outputs x inputs matrix, then the biases.
-class DenseNetwork : public CurvedNetwork {
+class DenseNetwork : public SecondOrderNetwork {
  public:
   /// `widths` runs from the inputs to the outputs.
   explicit DenseNetwork(const std::vector<Index>& widths);

@@ -2,7 +2,7 @@
 
 #include <span>
 
-#include "core/instructions.h"
+#include "base/instructions.h"
 #include "nestgrad/core/random.h"
 #include "nn/matrix.h"
 
@@ -61,7 +61,7 @@ class Network {
 };
 
 /// A network that has exact Hessian-vector products, by the same pass in forward mode.
-class CurvedNetwork : public Network {
+class SecondOrderNetwork : public Network {
  public:
   using Network::Network;
 

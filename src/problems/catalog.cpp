@@ -1,8 +1,8 @@
-#include "applications/application.h"
+#include "problems/experiment.h"
 
 #include <fmt/core.h>
 
-#include "core/text.h"
+#include "base/text.h"
 #include "nestgrad/core/error.h"
 
 namespace nestgrad {

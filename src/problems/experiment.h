@@ -5,14 +5,14 @@
 #include <string>
 #include <vector>
 
-#include "applications/judging.h"
-#include "core/exhibit.h"
-#include "core/snapshot.h"
+#include "checkpoint/report_figure.h"
+#include "checkpoint/snapshot.h"
 #include "data/data.h"
+#include "loop/outcome.h"
+#include "loop/phase.h"
+#include "loop/run_options.h"
 #include "nestgrad/problem/derivative_check.h"
-#include "run/outcome.h"
-#include "run/phase.h"
-#include "run/run_options.h"
+#include "problems/selection_criterion.h"
 #include "solvers/catalog.h"
 
 namespace nestgrad {
@@ -32,7 +32,7 @@ struct Findings {
   std::vector<File> files = {};
   /// Lines for the closing summary.
   std::string remarks = {};
-  std::vector<Exhibit> exhibits = {};
+  std::vector<ReportFigure> figures = {};
   /// Metrics that stand last.
   Metrics details = {};
   /// What a reader must know to judge the figures.
@@ -51,7 +51,7 @@ class Application {
   virtual DataNeeds needs() const { return {}; }
   /// Throws an InputError if the data does not suit it. Both arguments must outlive it.
   virtual void bind(const Data& data, const RunOptions& run, const Notify& notify) = 0;
-  virtual Judging judging() const = 0;
+  virtual SelectionCriterion criterion() const = 0;
   /// Sets the keys that are still "auto", but for those that follow from `judging`. No choice may
   /// depend on the run's length, or a run that is extended would differ from one that was longer
   /// from the start.
@@ -59,7 +59,7 @@ class Application {
   /// Called on a second instance, which was declared with the chosen settings.
   virtual std::vector<Phase> plan() = 0;
   /// Only if there is one: an instance of the same class, which trained without its test rows.
-  virtual void meet(Application& /*twin*/) {}
+  virtual void meet(Application& /*holdout*/) {}
   virtual Findings conclude() = 0;
   /// In place of `conclude`. Nothing if the model has kinks, across which differences mislead.
   virtual std::optional<DerivativeReport> check_derivatives() = 0;

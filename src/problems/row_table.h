@@ -3,9 +3,9 @@
 #include <functional>
 #include <string>
 
-#include "applications/sample.h"
-#include "core/text.h"
+#include "base/text.h"
 #include "data/dataset.h"
+#include "model/input_batch.h"
 
 namespace nestgrad {
 

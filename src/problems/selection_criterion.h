@@ -8,7 +8,7 @@
 namespace nestgrad {
 
 /// How a problem's runs are judged without the test rows: for their length, and against each other.
-struct Judging {
+struct SelectionCriterion {
   /// Where a twin run can take its held-out rows from.
   Holdout::Source source = Holdout::Source::kNothing;
   /// The metric that counts: on those rows, or without any on the run's own.

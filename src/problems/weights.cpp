@@ -1,11 +1,11 @@
-#include "applications/weights.h"
+#include "problems/weights.h"
 
 #include <fmt/core.h>
 
 #include <cmath>
 
-#include "applications/scores.h"
-#include "core/text.h"
+#include "base/text.h"
+#include "model/prediction/scores.h"
 
 namespace nestgrad {
 
@@ -31,10 +31,10 @@ std::string Weights::digest(const std::string& noun) const {
   return text;
 }
 
-Exhibit Weights::exhibit(const std::string& noun) const {
+ReportFigure Weights::figure(const std::string& noun) const {
   constexpr Index kMostShown = 40;
-  Exhibit bars{
-      Exhibit::Kind::kBars, "Weights by " + noun,
+  ReportFigure bars{
+      ReportFigure::Kind::kBars, "Weights by " + noun,
       fmt::format("{}{}, which sum to 1. Equal weights would be {:.3g}; weights.csv has all.",
                   values.size() > kMostShown ? "The largest of " : "",
                   count_of(values.size(), "weight"), 1.0 / values.size())};

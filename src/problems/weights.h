@@ -3,8 +3,8 @@
 #include <string>
 #include <vector>
 
-#include "applications/application.h"
 #include "nestgrad/core/vector.h"
+#include "problems/experiment.h"
 
 namespace nestgrad {
 
@@ -17,7 +17,7 @@ struct Weights {
   Findings::File csv() const;
   /// For a person: the largest few, as bars. `noun` says what one of the things is.
   std::string digest(const std::string& noun) const;
-  Exhibit exhibit(const std::string& noun) const;
+  ReportFigure figure(const std::string& noun) const;
 
   std::vector<std::string> names;
   Vector<double> values;

@@ -6,7 +6,7 @@
 #include <map>
 #include <set>
 
-#include "core/text.h"
+#include "base/text.h"
 
 namespace nestgrad {
 namespace {
@@ -22,17 +22,18 @@ std::vector<int> ranks_where(std::size_t count, const Test& test) {
 
 /// Those with no other rank's core to spare: more of them are confined to some cores than there
 /// are such cores. The fewest such cores come first.
-std::map<std::size_t, std::vector<int>> crowded_by_cores(const std::vector<Seat>& seats) {
+std::map<std::size_t, std::vector<int>> crowded_by_cores(
+    const std::vector<RankPlacement>& placements) {
   std::map<std::string, std::vector<int>> by_machine;
-  for (int rank = 0; rank < std::ssize(seats); ++rank) {
-    if (!seats[rank].cores.empty()) by_machine[seats[rank].machine].push_back(rank);
+  for (int rank = 0; rank < std::ssize(placements); ++rank) {
+    if (!placements[rank].cores.empty()) by_machine[placements[rank].machine].push_back(rank);
   }
   std::map<std::size_t, std::vector<int>> crowded;
   for (const auto& [machine, ranks] : by_machine) {
     for (const int rank : ranks) {
-      const std::vector<int>& cores = seats[rank].cores;
+      const std::vector<int>& cores = placements[rank].cores;
       const auto confined = [&](int other) {
-        return std::ranges::includes(cores, seats[other].cores);
+        return std::ranges::includes(cores, placements[other].cores);
       };
       if (std::ranges::count_if(ranks, confined) > std::ssize(cores)) {
         crowded[cores.size()].push_back(rank);
@@ -50,8 +51,8 @@ double median(std::vector<double> values) {
 }
 
 /// A straggler is slow both in all and for each slot, since shares can be uneven.
-void warn_of_stragglers(const std::vector<Seat>& seats, const std::vector<RankTime>& times,
-                        std::vector<std::string>& warnings) {
+void warn_of_stragglers(const std::vector<RankPlacement>& placements,
+                        const std::vector<RankTime>& times, std::vector<std::string>& warnings) {
   constexpr double kSlower = 1.5, kFewestSeconds = 0.25;
   std::vector<double> totals, by_slot;
   for (const RankTime& time : times) {
@@ -72,40 +73,40 @@ void warn_of_stragglers(const std::vector<Seat>& seats, const std::vector<RankTi
   if (slow.empty()) return;
   warnings.push_back(fmt::format(
       "straggler: {} computed for {:.1f} s where others took {:.1f} s, and they all waited",
-      ranks_text(slow, seats), longest, usual));
+      ranks_text(slow, placements), longest, usual));
 }
 
 }  // namespace
 
-std::vector<std::string> seating_warnings(const std::vector<Seat>& seats) {
+std::vector<std::string> placement_warnings(const std::vector<RankPlacement>& placements) {
   std::vector<std::string> warnings;
-  for (const auto& [cores, ranks] : crowded_by_cores(seats)) {
+  for (const auto& [cores, ranks] : crowded_by_cores(placements)) {
     warnings.push_back(
         cores == 1
             ? fmt::format("{} are bound to one core with another rank; use `mpirun --bind-to "
                           "none`, or ask for a core for each",
-                          ranks_text(ranks, seats))
+                          ranks_text(ranks, placements))
             : fmt::format("{} take turns on {} cores; fewer ranks would be faster",
-                          ranks_text(ranks, seats), cores));
+                          ranks_text(ranks, placements), cores));
   }
   return warnings;
 }
 
-std::vector<std::string> balance_warnings(const std::vector<Seat>& seats,
+std::vector<std::string> balance_warnings(const std::vector<RankPlacement>& placements,
                                           const std::vector<RankTime>& times) {
-  std::vector<std::string> warnings = seating_warnings(seats);
+  std::vector<std::string> warnings = placement_warnings(placements);
   if (warnings.empty()) {  // Ranks that take turns are slow by turns.
-    warn_of_stragglers(seats, times, warnings);
+    warn_of_stragglers(placements, times, warnings);
     const std::vector<int> starved = ranks_where(times.size(), [&](int rank) {
       const RankTime& time = times[rank];
-      return seats[rank].cores.size() == 1 && time.compute > 1 &&
+      return placements[rank].cores.size() == 1 && time.compute > 1 &&
              time.processor < 0.7 * time.compute;
     });
     if (!starved.empty()) {
       warnings.push_back(
           fmt::format("{}: bound to one core, which another program was using; `mpirun --bind-to "
                       "none` lets a rank move",
-                      ranks_text(starved, seats)));
+                      ranks_text(starved, placements)));
     }
   }
   // Rank 0 is left out, since it may be excused.
@@ -115,12 +116,13 @@ std::vector<std::string> balance_warnings(const std::vector<Seat>& seats,
     warnings.push_back(
         fmt::format("{} had no rows to work on; use fewer ranks or a larger solver.batch, and in a "
                     "reproducible run as many run.parts as ranks",
-                    ranks_text(idle, seats)));
+                    ranks_text(idle, placements)));
   }
   return warnings;
 }
 
-std::string time_table(const std::vector<Seat>& seats, const std::vector<RankTime>& times) {
+std::string time_table(const std::vector<RankPlacement>& placements,
+                       const std::vector<RankTime>& times) {
   constexpr std::size_t kMostRows = 8;
   std::vector<int> shown = ranks_where(times.size(), [](int) { return true; });
   if (shown.size() > kMostRows) {
@@ -131,7 +133,7 @@ std::string time_table(const std::vector<Seat>& seats, const std::vector<RankTim
   std::vector<std::string> names;
   std::size_t width = std::string_view("seconds").size();
   for (const int rank : shown) {
-    width = std::max(width, names.emplace_back(ranks_text({rank}, seats)).size());
+    width = std::max(width, names.emplace_back(ranks_text({rank}, placements)).size());
   }
   std::string text = fmt::format("  {:{}}  loading  compute  waiting  evaluation  checkpoints\n",
                                  "seconds", width);

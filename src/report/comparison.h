@@ -3,8 +3,8 @@
 #include <string>
 #include <vector>
 
+#include "loop/history.h"
 #include "nestgrad/core/error.h"
-#include "run/history.h"
 
 namespace nestgrad {
 

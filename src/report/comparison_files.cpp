@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "core/text.h"
+#include "base/text.h"
 #include "report/chart.h"
 #include "report/comparison.h"
 #include "report/html.h"

@@ -7,7 +7,7 @@
 #include <cmath>
 #include <cstdio>
 
-#include "core/text.h"
+#include "base/text.h"
 
 namespace nestgrad {
 namespace {

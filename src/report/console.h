@@ -4,8 +4,8 @@
 #include <string>
 #include <string_view>
 
-#include "core/stopwatch.h"
-#include "run/phase.h"
+#include "base/stopwatch.h"
+#include "loop/phase.h"
 
 namespace nestgrad {
 

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "core/text.h"
+#include "base/text.h"
 #include "report/balance.h"
 #include "report/chart.h"
 #include "report/console.h"
@@ -79,24 +79,24 @@ std::string figures(Runs runs) {
   return html;
 }
 
-std::string bars(const Exhibit& exhibit) {
-  const double longest = std::max(std::ranges::max(exhibit.values), 1e-300);
+std::string bars(const ReportFigure& figure) {
+  const double longest = std::max(std::ranges::max(figure.values), 1e-300);
   std::string html = "<table class=bars>";
-  for (std::size_t i = 0; i < exhibit.values.size(); ++i) {
+  for (std::size_t i = 0; i < figure.values.size(); ++i) {
     html += fmt::format("\n<tr>{}{}<td><div style=\"width:{:.1f}%\"></div>",
-                        element("td", exhibit.texts[i]), element("td", figure(exhibit.values[i])),
-                        100 * exhibit.values[i] / longest);
+                        element("td", figure.texts[i]), element("td", figure(figure.values[i])),
+                        100 * figure.values[i] / longest);
   }
   return html + "\n</table>\n";
 }
 
-std::string pictures(const Exhibit& exhibit) {
+std::string pictures(const ReportFigure& figure) {
   std::string html = "<div class=pictures>";
-  auto cell = exhibit.texts.begin();
-  for (const std::string& picture : exhibit.pictures) {
+  auto cell = figure.texts.begin();
+  for (const std::string& picture : figure.pictures) {
     html += fmt::format("\n<figure><img alt=\"{}\" src=\"data:image/png;base64,{}\"><figcaption>",
-                        escaped(exhibit.headings[0] + ' ' + *cell), escaped(picture));
-    for (const std::string& name : exhibit.headings) {
+                        escaped(figure.headings[0] + ' ' + *cell), escaped(picture));
+    for (const std::string& name : figure.headings) {
       html += fmt::format("{} {}<br>", element("span class=soft", name), escaped(*cell++));
     }
     html += "</figcaption></figure>";
@@ -107,15 +107,15 @@ std::string pictures(const Exhibit& exhibit) {
 std::string bars_and_tables(Runs runs) {
   std::string html;
   for (const RunRecord& run : runs) {
-    for (const Exhibit& exhibit : run.exhibits) {
-      if (exhibit.kind == Exhibit::Kind::kCurves) continue;
+    for (const ReportFigure& figure : run.figures) {
+      if (figure.kind == ReportFigure::Kind::kCurves) continue;
       html +=
-          element("h2", about(run, runs, exhibit.title)) + element("p class=soft", exhibit.caption);
-      if (exhibit.kind == Exhibit::Kind::kBars) {
-        html += bars(exhibit);
-      } else if (!exhibit.texts.empty()) {
-        html += exhibit.pictures.empty() ? html_table(exhibit.headings, exhibit.texts)
-                                         : pictures(exhibit);
+          element("h2", about(run, runs, figure.title)) + element("p class=soft", figure.caption);
+      if (figure.kind == ReportFigure::Kind::kBars) {
+        html += bars(figure);
+      } else if (!figure.texts.empty()) {
+        html +=
+            figure.pictures.empty() ? html_table(figure.headings, figure.texts) : pictures(figure);
       }
     }
   }
@@ -126,8 +126,8 @@ std::string bars_and_tables(Runs runs) {
 std::string answer_curves(Runs runs) {
   std::vector<std::string> titles;
   for (const RunRecord& run : runs) {
-    for (const Exhibit& exhibit : run.exhibits) {
-      if (exhibit.kind == Exhibit::Kind::kCurves) add_once(titles, exhibit.title);
+    for (const ReportFigure& figure : run.figures) {
+      if (figure.kind == ReportFigure::Kind::kCurves) add_once(titles, figure.title);
     }
   }
   std::string charts;
@@ -136,13 +136,13 @@ std::string answer_curves(Runs runs) {
     std::vector<std::string> axes;
     std::vector<Series> all;
     for (std::size_t r = 0; r < runs.size(); ++r) {
-      const auto exhibit = std::ranges::find(runs[r].exhibits, title, &Exhibit::title);
-      if (exhibit == runs[r].exhibits.end()) continue;
-      axes = exhibit->headings;
-      for (std::size_t curve = 0; curve < (runs.size() > 1 ? 1 : exhibit->texts.size()); ++curve) {
+      const auto figure = std::ranges::find(runs[r].figures, title, &ReportFigure::title);
+      if (figure == runs[r].figures.end()) continue;
+      axes = figure->headings;
+      for (std::size_t curve = 0; curve < (runs.size() > 1 ? 1 : figure->texts.size()); ++curve) {
         Series& series = all.emplace_back(
-            Series{runs.size() > 1 ? runs[r].name : exhibit->texts[curve], r + curve});
-        for (auto point = exhibit->values.begin(); point != exhibit->values.end(); point += 3) {
+            Series{runs.size() > 1 ? runs[r].name : figure->texts[curve], r + curve});
+        for (auto point = figure->values.begin(); point != figure->values.end(); point += 3) {
           if (point[0] == static_cast<double>(curve)) series.points.push_back({point[1], point[2]});
         }
       }
@@ -193,7 +193,7 @@ std::string particulars(Runs runs) {
                           element("pre", text));
     };
     if (!run.outcome.times.empty())
-      add("Time by rank", time_table(run.outcome.seats, run.outcome.times));
+      add("Time by rank", time_table(run.outcome.placements, run.outcome.times));
     add("Settings", run.configuration);
   }
   return html;

@@ -4,7 +4,7 @@
 #include <nlohmann/json.hpp>
 #include <sstream>
 
-#include "core/text.h"
+#include "base/text.h"
 
 namespace nestgrad {
 namespace {
@@ -33,7 +33,7 @@ Outcome outcome_in(const Json& json) {
     outcome.baselines.push_back({name, metrics_in(metrics)});
   }
   for (const Json& rank : json.value("time_by_rank", Json::array())) {
-    outcome.seats.push_back({rank.at("host"), {}, {}});
+    outcome.placements.push_back({rank.at("host"), {}, {}});
     outcome.times.push_back({rank.at("loading"), rank.at("compute"), rank.at("waiting"),
                              rank.at("evaluation"), rank.at("checkpoints")});
   }
@@ -70,7 +70,7 @@ RunRecord::RunRecord(std::string name, const std::string& summary, const std::st
     : name(std::move(name)),
       history(history_in(metrics)),
       configuration(std::move(configuration)),
-      exhibits(load_exhibits(result)) {
+      figures(load_figures(result)) {
   try {
     const Json json = Json::parse(summary);
     json.at("status").get_to(status);
@@ -79,7 +79,7 @@ RunRecord::RunRecord(std::string name, const std::string& summary, const std::st
   } catch (const Json::exception&) {
     throw InputError(this->name + " has a summary.json that is damaged, or not nestgrad's");
   }
-  if (status != "finished") exhibits.clear();  // They would be those of a shorter run.
+  if (status != "finished") figures.clear();  // They would be those of a shorter run.
 }
 
 }  // namespace nestgrad

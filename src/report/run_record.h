@@ -3,9 +3,9 @@
 #include <string>
 #include <vector>
 
-#include "core/exhibit.h"
-#include "run/history.h"
-#include "run/outcome.h"
+#include "checkpoint/report_figure.h"
+#include "loop/history.h"
+#include "loop/outcome.h"
 
 namespace nestgrad {
 
@@ -23,7 +23,7 @@ struct RunRecord {
   std::vector<std::string> warnings;
   History history;
   std::string configuration;
-  std::vector<Exhibit> exhibits;
+  std::vector<ReportFigure> figures;
 };
 
 }  // namespace nestgrad

@@ -5,7 +5,7 @@
 #include <cmath>
 #include <nlohmann/json.hpp>
 
-#include "core/text.h"
+#include "base/text.h"
 #include "report/balance.h"
 #include "report/console.h"
 #include "report/verdict.h"
@@ -47,10 +47,10 @@ std::string summary_json(const Outcome& outcome) {
                {"seconds", outcome.seconds},
                {"steps_per_second", outcome.steps_per_second},
                {"peak_steps_per_second", outcome.peak_steps_per_second},
-               {"samples", outcome.tally.samples},
-               {"oracle_calls", outcome.tally.oracle_calls},
-               {"reductions", outcome.tally.reductions},
-               {"bytes_reduced", outcome.tally.bytes_reduced},
+               {"samples", outcome.counts.samples},
+               {"oracle_calls", outcome.counts.oracle_calls},
+               {"reductions", outcome.counts.reductions},
+               {"bytes_reduced", outcome.counts.bytes_reduced},
                {"metrics", to_json(outcome.metrics)},
                {"baselines", Json::object()}};
   for (const Baseline& baseline : outcome.baselines) {
@@ -59,8 +59,8 @@ std::string summary_json(const Outcome& outcome) {
   for (std::size_t rank = 0; rank < outcome.times.size(); ++rank) {
     const RankTime& time = outcome.times[rank];
     json["time_by_rank"].push_back({{"rank", rank},
-                                    {"host", outcome.seats[rank].host},
-                                    {"cores", ranges_text(outcome.seats[rank].cores)},
+                                    {"host", outcome.placements[rank].host},
+                                    {"cores", ranges_text(outcome.placements[rank].cores)},
                                     {"loading", time.loading},
                                     {"compute", time.compute},
                                     {"waiting", time.waiting},
@@ -68,7 +68,7 @@ std::string summary_json(const Outcome& outcome) {
                                     {"checkpoints", time.checkpoints}});
   }
   json["notes"] = outcome.notes;
-  json["warnings"] = balance_warnings(outcome.seats, outcome.times);
+  json["warnings"] = balance_warnings(outcome.placements, outcome.times);
   if (!outcome.message.empty()) json["message"] = outcome.message;
   return json.dump(2, ' ', false, Json::error_handler_t::replace) + '\n';
 }
@@ -106,8 +106,8 @@ std::string summary_text(const Outcome& outcome) {
 }
 
 std::string time_text(const Outcome& outcome) {
-  std::string text = time_table(outcome.seats, outcome.times);
-  for (const std::string& warning : balance_warnings(outcome.seats, outcome.times)) {
+  std::string text = time_table(outcome.placements, outcome.times);
+  for (const std::string& warning : balance_warnings(outcome.placements, outcome.times)) {
     text += "warning: " + warning + '\n';
   }
   return text;

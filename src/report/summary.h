@@ -2,8 +2,8 @@
 
 #include <string>
 
-#include "run/history.h"
-#include "run/outcome.h"
+#include "loop/history.h"
+#include "loop/outcome.h"
 
 namespace nestgrad {
 

@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "run/outcome.h"
+#include "loop/outcome.h"
 
 namespace nestgrad {
 

@@ -1,18 +1,18 @@
-#include "job/compare.h"
+#include "search/compare.h"
 
 #include <fmt/core.h>
 
 #include <algorithm>
 
-#include "applications/training.h"
-#include "core/failure.h"
-#include "core/share.h"
-#include "core/text.h"
-#include "core/toml.h"
-#include "job/entrants.h"
-#include "job/halving.h"
+#include "base/text.h"
+#include "config/toml.h"
+#include "distributed/failure.h"
+#include "distributed/serialization.h"
+#include "model/training.h"
 #include "report/comparison.h"
 #include "report/summary.h"
+#include "search/compared_solvers.h"
+#include "search/successive_halving.h"
 
 namespace nestgrad {
 namespace {
@@ -29,23 +29,23 @@ Settings identity_of(Settings settings) {
 
 class Contest {
  public:
-  Contest(Team& team, const Request& request, const CompareOptions& options)
-      : team_(team),
+  Contest(Collective& collective, const Request& request, const CompareOptions& options)
+      : collective_(collective),
         request_(request),
         options_(options),
-        book_(team, request, "compare", "comparison") {
-    on_aggregator(team,
-                  [&] { entrants_ = given_for_each(request, options.solvers, book_.notifier()); });
-    share(team, entrants_);
-    book_.open(entrants_[0]);
-    prepared_ = prepare_in_memory(team, entrants_[0], own_, book_.notifier());
+        store_(collective, request, "compare", "comparison") {
+    on_aggregator(collective,
+                  [&] { entrants_ = given_for_each(request, options.solvers, store_.notifier()); });
+    broadcast_object(collective, entrants_);
+    store_.open(entrants_[0]);
+    prepared_ = prepare_in_memory(collective, entrants_[0], own_, store_.notifier());
     for (Settings& entrant : entrants_) {
       entrant.set("run.threads", prepared_.settings.find("run.threads")->value);
     }
-    on_aggregator(team, [&] {
-      entrants_ = budget_.settle(entrants_, options.solvers.empty() ? book_.notifier() : Notify());
+    on_aggregator(collective, [&] {
+      entrants_ = budget_.settle(entrants_, options.solvers.empty() ? store_.notifier() : Notify());
     });
-    share(team, entrants_);
+    broadcast_object(collective, entrants_);
     comparison_.problem = entrants_[0].find("problem.kind")->value.text;
     for (const Settings& settings : entrants_)
       comparison_.contenders.push_back(
@@ -60,11 +60,11 @@ class Contest {
   }
 
   Status hold() {
-    if (options_.candidates > 0) enter_arena();
-    book_.claim(identity_of(entrants_[0]), prepared_.data);
-    book_.tell(comparison_.problem + ": " + describe(prepared_.data));
+    if (options_.candidates > 0) prepare_tuning_data();
+    store_.claim(identity_of(entrants_[0]), prepared_.data);
+    store_.tell(comparison_.problem + ": " + describe(prepared_.data));
     if (!tune() || !run_seeds()) return Status::kStopped;
-    on_aggregator(team_, [&] { write(); });
+    on_aggregator(collective_, [&] { write(); });
     return Status::kFinished;
   }
 
@@ -78,17 +78,19 @@ class Contest {
     return settings;
   }
 
-  void enter_arena() {
-    on_every_rank(team_, [&] {
+  void prepare_tuning_data() {
+    on_every_rank(collective_, [&] {
       Settings settings = for_tuning(entrants_[0]);
       const Configuration plain(settings, own_);
       plain.application->bind(prepared_.data, plain.run, [](const std::string&) {});
-      const Judging judging = plain.application->judging();
-      if (judging.source != Holdout::Source::kNothing && judging.validation_figure.empty() &&
+      const SelectionCriterion criterion = plain.application->criterion();
+      if (criterion.source != Holdout::Source::kNothing && criterion.validation_figure.empty() &&
           plain.data.holdout == 0)
-        settings.set("data.holdout", rounded(Holdout{judging.source}.usual_share(prepared_.data)));
+        settings.set("data.holdout",
+                     rounded(Holdout{criterion.source}.usual_share(prepared_.data)));
       try {
-        arena_.emplace(centre_.emplace(settings, own_), prepared_.data, team_.is_aggregator());
+        tuning_data_.emplace(centre_.emplace(settings, own_), prepared_.data,
+                             collective_.is_aggregator());
       } catch (const InputError& error) {
         throw InputError(std::string(error.what()) + "; --candidates 0 compares without tuning");
       }
@@ -97,24 +99,24 @@ class Contest {
 
   /// Only the solvers' keys vary, since the others would change the problem.
   bool tune() {
-    if (!arena_) {
+    if (!tuning_data_) {
       comparison_.notes.emplace_back("No solver was tuned.");
       return true;
     }
     const auto refit = [this](const Settings& settled, Settings changed) {
-      on_aggregator(team_, [&] { changed = budget_.refit(settled, changed); });
-      share(team_, changed);
+      on_aggregator(collective_, [&] { changed = budget_.refit(settled, changed); });
+      broadcast_object(collective_, changed);
       return changed;
     };
-    std::vector<Halving> searches;
+    std::vector<SuccessiveHalving> searches;
     for (Settings settings : entrants_) {
       const Settings fixed = for_solver(request_.overrides, solver_of(settings));
       SearchSpace space(Configuration(settings, own_), {}, fixed, options_.candidates);
       settings.set("run.metrics_every", settings.find("run.steps")->value);
-      searches.emplace_back(std::move(space), for_tuning(settings), *arena_, options_.candidates,
-                            refit);
+      searches.emplace_back(std::move(space), for_tuning(settings), *tuning_data_,
+                            options_.candidates, refit);
     }
-    if (!Halving::play(searches, book_, own_)) return false;
+    if (!SuccessiveHalving::play(searches, store_, own_)) return false;
     for (std::size_t i = 0; i < searches.size(); ++i) {
       const SearchSpace& space = searches[i].space();
       const Index winner = searches[i].winner(0);
@@ -123,9 +125,10 @@ class Contest {
       for (std::size_t key = 0; key < space.keys().size(); ++key)
         comparison_.contenders[i].tuned.push_back({space.keys()[key], space.value(winner, key)});
     }
-    comparison_.notes.push_back(fmt::format(
-        "Each solver has the best of its defaults and {}, by {}{}.",
-        count_of(options_.candidates, "other setting"), arena_->figure_name(), arena_->judged_on));
+    comparison_.notes.push_back(
+        fmt::format("Each solver has the best of its defaults and {}, by {}{}.",
+                    count_of(options_.candidates, "other setting"), tuning_data_->figure_name(),
+                    tuning_data_->judged_on));
     return true;
   }
 
@@ -142,12 +145,12 @@ class Contest {
     }
     const auto tell = [&](const Trial& trial, const TrialResult& result) {
       const Metrics& metrics = result.metrics;
-      book_.tell(fmt::format(
+      store_.tell(fmt::format(
           "{}, seed {}: {}", solver_of(trial.settings),
           trial.settings.find("run.seed")->value.integer,
           metrics.empty() ? result.message : metrics[0].name + ' ' + figure(metrics[0].value)));
     };
-    const auto results = book_.results(prepared_.data, trials, tell);
+    const auto results = store_.results(prepared_.data, trials, tell);
     if (!results) return false;
     for (Index i = 0; i < std::ssize(trials); ++i) {
       const TrialResult& result = (*results)[i];
@@ -164,7 +167,7 @@ class Contest {
           "There is no test file, so the test figures are on held-out rows, which each seed draws "
           "anew.");
     comparison_.ranks_by_first = own_ == nullptr;
-    const RunDirectory& directory = book_.directory();
+    const RunDirectory& directory = store_.directory();
     for (Settings settings : entrants_) {
       settings.erase("run.time_limit");
       replace_file(directory.path() / (solver_of(settings) + ".toml"), to_toml(settings));
@@ -175,29 +178,29 @@ class Contest {
     replace_file(directory / "comparison.csv", comparison_csv(comparison_));
     const std::string markdown = comparison_markdown(comparison_);
     replace_file(directory / "comparison.md", markdown);
-    book_.console().answer(
+    store_.console().answer(
         fmt::format("\n{}\nIn {}: comparison.html, comparison.md, comparison.csv, runs.csv, "
                     "curves.csv, SOLVER.toml\n",
                     markdown, directory.path().string()));
   }
 
-  Team& team_;
+  Collective& collective_;
   const Request& request_;
   const CompareOptions& options_;
-  const ProblemInfo* own_ = request_.host.problem;
-  TrialBook book_;
+  const ProblemInfo* own_ = request_.hooks.problem;
+  TrialStore store_;
   std::vector<Settings> entrants_;
   Preparation prepared_;
   Budget budget_{prepared_.data, own_, options_.equal};
   std::optional<Configuration> centre_;
-  std::optional<Arena> arena_;
+  std::optional<TuningData> tuning_data_;
   Comparison comparison_;
 };
 
 }  // namespace
 
-Status compare_job(Team& team, const Request& request, const CompareOptions& options) {
-  return Contest(team, request, options).hold();
+Status compare_job(Collective& collective, const Request& request, const CompareOptions& options) {
+  return Contest(collective, request, options).hold();
 }
 
 }  // namespace nestgrad

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/team.h"
+#include "distributed/collective.h"
 #include "job/request.h"
 #include "nestgrad/core/error.h"
 
@@ -17,7 +17,7 @@ struct CompareOptions {
 };
 
 /// Collective: does all of `nestgrad compare`. Returns kFinished or kStopped, or throws a
-/// TeamError.
-Status compare_job(Team& team, const Request& request, const CompareOptions& options);
+/// CollectiveError.
+Status compare_job(Collective& collective, const Request& request, const CompareOptions& options);
 
 }  // namespace nestgrad

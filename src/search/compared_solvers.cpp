@@ -1,9 +1,9 @@
-#include "job/entrants.h"
+#include "search/compared_solvers.h"
 
 #include <algorithm>
 #include <cmath>
 
-#include "core/text.h"
+#include "base/text.h"
 #include "job/configuration.h"
 
 namespace nestgrad {
@@ -34,13 +34,13 @@ double Budget::cost_of_a_step(const Settings& settings) const {
   const std::vector<Phase> phases = configuration.application->plan();
   if (unit_ == "steps") return 1;
   Method& solver = *std::ranges::find(phases, Phase::Role::kMain, &Phase::role)->method;
-  SoloTeam team;
-  Step s(team, {}, configuration.run.key(kMainPhase));
-  s.only_tally();
+  SingleRank collective;
+  StepContext s(collective, {}, configuration.run.key(kMainPhase));
+  s.only_count();
   solver.place(s);
   for (; s.t < kSteps; ++s.t) solver.step(s);
   s.raise_failures();
-  const Index total = unit_ == "samples" ? s.tally.samples : s.tally.oracle_calls;
+  const Index total = unit_ == "samples" ? s.counts.samples : s.counts.oracle_calls;
   if (total == 0) throw InputError("--equal samples needs a problem that has rows");
   return static_cast<double>(total) / kSteps;
 }
@@ -50,7 +50,7 @@ std::vector<Settings> given_for_each(const Request& request, std::vector<std::st
   if (request.overrides.find("solver.kind") != nullptr)
     throw InputError("compare takes --solvers A,B,C, not one solver");
   const Notify left_out = solvers.empty() ? notify : Notify();
-  const ProblemInfo* own = request.host.problem;
+  const ProblemInfo* own = request.hooks.problem;
   const Settings shared = given_settings(request);
   std::vector<Configuration> drafts;
   drafts.emplace_back(shared, own);
@@ -91,7 +91,7 @@ std::vector<Settings> Budget::settle(const std::vector<Settings>& given,
     Configuration draft(settings, own_);
     draft.application->bind(data_, draft.run, keep_quiet);
     if (draft.options.is_declared("data.holdout") &&
-        draft.application->judging().has_fair_rows(data_))
+        draft.application->criterion().has_fair_rows(data_))
       draft.settings.choose("data.holdout", 0.0);
     draft.choose(data_, keep_quiet);
 

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "data/data.h"
-#include "job/compare.h"
+#include "search/compare.h"
 
 // The settings of each solver in a comparison. None of this is collective.
 

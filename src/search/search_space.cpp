@@ -1,9 +1,9 @@
-#include "job/search_space.h"
+#include "search/search_space.h"
 
 #include <algorithm>
 #include <cmath>
 
-#include "applications/training.h"
+#include "model/training.h"
 
 namespace nestgrad {
 

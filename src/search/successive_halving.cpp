@@ -1,4 +1,4 @@
-#include "job/halving.h"
+#include "search/successive_halving.h"
 
 #include <fmt/core.h>
 
@@ -6,17 +6,17 @@
 #include <bit>
 #include <numeric>
 
-#include "core/failure.h"
-#include "core/text.h"
+#include "base/text.h"
+#include "distributed/failure.h"
 #include "report/summary.h"
 
 namespace nestgrad {
 
-Halving::Halving(SearchSpace space, Settings settings, const Arena& arena, Index candidates,
-                 Adjust adjust)
+SuccessiveHalving::SuccessiveHalving(SearchSpace space, Settings settings,
+                                     const TuningData& tuning_data, Index candidates, Adjust adjust)
     : space_(std::move(space)),
       settings_(std::move(settings)),
-      arena_(arena),
+      tuning_data_(tuning_data),
       adjust_(std::move(adjust)),
       candidates_(candidates),
       rounds_(std::max<Index>(1, std::bit_width(static_cast<std::size_t>(candidates - 1)))) {
@@ -24,31 +24,33 @@ Halving::Halving(SearchSpace space, Settings settings, const Arena& arena, Index
   settings_.set("run.baselines", false);
 }
 
-bool Halving::play(std::span<Halving> searches, TrialBook& book, const ProblemInfo* own) {
-  const Arena& arena = searches[0].arena_;
+bool SuccessiveHalving::play(std::span<SuccessiveHalving> searches, TrialStore& store,
+                             const ProblemInfo* own) {
+  const TuningData& tuning_data = searches[0].tuning_data_;
   for (Index round = 0; round <= searches[0].rounds_; ++round) {
     std::vector<Trial> trials;
-    for (const Halving& search : searches) search.add_trials(round, own, trials);
+    for (const SuccessiveHalving& search : searches) search.add_trials(round, own, trials);
     const auto vet = [&](const Trial& /*trial*/, const TrialResult& result) {
       // A candidate may well diverge, or miss a problem's limit, but a lone search needs its
       // defaults.
       if (round == 0 && searches.size() == 1 && result.status == Status::kBadInput)
-        throw TeamError(result.status, result.message);
-      if (result.status != Status::kFinished || find_metric(result.metrics, arena.figure)) return;
-      throw TeamError(
+        throw CollectiveError(result.status, result.message);
+      if (result.status != Status::kFinished || find_metric(result.metrics, tuning_data.figure))
+        return;
+      throw CollectiveError(
           Status::kBadInput,
           fmt::format(
               "tuning judges by a metric named {}, which the problem's `evaluate` does not give",
-              quote(arena.figure)));
+              quote(tuning_data.figure)));
     };
-    const auto results = book.results(arena.data(), trials, vet);
+    const auto results = store.results(tuning_data.data(), trials, vet);
     if (!results) return false;
 
     const std::size_t each = results->size() / searches.size();
     for (std::size_t k = 0; k < searches.size(); ++k) {
       searches[k].record(round, std::span(*results).subspan(k * each, each));
       const Score& best = searches[k].best();
-      book.tell(fmt::format(
+      store.tell(fmt::format(
           "{}{}: {}",
           searches.size() > 1 ? searches[k].settings_.find("solver.kind")->value.text + ", " : "",
           round == 0 ? "the defaults" : fmt::format("round {}, the best of {}", round, each),
@@ -60,12 +62,13 @@ bool Halving::play(std::span<Halving> searches, TrialBook& book, const ProblemIn
   return true;
 }
 
-Index Halving::winner(double margin) const {
-  const double gain = direction_of(arena_.figure) * (best().figure - defaults().figure);
+Index SuccessiveHalving::winner(double margin) const {
+  const double gain = direction_of(tuning_data_.figure) * (best().figure - defaults().figure);
   return !std::isnan(best().figure) && !(gain <= margin) ? best().candidate : 0;
 }
 
-void Halving::add_trials(Index round, const ProblemInfo* own, std::vector<Trial>& trials) const {
+void SuccessiveHalving::add_trials(Index round, const ProblemInfo* own,
+                                   std::vector<Trial>& trials) const {
   constexpr double kLeastShare = 1.0 / 16;
   const double share = round == 0 ? 1 : std::max(std::exp2(round - rounds_), kLeastShare);
   for (const Index candidate : alive_) {
@@ -74,14 +77,15 @@ void Halving::add_trials(Index round, const ProblemInfo* own, std::vector<Trial>
   }
 }
 
-void Halving::record(Index round, std::span<const TrialResult> results) {
+void SuccessiveHalving::record(Index round, std::span<const TrialResult> results) {
   std::vector<Score> scores;
   for (std::size_t i = 0; i < results.size(); ++i) {
     scores.push_back({round, alive_[i], results[i].steps,
-                      find_metric(results[i].metrics, arena_.figure).value_or(NAN)});
+                      find_metric(results[i].metrics, tuning_data_.figure).value_or(NAN)});
   }
   std::ranges::stable_sort(scores, {}, [&](const Score& score) {
-    return std::isnan(score.figure) ? kUnbounded : -direction_of(arena_.figure) * score.figure;
+    return std::isnan(score.figure) ? kUnbounded
+                                    : -direction_of(tuning_data_.figure) * score.figure;
   });
   best_ = scores_.size();
   scores_.insert(scores_.end(), scores.begin(), scores.end());
@@ -92,7 +96,7 @@ void Halving::record(Index round, std::span<const TrialResult> results) {
   const bool open_ended = settings_.find("run.early_stop")->value == true;
   const Index length = !open_ended           ? settings_.find("run.steps")->value.integer
                        : scores[0].steps > 0 ? scores[0].steps
-                                             : arena_.judging.usual_steps;
+                                             : tuning_data_.criterion.usual_steps;
   settings_.overlay(
       {{"run.steps", length}, {"run.early_stop", false}, {"run.metrics_every", length}});
   alive_.resize(candidates_);

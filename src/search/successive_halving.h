@@ -2,15 +2,15 @@
 
 #include <cmath>
 
-#include "job/arena.h"
-#include "job/search_space.h"
-#include "job/trial_book.h"
+#include "search/search_space.h"
+#include "search/trial_store.h"
+#include "search/tuning_data.h"
 
 namespace nestgrad {
 
 /// Successive halving (Jamieson and Talwalkar, 2016): each round gives the better half of the
 /// candidates twice the steps.
-class Halving {
+class SuccessiveHalving {
  public:
   struct Score {
     /// Round 0 is that of candidate 0, whose run sets the length of the last round's.
@@ -25,12 +25,13 @@ class Halving {
   using Adjust = std::function<Settings(const Settings& defaults, Settings candidate)>;
 
   /// `settings` are those of candidate 0. The arena must outlive it.
-  Halving(SearchSpace space, Settings settings, const Arena& arena, Index candidates,
-          Adjust adjust = {});
+  SuccessiveHalving(SearchSpace space, Settings settings, const TuningData& tuning_data,
+                    Index candidates, Adjust adjust = {});
 
   /// Collective: plays all rounds of some searches in one arena, and of as many candidates, side by
   /// side. Returns false if it was asked to stop.
-  static bool play(std::span<Halving> searches, TrialBook& book, const ProblemInfo* own);
+  static bool play(std::span<SuccessiveHalving> searches, TrialStore& store,
+                   const ProblemInfo* own);
 
   const SearchSpace& space() const { return space_; }
   /// Round by round, the best first.
@@ -48,7 +49,7 @@ class Halving {
 
   SearchSpace space_;
   Settings settings_;
-  const Arena& arena_;
+  const TuningData& tuning_data_;
   Adjust adjust_;
   Index candidates_;
   /// Besides round 0.

@@ -1,14 +1,14 @@
-#include "job/trial_book.h"
+#include "search/trial_store.h"
 
 #include <fmt/core.h>
 
-#include "core/failure.h"
-#include "core/hash.h"
-#include "core/roll_call.h"
-#include "core/share.h"
-#include "core/toml.h"
+#include "base/hash.h"
+#include "checkpoint/snapshot_file.h"
+#include "config/toml.h"
+#include "distributed/failure.h"
+#include "distributed/hung_rank_detector.h"
+#include "distributed/serialization.h"
 #include "job/configuration.h"
-#include "storage/snapshot_file.h"
 
 namespace nestgrad {
 namespace {
@@ -31,16 +31,16 @@ std::string name_of(const Trial& trial) {
 
 }  // namespace
 
-TrialBook::TrialBook(Team& team, const Request& request, const std::string& command,
-                     std::string what)
-    : team_(team),
+TrialStore::TrialStore(Collective& collective, const Request& request, const std::string& command,
+                       std::string what)
+    : collective_(collective),
       request_(request),
       what_(std::move(what)),
-      console_(request.host.sink),
+      console_(request.hooks.sink),
       directory_(directory_of(request) + (request.out.empty() ? '-' + command : "")) {}
 
-void TrialBook::open(const Settings& given) {
-  on_aggregator(team_, [&] {
+void TrialStore::open(const Settings& given) {
+  on_aggregator(collective_, [&] {
     const std::string place = directory_.path().string();
     if (const std::string file = directory_.file_of_a_run();
         !file.empty() && !file_exists(directory_ / kMemory))
@@ -50,16 +50,17 @@ void TrialBook::open(const Settings& given) {
         "{} already holds a {} ({}); add --resume to go on with it, or choose another --out", place,
         what_, kMemory));
   });
-  run_ = Configuration(given, request_.host.problem).run;
-  if (team_.size() == 1) return;
-  team_.watchdog().arm(run_.cluster.timeout,
-                       std::make_shared<RollCall>(team_, directory_.path(), gather_seats(team_)));
+  run_ = Configuration(given, request_.hooks.problem).run;
+  if (collective_.size() == 1) return;
+  collective_.watchdog().arm(run_.cluster.timeout,
+                             std::make_shared<HungRankDetector>(collective_, directory_.path(),
+                                                                gather_placements(collective_)));
 }
 
-void TrialBook::claim(const Settings& settings, const Data& data) {
-  on_aggregator(team_, [&] {
+void TrialStore::claim(const Settings& settings, const Data& data) {
+  on_aggregator(collective_, [&] {
     directory_.claim();
-    RollCall::clear(directory_.path());
+    HungRankDetector::clear(directory_.path());
     const auto& prints = data.fingerprints;
     const std::string identity = fmt::format(
         "{} {:016x} {} {} {}", what_, hash_of(settings).value(), prints[0], prints[1], prints[2]);
@@ -70,12 +71,12 @@ void TrialBook::claim(const Settings& settings, const Data& data) {
         fmt::format("{} holds trials with other settings or data; choose another --out",
                     directory_.path().string()));
   });
-  share(team_, memory_);
+  broadcast_object(collective_, memory_);
 }
 
-std::optional<std::vector<TrialResult>> TrialBook::results(const Data& data,
-                                                           std::vector<Trial> trials,
-                                                           const OnResult& on_result) {
+std::optional<std::vector<TrialResult>> TrialStore::results(const Data& data,
+                                                            std::vector<Trial> trials,
+                                                            const OnResult& on_result) {
   std::vector<Trial> unknown;
   for (Trial& trial : trials) {
     // The name of the file tells the data too, in case it outlives the book.
@@ -85,25 +86,25 @@ std::optional<std::vector<TrialResult>> TrialBook::results(const Data& data,
     if (!memory_.contains(name_of(trial) + "/steps")) unknown.push_back(trial);
   }
   const auto remember = [&](Index number, const TrialResult& result) {
-    if (result.status == Status::kFailed) throw TeamError(result.status, result.message);
+    if (result.status == Status::kFailed) throw CollectiveError(result.status, result.message);
     on_result(unknown[number], result);
     keep(name_of(unknown[number]), result);
-    on_aggregator(team_, [&] { write_snapshot(directory_ / kMemory, "search", memory_); });
+    on_aggregator(collective_, [&] { write_snapshot(directory_ / kMemory, "search", memory_); });
     std::error_code ignored;
     std::filesystem::remove(unknown[number].checkpoint, ignored);
   };
   const auto seconds_left = [&] {
     return run_.time_limit > 0 ? run_.time_limit - invocation_.seconds() : kUnbounded;
   };
-  if (!run_trials(team_, data, unknown, remember, seconds_left)) {
-    on_aggregator(team_, [&] {
+  if (!run_trials(collective_, data, unknown, remember, seconds_left)) {
+    on_aggregator(collective_, [&] {
       console_.answer(
           "Stopped; the trials so far are kept. The same command with --resume goes on.\n");
     });
     return std::nullopt;
   }
   std::error_code unless_empty;
-  if (team_.is_aggregator() && !unknown.empty())
+  if (collective_.is_aggregator() && !unknown.empty())
     std::filesystem::remove(directory_ / kUnfinished, unless_empty);
   std::vector<TrialResult> all;
   all.reserve(trials.size());
@@ -111,17 +112,17 @@ std::optional<std::vector<TrialResult>> TrialBook::results(const Data& data,
   return all;
 }
 
-Notify TrialBook::notifier() {
+Notify TrialStore::notifier() {
   return [this](const std::string& notice) {
-    if (team_.is_aggregator()) console_.say("note: " + notice);
+    if (collective_.is_aggregator()) console_.say("note: " + notice);
   };
 }
 
-void TrialBook::tell(const std::string& line) {
-  if (team_.is_aggregator() && run_.progress) console_.say(line);
+void TrialStore::tell(const std::string& line) {
+  if (collective_.is_aggregator() && run_.progress) console_.say(line);
 }
 
-void TrialBook::keep(const std::string& name, const TrialResult& result) {
+void TrialStore::keep(const std::string& name, const TrialResult& result) {
   memory_.put_scalar(name + "/steps", result.steps);
   if (result.status != Status::kFinished) {
     memory_.put_scalar(name + "/status", static_cast<Index>(result.status));
@@ -133,7 +134,7 @@ void TrialBook::keep(const std::string& name, const TrialResult& result) {
   if (result.curve.rows() > 0) result.curve.save(memory_, name + "/curve");
 }
 
-TrialResult TrialBook::kept(const std::string& name) const {
+TrialResult TrialStore::kept(const std::string& name) const {
   if (memory_.contains(name + "/status"))
     return {static_cast<Status>(memory_.scalar<Index>(name + "/status")),
             memory_.text(name + "/message")};

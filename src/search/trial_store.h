@@ -2,23 +2,24 @@
 
 #include <optional>
 
-#include "core/stopwatch.h"
+#include "base/stopwatch.h"
 #include "job/preparation.h"
-#include "job/trials.h"
-#include "run/run_options.h"
+#include "loop/run_options.h"
+#include "search/trials.h"
 
 namespace nestgrad {
 
 /// The directory of `tune` or `compare`. It keeps every trial, finished or not, so that none is run
 /// twice. Its calls are collective, and leave the same state on every rank.
-class TrialBook {
+class TrialStore {
  public:
-  /// Called on a new result before it is kept. It may throw a TeamError.
+  /// Called on a new result before it is kept. It may throw a CollectiveError.
   using OnResult = std::function<void(const Trial&, const TrialResult&)>;
 
   /// `what` is "search" or "comparison". The directory is `out`, or else named after the subject
   /// and the command.
-  TrialBook(Team& team, const Request& request, const std::string& command, std::string what);
+  TrialStore(Collective& collective, const Request& request, const std::string& command,
+             std::string what);
 
   /// Before loading, with the aggregator's settings: refuses a directory that is taken, unless the
   /// request resumes, and arms the watchdog.
@@ -40,7 +41,7 @@ class TrialBook {
   void keep(const std::string& name, const TrialResult& result);
   TrialResult kept(const std::string& name) const;
 
-  Team& team_;
+  Collective& collective_;
   const Request& request_;
   const std::string what_;
   const Stopwatch invocation_;

@@ -1,14 +1,14 @@
-#include "job/trials.h"
+#include "search/trials.h"
 
 #include <cmath>
 #include <utility>
 
-#include "core/failure.h"
-#include "core/share.h"
-#include "core/signals.h"
+#include "base/signals.h"
+#include "checkpoint/snapshot_file.h"
+#include "distributed/failure.h"
+#include "distributed/serialization.h"
 #include "job/plan.h"
-#include "run/loop.h"
-#include "storage/snapshot_file.h"
+#include "loop/loop.h"
 
 namespace nestgrad {
 
@@ -50,7 +50,7 @@ History from_its_start(const History& curve) {
 /// A trial under way. Its calls are collective over its group.
 class Attempt final : Listener {
  public:
-  Attempt(Team& group, const Data& data, const Trial& trial)
+  Attempt(Collective& group, const Data& data, const Trial& trial)
       : group_(group), data_(data), trial_(trial), configuration_(trial.settings, trial.own) {}
 
   /// Nothing if it has more to do.
@@ -61,7 +61,7 @@ class Attempt final : Listener {
         return std::nullopt;
       result_.steps = loop_->length();
       return result_;
-    } catch (const TeamError& error) {
+    } catch (const CollectiveError& error) {
       if (error.status() == Status::kStopped) return std::nullopt;
       return TrialResult{error.status(), error.what()};
     }
@@ -86,7 +86,7 @@ class Attempt final : Listener {
         // The trial starts again.
       }
     });
-    share(group_, saved);
+    broadcast_object(group_, saved);
     on_every_rank(group_, [&] {
       std::vector<Phase> phases =
           plan_.emplace(configuration_, data_, group_.is_aggregator()).phases();
@@ -130,16 +130,16 @@ class Attempt final : Listener {
     if (!trial_.in_full) return true;
     const Outcome now = loop_->outcome(false);
     Metrics row = history.last_metrics();
-    row.insert(row.begin(), {"oracle_calls", static_cast<double>(now.tally.oracle_calls)});
+    row.insert(row.begin(), {"oracle_calls", static_cast<double>(now.counts.oracle_calls)});
     result_.curve.add(now.steps, now.steps > 0 ? now.steps / now.steps_per_second : 0,
-                      now.tally.samples, row);
+                      now.counts.samples, row);
     return true;
   }
 
   void on_length(Index /*steps*/) override {}
   void on_step(const Phase& /*phase*/, Index /*steps_done*/) override {}
 
-  Team& group_;
+  Collective& group_;
   const Data& data_;
   const Trial& trial_;
   Configuration configuration_;
@@ -151,16 +151,16 @@ class Attempt final : Listener {
 };
 
 /// Whether it holds on any rank.
-bool anywhere(Team& team, bool own) {
+bool anywhere(Collective& collective, bool own) {
   double flag = own ? 1 : 0;
-  team.max(std::span(&flag, 1));
+  collective.max(std::span(&flag, 1));
   return flag > 0;
 }
 
 }  // namespace
 
 /// The groups meet after each slice of time, so that none waits long enough to pass for hung.
-bool run_trials(Team& team, const Data& data, std::span<const Trial> trials,
+bool run_trials(Collective& collective, const Data& data, std::span<const Trial> trials,
                 const std::function<void(Index, const TrialResult&)>& on_result,
                 const std::function<double()>& seconds_left) {
   if (trials.empty()) return true;
@@ -168,9 +168,9 @@ bool run_trials(Team& team, const Data& data, std::span<const Trial> trials,
   const double timeout = Configuration(trials[0].settings, trials[0].own).run.cluster.timeout;
   const double slice = timeout > 0 ? std::min(kLongestSlice, timeout / 4) : kLongestSlice;
   const Index count = std::ssize(trials);
-  const Index groups = data.train.stored().shard ? 1 : std::min<Index>(team.size(), count);
-  Index next = team.rank() * groups / team.size();
-  const std::unique_ptr<Team> group = team.split(static_cast<int>(next));
+  const Index groups = data.train.stored().shard ? 1 : std::min<Index>(collective.size(), count);
+  Index next = collective.rank() * groups / collective.size();
+  const std::unique_ptr<Collective> group = collective.split(static_cast<int>(next));
   const auto asked_to_stop = [&] { return StopSignals::received() || seconds_left() <= 0; };
 
   std::optional<Attempt> attempt;
@@ -191,12 +191,12 @@ bool run_trials(Team& team, const Data& data, std::span<const Trial> trials,
     }
     own.stop = asked_to_stop();
     bool stopped = false;
-    for (const News& news : all_gather_objects(team, own)) {
+    for (const News& news : all_gather_objects(collective, own)) {
       for (const auto& [trial, result] : news.results) on_result(trial, result), ++known;
       stopped = stopped || news.stop;
     }
     if (!stopped || known == count) continue;
-    on_every_rank(team, [&] {
+    on_every_rank(collective, [&] {
       if (attempt) attempt->save();
     });
     return false;

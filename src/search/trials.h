@@ -4,13 +4,13 @@
 #include <span>
 #include <string>
 
-#include "core/files.h"
-#include "core/metrics.h"
-#include "core/settings.h"
-#include "core/team.h"
+#include "base/files.h"
+#include "base/metrics.h"
+#include "config/settings.h"
 #include "data/data.h"
+#include "distributed/collective.h"
+#include "loop/history.h"
 #include "nestgrad/core/error.h"
-#include "run/history.h"
 
 namespace nestgrad {
 
@@ -44,7 +44,7 @@ struct TrialResult {
 /// Collective: runs the trials side by side, each on a group of ranks, and tells every rank of each
 /// result soon after it is known. Returns false if a signal, or the end of the `seconds_left`
 /// on any rank, cut them short.
-bool run_trials(Team& team, const Data& data, std::span<const Trial> trials,
+bool run_trials(Collective& collective, const Data& data, std::span<const Trial> trials,
                 const std::function<void(Index trial, const TrialResult&)>& on_result,
                 const std::function<double()>& seconds_left);
 

@@ -5,16 +5,16 @@
 namespace nestgrad {
 
 /// The rows that candidates are trained and judged on, which are never those of a test file.
-class Arena {
+class TuningData {
  public:
   /// Binds the centre's application. The data must outlive it. Throws an InputError if the problem
   /// needs held-out rows, and the centre has none.
-  Arena(const Configuration& centre, const Data& data, bool scores);
+  TuningData(const Configuration& centre, const Data& data, bool scores);
 
-  const Data& data() const { return twin_ ? twin_->data : whole_; }
+  const Data& data() const { return holdout_ ? holdout_->data : whole_; }
   std::string figure_name() const { return figure.substr(figure.starts_with("test_") ? 5 : 0); }
 
-  Judging judging;
+  SelectionCriterion criterion;
   std::string figure;
   /// For a person, as in " on 200 held-out rows"; empty if the problem has no such rows.
   std::string judged_on;
@@ -23,7 +23,7 @@ class Arena {
 
  private:
   const Data& whole_;
-  std::optional<Twin> twin_;
+  std::optional<HoldoutRun> holdout_;
 };
 
 }  // namespace nestgrad

@@ -1,12 +1,12 @@
 #pragma once
 
-#include "core/metrics.h"
-#include "core/state.h"
-#include "solvers/step.h"
+#include "base/metrics.h"
+#include "checkpoint/state_list.h"
+#include "solvers/step/step_context.h"
 
 namespace nestgrad {
 
-/// What the loop needs of a solver. Every call that takes a Step is collective.
+/// What the loop needs of a solver. Every call that takes a StepContext is collective.
 class Method {
  public:
   Method() = default;
@@ -15,15 +15,15 @@ class Method {
   virtual ~Method() = default;
 
   /// Comes first, and sizes whatever belongs to this rank alone.
-  virtual void place(const Step& /*s*/) {}
+  virtual void place(const StepContext& /*s*/) {}
   /// Sets the state for step 0.
-  virtual void start(Step& s) = 0;
+  virtual void start(StepContext& s) = 0;
   /// Takes step `s.t`, with at least one reduction and no allocation.
-  virtual void step(Step& s) = 0;
+  virtual void step(StepContext& s) = 0;
   /// Lists all that `step` carries from one call to the next.
-  virtual void state(State& list) = 0;
+  virtual void state(StateList& list) = 0;
   /// Signs of convergence, which need be right on the aggregator alone. Changes no state.
-  virtual Metrics measure(Step& /*s*/) { return {}; }
+  virtual Metrics measure(StepContext& /*s*/) { return {}; }
 };
 
 }  // namespace nestgrad

@@ -1,7 +1,7 @@
 #include "solvers/output.h"
 
-#include "core/wide.h"
-#include "solvers/lazy_rows.h"
+#include "math/wide.h"
+#include "solvers/bilevel/lazy_rows.h"
 
 namespace nestgrad {
 namespace {
@@ -14,20 +14,20 @@ class KeptOutput final : public Solver<T> {
     if (lazy_x_ != nullptr) lazy_x_->keep_mean_in(x_);
   }
 
-  void place(const Step& s) override { solver_->place(s); }
+  void place(const StepContext& s) override { solver_->place(s); }
 
-  void start(Step& s) override {
+  void start(StepContext& s) override {
     solver_->start(s);
-    s.update({}, [&] {
+    s.apply_update({}, [&] {
       x_ = iterate_.x, y_ = iterate_.y, z_ = iterate_.z;
       total_weight_ = solver_->sampling_weight(0);
     });
   }
 
-  void step(Step& s) override {
+  void step(StepContext& s) override {
     solver_->step(s);
     T share = 0;
-    s.update({}, [&] {
+    s.apply_update({}, [&] {
       share = rule_ == Output::kAverage ? 4 / static_cast<T>(s.t + 4) : is_sampled(s) ? 1 : 0;
       if (lazy_x_ == nullptr) move(x_, share, iterate_.x);
       move(y_, share, iterate_.y);
@@ -36,20 +36,20 @@ class KeptOutput final : public Solver<T> {
     if (lazy_x_ != nullptr) lazy_x_->average(share);
   }
 
-  void state(State& list) override {
+  void state(StateList& list) override {
     solver_->state(list);
     list("output_x", x_), list("output_y", y_), list("output_z", z_);
     if (rule_ == Output::kSampled) list("output_weight", total_weight_);
   }
 
-  Metrics measure(Step& s) override { return solver_->measure(s); }
+  Metrics measure(StepContext& s) override { return solver_->measure(s); }
   Answer<T> answer() const override {
     if (lazy_x_ != nullptr) lazy_x_->refresh_all();
     return {x_, y_, z_};
   }
 
  private:
-  bool is_sampled(const Step& s) {
+  bool is_sampled(const StepContext& s) {
     const double weight = solver_->sampling_weight(s.t + 1);
     total_weight_ += weight;
     return total_weight_ == 0 || s.random("output").uniform() * total_weight_ < weight;

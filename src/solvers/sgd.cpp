@@ -1,8 +1,8 @@
 #include "solvers/sgd.h"
 
-#include "core/wide.h"
+#include "math/wide.h"
 #include "solvers/output.h"
-#include "solvers/sums.h"
+#include "solvers/step/sums.h"
 
 namespace nestgrad {
 namespace {
@@ -14,24 +14,24 @@ class Sgd final : public Solver<float> {
     rows_.pick = objective_.pick;
   }
 
-  void start(Step& s) override {
+  void start(StepContext& s) override {
     descent_.reset();
-    s.update({{"x", x_}}, [&] { objective_.initialize(x_.setZero()); });
+    s.apply_update({{"x", x_}}, [&] { objective_.initialize(x_.setZero()); });
   }
 
-  void step(Step& s) override {
-    s.average(gradient_, [&] {
+  void step(StepContext& s) override {
+    s.all_reduce_mean(gradient_, [&] {
       const Batch batch = s.draw(rows_);
-      s.tally.oracle_calls += batch.slots;
+      s.counts.oracle_calls += batch.slots;
       if (batch.size() > 0) objective_.gradient(batch, 1.0F / batch.slots, x_, gradient_[0]);
     });
-    s.update({{"x", x_}}, [&] {
+    s.apply_update({{"x", x_}}, [&] {
       wide(gradient_[0]) += static_cast<float>(objective_.weight_decay) * x_;
       descent_.move(s.t, options_.rate(s.t), gradient_[0], x_);
     });
   }
 
-  void state(State& list) override {
+  void state(StateList& list) override {
     list("x", x_);
     descent_.state(list);
   }
@@ -40,7 +40,7 @@ class Sgd final : public Solver<float> {
  private:
   const Objective objective_;
   const SgdOptions options_;
-  Minibatch rows_{"rows", objective_.rows, options_.batch, objective_.chunk};
+  Sampler rows_{"rows", objective_.rows, options_.batch, objective_.chunk};
   Sums<float> gradient_{objective_.size};
   Vector<float> x_ = Vector<float>::Zero(objective_.size);
   Descent<float> descent_{options_.scaling, Set::free(objective_.size)};

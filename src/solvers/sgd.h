@@ -2,8 +2,8 @@
 
 #include <functional>
 
-#include "solvers/scaling.h"
 #include "solvers/solver.h"
+#include "solvers/step/descent.h"
 
 namespace nestgrad {
 
@@ -17,7 +17,7 @@ struct Objective {
   std::function<void(View<float> x)> initialize;
   /// Adds `weight` times the sum of the loss's gradients over a batch.
   std::function<void(const Batch&, float weight, ConstView<float> x, View<float> sum)> gradient;
-  /// Optional: as Minibatch::pick.
+  /// Optional: as Sampler::pick.
   std::function<Index(Random)> pick = {};
 };
 

@@ -5,11 +5,11 @@
 
 #include <fstream>
 
-#include "core/toml.h"
+#include "config/toml.h"
 #include "data/data.h"
 #include "data/diagnosis.h"
-#include "data/file_bytes.h"
-#include "data/relabel.h"
+#include "data/formats/file_bytes.h"
+#include "data/table/relabel.h"
 #include "nestgrad/core/error.h"
 
 namespace nestgrad {
@@ -23,7 +23,7 @@ void read_as_data(const std::string& path, bool time_series) {
   if (time_series) options.columns.label = "";
   const Notify ignore = [](const std::string&) {};
   Data data = read_data(options, ignore);
-  SoloTeam alone;
+  SingleRank alone;
   fit_training_rows(alone, options, data.train, data.schema, ignore);
   static_cast<void>(Diagnosis(data).description());
   if (!time_series)

@@ -1,7 +1,7 @@
 #include <gmock/gmock.h>
 
-#include "core/failure.h"
-#include "core/share.h"
+#include "distributed/failure.h"
+#include "distributed/serialization.h"
 #include "ranks/world.h"
 #include "support/golden.h"
 
@@ -13,7 +13,7 @@ namespace {
 using ::testing::ContainsRegex;
 
 std::uint64_t bits_of(Trial& run) {
-  State state;
+  StateList state;
   run.solver().state(state);
   return state.hash();
 }
@@ -25,7 +25,7 @@ void expect_same_answer(Trial& one, Trial& other) {
 
 /// The largest value that `share` takes in 40 steps.
 double furthest_of(Trial& run, const std::function<double()>& share) {
-  Step s(world(), run.options.cluster, {});
+  StepContext s(world(), run.options.cluster, {});
   run.solver().place(s);
   run.solver().start(s);
   double furthest = 0;
@@ -60,7 +60,7 @@ TEST_P(EverySolver, ResumesFromEveryStepToTheSameBits) {
     const Settings settings{
         {"run.steps", 14}, {"checkpoint.every_steps", 1}, {"solver.output", output}};
     Trial unbroken = trial(settings);
-    share(world(), unbroken.run(world()).checkpoints);
+    broadcast_object(world(), unbroken.run(world()).checkpoints);
     EXPECT_EQ(unbroken.checkpoints.size(), 15);
     for (const Snapshot& checkpoint : unbroken.checkpoints) {
       Trial resumed = trial(settings);
@@ -78,7 +78,7 @@ TEST_P(EverySolver, DoesNotDependOnTheRankCount) {
                               {"cluster.aggregator_samples", aggregator_samples}};
       Trial together = trial(settings), alone = trial(settings);
       expect_same_answer(together.run(world()), alone.run());
-      EXPECT_EQ(together.outcome.tally.samples, alone.outcome.tally.samples);
+      EXPECT_EQ(together.outcome.counts.samples, alone.outcome.counts.samples);
     }
   }
 }
@@ -102,7 +102,7 @@ TEST_P(EverySolver, HasTheSameBitsOnAnyRankCountIfReproducible) {
       alone.run();
       EXPECT_EQ(bits_of(together.run(world(), &alone.checkpoints.at(1))), bits_of(alone));
       expect_same_answer(together, usual.run());
-      EXPECT_EQ(together.outcome.tally.oracle_calls, usual.outcome.tally.oracle_calls);
+      EXPECT_EQ(together.outcome.counts.oracle_calls, usual.outcome.counts.oracle_calls);
     }
   }
 }
@@ -151,7 +151,7 @@ TEST_P(EverySolver, ReportsDivergenceAndKeepsASoundCheckpoint) {
   try {
     run.run(world());
     ADD_FAILURE() << "it finished";
-  } catch (const TeamError& error) {
+  } catch (const CollectiveError& error) {
     EXPECT_EQ(error.status(), Status::kDiverged);
     EXPECT_THAT(error.what(), ContainsRegex("^diverged at step [0-9]+: " + variable + ' '));
   }

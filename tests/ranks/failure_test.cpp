@@ -1,10 +1,10 @@
-#include "core/failure.h"
+#include "distributed/failure.h"
 
 #include <gmock/gmock.h>
 
 #include <csignal>
 
-#include "core/signals.h"
+#include "base/signals.h"
 #include "ranks/world.h"
 
 namespace nestgrad::testing {
@@ -42,7 +42,7 @@ TEST(Failure, OfOneRankReachesAllWithItsRankAndMessage) {
   Trial run(std::make_unique<Eventful>([] { throw std::runtime_error("no more rows"); }),
             kOneCallAStep);
   const std::string place = world().size() > 1 ? "rank " + std::to_string(world().size() - 1) : "";
-  EXPECT_THAT([&] { run.run(world()); }, ThrowsMessage<TeamError>(::testing::AllOf(
+  EXPECT_THAT([&] { run.run(world()); }, ThrowsMessage<CollectiveError>(::testing::AllOf(
                                              HasSubstr("no more rows"), HasSubstr(place))));
 }
 
@@ -63,7 +63,8 @@ TEST(Replicas, ThatDifferAreCaughtUnlessUpdatesAreBroadcast) {
   };
   EXPECT_EQ(run_with("broadcast"), 1);
   if (world().size() == 1) return;
-  EXPECT_THAT([&] { run_with("mirrored"); }, ThrowsMessage<TeamError>(HasSubstr("rank 1's copy")));
+  EXPECT_THAT([&] { run_with("mirrored"); },
+              ThrowsMessage<CollectiveError>(HasSubstr("rank 1's copy")));
 }
 
 }  // namespace

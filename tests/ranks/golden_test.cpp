@@ -9,8 +9,8 @@ namespace {
 TEST_P(EverySolver, MatchesItsGoldenTrajectory) {
   const Golden golden = read_golden(solver());
   Trial run = trial();
-  Step s(world(), run.options.cluster, {});
-  s.script = [&](Index t, Minibatch& minibatch) {
+  StepContext s(world(), run.options.cluster, {});
+  s.script = [&](Index t, Sampler& minibatch) {
     const std::string name =
         minibatch.name + (minibatch.round > 0 ? "#" + std::to_string(minibatch.round) : "");
     const std::vector<Index> rows =

@@ -1,10 +1,10 @@
 #include <gmock/gmock.h>
 
-#include "core/failure.h"
-#include "core/share.h"
+#include "distributed/failure.h"
+#include "distributed/serialization.h"
 #include "ranks/world.h"
+#include "solvers/bilevel/lazy_rows.h"
 #include "solvers/catalog.h"
-#include "solvers/lazy_rows.h"
 #include "support/row_weights.h"
 #include "support/trial.h"
 
@@ -60,7 +60,7 @@ TEST(LazyRows, KeepTheirBitsWhateverIsSavedOrResumed) {
   for_each_case([](const Settings& settings) {
     Trial unseen = trial_of(true, settings);
     Trial saved = trial_of(true, settings + Settings{{"checkpoint.every_steps", 21}});
-    share(world(), saved.run(world()).checkpoints);
+    broadcast_object(world(), saved.run(world()).checkpoints);
     const Vector<double> x = unseen.run(world()).solver().answer().x;
     EXPECT_EQ(saved.solver().answer().x, x);
     for (const std::size_t k : {0, 1, 3, 6}) {  // The tree is full at steps 63 and 126.
@@ -102,7 +102,7 @@ TEST(LazyRows, GiveWhatPlainStepsDoOverManyRows) {
 TEST(LazyRows, LeaveOtherRowsAloneInAStep) {
   constexpr Index kMany = 100000, kSteps = 20, kDrawsInAStep = 3 * 3;
   Trial run(std::make_unique<RowWeights>(true, kMany), settings_for("fdehbo", "last", "mirrored"));
-  Step s(world(), run.options.cluster, {});
+  StepContext s(world(), run.options.cluster, {});
   run.solver().start(s);
   const ConstView<double> x = run.solver().answer().x;
   run.solver().step(s);
@@ -115,8 +115,8 @@ TEST(LazyRows, LeaveOtherRowsAloneInAStep) {
 
 TEST(LazyRows, ReportThatXDiverged) {
   Trial run = trial_of(true, {{"solver.kind", "fdehbo"}, {"solver.alpha", 1e200}});
-  EXPECT_THAT([&] { run.run(world()); },
-              ::testing::ThrowsMessage<TeamError>(::testing::HasSubstr(": x is no longer finite")));
+  EXPECT_THAT([&] { run.run(world()); }, ::testing::ThrowsMessage<CollectiveError>(
+                                             ::testing::HasSubstr(": x is no longer finite")));
 }
 
 }  // namespace

@@ -1,12 +1,12 @@
 #include <algorithm>
 
-#include "mpi/world.h"
+#include "distributed/mpi/world.h"
 #include "ranks/world.h"
 
 namespace nestgrad::testing {
 namespace {
 
-Team* team = nullptr;
+Collective* collective = nullptr;
 
 std::string name_of(const ::testing::TestParamInfo<EverySolver::ParamType>& info) {
   std::string name = std::get<0>(info.param) + '_' + std::get<1>(info.param);
@@ -16,7 +16,7 @@ std::string name_of(const ::testing::TestParamInfo<EverySolver::ParamType>& info
 
 }  // namespace
 
-Team& world() { return *team; }
+Collective& world() { return *collective; }
 
 INSTANTIATE_TEST_SUITE_P(, EverySolver,
                          ::testing::Combine(::testing::ValuesIn(solver_names()),
@@ -27,7 +27,7 @@ INSTANTIATE_TEST_SUITE_P(, EverySolver,
 
 int main(int argc, char** argv) {
   nestgrad::World world(nestgrad::Watchdog::kDefaultTimeout, nestgrad::World::Ending::kWithThis);
-  nestgrad::testing::team = &world.team();
+  nestgrad::testing::collective = &world.collective();
   GTEST_FLAG_SET(brief, true);
   testing::InitGoogleTest(&argc, argv);
   return RUN_ALL_TESTS();

@@ -1,7 +1,7 @@
 #include <gmock/gmock.h>
 
-#include "core/files.h"
-#include "core/share.h"
+#include "base/files.h"
+#include "distributed/serialization.h"
 #include "nestgrad/nestgrad.h"
 #include "ranks/world.h"
 #include "support/golden.h"
@@ -17,7 +17,7 @@ using ::testing::ThrowsMessage;
 
 /// One directory for all ranks.
 struct SharedDirectory {
-  SharedDirectory() { share_values(world(), path); }
+  SharedDirectory() { broadcast_values(world(), path); }
 
   ScratchDirectory own;
   std::string path = own.path().string();

@@ -3,10 +3,10 @@
 #include <cmath>
 #include <numeric>
 
-#include "core/pages.h"
-#include "core/share.h"
+#include "distributed/serialization.h"
+#include "distributed/shared_pages.h"
 #include "ranks/world.h"
-#include "solvers/sums.h"
+#include "solvers/step/sums.h"
 
 namespace nestgrad::testing {
 namespace {
@@ -21,11 +21,11 @@ float wild(Index slot, Index entry, float scale) {
 constexpr Index kSlots = 16, kEntries = 3000;
 
 /// Two segments, whose scales are `scale` and its inverse.
-Vector<float> reproducible_sum(Team& team, float scale) {
-  Step s(team, {.reproducible = true, .parts = kSlots}, {});
-  Minibatch minibatch("any", 10, kSlots);
+Vector<float> reproducible_sum(Collective& collective, float scale) {
+  StepContext s(collective, {.reproducible = true, .parts = kSlots}, {});
+  Sampler minibatch("any", 10, kSlots);
   Sums<float> sums{kEntries, kEntries};
-  s.average(sums, [&] {
+  s.all_reduce_mean(sums, [&] {
     const Batch batch = s.draw(minibatch);
     for (Index slot = batch.first_slot; slot < batch.first_slot + batch.size(); ++slot) {
       for (Index i = 0; i < kEntries; ++i) {
@@ -34,15 +34,15 @@ Vector<float> reproducible_sum(Team& team, float scale) {
       }
     }
   });
-  EXPECT_EQ(s.tally.samples, kSlots);
+  EXPECT_EQ(s.counts.samples, kSlots);
   Vector<float> both(2 * kEntries);
   both << sums[0], sums[1];
   return both;
 }
 
-TEST(ReproducibleSum, HasTheSameBitsOnAnyTeamAndIsAccurateAtAnyScale) {
+TEST(ReproducibleSum, HasTheSameBitsOnAnyRanksAndIsAccurateAtAnyScale) {
   for (const float scale : {1.0F, 1e15F}) {
-    SoloTeam alone;
+    SingleRank alone;
     const Vector<float> sum = reproducible_sum(world(), scale);
     EXPECT_EQ(sum, reproducible_sum(alone, scale));
     for (Index i = 0; i < sum.size(); ++i) {
@@ -56,10 +56,10 @@ TEST(ReproducibleSum, HasTheSameBitsOnAnyTeamAndIsAccurateAtAnyScale) {
 
 TEST(ReproducibleSum, KeepsWhatIsNotFinite) {
   for (const float bad : {NAN, INFINITY}) {
-    Step s(world(), {.reproducible = true}, {});
-    Minibatch minibatch("any", 10, 1);
+    StepContext s(world(), {.reproducible = true}, {});
+    Sampler minibatch("any", 10, 1);
     Sums<float> sums{2};
-    s.average(sums, [&] { sums[0][1] = s.draw(minibatch).size() > 0 ? bad : 1; });
+    s.all_reduce_mean(sums, [&] { sums[0][1] = s.draw(minibatch).size() > 0 ? bad : 1; });
     EXPECT_FALSE(std::isfinite(sums[0][1]));
   }
 }
@@ -69,9 +69,9 @@ TEST(ShardedDraw, GivesEachRankItsOwnRowsOfTheSameMinibatch) {
   const Population rows = Population::balanced({{0, 1, 2, 3, 4, 5, 6, 7, 8, 9}, {10}});
   for (const bool aggregator_samples : {true, false}) {
     const ClusterOptions options{.aggregator_samples = aggregator_samples};
-    Step s(world(), options, {});
-    Minibatch sharded("rows", rows.sharded(kRows), 9), plain("rows", rows, 9);
-    const Share held = options.share(world(), kRows);
+    StepContext s(world(), options, {});
+    Sampler sharded("rows", rows.sharded(kRows), 9), plain("rows", rows, 9);
+    const IndexRange held = options.share(world(), kRows);
     for (; s.t < 20; ++s.t) {
       const Batch batch = s.draw(sharded);
       const std::vector<Index> own(batch.rows.begin(), batch.rows.end());

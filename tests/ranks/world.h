@@ -5,7 +5,7 @@
 #include <string>
 #include <tuple>
 
-#include "core/team.h"
+#include "distributed/collective.h"
 #include "support/trial.h"
 
 // These tests run on every rank of an mpirun job. They use EXPECT and never ASSERT, since a rank
@@ -13,7 +13,7 @@
 
 namespace nestgrad::testing {
 
-Team& world();
+Collective& world();
 
 /// A test for each solver in each update mode.
 class EverySolver : public ::testing::TestWithParam<std::tuple<std::string, std::string>> {

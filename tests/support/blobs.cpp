@@ -28,7 +28,7 @@ Data make_blobs(Index rows, Index features, Index classes, double separation) {
       set->labels.codes.push_back(static_cast<std::int32_t>(i % classes));
   }
   for (Dataset* set : {&data.train, &data.validation, &data.test}) set->groups = set->labels;
-  SoloTeam alone;
+  SingleRank alone;
   data.schema.fit_scaling(alone, data.train, DataOptions::Scaling::kStandard);
   return data;
 }

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "core/settings.h"
+#include "config/settings.h"
 #include "nestgrad/problem/bilevel.h"
 #include "nestgrad/problem/compositional.h"
 

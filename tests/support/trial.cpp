@@ -30,8 +30,8 @@ Trial Trial::golden(const std::string& solver, const Settings& changes) {
   return {golden_compositional(golden.form), golden.settings + changes};
 }
 
-Trial& Trial::run(Team& team, const Snapshot* checkpoint) {
-  Loop loop(team, options, {{Phase::Role::kMain, kMainPhase, options.steps, solver_}}, *this);
+Trial& Trial::run(Collective& collective, const Snapshot* checkpoint) {
+  Loop loop(collective, options, {{Phase::Role::kMain, kMainPhase, options.steps, solver_}}, *this);
   if (checkpoint != nullptr) loop.restore(*checkpoint);
   loop.run();
   outcome = loop.outcome(true);
@@ -39,12 +39,12 @@ Trial& Trial::run(Team& team, const Snapshot* checkpoint) {
 }
 
 Trial& Trial::run() {
-  SoloTeam alone;
+  SingleRank alone;
   return run(alone);
 }
 
 Vector<double> Trial::variable(const std::string& name) {
-  State state;
+  StateList state;
   solver_->state(state);
   Snapshot snapshot;
   state.save("", snapshot);

@@ -4,9 +4,9 @@
 #include <string>
 #include <vector>
 
+#include "loop/loop.h"
 #include "nestgrad/problem/bilevel.h"
 #include "nestgrad/problem/compositional.h"
-#include "run/loop.h"
 #include "solvers/solver.h"
 
 namespace nestgrad::testing {
@@ -20,7 +20,7 @@ class Trial final : public Listener {
   static Trial golden(const std::string& solver, const Settings& changes = {});
 
   /// Runs the real loop for `run.steps`, from `checkpoint` if one is given.
-  Trial& run(Team& team, const Snapshot* checkpoint = nullptr);
+  Trial& run(Collective& collective, const Snapshot* checkpoint = nullptr);
   Trial& run();
 
   Solver<double>& solver() { return *solver_; }

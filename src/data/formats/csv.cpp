@@ -1,15 +1,15 @@
-#include "data/csv.h"
+#include "data/formats/csv.h"
 
 #include <fmt/core.h>
 
 #include <algorithm>
 #include <cmath>
 
-#include "core/interruption.h"
-#include "core/text.h"
-#include "data/categories.h"
-#include "data/csv_records.h"
-#include "data/number_reader.h"
+#include "base/interruption.h"
+#include "base/text.h"
+#include "data/formats/csv_records.h"
+#include "data/table/categories.h"
+#include "data/table/number_reader.h"
 #include "nestgrad/core/error.h"
 
 namespace nestgrad {

@@ -3,8 +3,8 @@
 #include <string>
 #include <string_view>
 
-#include "data/csv_dialect.h"
-#include "data/raw_table.h"
+#include "data/formats/csv_dialect.h"
+#include "data/table/raw_table.h"
 
 namespace nestgrad {
 

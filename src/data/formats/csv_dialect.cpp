@@ -1,4 +1,4 @@
-#include "data/csv_dialect.h"
+#include "data/formats/csv_dialect.h"
 
 #include <algorithm>
 #include <array>
@@ -7,19 +7,19 @@
 #include <set>
 #include <span>
 
-#include "core/text.h"
-#include "data/csv_records.h"
+#include "base/text.h"
+#include "data/formats/csv_records.h"
 #include "nestgrad/core/error.h"
 
 namespace nestgrad {
 namespace {
 
 using Record = std::vector<std::string>;
-using Sample = std::vector<Record>;
+using InputBatch = std::vector<Record>;
 
-Sample first_records(std::string_view text, char delimiter, const std::string& source) {
+InputBatch first_records(std::string_view text, char delimiter, const std::string& source) {
   constexpr std::size_t kRecords = 64;
-  Sample sample;
+  InputBatch sample;
   CsvRecords records(text, delimiter, source);
   try {
     while (sample.size() < kRecords && records.next()) {
@@ -36,7 +36,7 @@ struct Width {
   Index records = 0;
 };
 
-Width commonest_width(const Sample& sample) {
+Width commonest_width(const InputBatch& sample) {
   std::map<Index, Index> counts;
   for (const Record& record : sample) ++counts[std::ssize(record)];
   Width commonest;
@@ -60,7 +60,7 @@ bool is_preamble(const Record& record, Index columns) {
   return lone && columns > 1 && is_text_cell(record[0]);
 }
 
-bool is_numeric_below(const Sample& table, std::size_t column) {
+bool is_numeric_below(const InputBatch& table, std::size_t column) {
   Index numbers = 0, texts = 0;
   for (std::size_t row = 1; row < table.size(); ++row) {
     if (column >= table[row].size() || is_missing_mark(table[row][column])) continue;
@@ -71,7 +71,7 @@ bool is_numeric_below(const Sample& table, std::size_t column) {
 
 /// Whether the first record is all different texts, none of which comes again in its column, though
 /// several columns repeat themselves: names above categories.
-bool stands_apart(const Sample& table) {
+bool stands_apart(const InputBatch& table) {
   const Record& first = table[0];
   Index repeating = 0;
   for (std::size_t column = 0; column < first.size(); ++column) {
@@ -88,7 +88,7 @@ bool stands_apart(const Sample& table) {
 
 /// Names are text above columns of numbers, perhaps among rising whole numbers such as years; or
 /// they count the columns, as pandas writes them.
-bool looks_like_header(const Sample& table) {
+bool looks_like_header(const InputBatch& table) {
   const Record& first = table[0];
   if (table.size() == 1)
     return 2 * std::count_if(first.begin(), first.end(), is_text_cell) > std::ssize(first);
@@ -131,7 +131,7 @@ CsvDialect detect_dialect(std::string_view text, const std::string& source) {
     dialect.delimiter = delimiter;
     break;
   }
-  Sample table = first_records(text, dialect.delimiter, source);
+  InputBatch table = first_records(text, dialect.delimiter, source);
   if (table.empty()) {
     CsvRecords(text, dialect.delimiter, source).next();
     throw InputError(source + " is empty");

@@ -1,10 +1,10 @@
-#include "data/csv_records.h"
+#include "data/formats/csv_records.h"
 
 #include <fmt/core.h>
 
 #include <algorithm>
 
-#include "core/text.h"
+#include "base/text.h"
 #include "nestgrad/core/error.h"
 
 namespace nestgrad {

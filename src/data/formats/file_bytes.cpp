@@ -1,4 +1,4 @@
-#include "data/file_bytes.h"
+#include "data/formats/file_bytes.h"
 
 #include <fmt/core.h>
 #include <iconv.h>
@@ -9,7 +9,7 @@
 #include <memory>
 #include <optional>
 
-#include "core/interruption.h"
+#include "base/interruption.h"
 #include "nestgrad/core/error.h"
 
 namespace nestgrad {

@@ -3,7 +3,7 @@
 #include <optional>
 #include <string>
 
-#include "core/files.h"
+#include "base/files.h"
 
 namespace nestgrad {
 

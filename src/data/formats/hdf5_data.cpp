@@ -7,11 +7,11 @@
 #include <filesystem>
 #include <fstream>
 
+#include "base/interruption.h"
+#include "base/shape.h"
 #include "core/hdf5_handle.h"
-#include "core/interruption.h"
-#include "core/shape.h"
-#include "data/categories.h"
-#include "data/file_bytes.h"
+#include "data/formats/file_bytes.h"
+#include "data/table/categories.h"
 #include "nestgrad/core/error.h"
 
 namespace nestgrad {

@@ -1,4 +1,4 @@
-#include "data/idx.h"
+#include "data/formats/idx.h"
 
 #include <fmt/core.h>
 
@@ -6,7 +6,7 @@
 #include <array>
 #include <bit>
 
-#include "core/files.h"
+#include "base/files.h"
 #include "nestgrad/core/error.h"
 
 namespace nestgrad {

@@ -1,15 +1,15 @@
-#include "data/image_records.h"
+#include "data/formats/image_records.h"
 
 #include <fmt/core.h>
 
 #include <algorithm>
 #include <array>
 
-#include "core/text.h"
-#include "data/categories.h"
-#include "data/file_bytes.h"
-#include "data/idx.h"
-#include "data/signatures.h"
+#include "base/text.h"
+#include "data/formats/file_bytes.h"
+#include "data/formats/idx.h"
+#include "data/formats/signatures.h"
+#include "data/table/categories.h"
 #include "nestgrad/core/error.h"
 
 namespace nestgrad {

@@ -5,8 +5,8 @@
 #include <string_view>
 #include <vector>
 
-#include "data/columns.h"
 #include "data/dataset.h"
+#include "data/table/columns.h"
 
 // The binary files of CIFAR-10, CIFAR-100 and STL-10. They have no header, only records of one
 // size: any label bytes, and then an image's red, green and blue planes.

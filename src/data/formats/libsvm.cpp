@@ -1,4 +1,4 @@
-#include "data/libsvm.h"
+#include "data/formats/libsvm.h"
 
 #include <fmt/core.h>
 
@@ -8,11 +8,11 @@
 #include <numeric>
 #include <optional>
 
-#include "core/interruption.h"
-#include "core/text.h"
-#include "data/categories.h"
-#include "data/csv_records.h"
-#include "data/file_bytes.h"
+#include "base/interruption.h"
+#include "base/text.h"
+#include "data/formats/csv_records.h"
+#include "data/formats/file_bytes.h"
+#include "data/table/categories.h"
 #include "nestgrad/core/error.h"
 
 namespace nestgrad {

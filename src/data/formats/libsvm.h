@@ -3,8 +3,8 @@
 #include <string>
 #include <string_view>
 
-#include "data/columns.h"
 #include "data/dataset.h"
+#include "data/table/columns.h"
 
 // LIBSVM's format: on each line a label, then INDEX:VALUE for each feature that is not 0.
 

@@ -7,10 +7,10 @@
 #include <cmath>
 #include <cstring>
 
-#include "core/text.h"
-#include "data/categories.h"
-#include "data/file_bytes.h"
-#include "data/numpy.h"
+#include "base/text.h"
+#include "data/formats/file_bytes.h"
+#include "data/formats/numpy.h"
+#include "data/table/categories.h"
 #include "nestgrad/core/error.h"
 
 namespace nestgrad {

@@ -4,9 +4,9 @@
 #include <map>
 #include <memory>
 
-#include "core/text.h"
-#include "data/file_bytes.h"
-#include "data/numpy.h"
+#include "base/text.h"
+#include "data/formats/file_bytes.h"
+#include "data/formats/numpy.h"
 #include "nestgrad/core/error.h"
 
 namespace nestgrad {

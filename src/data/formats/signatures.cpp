@@ -1,8 +1,8 @@
-#include "data/signatures.h"
+#include "data/formats/signatures.h"
 
 #include <fmt/core.h>
 
-#include "core/text.h"
+#include "base/text.h"
 #include "nestgrad/core/error.h"
 
 namespace nestgrad {

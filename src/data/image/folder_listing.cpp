@@ -1,10 +1,10 @@
-#include "data/folder_listing.h"
+#include "data/image/folder_listing.h"
 
 #include <fmt/core.h>
 
 #include <algorithm>
 
-#include "core/text.h"
+#include "base/text.h"
 #include "nestgrad/core/error.h"
 
 namespace nestgrad {

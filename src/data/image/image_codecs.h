@@ -3,7 +3,7 @@
 #include <cstdio>
 #include <string>
 
-#include "data/image.h"
+#include "data/image/image.h"
 
 // Each function reads a file from its start, and throws an InputError that names `source` if it is
 // damaged. An image is upright, has 1 or 3 channels of 8 bits, and is white where transparent.

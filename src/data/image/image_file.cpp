@@ -1,4 +1,4 @@
-#include "data/image_file.h"
+#include "data/image/image_file.h"
 
 #include <fmt/core.h>
 
@@ -6,10 +6,10 @@
 #include <cerrno>
 #include <cstring>
 
-#include "core/files.h"
-#include "core/text.h"
-#include "data/image_codecs.h"
-#include "data/signatures.h"
+#include "base/files.h"
+#include "base/text.h"
+#include "data/formats/signatures.h"
+#include "data/image/image_codecs.h"
 #include "nestgrad/core/error.h"
 
 namespace nestgrad {

@@ -4,7 +4,7 @@
 #include <memory>
 #include <string>
 
-#include "data/image.h"
+#include "data/image/image.h"
 
 namespace nestgrad {
 

@@ -1,16 +1,16 @@
-#include "data/image_folder.h"
+#include "data/image/image_folder.h"
 
 #include <fmt/core.h>
 
 #include <algorithm>
 
-#include "core/interruption.h"
-#include "core/text.h"
-#include "data/categories.h"
-#include "data/file_bytes.h"
-#include "data/image_file.h"
-#include "data/image_survey.h"
-#include "data/resize.h"
+#include "base/interruption.h"
+#include "base/text.h"
+#include "data/formats/file_bytes.h"
+#include "data/image/image_file.h"
+#include "data/image/image_headers.h"
+#include "data/image/resize.h"
+#include "data/table/categories.h"
 #include "nestgrad/core/error.h"
 
 namespace nestgrad {
@@ -90,20 +90,20 @@ void mention_changes(const std::string& path, const std::vector<ImageShape>& sha
 
 Dataset read_image_folder(const std::string& path, const FolderRequest& request,
                           const Notify& notify) {
-  ImageSurvey survey = survey_images(path, notify);
-  const ImageShape shape = request.shape.applied_to(natural_shape(survey.shapes));
+  ImageHeaders headers = read_image_headers(path, notify);
+  const ImageShape shape = request.shape.applied_to(natural_shape(headers.shapes));
   Dataset data;
   data.source = path;
-  data.rows = std::ssize(survey.files);
+  data.rows = std::ssize(headers.files);
   data.shape = shape.dimensions();
-  data.files = std::move(survey.files);
+  data.files = std::move(headers.files);
   label_by_folders(data, request.needs_layout);
   require_memory_for(data.rows, shape, path);
-  mention_changes(path, survey.shapes, shape, request, notify);
+  mention_changes(path, headers.shapes, shape, request, notify);
 
   data.bytes.reserve(data.rows * shape.size());
   for (Index row = 0; row < data.rows; ++row) {
-    const Image image = ImageFile(survey.folder / data.files[row]).decode();
+    const Image image = ImageFile(headers.folder / data.files[row]).decode();
     interruption_point();
     data.bytes.resize((row + 1) * shape.size());
     resize_image(image.pixels.data(), image.shape, &data.bytes[row * shape.size()], shape);

@@ -2,9 +2,9 @@
 
 #include <string>
 
-#include "data/columns.h"
 #include "data/dataset.h"
-#include "data/image.h"
+#include "data/image/image.h"
+#include "data/table/columns.h"
 
 namespace nestgrad {
 

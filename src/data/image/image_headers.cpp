@@ -1,13 +1,13 @@
-#include "data/image_survey.h"
+#include "data/image/image_headers.h"
 
 #include <fmt/core.h>
 
 #include <algorithm>
 
-#include "core/interruption.h"
-#include "core/text.h"
-#include "data/folder_listing.h"
-#include "data/image_file.h"
+#include "base/interruption.h"
+#include "base/text.h"
+#include "data/image/folder_listing.h"
+#include "data/image/image_file.h"
 #include "nestgrad/core/error.h"
 
 namespace nestgrad {
@@ -44,7 +44,7 @@ void mention_train_and_test(const std::string& path, const std::vector<std::stri
 
 }  // namespace
 
-ImageSurvey survey_images(const std::string& path, const Notify& notify) {
+ImageHeaders read_image_headers(const std::string& path, const Notify& notify) {
   if (!std::filesystem::is_directory(path)) {
     ImageFile file(path);
     if (file.content() != ImageFile::Content::kImage) {
@@ -53,11 +53,11 @@ ImageSurvey survey_images(const std::string& path, const Notify& notify) {
     return {Path(path).parent_path(), {Path(path).filename()}, {file.shape()}};
   }
   const FolderListing listing = list_folder(path);
-  ImageSurvey survey{path, {}, {}};
+  ImageHeaders headers{path, {}, {}};
   std::vector<std::string> unread, others;
   for (const std::string& name : listing.files) {
     interruption_point();
-    const Path place = survey.folder / name;
+    const Path place = headers.folder / name;
     if (std::error_code broken_link; !std::filesystem::is_regular_file(place, broken_link)) {
       if (broken_link && is_named_as_image(name)) {
         throw InputError(
@@ -68,14 +68,14 @@ ImageSurvey survey_images(const std::string& path, const Notify& notify) {
     }
     ImageFile file(place);
     if (const ImageFile::Content content = file.content(); content == ImageFile::Content::kImage) {
-      survey.files.push_back(name);
-      survey.shapes.push_back(file.shape());
+      headers.files.push_back(name);
+      headers.shapes.push_back(file.shape());
     } else {
       (content == ImageFile::Content::kUnreadImage ? unread : others).push_back(name);
     }
   }
 
-  if (survey.files.empty()) {
+  if (headers.files.empty()) {
     std::string message = path + " is a folder with no PNG or JPEG images";
     if (!unread.empty()) {
       message += fmt::format("; convert those that it has ({})", quote_some(unread));
@@ -92,10 +92,10 @@ ImageSurvey survey_images(const std::string& path, const Notify& notify) {
   };
   mention(unread, "image", "in a format other than PNG or JPEG");
   mention(others, "file", "with no image");
-  mention(folders_without(survey.files, listing.folders), "folder", "with no PNG or JPEG images");
+  mention(folders_without(headers.files, listing.folders), "folder", "with no PNG or JPEG images");
   mention(listing.loops, "link", "that would loop");
   mention_train_and_test(path, listing.folders, notify);
-  return survey;
+  return headers;
 }
 
 }  // namespace nestgrad

@@ -3,14 +3,14 @@
 #include <string>
 #include <vector>
 
-#include "core/files.h"
-#include "data/columns.h"
-#include "data/image.h"
+#include "base/files.h"
+#include "data/image/image.h"
+#include "data/table/columns.h"
 
 namespace nestgrad {
 
 /// Images, as their headers describe them.
-struct ImageSurvey {
+struct ImageHeaders {
   Path folder;
   /// Relative to the folder, and sorted bytewise.
   std::vector<std::string> files;
@@ -19,6 +19,6 @@ struct ImageSurvey {
 
 /// Of the PNG and JPEG images below a folder, or of one such file. Notifies of all that it passes
 /// over, and throws an InputError if nothing is left.
-ImageSurvey survey_images(const std::string& path, const Notify& notify);
+ImageHeaders read_image_headers(const std::string& path, const Notify& notify);
 
 }  // namespace nestgrad

@@ -1,4 +1,4 @@
-#include "data/image_codecs.h"  // First, since libjpeg's headers need <cstdio>.
+#include "data/image/image_codecs.h"  // First, since libjpeg's headers need <cstdio>.
 
 // The list in jerror.h depends on the settings that jpeglib.h includes.
 // clang-format off
@@ -10,8 +10,8 @@
 #include <array>
 #include <csetjmp>
 
-#include "data/file_bytes.h"
-#include "data/orientation.h"
+#include "data/formats/file_bytes.h"
+#include "data/image/orientation.h"
 #include "nestgrad/core/error.h"
 
 namespace nestgrad {

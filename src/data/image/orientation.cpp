@@ -1,4 +1,4 @@
-#include "data/orientation.h"
+#include "data/image/orientation.h"
 
 #include <algorithm>
 

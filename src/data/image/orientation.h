@@ -2,7 +2,7 @@
 
 #include <string_view>
 
-#include "data/image.h"
+#include "data/image/image.h"
 
 namespace nestgrad {
 

@@ -4,8 +4,8 @@
 #include <algorithm>
 #include <csetjmp>
 
-#include "data/file_bytes.h"
-#include "data/image_codecs.h"
+#include "data/formats/file_bytes.h"
+#include "data/image/image_codecs.h"
 #include "nestgrad/core/error.h"
 
 namespace nestgrad {

@@ -1,4 +1,4 @@
-#include "data/resize.h"
+#include "data/image/resize.h"
 
 #include <fmt/core.h>
 
@@ -6,9 +6,9 @@
 #include <cmath>
 #include <numeric>
 
-#include "core/interruption.h"
-#include "core/text.h"
-#include "data/file_bytes.h"
+#include "base/interruption.h"
+#include "base/text.h"
+#include "data/formats/file_bytes.h"
 #include "nestgrad/core/error.h"
 
 namespace nestgrad {

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "data/dataset.h"
-#include "data/image.h"
+#include "data/image/image.h"
 
 namespace nestgrad {
 

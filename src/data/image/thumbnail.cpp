@@ -1,4 +1,4 @@
-#include "data/thumbnail.h"
+#include "data/image/thumbnail.h"
 
 #include <png.h>
 
@@ -7,7 +7,7 @@
 #include <boost/archive/iterators/transform_width.hpp>
 #include <cmath>
 
-#include "data/resize.h"
+#include "data/image/resize.h"
 
 namespace nestgrad {
 namespace {

@@ -1,4 +1,4 @@
-#include "data/categories.h"
+#include "data/table/categories.h"
 
 #include <fmt/core.h>
 
@@ -6,7 +6,7 @@
 #include <cmath>
 #include <limits>
 
-#include "core/text.h"
+#include "base/text.h"
 
 namespace nestgrad {
 

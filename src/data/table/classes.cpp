@@ -1,12 +1,12 @@
-#include "data/classes.h"
+#include "data/table/classes.h"
 
 #include <fmt/core.h>
 
 #include <algorithm>
 #include <map>
 
-#include "core/text.h"
-#include "data/categories.h"
+#include "base/text.h"
+#include "data/table/categories.h"
 #include "nestgrad/core/error.h"
 
 namespace nestgrad {

@@ -1,4 +1,4 @@
-#include "data/column_kinds.h"
+#include "data/table/column_kinds.h"
 
 #include <fmt/core.h>
 
@@ -7,9 +7,9 @@
 #include <map>
 #include <numeric>
 
-#include "core/text.h"
-#include "data/categories.h"
-#include "data/dates.h"
+#include "base/text.h"
+#include "data/table/categories.h"
+#include "data/table/dates.h"
 #include "nestgrad/core/error.h"
 
 namespace nestgrad {
@@ -60,7 +60,7 @@ bool has_unit(std::string_view text) {
 /// One feature column, on the training rows.
 class Evidence {
  public:
-  Evidence(const RawTable& table, Index feature, Share rows, std::string_view name)
+  Evidence(const RawTable& table, Index feature, IndexRange rows, std::string_view name)
       : table_(table), feature_(feature), rows_(rows), word_(last_word(name)) {}
 
   Kind kind() const {
@@ -181,7 +181,7 @@ class Evidence {
 
   const RawTable& table_;
   Index feature_;
-  Share rows_;
+  IndexRange rows_;
   std::string word_;
 };
 
@@ -209,7 +209,8 @@ void mention(const std::map<Kind, std::vector<std::string>>& found, const std::s
 
 }  // namespace
 
-Columns settle_kinds(const RawTable& table, Columns columns, Share rows, const Notify& notify) {
+Columns settle_kinds(const RawTable& table, Columns columns, IndexRange rows,
+                     const Notify& notify) {
   std::map<Kind, std::vector<std::string>> found;
   Index features = 0;
   for (Index column = 0; column < std::ssize(columns.roles); ++column) {

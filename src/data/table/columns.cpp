@@ -1,4 +1,4 @@
-#include "data/columns.h"
+#include "data/table/columns.h"
 
 #include <fmt/core.h>
 
@@ -6,7 +6,7 @@
 #include <cmath>
 #include <map>
 
-#include "core/text.h"
+#include "base/text.h"
 #include "nestgrad/core/error.h"
 
 namespace nestgrad {

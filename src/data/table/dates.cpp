@@ -1,11 +1,11 @@
-#include "data/dates.h"
+#include "data/table/dates.h"
 
 #include <algorithm>
 #include <array>
 #include <cmath>
 #include <functional>
 
-#include "core/text.h"
+#include "base/text.h"
 
 namespace nestgrad {
 namespace {

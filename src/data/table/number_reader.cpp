@@ -1,4 +1,4 @@
-#include "data/number_reader.h"
+#include "data/table/number_reader.h"
 
 #include <fmt/core.h>
 
@@ -6,8 +6,8 @@
 #include <cmath>
 #include <limits>
 
-#include "core/text.h"
-#include "data/csv_dialect.h"
+#include "base/text.h"
+#include "data/formats/csv_dialect.h"
 
 namespace nestgrad {
 

@@ -1,4 +1,4 @@
-#include "data/raw_table.h"
+#include "data/table/raw_table.h"
 
 #include <fmt/core.h>
 
@@ -6,9 +6,9 @@
 #include <cmath>
 #include <unordered_map>
 
-#include "core/text.h"
-#include "data/categories.h"
-#include "data/file_bytes.h"
+#include "base/text.h"
+#include "data/formats/file_bytes.h"
+#include "data/table/categories.h"
 #include "nestgrad/core/error.h"
 
 namespace nestgrad {

@@ -4,8 +4,8 @@
 #include <string>
 #include <vector>
 
-#include "data/columns.h"
 #include "data/dataset.h"
+#include "data/table/columns.h"
 
 namespace nestgrad {
 

@@ -1,14 +1,14 @@
-#include "data/relabel.h"
+#include "data/table/relabel.h"
 
 #include <algorithm>
 #include <map>
 
-#include "core/interruption.h"
-#include "core/text.h"
-#include "data/categories.h"
-#include "data/csv_dialect.h"
-#include "data/csv_records.h"
-#include "data/file_bytes.h"
+#include "base/interruption.h"
+#include "base/text.h"
+#include "data/formats/csv_dialect.h"
+#include "data/formats/csv_records.h"
+#include "data/formats/file_bytes.h"
+#include "data/table/categories.h"
 #include "nestgrad/core/error.h"
 
 namespace nestgrad {

@@ -4,8 +4,8 @@
 #include <span>
 #include <string>
 
-#include "data/columns.h"
 #include "data/dataset.h"
+#include "data/table/columns.h"
 
 namespace nestgrad {
 

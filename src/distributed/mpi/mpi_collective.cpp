@@ -1,11 +1,11 @@
-#include "mpi/mpi_team.h"
+#include "distributed/mpi/mpi_collective.h"
 
 #include <numeric>
 
 namespace nestgrad {
 
 template <class T, class Send>
-void MpiTeam::in_pieces(std::span<T> values, const Send& send) {
+void MpiCollective::in_pieces(std::span<T> values, const Send& send) {
   constexpr std::size_t kLongest = std::size_t{1} << 26;
   for (std::size_t first = 0; first < values.size(); first += kLongest) {
     const Watchdog::Wait wait(*watchdog_);
@@ -14,14 +14,14 @@ void MpiTeam::in_pieces(std::span<T> values, const Send& send) {
 }
 
 template <class T>
-void MpiTeam::all_reduce(std::span<T> values, MPI_Datatype type, MPI_Op operation) {
+void MpiCollective::all_reduce(std::span<T> values, MPI_Datatype type, MPI_Op operation) {
   in_pieces(values, [&](T* data, int count) {
     MPI_Allreduce(MPI_IN_PLACE, data, count, type, operation, communicator_);
   });
 }
 
 template <class T>
-void MpiTeam::add_up(std::span<T> values, MPI_Datatype type) {
+void MpiCollective::add_up(std::span<T> values, MPI_Datatype type) {
   if (size_ == 2 && values.size_bytes() >= PairSum::kFewestBytes) {
     if (!pair_) pair_.emplace(*this, [this] { MPI_Barrier(communicator_); });
     if (pair_->usable()) {
@@ -31,7 +31,7 @@ void MpiTeam::add_up(std::span<T> values, MPI_Datatype type) {
   all_reduce(values, type, MPI_SUM);
 }
 
-MpiTeam::MpiTeam(MPI_Comm communicator, std::shared_ptr<Watchdog> watchdog)
+MpiCollective::MpiCollective(MPI_Comm communicator, std::shared_ptr<Watchdog> watchdog)
     : watchdog_(std::move(watchdog)) {
   const Watchdog::Wait wait(*watchdog_);
   MPI_Comm_dup(communicator, &communicator_);
@@ -40,26 +40,26 @@ MpiTeam::MpiTeam(MPI_Comm communicator, std::shared_ptr<Watchdog> watchdog)
   MPI_Comm_size(communicator_, &size_);
 }
 
-MpiTeam::~MpiTeam() {
+MpiCollective::~MpiCollective() {
   int ended = 0;  // As when a host's session outlives its MPI_Finalize.
   MPI_Finalized(&ended);
   const Watchdog::Wait wait(*watchdog_);
   if (ended == 0) MPI_Comm_free(&communicator_);
 }
 
-void MpiTeam::sum(std::span<float> values) { add_up(values, MPI_FLOAT); }
+void MpiCollective::sum(std::span<float> values) { add_up(values, MPI_FLOAT); }
 
-void MpiTeam::sum(std::span<double> values) { add_up(values, MPI_DOUBLE); }
+void MpiCollective::sum(std::span<double> values) { add_up(values, MPI_DOUBLE); }
 
-void MpiTeam::max(std::span<double> values) { all_reduce(values, MPI_DOUBLE, MPI_MAX); }
+void MpiCollective::max(std::span<double> values) { all_reduce(values, MPI_DOUBLE, MPI_MAX); }
 
-void MpiTeam::broadcast(std::span<std::byte> bytes) {
+void MpiCollective::broadcast(std::span<std::byte> bytes) {
   in_pieces(bytes, [&](std::byte* data, int count) {
     MPI_Bcast(data, count, MPI_BYTE, 0, communicator_);
   });
 }
 
-void MpiTeam::gather(std::span<const std::byte> part, std::span<std::byte> whole) {
+void MpiCollective::gather(std::span<const std::byte> part, std::span<std::byte> whole) {
   const std::uint64_t length = part.size();
   std::vector<std::uint64_t> lengths(size_);
   {
@@ -80,7 +80,7 @@ void MpiTeam::gather(std::span<const std::byte> part, std::span<std::byte> whole
   }
 }
 
-std::vector<std::string> MpiTeam::all_gather(const std::string& message) {
+std::vector<std::string> MpiCollective::all_gather(const std::string& message) {
   const Watchdog::Wait wait(*watchdog_);
   const int length = static_cast<int>(message.size());
   std::vector<int> lengths(size_), starts(size_);
@@ -95,18 +95,18 @@ std::vector<std::string> MpiTeam::all_gather(const std::string& message) {
   return messages;
 }
 
-std::unique_ptr<Team> MpiTeam::split(int group) {
+std::unique_ptr<Collective> MpiCollective::split(int group) {
   MPI_Comm part = MPI_COMM_NULL;
   {
     const Watchdog::Wait wait(*watchdog_);
     MPI_Comm_split(communicator_, group, rank_, &part);
   }
-  auto team = std::make_unique<MpiTeam>(part, watchdog_);
+  auto collective = std::make_unique<MpiCollective>(part, watchdog_);
   MPI_Comm_free(&part);
-  return team;
+  return collective;
 }
 
-bool MpiTeam::allows_threads() const {
+bool MpiCollective::allows_threads() const {
   int level = MPI_THREAD_SINGLE;
   MPI_Query_thread(&level);
   return level >= MPI_THREAD_SERIALIZED;

@@ -4,20 +4,20 @@
 
 #include <optional>
 
-#include "core/pair_sum.h"
-#include "core/team.h"
+#include "distributed/collective.h"
+#include "distributed/pair_sum.h"
 
 namespace nestgrad {
 
 /// The ranks of a borrowed communicator. It talks on a duplicate, so that its messages never meet
 /// the owner's. Making and destroying one are collective.
-class MpiTeam final : public Team {
+class MpiCollective final : public Collective {
  public:
-  explicit MpiTeam(MPI_Comm communicator,
-                   std::shared_ptr<Watchdog> watchdog = std::make_shared<Watchdog>());
-  MpiTeam(const MpiTeam&) = delete;
-  MpiTeam& operator=(const MpiTeam&) = delete;
-  ~MpiTeam() override;
+  explicit MpiCollective(MPI_Comm communicator,
+                         std::shared_ptr<Watchdog> watchdog = std::make_shared<Watchdog>());
+  MpiCollective(const MpiCollective&) = delete;
+  MpiCollective& operator=(const MpiCollective&) = delete;
+  ~MpiCollective() override;
 
   int rank() const override { return rank_; }
   int size() const override { return size_; }
@@ -27,7 +27,7 @@ class MpiTeam final : public Team {
   void broadcast(std::span<std::byte> bytes) override;
   void gather(std::span<const std::byte> part, std::span<std::byte> whole) override;
   std::vector<std::string> all_gather(const std::string& message) override;
-  std::unique_ptr<Team> split(int group) override;
+  std::unique_ptr<Collective> split(int group) override;
   bool allows_threads() const override;
   Watchdog& watchdog() override { return *watchdog_; }
 

@@ -1,10 +1,10 @@
-#include "mpi/world.h"
+#include "distributed/mpi/world.h"
 
 #include <algorithm>
 #include <array>
 #include <cstdlib>
 
-#include "mpi/mpi_team.h"
+#include "distributed/mpi/mpi_collective.h"
 
 namespace nestgrad {
 namespace {
@@ -34,7 +34,7 @@ World::World(double timeout, Ending ending, const Communicator& communicator) {
   const bool borrows = communicator.kind_ == Kind::kBorrowed;
   uses_mpi_ = borrows || (communicator.kind_ == Kind::kLaunched && started_by_launcher());
   if (!uses_mpi_) {
-    team_ = std::make_unique<SoloTeam>();
+    collective_ = std::make_unique<SingleRank>();
     return;
   }
   if (holds(MPI_Finalized)) throw InputError("MPI has been ended in this process");
@@ -50,11 +50,11 @@ World::World(double timeout, Ending ending, const Communicator& communicator) {
   }
   MPI_Comm ranks = borrows ? MPI_Comm_f2c(communicator.handle_) : MPI_COMM_WORLD;
   if (ranks == MPI_COMM_NULL) throw InputError("the communicator that was lent is MPI_COMM_NULL");
-  team_ = std::make_unique<MpiTeam>(ranks, watchdog_);
+  collective_ = std::make_unique<MpiCollective>(ranks, watchdog_);
 }
 
 World::~World() {
-  team_.reset();
+  collective_.reset();
   const Watchdog::Wait wait(*watchdog_);
   if (ends_mpi_) end_mpi();
 }

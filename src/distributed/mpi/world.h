@@ -2,7 +2,7 @@
 
 #include <memory>
 
-#include "core/team.h"
+#include "distributed/collective.h"
 #include "nestgrad/core/communicator.h"
 #include "nestgrad/core/error.h"
 
@@ -21,7 +21,7 @@ class World {
   World& operator=(const World&) = delete;
   ~World();
 
-  Team& team() { return *team_; }
+  Collective& collective() { return *collective_; }
   /// Ends every rank at once: the last resort, when the others cannot know of a failure.
   [[noreturn]] void abort(Status status) const;
 
@@ -29,7 +29,7 @@ class World {
   bool uses_mpi_ = false;
   bool ends_mpi_ = false;
   std::shared_ptr<Watchdog> watchdog_ = std::make_shared<Watchdog>();
-  std::unique_ptr<Team> team_;
+  std::unique_ptr<Collective> collective_;
 };
 
 }  // namespace nestgrad

@@ -1,12 +1,12 @@
-#include "applications/calibration.h"
+#include "model/prediction/calibration.h"
 
 #include <algorithm>
 #include <array>
 #include <cmath>
 #include <numeric>
 
-#include "applications/cross_entropy.h"
-#include "applications/scores.h"
+#include "model/cross_entropy.h"
+#include "model/prediction/scores.h"
 
 namespace nestgrad {
 namespace {
@@ -113,10 +113,10 @@ Metrics Calibration::metrics(const std::string& rows, Scores scores, Sides sides
           {rows + "_brier_score", squared_errors / std::ssize(scores)}};
 }
 
-Exhibit Calibration::reliability(const std::string& rows, Scores scores, Sides sides) const {
+ReportFigure Calibration::reliability(const std::string& rows, Scores scores, Sides sides) const {
   constexpr double kWidth = 0.1, kFewestRows = 20;
-  Exhibit curves{
-      .kind = Exhibit::Kind::kCurves,
+  ReportFigure curves{
+      .kind = ReportFigure::Kind::kCurves,
       .title = "Calibration, on the " + rows + " rows",
       .headings = {"probability given", "share that is positive"},
       .texts = {"auc", "", "perfect calibration"},  // The second colour is the baseline's.

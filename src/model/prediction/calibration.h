@@ -3,8 +3,8 @@
 #include <cstdint>
 #include <span>
 
-#include "core/exhibit.h"
-#include "core/metrics.h"
+#include "base/metrics.h"
+#include "checkpoint/report_figure.h"
 
 namespace nestgrad {
 
@@ -24,7 +24,7 @@ struct Calibration {
   /// The precision, recall, F1 and Brier score, each named after `rows`.
   Metrics metrics(const std::string& rows, Scores scores, Sides sides) const;
   /// The share of positives against the probability, in bins.
-  Exhibit reliability(const std::string& rows, Scores scores, Sides sides) const;
+  ReportFigure reliability(const std::string& rows, Scores scores, Sides sides) const;
 
   double slope = 1;
   double intercept = 0;

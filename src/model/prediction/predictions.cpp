@@ -4,12 +4,12 @@
 
 #include <algorithm>
 
-#include "applications/model_file.h"
+#include "model/prediction/trained_model.h"
 
-#include "applications/scores.h"
-#include "applications/tasks.h"
-#include "core/text.h"
-#include "data/categories.h"
+#include "base/text.h"
+#include "data/table/categories.h"
+#include "model/prediction/scores.h"
+#include "model/prediction/task_adaptation.h"
 #include "nestgrad/core/error.h"
 
 namespace nestgrad {
@@ -128,7 +128,7 @@ Predictions TrainedModel::predict(const Dataset& data, const Notify& notify) con
 
 std::vector<float> TrainedModel::features(const Dataset& data) const {
   classifier_of(*this);
-  return FedNetwork(make_body(options, schema.shape), schema, {}).apply(data, shared);
+  return Model(make_body(options, schema.shape), schema, {}).apply(data, shared);
 }
 
 }  // namespace nestgrad

@@ -1,4 +1,4 @@
-#include "applications/scores.h"
+#include "model/prediction/scores.h"
 
 #include <algorithm>
 #include <array>

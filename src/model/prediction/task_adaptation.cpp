@@ -1,11 +1,11 @@
-#include "applications/tasks.h"
+#include "model/prediction/task_adaptation.h"
 
 #include <fmt/core.h>
 
-#include "applications/scores.h"
-#include "applications/training.h"
-#include "core/text.h"
-#include "data/categories.h"
+#include "base/text.h"
+#include "data/table/categories.h"
+#include "model/prediction/scores.h"
+#include "model/training.h"
 #include "nestgrad/core/error.h"
 
 namespace nestgrad {

@@ -3,8 +3,8 @@
 #include <string>
 #include <vector>
 
-#include "applications/classifier.h"
-#include "data/columns.h"
+#include "data/table/columns.h"
+#include "model/classifier.h"
 
 namespace nestgrad {
 

@@ -1,4 +1,4 @@
-#include "applications/model_file.h"
+#include "model/prediction/trained_model.h"
 
 #include <algorithm>
 

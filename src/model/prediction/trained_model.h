@@ -5,10 +5,10 @@
 #include <string>
 #include <vector>
 
-#include "applications/calibration.h"
-#include "applications/fed_network.h"
-#include "core/snapshot.h"
-#include "nn/models.h"
+#include "checkpoint/snapshot.h"
+#include "model/model.h"
+#include "model/prediction/calibration.h"
+#include "nn/builtin_models.h"
 
 namespace nestgrad {
 

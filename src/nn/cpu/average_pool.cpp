@@ -1,7 +1,7 @@
 #include <algorithm>
 
-#include "nn/layer.h"
-#include "nn/matrix_operations.h"
+#include "nn/cpu/kernels/matrix_operations.h"
+#include "nn/cpu/layer.h"
 
 namespace nestgrad {
 namespace {

@@ -1,6 +1,6 @@
 #include "nestgrad/core/vector.h"
-#include "nn/channel_kernels.h"
-#include "nn/layer.h"
+#include "nn/cpu/kernels/channel_kernels.h"
+#include "nn/cpu/layer.h"
 
 namespace nestgrad {
 namespace {

@@ -1,6 +1,6 @@
-#include "nn/layer.h"
-#include "nn/matrix_operations.h"
-#include "nn/products.h"
+#include "nn/cpu/kernels/matrix_operations.h"
+#include "nn/cpu/kernels/products.h"
+#include "nn/cpu/layer.h"
 
 namespace nestgrad {
 namespace {

@@ -1,9 +1,9 @@
 #include <array>
 
 #include "nn/buffer.h"
+#include "nn/cpu/kernels/matrix_operations.h"
+#include "nn/cpu/kernels/products.h"
 #include "nn/dense.h"
-#include "nn/matrix_operations.h"
-#include "nn/products.h"
 
 namespace nestgrad {
 namespace {

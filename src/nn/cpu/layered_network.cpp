@@ -2,9 +2,9 @@
 #include <optional>
 #include <utility>
 
-#include "nn/layer.h"
+#include "nn/cpu/kernels/matrix_operations.h"
+#include "nn/cpu/layer.h"
 #include "nn/layered.h"
-#include "nn/matrix_operations.h"
 
 namespace nestgrad {
 namespace {

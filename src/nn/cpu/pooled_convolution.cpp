@@ -1,8 +1,8 @@
-#include "nn/layer.h"
-#include "nn/matrix_operations.h"
-#include "nn/products.h"
-#include "nn/thin_convolutions.h"
-#include "nn/winograd.h"
+#include "nn/cpu/kernels/matrix_operations.h"
+#include "nn/cpu/kernels/products.h"
+#include "nn/cpu/kernels/thin_convolutions.h"
+#include "nn/cpu/kernels/winograd.h"
+#include "nn/cpu/layer.h"
 
 namespace nestgrad {
 namespace {

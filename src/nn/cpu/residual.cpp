@@ -1,5 +1,5 @@
-#include "nn/layer.h"
-#include "nn/matrix_operations.h"
+#include "nn/cpu/kernels/matrix_operations.h"
+#include "nn/cpu/layer.h"
 
 namespace nestgrad {
 namespace {

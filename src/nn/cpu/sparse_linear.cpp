@@ -1,6 +1,6 @@
 #include "nn/buffer.h"
+#include "nn/cpu/kernels/matrix_operations.h"
 #include "nn/dense.h"
-#include "nn/matrix_operations.h"
 #include "nn/packed_row.h"
 
 namespace nestgrad {

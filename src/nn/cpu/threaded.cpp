@@ -1,4 +1,4 @@
-#include "nn/threaded.h"
+#include "nn/cpu/threaded.h"
 
 #include <algorithm>
 #include <cfenv>
@@ -6,7 +6,7 @@
 #include <utility>
 
 #include "nn/buffer.h"
-#include "nn/matrix_operations.h"
+#include "nn/cpu/kernels/matrix_operations.h"
 
 namespace nestgrad {
 namespace {

@@ -1,9 +1,9 @@
 #include <algorithm>
 
-#include "nn/layer.h"
-#include "nn/matrix_operations.h"
-#include "nn/products.h"
-#include "nn/winograd.h"
+#include "nn/cpu/kernels/matrix_operations.h"
+#include "nn/cpu/kernels/products.h"
+#include "nn/cpu/kernels/winograd.h"
+#include "nn/cpu/layer.h"
 
 namespace nestgrad {
 namespace {

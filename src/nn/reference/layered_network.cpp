@@ -1,6 +1,6 @@
 #include "nn/buffer.h"
 #include "nn/layered.h"
-#include "nn/reference_layers.h"
+#include "nn/reference/layers.h"
 
 namespace nestgrad {
 namespace {

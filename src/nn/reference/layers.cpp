@@ -1,4 +1,4 @@
-#include "nn/reference_layers.h"
+#include "nn/reference/layers.h"
 
 #include <cmath>
 
@@ -67,7 +67,7 @@ ReferencePass rectified(ReferencePass pass) {
 }
 
 /// One layer at one point.
-struct Step {
+struct StepContext {
   const LayerPlan& plan;
   const Values& in;
   const double* parameters;
@@ -219,7 +219,7 @@ ReferencePass reference_pass(const std::vector<LayerPlan>& layers, Values inputs
                              const double* parameters, const Normalization& normalization) {
   ReferencePass pass{std::move(inputs), [](Values deltas, double* /*gradient*/) { return deltas; }};
   for (const LayerPlan& plan : layers) {
-    ReferencePass next = Step{plan, pass.outputs, parameters, normalization}.before_relu();
+    ReferencePass next = StepContext{plan, pass.outputs, parameters, normalization}.before_relu();
     pass = then(std::move(pass), plan.relu ? rectified(std::move(next)) : std::move(next));
   }
   return pass;

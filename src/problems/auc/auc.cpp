@@ -2,18 +2,18 @@
 
 #include <algorithm>
 
-#include "applications/application.h"
-#include "applications/auc_problem.h"
-#include "applications/calibration.h"
-#include "applications/gather.h"
-#include "applications/learner.h"
-#include "applications/model_file.h"
-#include "applications/ranking_curves.h"
-#include "applications/scores.h"
-#include "applications/training.h"
-#include "core/text.h"
-#include "data/categories.h"
+#include "base/text.h"
+#include "data/table/categories.h"
+#include "model/gather.h"
+#include "model/model_config.h"
+#include "model/prediction/calibration.h"
+#include "model/prediction/scores.h"
+#include "model/prediction/trained_model.h"
+#include "model/training.h"
 #include "nestgrad/core/error.h"
+#include "problems/auc/auc_problem.h"
+#include "problems/auc/ranking_curves.h"
+#include "problems/experiment.h"
 
 namespace nestgrad {
 namespace {
@@ -56,18 +56,18 @@ void thin(std::vector<Index>& positives, Index negatives, double share, Random r
 class Auc final : public Application {
  public:
   Settings defaults() const override {
-    return Learner::with_defaults({{"problem.inner_step", "auto"},
-                                   {"problem.weight_decay", "auto"},
-                                   {"solver.eta_x", "auto"},
-                                   {"solver.eta_y", 0.1},
-                                   {"solver.output", "average"},
-                                   {"sgd.rate", "auto"},
-                                   {"sgd.weight_decay", "auto"},
-                                   {"solver.scaling", "auto"},
-                                   {"sgd.scaling", "auto"}});
+    return ModelConfig::with_defaults({{"problem.inner_step", "auto"},
+                                       {"problem.weight_decay", "auto"},
+                                       {"solver.eta_x", "auto"},
+                                       {"solver.eta_y", 0.1},
+                                       {"solver.output", "average"},
+                                       {"sgd.rate", "auto"},
+                                       {"sgd.weight_decay", "auto"},
+                                       {"solver.scaling", "auto"},
+                                       {"sgd.scaling", "auto"}});
   }
 
-  DataNeeds needs() const override { return learner_.needs(); }
+  DataNeeds needs() const override { return model_config_.needs(); }
 
   void declare(Options& option) override {
     option("problem.positive", positive_, "The labels to rank first; if none, the rarer of two");
@@ -77,7 +77,7 @@ class Auc final : public Application {
                  "Cross-entropy steps to take first");
     options_.inner.declare(option);
     option("problem.weight_decay", options_.weight_decay, kNonNegative, "The weight of |w|^2 / 2");
-    learner_.declare(option);
+    model_config_.declare(option);
     make_solver_ = read_compositional_solver<float>(option, Composition::kPrimal);
     batch_ = option.resolved().find("solver.batch")->value.integer;
     sgd_.declare(option);
@@ -88,7 +88,7 @@ class Auc final : public Application {
   void bind(const Data& data, const RunOptions& run, const Notify& notify) override {
     data_ = &data;
     run_ = &run;
-    classifier_.emplace(learner_.classifier(data.schema, 1, notify));
+    classifier_.emplace(model_config_.classifier(data.schema, 1, notify));
     sides_ = side_of_classes(data.train, positive_);
     train_ = two_sided(data.train);
     validation_ = two_sided(data.validation);
@@ -102,7 +102,7 @@ class Auc final : public Application {
     balanced_ = drawn_from(data.train, Population::balanced(std::move(strata)));
   }
 
-  Judging judging() const override {
+  SelectionCriterion criterion() const override {
     constexpr Index kSteps = 2500;
     return {.source = Holdout::Source::kTrainingRows,
             .figure = "test_auc",
@@ -112,23 +112,23 @@ class Auc final : public Application {
             .least_gain = 0.0005,
             .row_worth = 4.0 * positives_ * negatives_ / std::pow(positives_ + negatives_, 2),
             .usual_steps = kSteps,
-            .most_steps = learner_.most_steps(kSteps),
+            .most_steps = model_config_.most_steps(kSteps),
             .tuned = {"problem.weight_decay", "problem.inner_step", "sgd.rate"}};
   }
 
   void choose(Settings& settings) override {
     const Index held_out = data_->test.rows + data_->validation.rows;
-    learner_.choose(settings, data_->schema, 3 * batch_,
-                    held_out > 0 ? held_out : std::ssize(used_rows_));
+    model_config_.choose(settings, data_->schema, 3 * batch_,
+                         held_out > 0 ? held_out : std::ssize(used_rows_));
     settings.choose("run.epoch_steps", (positives_ + negatives_ + batch_ - 1) / batch_);
-    const bool deep = learner_.model.convolutional();
+    const bool deep = model_config_.model.convolutional();
     // The rarer side limits what can be learnt. The AUC loss is flatter than the cross-entropy, so
     // it takes longer steps and less decay.
     const auto rare = static_cast<double>(std::min(positives_, negatives_));
     settings.choose("problem.weight_decay", rounded(1 / rare));
     settings.choose("sgd.weight_decay", rounded(2.5 / rare));
     const double decay = settings.find("problem.weight_decay")->value.real;
-    StableStep stable_step(*classifier_, train_, balanced_, run_->key("model"));
+    StableStepSize stable_step(*classifier_, train_, balanced_, run_->key("model"));
     const double step = stable_step(batch_, decay);
     // In a and b the curvature can reach 1, and the decay adds its own.
     const double longest = 1.5 / std::max(1.0, decay);
@@ -156,11 +156,11 @@ class Auc final : public Application {
   }
 
   std::optional<DerivativeReport> check_derivatives() override {
-    if (learner_.model.kind != "linear") return std::nullopt;
+    if (model_config_.model.kind != "linear") return std::nullopt;
     return options_.inner.judge(nestgrad::check_derivatives(*problem_));
   }
 
-  void meet(Application& twin) override { twin_ = &dynamic_cast<Auc&>(twin); }
+  void meet(Application& holdout) override { holdout_ = &dynamic_cast<Auc&>(holdout); }
 
   Findings conclude() override {
     const Answer<float> answer = solver_->answer();
@@ -171,11 +171,11 @@ class Auc final : public Application {
     findings.notes = {fmt::format("Trained to rank {} labelled {} above {}.",
                                   count_of(positives_, "row"), quote_some(positive),
                                   count_of(negatives_, "other"))};
-    Auc& judged = twin_ != nullptr && data_->test.empty() ? *twin_ : *this;
+    Auc& judged = holdout_ != nullptr && data_->test.empty() ? *holdout_ : *this;
     const Scored shown = judged.score(judged.solver_->answer().z)[0];
     judged.show_ranking(shown, findings);
     const bool two_classes = sides_.size() == 2;
-    TrainedModel{learner_.model,
+    TrainedModel{model_config_.model,
                  data_->schema,
                  frozen(answer.z),
                  {two_classes ? negative[0] : "negative", two_classes ? positive[0] : "positive"},
@@ -251,7 +251,7 @@ class Auc final : public Application {
   /// On the fairest rows there are, but never those of a test file.
   Calibration calibrate(const Scored& shown, Findings& findings) {
     const bool validates = !data_->validation.empty();
-    Auc& owner = validates || twin_ == nullptr ? *this : *twin_;
+    Auc& owner = validates || holdout_ == nullptr ? *this : *holdout_;
     const Scored fitted =
         owner.score(owner.frozen(owner.solver_->answer().z), validates        ? validation_
                                                              : &owner == this ? train_
@@ -259,7 +259,7 @@ class Auc final : public Application {
     const Calibration calibration = Calibration::fit(fitted.scores, fitted.labels);
     findings.details = calibration.metrics(shown.name, shown.scores, shown.labels);
     findings.details.push_back({"threshold", calibration.threshold});
-    findings.exhibits.push_back(calibration.reliability(shown.rows, shown.scores, shown.labels));
+    findings.figures.push_back(calibration.reliability(shown.rows, shown.scores, shown.labels));
     findings.notes.push_back(fmt::format(
         "The probabilities, and the threshold with the best F1, are fitted on the {} rows{}.",
         fitted.rows, fitted.rows == shown.rows ? ", which flatters their figures a little" : ""));
@@ -282,7 +282,7 @@ class Auc final : public Application {
     curves.add("auc", own.scores, own.labels);
     if (run_->baselines)
       curves.add("cross_entropy", score(baseline_->answer().x)[0].scores, own.labels);
-    findings.exhibits = curves.exhibits();
+    findings.figures = curves.figures();
     const auto [low, high] = auc_interval(own.scores, own.labels);
     if (own.name != "test") return;
     if (!(low <= high)) {
@@ -302,7 +302,7 @@ class Auc final : public Application {
   Index warm_start_ = 2000;
   Index batch_ = 0;
   AucOptions options_;
-  Learner learner_;
+  ModelConfig model_config_;
   SgdOptions sgd_;
   SolverFactory<float, CompositionalProblem> make_solver_;
 
@@ -319,7 +319,7 @@ class Auc final : public Application {
   std::optional<Classifier> classifier_;
   std::optional<AucProblem> problem_;
   std::shared_ptr<Solver<float>> solver_, baseline_;
-  Auc* twin_ = nullptr;
+  Auc* holdout_ = nullptr;
 };
 
 }  // namespace

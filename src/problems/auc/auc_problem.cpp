@@ -1,6 +1,6 @@
-#include "applications/auc_problem.h"
+#include "problems/auc/auc_problem.h"
 
-#include "core/wide.h"
+#include "math/wide.h"
 
 namespace nestgrad {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <functional>
 
-#include "applications/gradient_step.h"
+#include "model/gradient_step.h"
 #include "nestgrad/problem/compositional.h"
 
 namespace nestgrad {

@@ -1,17 +1,17 @@
-#include "applications/ranking_curves.h"
+#include "problems/auc/ranking_curves.h"
 
 #include <algorithm>
 #include <cmath>
 
-#include "applications/scores.h"
+#include "model/prediction/scores.h"
 
 namespace nestgrad {
 
 RankingCurves::RankingCurves(const std::string& rows)
-    : roc_{.kind = Exhibit::Kind::kCurves,
+    : roc_{.kind = ReportFigure::Kind::kCurves,
            .title = "ROC curve, on the " + rows + " rows",
            .headings = {"share of the negatives flagged", "share of the positives found"}},
-      precision_{.kind = Exhibit::Kind::kCurves,
+      precision_{.kind = ReportFigure::Kind::kCurves,
                  .title = "Precision and recall, on the " + rows + " rows",
                  .headings = {"share of the positives found", "precision"}} {}
 

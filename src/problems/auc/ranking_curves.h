@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "core/exhibit.h"
+#include "checkpoint/report_figure.h"
 
 namespace nestgrad {
 
@@ -18,11 +18,11 @@ class RankingCurves {
   /// Scores that are not all numbers are passed over.
   void add(const std::string& name, std::span<const double> scores,
            std::span<const std::int32_t> positive);
-  std::vector<Exhibit> exhibits() const { return {roc_, precision_}; }
+  std::vector<ReportFigure> figures() const { return {roc_, precision_}; }
 
  private:
-  Exhibit roc_;
-  Exhibit precision_;
+  ReportFigure roc_;
+  ReportFigure precision_;
 };
 
 }  // namespace nestgrad

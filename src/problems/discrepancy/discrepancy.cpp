@@ -1,13 +1,13 @@
 #include <fmt/core.h>
 
-#include "applications/application.h"
-#include "applications/discrepancy_problem.h"
-#include "applications/moment_gap.h"
-#include "applications/outliers.h"
-#include "applications/training.h"
-#include "applications/weights.h"
-#include "core/text.h"
+#include "base/text.h"
+#include "model/training.h"
 #include "nestgrad/core/error.h"
+#include "problems/discrepancy/discrepancy_problem.h"
+#include "problems/discrepancy/moment_gap.h"
+#include "problems/discrepancy/outliers.h"
+#include "problems/experiment.h"
+#include "problems/weights.h"
 
 namespace nestgrad {
 namespace {
@@ -49,7 +49,7 @@ class Discrepancy final : public Application {
                        count_of(far, "row")));
   }
 
-  Judging judging() const override {
+  SelectionCriterion criterion() const override {
     return {.figure = "discrepancy", .least_gain = 0.005 * unit_, .usual_steps = 3000};
   }
 
@@ -94,7 +94,7 @@ class Discrepancy final : public Application {
             "The discrepancy went from {:.6g} to {:.6g}. The weights are worth {} of the {}.\n",
             before[0].value, after[0].value, with_commas(std::llround(after[1].value)),
             count_of(data_->train.rows, "source row")),
-        .exhibits = {weights.exhibit("row")}};
+        .figures = {weights.figure("row")}};
     findings.result.put("x", best.weights);
     findings.result.put("y", solver_->answer().y);
     return findings;

@@ -1,9 +1,9 @@
-#include "applications/discrepancy_problem.h"
+#include "problems/discrepancy/discrepancy_problem.h"
 
 #include <cmath>
 
-#include "applications/gather.h"
-#include "nn/products.h"
+#include "model/gather.h"
+#include "nn/cpu/kernels/products.h"
 
 namespace nestgrad {
 

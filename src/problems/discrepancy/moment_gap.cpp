@@ -1,9 +1,9 @@
-#include "applications/moment_gap.h"
+#include "problems/discrepancy/moment_gap.h"
 
 #include <Eigen/Eigenvalues>
 #include <cmath>
 
-#include "core/interruption.h"
+#include "base/interruption.h"
 #include "nestgrad/core/random.h"
 
 namespace nestgrad {

@@ -1,4 +1,4 @@
-#include "applications/outliers.h"
+#include "problems/discrepancy/outliers.h"
 
 #include <algorithm>
 #include <cmath>
@@ -35,7 +35,8 @@ Pages<double> far_rows(const Data& data) {
 }  // namespace
 
 std::vector<Index> rows_near_target(const Data& data) {
-  const std::span<const double> far = data.survey.once("far_rows", [&] { return far_rows(data); });
+  const std::span<const double> far =
+      data.statistics.once("far_rows", [&] { return far_rows(data); });
   std::vector<Index> near = row_numbers(data.train.rows);
   std::erase_if(
       near, [&](Index row) { return std::ranges::binary_search(far, static_cast<double>(row)); });

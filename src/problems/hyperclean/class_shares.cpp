@@ -1,11 +1,11 @@
-#include "applications/class_shares.h"
+#include "problems/hyperclean/class_shares.h"
 
 #include <fmt/core.h>
 
 #include <algorithm>
 #include <cmath>
 
-#include "core/text.h"
+#include "base/text.h"
 #include "nestgrad/core/error.h"
 
 namespace nestgrad {
@@ -73,7 +73,7 @@ std::vector<float> trusted_offsets(const Examples& noisy, const Data& data, cons
     return offsets;
   }
 
-  const double share = data.survey.once("share_of_change", [&] {
+  const double share = data.statistics.once("share_of_change", [&] {
     return Pages<double>{std::min(share_of_change(noisy, trusted, schema, given, own), 2.0)};
   })[0];
   if (share == 0 || given.minCoeff() == 0) return {};

@@ -2,8 +2,8 @@
 
 #include <vector>
 
-#include "applications/classifier.h"
 #include "data/data.h"
+#include "model/classifier.h"
 
 namespace nestgrad {
 

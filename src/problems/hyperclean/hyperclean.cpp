@@ -1,13 +1,13 @@
-#include "applications/application.h"
-#include "applications/class_shares.h"
-#include "applications/hyperclean_problem.h"
-#include "applications/label_noise.h"
-#include "applications/learner.h"
-#include "applications/model_file.h"
-#include "applications/scores.h"
-#include "applications/suspects.h"
-#include "applications/training.h"
+#include "model/model_config.h"
+#include "model/prediction/scores.h"
+#include "model/prediction/trained_model.h"
+#include "model/training.h"
 #include "nestgrad/core/error.h"
+#include "problems/experiment.h"
+#include "problems/hyperclean/class_shares.h"
+#include "problems/hyperclean/hyperclean_problem.h"
+#include "problems/hyperclean/label_noise.h"
+#include "problems/hyperclean/suspects.h"
 
 namespace nestgrad {
 namespace {
@@ -31,22 +31,22 @@ void corrupt(std::vector<std::int32_t>& labels, Index classes, double share, Ran
 class Hyperclean final : public Application {
  public:
   Settings defaults() const override {
-    return Learner::with_defaults({{"problem.l2", "auto"},
-                                   {"problem.refit", "auto"},
-                                   {"solver.alpha", "auto"},
-                                   {"solver.beta", "auto"},
-                                   {"solver.lambda", "auto"},
-                                   {"solver.eta", "auto"},
-                                   {"solver.batch", "auto"},
-                                   {"solver.batches", "shared"},
-                                   {"solver.output", "average"},
-                                   {"solver.radius", 10.0},
-                                   {"sgd.rate", "auto"},
-                                   {"sgd.scaling", "auto"},
-                                   {"sgd.batch", "auto"}});
+    return ModelConfig::with_defaults({{"problem.l2", "auto"},
+                                       {"problem.refit", "auto"},
+                                       {"solver.alpha", "auto"},
+                                       {"solver.beta", "auto"},
+                                       {"solver.lambda", "auto"},
+                                       {"solver.eta", "auto"},
+                                       {"solver.batch", "auto"},
+                                       {"solver.batches", "shared"},
+                                       {"solver.output", "average"},
+                                       {"solver.radius", 10.0},
+                                       {"sgd.rate", "auto"},
+                                       {"sgd.scaling", "auto"},
+                                       {"sgd.batch", "auto"}});
   }
 
-  DataNeeds needs() const override { return learner_.needs(); }
+  DataNeeds needs() const override { return model_config_.needs(); }
 
   void declare(Options& option) override {
     option("problem.noise", noise_, kShare,
@@ -58,11 +58,12 @@ class Hyperclean final : public Application {
     option.steps(
         "problem.refit", refit_steps_, kNonNegative,
         "Steps that then train the cleaned model on all rows, allowing for the noise; 0 for none");
-    learner_.declare(option);
+    model_config_.declare(option);
     make_solver_ = read_bilevel_solver<float>(option);
-    if (learner_.model.convolutional() && option.resolved().find("solver.kind")->value == "fmbo") {
+    if (model_config_.model.convolutional() &&
+        option.resolved().find("solver.kind")->value == "fmbo") {
       option.refuse("solver.kind", "needs exact Hessian-vector products, which " +
-                                       learner_.model.kind + " does not have; use fdehbo");
+                                       model_config_.model.kind + " does not have; use fdehbo");
     }
     sgd_.declare(option);
   }
@@ -71,7 +72,7 @@ class Hyperclean final : public Application {
     data_ = &data;
     run_ = &run;
     const std::vector<std::string>& classes = data.schema.classes;
-    classifier_.emplace(learner_.classifier(data.schema, std::ssize(classes), notify));
+    classifier_.emplace(model_config_.classifier(data.schema, std::ssize(classes), notify));
     noisy_ = {&data.train, data.train.labels.codes};
     corrupt(noisy_.labels, std::ssize(classes), noise_, Random(run.key("noise")));
     trusted_ = {&data.validation, data.validation.labels.codes};
@@ -83,14 +84,14 @@ class Hyperclean final : public Application {
     }
   }
 
-  Judging judging() const override {
+  SelectionCriterion criterion() const override {
     const Index steps = is_linear() ? 2000 : 4000;
     return {
         .source = has_trusted() ? Holdout::Source::kValidationRows : Holdout::Source::kTrainingRows,
         .figure = "test_loss",
         .least_gain = is_linear() ? 0.02 : 0.005,
         .usual_steps = steps,
-        .most_steps = learner_.most_steps(steps),
+        .most_steps = model_config_.most_steps(steps),
         .tuned = {"problem.l2", "sgd.rate"}};
   }
 
@@ -101,21 +102,22 @@ class Hyperclean final : public Application {
       return static_cast<Index>(settings.find(key)->value.real);
     };
     const Index batch = choose_batch("solver.batch"), sgd_batch = choose_batch("sgd.batch");
-    learner_.choose(settings, data_->schema, 4 * batch, data_->test.rows + data_->validation.rows);
+    model_config_.choose(settings, data_->schema, 4 * batch,
+                         data_->test.rows + data_->validation.rows);
     const auto rows = static_cast<double>(data_->train.rows);
     settings.choose("problem.l2", rounded(2 / rows));
     // Many more passes would let a model learn the wrong labels by heart.
     const Index passes = 20 * (data_->train.rows + data_->validation.rows) / sgd_batch;
     settings.choose("problem.refit", std::clamp<Index>(passes, 1, 2000));
     const double decay = 2 * settings.find("problem.l2")->value.real;
-    StableStep stable_step(*classifier_, noisy_, data_->train.rows, run_->key("model"));
+    StableStepSize stable_step(*classifier_, noisy_, data_->train.rows, run_->key("model"));
     const double step = stable_step(batch, decay);
     settings.choose("solver.beta", rounded(step));
     settings.choose("solver.lambda", rounded(step));
     choose_scaling(
         settings, "solver", false, "alpha", [&] { return rows / (is_linear() ? 50 : 200); },
         10 * kAdamRate);
-    choose_scaling(settings, "sgd", learner_.model.convolutional(), "rate",
+    choose_scaling(settings, "sgd", model_config_.model.convolutional(), "rate",
                    [&] { return (is_linear() ? 1 : 0.5) * stable_step(sgd_batch, decay); });
   }
 
@@ -128,7 +130,7 @@ class Hyperclean final : public Application {
                                [this, y] { return evaluate(frozen(y, noisy_)); }}};
     if (refit_steps_ > 0) {
       refit_ = make_sgd(refit_objective(*classifier_, noisy_, trusted_, y, 2 * l2_), sgd_);
-      phases.push_back({Phase::Role::kSequel, "refit", refit_steps_, refit_,
+      phases.push_back({Phase::Role::kFollowUp, "refit", refit_steps_, refit_,
                         [this] { return evaluate(frozen(refit_->answer().x, noisy_)); }});
     }
     phases.push_back(baseline("noisy", noisy_));
@@ -137,7 +139,7 @@ class Hyperclean final : public Application {
   }
 
   std::optional<DerivativeReport> check_derivatives() override {
-    if (learner_.model.kind != "linear") return std::nullopt;
+    if (model_config_.model.kind != "linear") return std::nullopt;
     return nestgrad::check_derivatives(*problem_);
   }
 
@@ -148,13 +150,13 @@ class Hyperclean final : public Application {
     Findings findings{.files = {{"suspects.csv", suspects.csv()},
                                 {"cleaned.csv", suspects.cleaned_csv(data_->schema.columns)}},
                       .remarks = suspects.digest(),
-                      .exhibits = {suspects.exhibit(data_->schema)}};
+                      .figures = {suspects.figure(data_->schema)}};
     findings.metrics = {{"estimated_wrong_labels", std::round(suspects.wrong_labels())},
                         {"estimated_wrong_share", suspects.wrong_labels() / data_->train.rows}};
     if (!has_trusted()) findings.notes.push_back(kWithoutTrust);
     findings.result.put("x", answer.x);
     findings.result.put("y", answer.y);
-    TrainedModel{learner_.model, data_->schema, model}.save(findings.result);
+    TrainedModel{model_config_.model, data_->schema, model}.save(findings.result);
 
     std::vector<std::int32_t> wrong(data_->train.rows);
     std::transform(noisy_.labels.begin(), noisy_.labels.end(), data_->train.labels.codes.begin(),
@@ -170,7 +172,7 @@ class Hyperclean final : public Application {
  private:
   /// Its losses are convex, so it bears longer steps on fewer rows. And the refit makes up for a
   /// solver that stopped short.
-  bool is_linear() const { return learner_.model.kind == "linear"; }
+  bool is_linear() const { return model_config_.model.kind == "linear"; }
   bool has_trusted() const { return !data_->validation.empty(); }
   double doubt() const { return has_trusted() ? 0 : doubt_; }
 
@@ -208,7 +210,7 @@ class Hyperclean final : public Application {
   double doubt_ = 0.5;
   double l2_ = 0;
   Index refit_steps_ = 0;
-  Learner learner_;
+  ModelConfig model_config_;
   SgdOptions sgd_;
   SolverFactory<float, BilevelProblem> make_solver_;
 

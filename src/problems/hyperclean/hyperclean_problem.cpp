@@ -1,7 +1,7 @@
-#include "applications/hyperclean_problem.h"
+#include "problems/hyperclean/hyperclean_problem.h"
 
-#include "applications/gather.h"
-#include "applications/models_at.h"
+#include "model/gather.h"
+#include "model/parameter_points.h"
 
 namespace nestgrad {
 namespace {
@@ -41,15 +41,15 @@ void HypercleanProblem::initialize(View<float> /*x*/, View<float> y) {
 
 void HypercleanProblem::lower_fused(const Batch& batch, std::span<const Point<float>> points,
                                     Gradient<float> sum) {
-  classifier_.add_gradient(noisy_, batch, ModelsAt(points, &Point<float>::y).points(), sum.y,
+  classifier_.add_gradient(noisy_, batch, ParameterPoints(points, &Point<float>::y).points(), sum.y,
                            row_weights(batch, points, sum));
   add_weighted(sum.y, 2 * l2_ * batch.size(), points, &Point<float>::y);
 }
 
 void HypercleanProblem::upper_fused(const Batch& batch, std::span<const Point<float>> points,
                                     Gradient<float> sum) {
-  classifier_.add_gradient(trusted_, batch, ModelsAt(points, &Point<float>::y).points(), sum.y,
-                           [&](Index p, Index, float loss) {
+  classifier_.add_gradient(trusted_, batch, ParameterPoints(points, &Point<float>::y).points(),
+                           sum.y, [&](Index p, Index, float loss) {
                              if (doubt_ == 0) return points[p].weight;
                              const double believed = (1 - doubt_) * std::exp(-loss);
                              return static_cast<float>(points[p].weight * believed /
@@ -90,7 +90,7 @@ std::optional<double> HypercleanProblem::upper_value(const Batch& batch, ConstVi
   return upper_loss(classifier_, trusted_, batch, y.data(), doubt_);
 }
 
-double upper_loss(Classifier& classifier, const Examples& examples, const Sample& rows,
+double upper_loss(Classifier& classifier, const Examples& examples, const InputBatch& rows,
                   const float* y, double doubt) {
   double total = 0;
   classifier.add_gradient(

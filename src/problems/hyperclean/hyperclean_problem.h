@@ -1,6 +1,6 @@
 #pragma once
 
-#include "applications/classifier.h"
+#include "model/classifier.h"
 #include "nestgrad/problem/bilevel.h"
 
 namespace nestgrad {
@@ -52,7 +52,7 @@ class HypercleanProblem final : public BilevelProblem<float> {
 };
 
 /// The sum of f over some rows.
-double upper_loss(Classifier& classifier, const Examples& examples, const Sample& rows,
+double upper_loss(Classifier& classifier, const Examples& examples, const InputBatch& rows,
                   const float* y, double doubt);
 
 }  // namespace nestgrad

@@ -1,12 +1,12 @@
-#include "applications/label_noise.h"
+#include "problems/hyperclean/label_noise.h"
 
 #include <algorithm>
 #include <cmath>
 #include <numeric>
 #include <optional>
 
-#include "applications/gather.h"
-#include "applications/scores.h"
+#include "model/gather.h"
+#include "model/prediction/scores.h"
 
 namespace nestgrad {
 
@@ -136,9 +136,10 @@ Objective refit_objective(Classifier& classifier, const Examples& noisy, const E
       const Index row = batch.rows[i] - (is_trusted ? noisy_count : 0);
       rows[is_trusted].push_back(row >= 0 && row < count ? row : batch.noise(i).below(count));
     }
-    classifier.add_noisy_gradient(noisy, Sample(batch).with_rows(rows[0]), weight, x.data(), sum,
+    classifier.add_noisy_gradient(noisy, InputBatch(batch).with_rows(rows[0]), weight, x.data(),
+                                  sum,
                                   [&](std::int32_t label) { return noise->likelihoods(label); });
-    classifier.add_gradient(trusted, Sample(batch).with_rows(rows[1]), weight, x.data(), sum);
+    classifier.add_gradient(trusted, InputBatch(batch).with_rows(rows[1]), weight, x.data(), sum);
   };
   return {.size = classifier.parameter_count(),
           .rows = drawn_from(*noisy.data, noisy_count + trusted.data->rows),

@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "applications/classifier.h"
+#include "model/classifier.h"
 #include "solvers/sgd.h"
 
 namespace nestgrad {

@@ -1,16 +1,16 @@
-#include "applications/suspects.h"
+#include "problems/hyperclean/suspects.h"
 
 #include <fmt/core.h>
 
 #include <algorithm>
 #include <numeric>
 
-#include "applications/label_noise.h"
-#include "applications/row_table.h"
-#include "applications/scores.h"
-#include "core/text.h"
-#include "data/relabel.h"
-#include "data/thumbnail.h"
+#include "base/text.h"
+#include "data/image/thumbnail.h"
+#include "data/table/relabel.h"
+#include "model/prediction/scores.h"
+#include "problems/hyperclean/label_noise.h"
+#include "problems/row_table.h"
 
 namespace nestgrad {
 namespace {
@@ -116,11 +116,11 @@ std::string Suspects::estimate() const {
                             quote_some(lost));
 }
 
-Exhibit Suspects::exhibit(const Schema& schema) const {
+ReportFigure Suspects::figure(const Schema& schema) const {
   const Dataset& data = *noisy_.data;
   const bool images = data.shape.size() > 1;
-  Exhibit table{
-      Exhibit::Kind::kTable,
+  ReportFigure table{
+      ReportFigure::Kind::kTable,
       "The most suspect rows",
       estimate() + " The score is the chance that a label is wrong; suspects.csv has every row.",
       {data.files.empty() ? "row" : "file", "label", "if wrong, likeliest", "score"}};

@@ -3,9 +3,9 @@
 #include <string>
 #include <vector>
 
-#include "applications/classifier.h"
-#include "core/exhibit.h"
-#include "data/columns.h"
+#include "checkpoint/report_figure.h"
+#include "data/table/columns.h"
+#include "model/classifier.h"
 
 namespace nestgrad {
 
@@ -27,7 +27,7 @@ class Suspects {
   /// For a person: how many labels are wrong, and the first few.
   std::string digest() const;
   /// The most suspect rows, as pictures or with their first features.
-  Exhibit exhibit(const Schema& schema) const;
+  ReportFigure figure(const Schema& schema) const;
 
  private:
   std::string estimate() const;

@@ -1,11 +1,11 @@
 #include <fmt/core.h>
 
-#include "applications/application.h"
-#include "applications/hyperrep_problem.h"
-#include "applications/learner.h"
-#include "applications/model_file.h"
-#include "applications/training.h"
-#include "core/text.h"
+#include "base/text.h"
+#include "model/model_config.h"
+#include "model/prediction/trained_model.h"
+#include "model/training.h"
+#include "problems/experiment.h"
+#include "problems/hyperrep/hyperrep_problem.h"
 
 namespace nestgrad {
 namespace {
@@ -13,32 +13,32 @@ namespace {
 class Hyperrep final : public Application {
  public:
   Settings defaults() const override {
-    return Learner::with_defaults({{"model.kind", "auto"},
-                                   {"problem.weight_decay", "auto"},
-                                   {"solver.scaling", "adam"},
-                                   {"solver.alpha", "auto"},
-                                   {"solver.beta", "auto"},
-                                   {"solver.lambda", "auto"},
-                                   {"solver.eta", "auto"},
-                                   {"solver.radius", 10.0},
-                                   {"solver.unit_direction", true},
-                                   {"solver.batch", kBatch},
-                                   {"solver.batches", "shared"},
-                                   {"solver.output", "average"},
-                                   {"sgd.scaling", "adam"},
-                                   {"sgd.rate", "auto"},
-                                   {"sgd.batch", kBatch}});
+    return ModelConfig::with_defaults({{"model.kind", "auto"},
+                                       {"problem.weight_decay", "auto"},
+                                       {"solver.scaling", "adam"},
+                                       {"solver.alpha", "auto"},
+                                       {"solver.beta", "auto"},
+                                       {"solver.lambda", "auto"},
+                                       {"solver.eta", "auto"},
+                                       {"solver.radius", 10.0},
+                                       {"solver.unit_direction", true},
+                                       {"solver.batch", kBatch},
+                                       {"solver.batches", "shared"},
+                                       {"solver.output", "average"},
+                                       {"sgd.scaling", "adam"},
+                                       {"sgd.rate", "auto"},
+                                       {"sgd.batch", kBatch}});
   }
 
-  DataNeeds needs() const override { return learner_.needs(); }
+  DataNeeds needs() const override { return model_config_.needs(); }
 
   void declare(Options& option) override {
     option("problem.l2", options_.l2, kNonNegative,
            "The weight of |y|^2 in the lower level, which makes it strongly convex");
     option("problem.weight_decay", options_.weight_decay, kNonNegative,
            "The weight of |x|^2 / 2 in the upper level");
-    learner_.declare(option);
-    learner_.model.needs_body = true;
+    model_config_.declare(option);
+    model_config_.model.needs_body = true;
     make_solver_ = read_bilevel_solver<float>(option);
     batch_ = option.resolved().find("solver.batch")->value.integer;
     sgd_.declare(option);
@@ -47,9 +47,10 @@ class Hyperrep final : public Application {
   void bind(const Data& data, const RunOptions& run, const Notify& notify) override {
     data_ = &data;
     run_ = &run;
-    learner_.settle_kind(data.schema);
-    whole_.emplace(learner_.classifier(data.schema, std::ssize(data.schema.classes), notify));
-    body_.emplace(make_body(learner_.model, data.schema.shape), data.schema, learner_.augmentation);
+    model_config_.settle_kind(data.schema);
+    whole_.emplace(model_config_.classifier(data.schema, std::ssize(data.schema.classes), notify));
+    body_.emplace(make_body(model_config_.model, data.schema.shape), data.schema,
+                  model_config_.augmentation);
     lower_ = {&data.train, data.train.labels.codes};
     const Dataset& upper = data.validation.empty() ? data.train : data.validation;
     upper_ = {&upper, upper.labels.codes};
@@ -58,23 +59,23 @@ class Hyperrep final : public Application {
     }
   }
 
-  Judging judging() const override {
+  SelectionCriterion criterion() const override {
     constexpr Index kSteps = 2000;
     return {.source = Holdout::Source::kTrainingRows,
             .figure = "test_accuracy",
             .least_gain = 0.002,
             .usual_steps = kSteps,
-            .most_steps = learner_.most_steps(kSteps),
+            .most_steps = model_config_.most_steps(kSteps),
             .tuned = {"problem.l2", "problem.weight_decay"}};
   }
 
   void choose(Settings& settings) override {
     choose_plain_estimates(settings);
     const Index held_out = data_->test.rows + data_->validation.rows;
-    learner_.choose(settings, data_->schema, 2 * batch_,
-                    held_out > 0 ? held_out : data_->train.rows);
+    model_config_.choose(settings, data_->schema, 2 * batch_,
+                         held_out > 0 ? held_out : data_->train.rows);
     settings.choose("problem.weight_decay", rounded(5.0 / upper_.data->rows));
-    StableStep stable_step(*whole_, lower_, data_->train.rows, run_->key("model"));
+    StableStepSize stable_step(*whole_, lower_, data_->train.rows, run_->key("model"));
     const auto plain_rate = [&] { return stable_step(batch_, 0); };
     choose_scaling(settings, "solver", true, "alpha", plain_rate, 3 * kAdamRate);
     choose_scaling(settings, "sgd", true, "rate", plain_rate, 3 * kAdamRate);
@@ -99,7 +100,7 @@ class Hyperrep final : public Application {
   }
 
   std::optional<DerivativeReport> check_derivatives() override {
-    if (learner_.model.kind != "linear") return std::nullopt;
+    if (model_config_.model.kind != "linear") return std::nullopt;
     return nestgrad::check_derivatives(*problem_);
   }
 
@@ -110,7 +111,7 @@ class Hyperrep final : public Application {
                           count_of(body_->outputs(), "feature"))};
     findings.result.put("x", solver_->answer().x);
     findings.result.put("y", solver_->answer().y);
-    TrainedModel{learner_.model, data_->schema, answer()}.save(findings.result);
+    TrainedModel{model_config_.model, data_->schema, answer()}.save(findings.result);
     return findings;
   }
 
@@ -129,7 +130,7 @@ class Hyperrep final : public Application {
 
   HyperrepOptions options_;
   Index batch_ = 0;
-  Learner learner_{"lenet", "mlp"};
+  ModelConfig model_config_{"lenet", "mlp"};
   SgdOptions sgd_;
   SolverFactory<float, BilevelProblem> make_solver_;
 
@@ -137,7 +138,7 @@ class Hyperrep final : public Application {
   const RunOptions* run_ = nullptr;
   Examples lower_;
   Examples upper_;
-  std::optional<FedNetwork> body_;
+  std::optional<Model> body_;
   std::optional<Classifier> whole_;
   std::optional<HyperrepProblem> problem_;
   std::shared_ptr<Solver<float>> solver_;

@@ -1,16 +1,16 @@
-#include "applications/hyperrep_problem.h"
+#include "problems/hyperrep/hyperrep_problem.h"
 
 #include <algorithm>
 #include <numeric>
 
-#include "applications/gather.h"
-#include "applications/models_at.h"
-#include "nn/matrix_operations.h"
-#include "nn/products.h"
+#include "model/gather.h"
+#include "model/parameter_points.h"
+#include "nn/cpu/kernels/matrix_operations.h"
+#include "nn/cpu/kernels/products.h"
 
 namespace nestgrad {
 
-HyperrepProblem::HyperrepProblem(FedNetwork& body, const Examples& lower, const Examples& upper,
+HyperrepProblem::HyperrepProblem(Model& body, const Examples& lower, const Examples& upper,
                                  Index classes, const HyperrepOptions& options,
                                  const RandomKey& initial_key)
     : BilevelProblem({.x_set = Set::free(body.parameter_count()),
@@ -34,16 +34,17 @@ void HyperrepProblem::initialize(View<float> x, View<float> /*y*/) {
 template <class Use>
 void HyperrepProblem::through_body(const Examples& examples, const Batch& batch, const float* x,
                                    Gradient<float>& sum, const Use& use) {
-  Sample(batch).for_each_block(body_.block_rows(), [&](const Sample& block, Index /*first*/) {
-    body_.forward(*examples.data, block, {&x, 1});
-    features_ = body_.network().outputs(0);
-    const Matrix deltas = feature_deltas_.left(block.size());
-    if (sum.wants_x()) fill_rows(deltas, nullptr);
-    use(block.rows);
-    if (!sum.wants_x()) return;
-    copy(body_.network().outputs(0), deltas);
-    body_.network().backward(sum.x.data());
-  });
+  InputBatch(batch).for_each_block(body_.block_rows(),
+                                   [&](const InputBatch& block, Index /*first*/) {
+                                     body_.forward(*examples.data, block, {&x, 1});
+                                     features_ = body_.network().outputs(0);
+                                     const Matrix deltas = feature_deltas_.left(block.size());
+                                     if (sum.wants_x()) fill_rows(deltas, nullptr);
+                                     use(block.rows);
+                                     if (!sum.wants_x()) return;
+                                     copy(body_.network().outputs(0), deltas);
+                                     body_.network().backward(sum.x.data());
+                                   });
 }
 
 Matrix HyperrepProblem::logits(const float* head, const Buffer& room) const {

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "applications/cross_entropy.h"
-#include "applications/fed_network.h"
+#include "model/cross_entropy.h"
+#include "model/model.h"
 #include "nestgrad/problem/bilevel.h"
 
 namespace nestgrad {
@@ -20,7 +20,7 @@ struct HyperrepOptions {
 class HyperrepProblem final : public BilevelProblem<float> {
  public:
   /// The first three must outlive it.
-  HyperrepProblem(FedNetwork& body, const Examples& lower, const Examples& upper, Index classes,
+  HyperrepProblem(Model& body, const Examples& lower, const Examples& upper, Index classes,
                   const HyperrepOptions& options, const RandomKey& initial_key);
 
   void initialize(View<float> x, View<float> y) override;
@@ -60,7 +60,7 @@ class HyperrepProblem final : public BilevelProblem<float> {
   void add_to_head(ConstMatrix deltas, Gradient<float>& sum) const;
   void add_to_features(ConstMatrix deltas, const float* head, const Gradient<float>& sum) const;
 
-  FedNetwork& body_;
+  Model& body_;
   const Examples& lower_;
   const Examples& upper_;
   Index classes_;

@@ -1,11 +1,11 @@
-#include "applications/episodes.h"
+#include "problems/maml/episodes.h"
 
 #include <fmt/core.h>
 
 #include <algorithm>
 #include <map>
 
-#include "core/text.h"
+#include "base/text.h"
 #include "nestgrad/core/error.h"
 
 namespace nestgrad {
@@ -107,7 +107,7 @@ Episodes::Episode Episodes::draw(Index task, Random random, bool training) {
       examples_.labels[own[chosen_rows_[i]]] = static_cast<std::int32_t>(way);
     }
   }
-  Sample all(rows_);
+  InputBatch all(rows_);
   if (training) all.noise = RandomKey{random.bits()};
   if (training && options_.reorient) all.orientation = static_cast<int>(random.below(8));
   return {examples_, all, options_.support_rows()};

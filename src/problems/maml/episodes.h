@@ -3,9 +3,9 @@
 #include <string>
 #include <vector>
 
-#include "applications/cross_entropy.h"
-#include "core/options.h"
-#include "data/columns.h"
+#include "config/options.h"
+#include "data/table/columns.h"
+#include "model/cross_entropy.h"
 
 namespace nestgrad {
 
@@ -42,10 +42,10 @@ class Episodes {
     /// The episode's rows are labelled from 0 to ways - 1.
     const Examples& examples;
     /// The support rows, and then the query rows.
-    Sample all;
+    InputBatch all;
     Index support_rows;
 
-    Sample support() const { return all.with_rows(all.rows.first(support_rows)); }
+    InputBatch support() const { return all.with_rows(all.rows.first(support_rows)); }
   };
   /// A pure function of its arguments. Only episodes for `training` are augmented.
   Episode draw(Index task, Random random, bool training);

@@ -1,8 +1,8 @@
-#include "applications/few_shot_problem.h"
+#include "problems/maml/few_shot_problem.h"
 
 #include <stdexcept>
 
-#include "applications/scores.h"
+#include "model/prediction/scores.h"
 
 namespace nestgrad {
 namespace {
@@ -42,7 +42,7 @@ void FewShotProblem::initialize(View<float> x, View<float> y) {
   y.setConstant(1.0F / y.size());
 }
 
-Sample FewShotProblem::adapt(const Episodes::Episode& episode, const ConstView<float>& model) {
+InputBatch FewShotProblem::adapt(const Episodes::Episode& episode, const ConstView<float>& model) {
   const Point<float> at{1.0F / episode.support_rows, model, empty_view<float>()};
   step_.add_values(episode.examples, episode.support(), {&at, 1}, adapted_.setZero());
   if (classifier_.statistic_count() > 0) return episode.all.with({.anchors = episode.support_rows});
@@ -51,7 +51,7 @@ Sample FewShotProblem::adapt(const Episodes::Episode& episode, const ConstView<f
 
 double FewShotProblem::query_loss(const Episodes::Episode& episode, const ConstView<float>& model,
                                   View<float> sum) {
-  const Sample rows = adapt(episode, model);
+  const InputBatch rows = adapt(episode, model);
   const Index queries = episode.all.size() - episode.support_rows;
   double mean = 0;
   classifier_.add_gradient(episode.examples, rows, std::array<const float*, 1>{adapted_.data()},

@@ -1,8 +1,8 @@
 #pragma once
 
-#include "applications/episodes.h"
-#include "applications/maml_problem.h"
-#include "applications/tasks.h"
+#include "model/prediction/task_adaptation.h"
+#include "problems/maml/episodes.h"
+#include "problems/maml/maml_problem.h"
 
 namespace nestgrad {
 
@@ -37,7 +37,7 @@ class FewShotProblem final : public CompositionalProblem<float> {
  private:
   /// Sets `adapted_`, and returns the rows to pass through it, which end with the query's. Batch
   /// norm takes its statistics from the support rows, so no query row affects another.
-  Sample adapt(const Episodes::Episode& episode, const ConstView<float>& model);
+  InputBatch adapt(const Episodes::Episode& episode, const ConstView<float>& model);
   /// Returns the query's mean loss, and adds its gradient at the adapted model to `sum`.
   double query_loss(const Episodes::Episode& episode, const ConstView<float>& model,
                     View<float> sum);

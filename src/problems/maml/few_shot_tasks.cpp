@@ -1,6 +1,6 @@
-#include "applications/few_shot_problem.h"
-#include "applications/task_family.h"
-#include "applications/training.h"
+#include "model/training.h"
+#include "problems/maml/few_shot_problem.h"
+#include "problems/maml/task_family.h"
 
 namespace nestgrad {
 namespace {
@@ -9,11 +9,11 @@ class FewShotTasks final : public TaskFamily {
  public:
   FewShotTasks(const Setup& setup, const EpisodeOptions& episode)
       : data_(setup.data),
-        learner_(setup.learner),
+        model_config_(setup.model_config),
         options_(setup.options),
         episode_(episode),
         key_(setup.initial_key),
-        classifier_(learner_.classifier(data_.schema, episode.ways, setup.notify)),
+        classifier_(model_config_.classifier(data_.schema, episode.ways, setup.notify)),
         episodes_(data_.train, episode, setup.notify) {
     for (const Dataset* set : setup.scored) {
       scored_.push_back(set == &data_.train ? episodes_ : Episodes(*set, episode, setup.notify));
@@ -30,7 +30,7 @@ class FewShotTasks final : public TaskFamily {
     settings.choose("run.metrics_every", 2000);
     settings.choose("run.epoch_steps", (data_.train.rows + step_rows - 1) / step_rows);
     settings.choose("model.norm_rows", episode_.rows());
-    learner_.choose(settings, data_.schema, step_rows, 0);
+    model_config_.choose(settings, data_.schema, step_rows, 0);
     settings.choose("solver.beta", 1.0);
     settings.choose("problem.pullback", "finite-difference");
     settings.choose("problem.weight_decay", 0.0);
@@ -52,7 +52,7 @@ class FewShotTasks final : public TaskFamily {
   }
 
   TrainedModel trained(const ConstView<float>& model) override {
-    return {.options = learner_.model,
+    return {.options = model_config_.model,
             .schema = data_.schema,
             .shared = classifier_.freeze(model, data_.train, Population(data_.train.rows)),
             .inner_step = options_.inner.size,
@@ -61,7 +61,7 @@ class FewShotTasks final : public TaskFamily {
 
  private:
   const Data& data_;
-  const Learner& learner_;
+  const ModelConfig& model_config_;
   const MamlOptions& options_;
   EpisodeOptions episode_;
   RandomKey key_;
@@ -74,7 +74,7 @@ class FewShotTasks final : public TaskFamily {
 
 std::unique_ptr<TaskFamily> make_few_shot_tasks(const TaskFamily::Setup& setup,
                                                 const EpisodeOptions& episode) {
-  setup.learner.model.norm_rows = episode.rows();
+  setup.model_config.model.norm_rows = episode.rows();
   return std::make_unique<FewShotTasks>(setup, episode);
 }
 

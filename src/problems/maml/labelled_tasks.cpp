@@ -1,5 +1,5 @@
-#include "applications/task_family.h"
-#include "applications/training.h"
+#include "model/training.h"
+#include "problems/maml/task_family.h"
 
 namespace nestgrad {
 namespace {
@@ -8,11 +8,11 @@ class LabelledTasks final : public TaskFamily {
  public:
   explicit LabelledTasks(const Setup& setup)
       : data_(setup.data),
-        learner_(setup.learner),
+        model_config_(setup.model_config),
         options_(setup.options),
         key_(setup.initial_key),
-        classifier_(
-            learner_.classifier(data_.schema, std::ssize(data_.schema.classes), setup.notify)) {
+        classifier_(model_config_.classifier(data_.schema, std::ssize(data_.schema.classes),
+                                             setup.notify)) {
     for (const Dataset* set : setup.scored) {
       scored_.emplace_back(train_, *set, setup.notify);
       evaluation_rows_ += set->rows + 3 * data_.train.rows;
@@ -25,16 +25,16 @@ class LabelledTasks final : public TaskFamily {
     settings.choose("solver.batch", 64);
     const auto batch = static_cast<Index>(settings.find("solver.batch")->value.real);
     const Index step_rows = batch * std::ssize(names());
-    learner_.choose(settings, data_.schema, 3 * step_rows, evaluation_rows_);
+    model_config_.choose(settings, data_.schema, 3 * step_rows, evaluation_rows_);
 
     settings.choose("run.epoch_steps", (data_.train.rows + step_rows - 1) / step_rows);
     settings.choose("solver.beta", 0.5);
     settings.choose("problem.pullback", "first-order");
     settings.choose("problem.weight_decay", rounded(10.0 / data_.train.rows));
-    StableStep stable_step(classifier_, train_, data_.train.rows, key_);
+    StableStepSize stable_step(classifier_, train_, data_.train.rows, key_);
     const double step = stable_step(batch, settings.find("problem.weight_decay")->value.real);
     settings.choose("problem.inner_step", rounded(step));
-    choose_scaling(settings, "solver", learner_.model.convolutional(), "eta_x",
+    choose_scaling(settings, "solver", model_config_.model.convolutional(), "eta_x",
                    [&] { return 0.5 * step; });
     settings.choose("solver.eta_y", rounded(0.05 / names().size()));
   }
@@ -49,7 +49,7 @@ class LabelledTasks final : public TaskFamily {
 
   TrainedModel trained(const ConstView<float>& model) override {
     TrainedModel result{
-        .options = learner_.model,
+        .options = model_config_.model,
         .schema = data_.schema,
         .shared = classifier_.freeze(model, data_.train, Population(data_.train.rows)),
         .inner_step = options_.inner.size};
@@ -59,7 +59,7 @@ class LabelledTasks final : public TaskFamily {
 
  private:
   const Data& data_;
-  const Learner& learner_;
+  const ModelConfig& model_config_;
   const MamlOptions& options_;
   RandomKey key_;
   Classifier classifier_;

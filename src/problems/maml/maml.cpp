@@ -2,11 +2,11 @@
 
 #include <algorithm>
 
-#include "applications/application.h"
-#include "applications/task_family.h"
-#include "applications/weights.h"
-#include "core/text.h"
+#include "base/text.h"
 #include "nestgrad/core/error.h"
+#include "problems/experiment.h"
+#include "problems/maml/task_family.h"
+#include "problems/weights.h"
 
 namespace nestgrad {
 namespace {
@@ -15,11 +15,12 @@ TaskScore worst_of(const std::vector<TaskScore>& scores) {
   return std::ranges::min(scores, {}, &TaskScore::accuracy);
 }
 
-Exhibit accuracy_bars(std::vector<TaskScore> scores, const std::string& rows) {
+ReportFigure accuracy_bars(std::vector<TaskScore> scores, const std::string& rows) {
   constexpr std::size_t kMostShown = 40;
-  Exhibit bars{Exhibit::Kind::kBars, "Accuracy by task",
-               fmt::format("On the {} rows, after adapting; the worst first. tasks.csv has all {}.",
-                           rows, scores.size())};
+  ReportFigure bars{
+      ReportFigure::Kind::kBars, "Accuracy by task",
+      fmt::format("On the {} rows, after adapting; the worst first. tasks.csv has all {}.", rows,
+                  scores.size())};
   std::ranges::stable_sort(scores, {}, &TaskScore::accuracy);
   for (const TaskScore& score : std::span(scores).first(std::min(scores.size(), kMostShown))) {
     bars.texts.push_back(score.task);
@@ -37,7 +38,7 @@ class Maml final : public Application {
                             "solver.eta_x", "solver.eta_y"}) {
       settings.set(key, "auto");
     }
-    return Learner::with_defaults(settings);
+    return ModelConfig::with_defaults(settings);
   }
 
   void declare(Options& option) override {
@@ -48,7 +49,7 @@ class Maml final : public Application {
            "Start each episode from a last layer of zeros, and learn only the layers below it");
     options_.inner.declare(option);
     option("problem.weight_decay", options_.weight_decay, kNonNegative, "The weight of |w|^2 / 2");
-    learner_.declare(option);
+    model_config_.declare(option);
     sets_norm_rows_ = option.has("model.norm_rows");
     make_solver_ = read_compositional_solver<float>(option, Composition::kPrimal);
     const Setting* beta = option.resolved().find("solver.beta");
@@ -59,14 +60,14 @@ class Maml final : public Application {
     const auto few_shot = [this](const Dataset& train) {
       return ways_are_auto_ ? asks_for_episodes_ || suits_episodes(train) : episode_.ways > 0;
     };
-    return learner_.needs({.training_groups = true, .own_classes = few_shot});
+    return model_config_.needs({.training_groups = true, .own_classes = few_shot});
   }
 
   void bind(const Data& data, const RunOptions& run, const Notify& notify) override {
     run_ = &run;
     data_ = &data;
-    learner_.settle_kind(data.schema);
-    TaskFamily::Setup setup{data, {}, learner_, options_, run.key("model"), notify};
+    model_config_.settle_kind(data.schema);
+    TaskFamily::Setup setup{data, {}, model_config_, options_, run.key("model"), notify};
     const auto score = [&](const char* name, const Dataset& set) {
       if (set.empty()) return;
       scored_names_.emplace_back(name);
@@ -79,7 +80,7 @@ class Maml final : public Application {
                                          : make_labelled_tasks(setup);
   }
 
-  Judging judging() const override {
+  SelectionCriterion criterion() const override {
     const bool few_shot = data_->schema.classes.empty();
     const std::string figure = "worst_task_accuracy";
     const Index steps = few_shot ? 6000 : 2000;
@@ -91,7 +92,7 @@ class Maml final : public Application {
 
             .least_gain = 0.002,
             .usual_steps = steps,
-            .most_steps = few_shot ? 2 * steps : learner_.most_steps(steps),
+            .most_steps = few_shot ? 2 * steps : model_config_.most_steps(steps),
             .tuned = {"problem.inner_step", "problem.weight_decay"}};
   }
 
@@ -115,16 +116,16 @@ class Maml final : public Application {
   }
 
   std::optional<DerivativeReport> check_derivatives() override {
-    if (learner_.model.kind != "linear" || episode_.ways > 0) return std::nullopt;
+    if (model_config_.model.kind != "linear" || episode_.ways > 0) return std::nullopt;
     return options_.inner.judge(nestgrad::check_derivatives(*problem_));
   }
 
-  void meet(Application& twin) override { twin_ = &dynamic_cast<Maml&>(twin); }
+  void meet(Application& holdout) override { holdout_ = &dynamic_cast<Maml&>(holdout); }
 
   Findings conclude() override {
     const Answer<float> answer = solver_->answer();
     const Weights weights(tasks_->names(), answer.y.cast<double>());
-    const Maml& scored = twin_ != nullptr && data_->test.empty() ? *twin_ : *this;
+    const Maml& scored = holdout_ != nullptr && data_->test.empty() ? *holdout_ : *this;
     const std::string rows = &scored == this ? scored_names_[0] : "held-out";
     const std::vector<TaskScore> scores = scored.tasks_->scores(0, scored.solver_->answer().x);
     std::string table = "task,accuracy,rows\n";
@@ -134,7 +135,7 @@ class Maml final : public Application {
     Findings findings{.files = {weights.csv(), {"tasks.csv", table}},
                       .remarks = fmt::format("The worst task on the {} rows is {}. {}", rows,
                                              quote(worst_of(scores).task), weights.digest("task")),
-                      .exhibits = {accuracy_bars(scores, rows), weights.exhibit("task")}};
+                      .figures = {accuracy_bars(scores, rows), weights.figure("task")}};
     findings.result.put("x", answer.x);
     findings.result.put("y", answer.y);
     findings.result.put_texts("names", weights.names);
@@ -159,7 +160,7 @@ class Maml final : public Application {
           fmt::format("an episode has at most {} rows; lower problem.ways, shots or queries",
                       ModelOptions::kMostNormRows));
     }
-    if (sets_norm_rows_ && learner_.model.norm_rows != episode_.rows()) {
+    if (sets_norm_rows_ && model_config_.model.norm_rows != episode_.rows()) {
       throw InputError(
           fmt::format("batch norm takes a whole episode at a time; leave model.norm_rows unset, or "
                       "set it to {}",
@@ -194,7 +195,7 @@ class Maml final : public Application {
   bool asks_for_episodes_ = false;
   bool sets_norm_rows_ = false;
   bool tracks_ = false;
-  Learner learner_{"conv4", "linear"};
+  ModelConfig model_config_{"conv4", "linear"};
   SolverFactory<float, CompositionalProblem> make_solver_;
 
   const Data* data_ = nullptr;
@@ -203,7 +204,7 @@ class Maml final : public Application {
   std::unique_ptr<TaskFamily> tasks_;
   std::unique_ptr<CompositionalProblem<float>> problem_, plain_problem_;
   std::shared_ptr<Solver<float>> solver_;
-  Maml* twin_ = nullptr;
+  Maml* holdout_ = nullptr;
 };
 
 }  // namespace

@@ -1,4 +1,4 @@
-#include "applications/maml_problem.h"
+#include "problems/maml/maml_problem.h"
 
 namespace nestgrad {
 namespace {

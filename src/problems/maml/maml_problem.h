@@ -1,6 +1,6 @@
 #pragma once
 
-#include "applications/gradient_step.h"
+#include "model/gradient_step.h"
 #include "nestgrad/problem/compositional.h"
 
 namespace nestgrad {

@@ -2,11 +2,11 @@
 
 #include <memory>
 
-#include "applications/episodes.h"
-#include "applications/learner.h"
-#include "applications/maml_problem.h"
-#include "applications/model_file.h"
-#include "applications/tasks.h"
+#include "model/model_config.h"
+#include "model/prediction/task_adaptation.h"
+#include "model/prediction/trained_model.h"
+#include "problems/maml/episodes.h"
+#include "problems/maml/maml_problem.h"
 
 namespace nestgrad {
 
@@ -18,7 +18,7 @@ class TaskFamily {
     const Data& data;
     /// The sets to score.
     std::vector<const Dataset*> scored;
-    Learner& learner;
+    ModelConfig& model_config;
     const MamlOptions& options;
     RandomKey initial_key;
     const Notify& notify;

@@ -1,13 +1,13 @@
 #include <algorithm>
 #include <numeric>
 
-#include "applications/application.h"
-#include "applications/learner.h"
-#include "applications/mixture_problem.h"
-#include "applications/model_file.h"
-#include "applications/training.h"
-#include "applications/weights.h"
+#include "model/model_config.h"
+#include "model/prediction/trained_model.h"
+#include "model/training.h"
 #include "nestgrad/core/error.h"
+#include "problems/experiment.h"
+#include "problems/mixture/mixture_problem.h"
+#include "problems/weights.h"
 
 namespace nestgrad {
 namespace {
@@ -39,20 +39,20 @@ class WeightedSources {
 class Mixture final : public Application {
  public:
   Settings defaults() const override {
-    return Learner::with_defaults({{"problem.spread", "auto"},
-                                   {"problem.radius", "auto"},
-                                   {"solver.batch", "auto"},
-                                   {"solver.eta_x", "auto"},
-                                   {"solver.eta_y", "auto"},
-                                   {"solver.beta", 0.1},
-                                   {"solver.output", "average"},
-                                   {"sgd.rate", "auto"},
-                                   {"sgd.weight_decay", "auto"},
-                                   {"sgd.scaling", "auto"},
-                                   {"problem.linear_adversary", "auto"}});
+    return ModelConfig::with_defaults({{"problem.spread", "auto"},
+                                       {"problem.radius", "auto"},
+                                       {"solver.batch", "auto"},
+                                       {"solver.eta_x", "auto"},
+                                       {"solver.eta_y", "auto"},
+                                       {"solver.beta", 0.1},
+                                       {"solver.output", "average"},
+                                       {"sgd.rate", "auto"},
+                                       {"sgd.weight_decay", "auto"},
+                                       {"sgd.scaling", "auto"},
+                                       {"problem.linear_adversary", "auto"}});
   }
 
-  DataNeeds needs() const override { return learner_.needs({.training_groups = true}); }
+  DataNeeds needs() const override { return model_config_.needs({.training_groups = true}); }
 
   void declare(Options& option) override {
     option("problem.objective", options_.objective, {"mixed", "per-source"},
@@ -64,8 +64,8 @@ class Mixture final : public Application {
     option("problem.smoothing", options_.smoothing, {1e-30, 1e30}, "c in |t|_c = sqrt(t^2 + c)");
     option.steps("problem.final_steps", final_steps_, kPositive,
                  "Steps that then train the final model on the weighted sources");
-    learner_.declare(option);
-    linear_adversary_ = learner_.model.convolutional();
+    model_config_.declare(option);
+    linear_adversary_ = model_config_.model.convolutional();
     option("problem.linear_adversary", linear_adversary_,
            "Compare sources with the target through a linear model, whatever the final model is");
     make_solver_ = read_compositional_solver<float>(option, Composition::kDual);
@@ -80,14 +80,15 @@ class Mixture final : public Application {
     }
     data_ = &data;
     run_ = &run;
-    classifier_.emplace(learner_.classifier(data.schema, std::ssize(data.schema.classes), notify));
+    classifier_.emplace(
+        model_config_.classifier(data.schema, std::ssize(data.schema.classes), notify));
     if (linear_adversary_) linear_.emplace(ModelOptions(), data.schema, classifier_->outputs());
     sources_ = {&data.train, data.train.labels.codes};
     target_ = {&data.validation, data.validation.labels.codes};
   }
 
   /// The model comes after the weights, so no held-out row can show their progress.
-  Judging judging() const override {
+  SelectionCriterion criterion() const override {
     return {.source = Holdout::Source::kValidationRows,
             .figure = "test_accuracy",
             .usual_steps = 3000,
@@ -105,11 +106,11 @@ class Mixture final : public Application {
     }
     settings.choose("problem.spread", rounded(0.02 * count / inverse_sizes));
     settings.choose("solver.batch", count * std::max<Index>(4, (256 + count - 1) / count));
-    learner_.choose(settings, data_->schema, 1, 0);
+    model_config_.choose(settings, data_->schema, 1, 0);
     settings.choose("sgd.weight_decay", rounded(10 / rows));
     settings.choose("problem.linear_adversary", linear_adversary_);
     const auto stable_step = [&](Classifier& model) {
-      return StableStep(model, sources_, data_->train.rows, run_->key("model"))(
+      return StableStepSize(model, sources_, data_->train.rows, run_->key("model"))(
           sgd_.batch, settings.find("sgd.weight_decay")->value.real);
     };
     const double step = stable_step(adversary());
@@ -118,7 +119,7 @@ class Mixture final : public Application {
     const double curvature = 2 * settings.find("problem.spread")->value.real / fewest;
     settings.choose("solver.eta_x", rounded(std::min(0.03, 0.5 / curvature)));
     settings.choose("solver.eta_y", rounded(0.05 * step));
-    choose_scaling(settings, "sgd", learner_.model.convolutional(), "rate",
+    choose_scaling(settings, "sgd", model_config_.model.convolutional(), "rate",
                    [&] { return 0.5 * (linear_ ? stable_step(*classifier_) : step); });
   }
 
@@ -130,14 +131,14 @@ class Mixture final : public Application {
     weighted.pick = [this](Random random) { return weighted_->pick(random); };
     final_ = make_sgd(weighted, sgd_);
     return {{Phase::Role::kMain, kMainPhase, run_->steps, solver_, [this] { return progress(); }},
-            {Phase::Role::kSequel, "final_model", final_steps_, final_,
+            {Phase::Role::kFollowUp, "final_model", final_steps_, final_,
              [this] { return accuracies(*classifier_, *data_, final_model()); }},
             baseline("target_only", target_, data_->validation.rows),
             baseline("equal_weights", sources_, problem_->layout().inner_rows)};
   }
 
   std::optional<DerivativeReport> check_derivatives() override {
-    if (!linear_ && learner_.model.kind != "linear") return std::nullopt;
+    if (!linear_ && model_config_.model.kind != "linear") return std::nullopt;
     return nestgrad::check_derivatives(*problem_);
   }
 
@@ -146,11 +147,11 @@ class Mixture final : public Application {
     const Weights weights(data_->train.groups.names, answer.x.cast<double>());
     Findings findings{.files = {weights.csv()},
                       .remarks = weights.digest("source"),
-                      .exhibits = {weights.exhibit("source")}};
+                      .figures = {weights.figure("source")}};
     findings.result.put("x", answer.x);
     findings.result.put("y", answer.y);
     findings.result.put_texts("names", weights.names);
-    TrainedModel{learner_.model, data_->schema, final_model()}.save(findings.result);
+    TrainedModel{model_config_.model, data_->schema, final_model()}.save(findings.result);
     return findings;
   }
 
@@ -161,7 +162,7 @@ class Mixture final : public Application {
   /// takes an equal part of the length; a deeper model passes no signal unless it keeps its
   /// start's.
   double radius_for(double step) const {
-    const ModelOptions model = linear_ ? ModelOptions() : learner_.model;
+    const ModelOptions model = linear_ ? ModelOptions() : model_config_.model;
     if (model.convolutional()) {
       Vector<float> start(classifier_->parameter_count());
       classifier_->initialize(start, run_->key("model"));
@@ -201,7 +202,7 @@ class Mixture final : public Application {
   Index final_steps_ = 3000;
   double weight_decay_ = 0;
   bool linear_adversary_ = false;
-  Learner learner_;
+  ModelConfig model_config_;
   SgdOptions sgd_;
   SolverFactory<float, CompositionalProblem> make_solver_;
 

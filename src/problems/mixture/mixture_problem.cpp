@@ -1,7 +1,7 @@
-#include "applications/mixture_problem.h"
+#include "problems/mixture/mixture_problem.h"
 
-#include "applications/gather.h"
-#include "applications/models_at.h"
+#include "model/gather.h"
+#include "model/parameter_points.h"
 
 namespace nestgrad {
 namespace {
@@ -50,7 +50,7 @@ void MixtureProblem::compare(const Batch& batch, Network::Points models, View<fl
                              const Weigh& weigh) {
   const auto sources = static_cast<float>(penalties_.size());  // A sample serves one in so many.
   const auto source_of = [&](Index i) { return sources_.data->groups.codes[batch.rows[i]]; };
-  const Sample sample = Sample(batch).with({.fixed = statistics_.data()});
+  const InputBatch sample = InputBatch(batch).with({.fixed = statistics_.data()});
   classifier_.add_gradient(sources_, sample, models, sum, [&](Index p, Index i, float loss) {
     return weigh(p, source_of(i), -sources, loss);
   });
@@ -67,7 +67,7 @@ void MixtureProblem::compare(const Batch& batch, Network::Points models, View<fl
 
 void MixtureProblem::inner_fused(const Batch& batch, std::span<const Point<float>> points,
                                  View<float> sum) {
-  compare(batch, ModelsAt(points, &Point<float>::y).points(), empty_view<float>(),
+  compare(batch, ParameterPoints(points, &Point<float>::y).points(), empty_view<float>(),
           [&](Index p, Index source, float share, float loss) {
             sum[source] += points[p].weight * share * loss;
             return 0.0F;

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "applications/classifier.h"
+#include "model/classifier.h"
 #include "nestgrad/problem/compositional.h"
 
 namespace nestgrad {

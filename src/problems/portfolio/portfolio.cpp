@@ -3,11 +3,11 @@
 #include <cmath>
 #include <utility>
 
-#include "applications/application.h"
-#include "applications/portfolio_problem.h"
-#include "applications/training.h"
-#include "applications/weights.h"
+#include "model/training.h"
 #include "nestgrad/core/error.h"
+#include "problems/experiment.h"
+#include "problems/portfolio/portfolio_problem.h"
+#include "problems/weights.h"
 
 namespace nestgrad {
 namespace {
@@ -44,19 +44,19 @@ class Portfolio final : public Application {
     names_ = asset_names(data);
     run_ = &run;
     const auto complete = [&](const char* name, const Dataset& set) {
-      return data.survey.once(name, [&] { return complete_rows(set, names_, notify); });
+      return data.statistics.once(name, [&] { return complete_rows(set, names_, notify); });
     };
     train_ = complete("train", data.train);
     validation_ = complete("validation", data.validation);
     test_ = complete("test", data.test);
     equal_ = Vector<double>::Constant(assets(), 1.0 / assets());
-    unit_ = data.survey.once("unit", [&] {
+    unit_ = data.statistics.once("unit", [&] {
       const Returns all = returns();
       return Pages<double>{
           std::sqrt((all.rowwise() - all.colwise().mean()).array().square().mean())};
     })[0];
     if (!(unit_ > 0)) throw InputError(data.train.source + " has returns that never change");
-    scaled_ = data.survey.once("scaled", [&] {
+    scaled_ = data.statistics.once("scaled", [&] {
       Pages<double> scaled(train_.size());
       std::ranges::transform(train_, scaled.begin(), [&](double value) { return value / unit_; });
       return scaled;
@@ -64,7 +64,7 @@ class Portfolio final : public Application {
   }
 
   /// Every answer keeps to the limit.
-  Judging judging() const override {
+  SelectionCriterion criterion() const override {
     return {.figure = "mean_return", .least_gain = 1e-4 * unit_, .usual_steps = 40000};
   }
 
@@ -105,7 +105,7 @@ class Portfolio final : public Application {
         .baselines = {{"equal_weights", equal}, {"lowest_risk", evaluate(inside_)}},
         .files = {weights.csv()},
         .remarks = fmt::format("The limit on risk was {:.6g}. {}", limit_, weights.digest("asset")),
-        .exhibits = {weights.exhibit("asset")}};
+        .figures = {weights.figure("asset")}};
     findings.result.put("x", weights.values);
     findings.result.put("y", solver_->answer().y);
     findings.result.put_texts("names", names_);

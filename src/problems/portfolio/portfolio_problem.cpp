@@ -1,4 +1,4 @@
-#include "applications/portfolio_problem.h"
+#include "problems/portfolio/portfolio_problem.h"
 
 #include <cmath>
 

@@ -1,8 +1,8 @@
 #pragma once
 
-#include "applications/returns.h"
-#include "applications/risk.h"
 #include "nestgrad/problem/compositional.h"
+#include "problems/portfolio/returns.h"
+#include "problems/portfolio/risk.h"
 
 namespace nestgrad {
 

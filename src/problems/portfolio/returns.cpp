@@ -1,12 +1,12 @@
-#include "applications/returns.h"
+#include "problems/portfolio/returns.h"
 
 #include <fmt/core.h>
 
 #include <array>
 #include <charconv>
 
-#include "core/interruption.h"
-#include "core/text.h"
+#include "base/interruption.h"
+#include "base/text.h"
 #include "nestgrad/core/error.h"
 
 namespace nestgrad {

@@ -1,4 +1,4 @@
-#include "applications/risk.h"
+#include "problems/portfolio/risk.h"
 
 #include <algorithm>
 #include <cmath>

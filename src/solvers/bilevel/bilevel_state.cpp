@@ -1,4 +1,4 @@
-#include "solvers/bilevel_state.h"
+#include "solvers/bilevel/bilevel_state.h"
 
 namespace nestgrad {
 namespace {
@@ -46,10 +46,10 @@ BilevelState<T>::BilevelState(BilevelProblem<T>& problem, BilevelOptions options
       descent_(this->options.scaling, layout.x_set) {}
 
 template <class T>
-void BilevelState<T>::start(Step& s) {
+void BilevelState<T>::start(StepContext& s) {
   for (Vector<T>* vector : {&x, &y, &hf, &hg}) vector->setZero();
   descent_.reset();
-  s.update({{"x", x}, {"y", y}}, [&] {
+  s.apply_update({{"x", x}, {"y", y}}, [&] {
     problem.initialize(x, y);
     layout.x_set.project(x);
   });
@@ -64,21 +64,21 @@ void BilevelState<T>::remember_x() {
 }
 
 template <class T>
-Batch BilevelState<T>::draw_lower(Step& s, Minibatch& rows) {
+Batch BilevelState<T>::draw_lower(StepContext& s, Sampler& rows) {
   const Batch batch = s.draw(rows);
   if (lazy) lazy->refresh(batch.rows);
   return batch;
 }
 
 template <class T>
-void BilevelState<T>::track_x(Step& s, T keep, ConstView<T> of_f, Minibatch& lower, T weight,
+void BilevelState<T>::track_x(StepContext& s, T keep, ConstView<T> of_f, Sampler& lower, T weight,
                               View<T> of_g) {
   if (lazy) {
     // Every rank does this in either mode, since sending x would cost as much as all its rows.
     View<T> changes = lazy->track(keep, s.all_rows(lower), weight, of_g);
     return s.check({"x", changes *= static_cast<T>(options.alpha(s.t))});
   }
-  s.update({}, [&] {
+  s.apply_update({}, [&] {
     if (layout.x_per_lower_row) {
       wide(hf) = keep * hf;
       Index slot = 0;
@@ -92,25 +92,25 @@ void BilevelState<T>::track_x(Step& s, T keep, ConstView<T> of_f, Minibatch& low
 }
 
 template <class T>
-void BilevelState<T>::track_lower(Step& s, Minibatch& rows, T keep) {
-  s.average(lower_sums_, [&] {
+void BilevelState<T>::track_lower(StepContext& s, Sampler& rows, T keep) {
+  s.all_reduce_mean(lower_sums_, [&] {
     mean_lower(s, problem, draw_lower(s, rows), {{1, x, y}, {-keep, x_old, y_old}},
                {.y = lower_sums_[0]});
   });
-  s.update({}, [&] { wide(hg) = keep * hg + lower_sums_[0]; });
+  s.apply_update({}, [&] { wide(hg) = keep * hg + lower_sums_[0]; });
 }
 
 template <class T>
-void BilevelState<T>::move_x(Step& s) {
+void BilevelState<T>::move_x(StepContext& s) {
   if (lazy) return lazy->move(options.alpha(s.t));
-  s.update({{"x", x}}, [&] {
+  s.apply_update({{"x", x}}, [&] {
     descent_.move(s.t, options.alpha(s.t), hf, x);
     layout.x_set.project(x);
   });
 }
 
 template <class T>
-void BilevelState<T>::state(State& list) {
+void BilevelState<T>::state(StateList& list) {
   list("x", x), list("x_old", x_old), list("hf", hf);
   list("y", y), list("y_old", y_old), list("hg", hg);
   descent_.state(list);

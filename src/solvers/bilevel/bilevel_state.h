@@ -1,11 +1,11 @@
 #pragma once
 
-#include "core/wide.h"
-#include "solvers/lazy_rows.h"
-#include "solvers/means.h"
-#include "solvers/scaling.h"
+#include "math/wide.h"
+#include "solvers/bilevel/lazy_rows.h"
 #include "solvers/solver.h"
-#include "solvers/sums.h"
+#include "solvers/step/descent.h"
+#include "solvers/step/means.h"
+#include "solvers/step/sums.h"
 
 namespace nestgrad {
 
@@ -32,39 +32,39 @@ template <class T>
 struct BilevelState {
   BilevelState(BilevelProblem<T>& problem, BilevelOptions options);
 
-  void start(Step& s);
+  void start(StepContext& s);
   /// old = new, for both variables or for x alone.
   void remember() { remember_x(), wide(y_old) = y; }
   void remember_x();
 
-  Minibatch lower_rows(std::string name, Index size) const {
+  Sampler lower_rows(std::string name, Index size) const {
     return {std::move(name), layout.lower_rows, size, layout.chunk};
   }
-  Minibatch upper_rows(std::string name, Index size) const {
+  Sampler upper_rows(std::string name, Index size) const {
     return {std::move(name), layout.upper_rows, size, layout.chunk};
   }
   /// This rank's part of a minibatch of lower rows.
-  Batch draw_lower(Step& s, Minibatch& rows);
+  Batch draw_lower(StepContext& s, Sampler& rows);
   /// The sizes of the sums of derivatives in x: of g on such a minibatch, and of f.
-  Index lower_x_size(const Minibatch& lower) const {
+  Index lower_x_size(const Sampler& lower) const {
     return layout.x_per_lower_row ? std::ssize(lower.rows) : x.size();
   }
   Index upper_x_size() const { return layout.x_per_lower_row ? 0 : x.size(); }
 
   /// Collective: hg = grad_y g(new) + keep (hg - grad_y g(old)), current wherever updates are made.
-  void track_lower(Step& s, Minibatch& rows, T keep);
+  void track_lower(StepContext& s, Sampler& rows, T keep);
   /// hf = keep hf + of_f + weight of_g, for such sums. It may overwrite `of_g`.
-  void track_x(Step& s, T keep, ConstView<T> of_f, Minibatch& lower, T weight, View<T> of_g);
+  void track_x(StepContext& s, T keep, ConstView<T> of_f, Sampler& lower, T weight, View<T> of_g);
   /// Belongs inside an update: y -= beta hg.
-  void move_y(const Step& s) { wide(y) -= static_cast<T>(options.beta(s.t)) * hg; }
+  void move_y(const StepContext& s) { wide(y) -= static_cast<T>(options.beta(s.t)) * hg; }
   /// Collective: x = P_X(x - alpha hf).
-  void move_x(Step& s);
+  void move_x(StepContext& s);
 
   /// Brings x, x_old and hf up to date.
   void refresh() const {
     if (lazy) lazy->refresh_all();
   }
-  void state(State& list);
+  void state(StateList& list);
 
   BilevelProblem<T>& problem;
   const BilevelLayout& layout;
@@ -83,9 +83,9 @@ class BilevelSolver : public Solver<T> {
  public:
   BilevelSolver(BilevelProblem<T>& problem, const BilevelOptions& options) : b(problem, options) {}
 
-  void start(Step& s) override { b.start(s); }
-  void state(State& list) override { b.state(list); }
-  Metrics measure(Step& /*s*/) override {
+  void start(StepContext& s) override { b.start(s); }
+  void state(StateList& list) override { b.state(list); }
+  Metrics measure(StepContext& /*s*/) override {
     b.refresh();
     return {{"hypergradient_norm", b.hf.norm()}, {"lower_gradient_norm", b.hg.norm()}};
   }

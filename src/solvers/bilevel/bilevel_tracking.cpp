@@ -1,4 +1,4 @@
-#include "solvers/bilevel_tracking.h"
+#include "solvers/bilevel/bilevel_tracking.h"
 
 namespace nestgrad {
 namespace {
@@ -18,18 +18,18 @@ class BilevelTracking final : public BilevelSolver<T> {
         options_(std::move(options)),
         curvature_(std::move(curvature)) {}
 
-  void start(Step& s) override {
+  void start(StepContext& s) override {
     for (Vector<T>* vector : {&v_, &v_old_, &hr_}) vector->setZero();
     projections_ = 0;
     b.start(s);
   }
 
-  void step(Step& s) override {
+  void step(StepContext& s) override {
     const T keep = s.t == 0 ? 0 : 1 - options_.eta(s.t);
     const bool shared = options_.batches == TrackingOptions::Batches::kShared;
     View<T> dg = sums_[0], dr = sums_[1], minus_df = sums_[2];
 
-    s.average(sums_, [&] {
+    s.all_reduce_mean(sums_, [&] {
       const Batch zeta = b.draw_lower(s, zeta_);
       mean_lower(s, b.problem, zeta, {{1, b.x, b.y}, {-keep, b.x_old, b.y_old}}, {.y = dg});
       if (shared) {
@@ -42,7 +42,7 @@ class BilevelTracking final : public BilevelSolver<T> {
 
     b.remember();
     wide(v_old_) = v_;
-    s.update({{"y", b.y}, {"v", v_}}, [&] {
+    s.apply_update({{"y", b.y}, {"v", v_}}, [&] {
       wide(b.hg) = keep * b.hg + dg;
       wide(hr_) = keep * hr_ + dr;
       b.move_y(s);
@@ -56,12 +56,12 @@ class BilevelTracking final : public BilevelSolver<T> {
     b.move_x(s);
   }
 
-  void state(State& list) override {
+  void state(StateList& list) override {
     b.state(list);
     list("v", v_), list("v_old", v_old_), list("hR", hr_), list("projections", projections_);
   }
 
-  Metrics measure(Step& s) override {
+  Metrics measure(StepContext& s) override {
     return {{"v_norm", v_.norm()},
             {"v_residual", hr_.norm()},
             {"v_projected_share", static_cast<double>(projections_) / std::max<Index>(s.t, 1)}};
@@ -69,7 +69,7 @@ class BilevelTracking final : public BilevelSolver<T> {
 
  private:
   /// Adds the tracked change of (Jv - grad_x f, Hv - grad_y f).
-  void add_residuals(Step& s, const Batch& lower, Minibatch& upper, T keep,
+  void add_residuals(StepContext& s, const Batch& lower, Sampler& upper, T keep,
                      const Gradient<T>& sum) {
     curvature_(s, lower, {1, b.x, b.y, v_}, {-keep, b.x_old, b.y_old, v_old_}, sum);
     const Gradient<T> of_f = b.layout.x_per_lower_row ? Gradient<T>{.y = sum.y} : sum;
@@ -81,11 +81,11 @@ class BilevelTracking final : public BilevelSolver<T> {
   const Curvature<T> curvature_;
   const Set ball_ = Set::ball(b.y.size(), options_.radius);
 
-  Minibatch zeta_ = b.lower_rows("zeta", b.options.batch);
-  Minibatch psi_lower_ = b.lower_rows("psi_lower", b.options.batch);
-  Minibatch psi_upper_ = b.upper_rows("psi_upper", b.options.batch);
-  Minibatch xi_lower_ = b.lower_rows("xi_lower", b.options.batch);
-  Minibatch xi_upper_ = b.upper_rows("xi_upper", b.options.batch);
+  Sampler zeta_ = b.lower_rows("zeta", b.options.batch);
+  Sampler psi_lower_ = b.lower_rows("psi_lower", b.options.batch);
+  Sampler psi_upper_ = b.upper_rows("psi_upper", b.options.batch);
+  Sampler xi_lower_ = b.lower_rows("xi_lower", b.options.batch);
+  Sampler xi_upper_ = b.upper_rows("xi_upper", b.options.batch);
   Sums<T> sums_{b.y.size(), b.y.size(), b.lower_x_size(zeta_)};
 
   Vector<T> v_ = b.y, v_old_ = v_, hr_ = v_;

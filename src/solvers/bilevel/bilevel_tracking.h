@@ -2,8 +2,8 @@
 
 #include <memory>
 
-#include "solvers/bilevel_state.h"
-#include "solvers/curvature.h"
+#include "solvers/bilevel/bilevel_state.h"
+#include "solvers/bilevel/curvature.h"
 
 namespace nestgrad {
 

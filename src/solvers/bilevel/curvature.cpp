@@ -1,7 +1,7 @@
-#include "solvers/curvature.h"
+#include "solvers/bilevel/curvature.h"
 
-#include "core/wide.h"
-#include "solvers/means.h"
+#include "math/wide.h"
+#include "solvers/step/means.h"
 
 namespace nestgrad {
 namespace {
@@ -12,7 +12,7 @@ class CentralDifference {
   CentralDifference(BilevelProblem<T>& problem, DifferenceOptions options)
       : problem_(problem), options_(std::move(options)) {}
 
-  void operator()(Step& s, const Batch& batch, const DirectedPoint<T>& now,
+  void operator()(StepContext& s, const Batch& batch, const DirectedPoint<T>& now,
                   const DirectedPoint<T>& old, const Gradient<T>& sum) {
     const T a = now_.straddle(now, delta(s, now));
     const T b = old.weight == 0 ? 0 : old_.straddle(old, delta(s, old));
@@ -37,7 +37,7 @@ class CentralDifference {
     }
   };
 
-  T delta(const Step& s, const DirectedPoint<T>& at) const {
+  T delta(const StepContext& s, const DirectedPoint<T>& at) const {
     const T length = options_.relative ? norm(at.v) : 1;
     return options_.delta(s.t) / (length > 0 ? length : 1);
   }
@@ -64,7 +64,7 @@ Curvature<T> central_difference(BilevelProblem<T>& problem, const DifferenceOpti
 template <class T>
 Curvature<T> best_curvature(BilevelProblem<T>& problem) {
   if (!problem.layout().has_curvature) return central_difference(problem, {});
-  return [&problem](Step& s, const Batch& batch, const DirectedPoint<T>& now,
+  return [&problem](StepContext& s, const Batch& batch, const DirectedPoint<T>& now,
                     const DirectedPoint<T>& old, const Gradient<T>& sum) {
     mean_curvature(s, problem, batch, {now, old}, sum);
   };

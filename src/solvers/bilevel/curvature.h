@@ -1,14 +1,14 @@
 #pragma once
 
-#include "core/options.h"
+#include "config/options.h"
 #include "nestgrad/problem/bilevel.h"
-#include "solvers/step.h"
+#include "solvers/step/step_context.h"
 
 namespace nestgrad {
 
 /// Adds the weighted means of (Jv, Hv) at a new and an old point. An old weight of 0 costs nothing.
 template <class T>
-using Curvature = std::function<void(Step&, const Batch&, const DirectedPoint<T>& now,
+using Curvature = std::function<void(StepContext&, const Batch&, const DirectedPoint<T>& now,
                                      const DirectedPoint<T>& old, const Gradient<T>& sum)>;
 
 struct DifferenceOptions {

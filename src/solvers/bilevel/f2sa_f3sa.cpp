@@ -8,7 +8,7 @@
 
 #include <cmath>
 
-#include "solvers/bilevel_state.h"
+#include "solvers/bilevel/bilevel_state.h"
 #include "solvers/methods.h"
 
 namespace nestgrad {
@@ -38,27 +38,27 @@ class Penalty final : public BilevelSolver<T> {
   Penalty(BilevelProblem<T>& problem, const PenaltyOptions& options)
       : BilevelSolver<T>(problem, options.common), options_(options) {}
 
-  void start(Step& s) override {
+  void start(StepContext& s) override {
     b.start(s);
     z_ = z_old_ = b.y;
     for (Vector<T>* vector : {&hz_, &hfy_, &hfx_}) vector->setZero();
   }
 
-  void step(Step& s) override {
+  void step(StepContext& s) override {
     const T keep = s.t == 0 ? 0 : 1 - options_.eta(s.t), beta = b.options.beta(s.t);
     const T lam = penalty(s.t);
     Vector<T>&x = b.x, &x_old = b.x_old, &y = b.y, &y_old = b.y_old;
 
     for (Index k = 0; k < options_.inner_steps; ++k) {
       View<T> dz = in_y_[0], dg = in_y_[1], df = in_y_[2];
-      s.average(in_y_, [&] {
+      s.all_reduce_mean(in_y_, [&] {
         const Batch lower = b.draw_lower(s, lower_.in_round(k)), upper = s.draw(upper_.in_round(k));
         mean_lower(s, b.problem, lower, {{1, x, z_}, {-keep, x_old, z_old_}}, {.y = dz});
         mean_lower(s, b.problem, lower, {{1, x, y}, {-keep, x_old, y_old}}, {.y = dg});
         mean_upper(s, b.problem, upper, {{1, x, y}, {-keep, x_old, y_old}}, {.y = df});
       });
       y_old = y, z_old_ = z_;
-      s.update({{"y", y}, {"z", z_}}, [&] {
+      s.apply_update({{"y", y}, {"z", z_}}, [&] {
         hz_ = keep * hz_ + dz, b.hg = keep * b.hg + dg, hfy_ = keep * hfy_ + df;
         z_ -= static_cast<T>(options_.z_ratio) * beta * hz_;
         y -= beta * (hfy_ / lam + b.hg);
@@ -66,7 +66,7 @@ class Penalty final : public BilevelSolver<T> {
     }
 
     View<T> df = in_x_[0], dg = in_x_[1];
-    s.average(in_x_, [&] {
+    s.all_reduce_mean(in_x_, [&] {
       mean_lower(s, b.problem, b.draw_lower(s, x_lower_),
                  {{1, x, y}, {-1, x, z_}, {-keep, x_old, y_old}, {keep, x_old, z_old_}}, {.x = dg});
       if (df.size() == 0) return;
@@ -75,7 +75,7 @@ class Penalty final : public BilevelSolver<T> {
     b.remember_x();
     // hf is hfx plus lam times g's part. It is rescaled for the new lam, and df makes up for hfx.
     const T rescaled = s.t == 0 ? 0 : keep * lam / penalty(s.t - 1);
-    s.update({}, [&] {
+    s.apply_update({}, [&] {
       df += keep * hfx_;
       df.swap(hfx_);
       df = hfx_ - rescaled * df;
@@ -84,7 +84,7 @@ class Penalty final : public BilevelSolver<T> {
     b.move_x(s);
   }
 
-  void state(State& list) override {
+  void state(StateList& list) override {
     b.state(list);
     list("z", z_), list("z_old", z_old_), list("hz", hz_);
     list("hfy", hfy_), list("hfx", hfx_);
@@ -97,10 +97,10 @@ class Penalty final : public BilevelSolver<T> {
   T penalty(Index t) const { return options_.penalty * std::pow(1 + t / 1000.0, options_.growth); }
 
   const PenaltyOptions options_;
-  Minibatch lower_ = b.lower_rows("lower", b.options.batch);
-  Minibatch upper_ = b.upper_rows("upper", b.options.batch);
-  Minibatch x_lower_ = b.lower_rows("x_lower", b.options.batch);
-  Minibatch x_upper_ = b.upper_rows("x_upper", b.options.batch);
+  Sampler lower_ = b.lower_rows("lower", b.options.batch);
+  Sampler upper_ = b.upper_rows("upper", b.options.batch);
+  Sampler x_lower_ = b.lower_rows("x_lower", b.options.batch);
+  Sampler x_upper_ = b.upper_rows("x_upper", b.options.batch);
   Sums<T> in_y_{b.y.size(), b.y.size(), b.y.size()};
   Sums<T> in_x_{b.upper_x_size(), b.lower_x_size(x_lower_)};
   Vector<T> z_ = b.y, z_old_ = z_, hz_ = z_, hfy_ = z_;

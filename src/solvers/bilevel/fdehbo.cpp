@@ -2,7 +2,7 @@
 //
 //   (Jv, Hv) ~ [grad g(x, y + delta v) - grad g(x, y - delta v)] / (2 delta),  on one batch
 
-#include "solvers/bilevel_tracking.h"
+#include "solvers/bilevel/bilevel_tracking.h"
 #include "solvers/methods.h"
 
 namespace nestgrad {

@@ -1,7 +1,7 @@
 // FMBO (Yang, Xiao and Ji, 2023): FdeHBO with exact products Hv and Jv.
 
 #include "nestgrad/core/error.h"
-#include "solvers/bilevel_tracking.h"
+#include "solvers/bilevel/bilevel_tracking.h"
 #include "solvers/methods.h"
 
 namespace nestgrad {

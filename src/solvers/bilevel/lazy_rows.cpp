@@ -1,4 +1,4 @@
-#include "solvers/lazy_rows.h"
+#include "solvers/bilevel/lazy_rows.h"
 
 #include <algorithm>
 
@@ -175,7 +175,7 @@ void LazyRows<T>::refresh_all() {
 }
 
 template <class T>
-void LazyRows<T>::state(State& list) {
+void LazyRows<T>::state(StateList& list) {
   list.before_reading([this] { refresh_all(); });
   list.optional("lazy_rows", rows_), list.optional("lazy_tree", tree_);
   list.optional("lazy_next", next_), list.optional("lazy_rate", rate_);

@@ -2,7 +2,7 @@
 
 #include <span>
 
-#include "core/state.h"
+#include "checkpoint/state_list.h"
 #include "nestgrad/core/vector.h"
 
 namespace nestgrad {
@@ -36,7 +36,7 @@ class LazyRows {
   /// Brings x and x_old up to date for some rows.
   void refresh(std::span<const Index> rows);
   void refresh_all();
-  void state(State& list);
+  void state(StateList& list);
 
  private:
   struct Row;

@@ -4,8 +4,8 @@
 //   hg = track(hg, grad_y g)                        y+ = y - beta hg
 //   hf = track(hf, grad_x f - J N(grad_y f))        x+ = P_X(x - alpha hf)
 
+#include "solvers/bilevel/neumann.h"
 #include "solvers/methods.h"
-#include "solvers/neumann.h"
 
 namespace nestgrad {
 namespace {
@@ -26,18 +26,18 @@ class Momentum final : public BilevelSolver<T> {
         eta_(options.eta),
         hypergradient_(b, options.neumann, "", b.options.batch, true) {}
 
-  void step(Step& s) override {
+  void step(StepContext& s) override {
     const T keep = s.t == 0 ? 0 : 1 - eta_(s.t);
     b.track_lower(s, lower_, keep);
     hypergradient_.track(s, keep);
     b.remember();
-    s.update({{"y", b.y}}, [&] { b.move_y(s); });
+    s.apply_update({{"y", b.y}}, [&] { b.move_y(s); });
     b.move_x(s);
   }
 
  private:
   Schedule eta_;
-  Minibatch lower_ = b.lower_rows("lower", b.options.batch);
+  Sampler lower_ = b.lower_rows("lower", b.options.batch);
   Hypergradient<T> hypergradient_;
 };
 

@@ -1,13 +1,13 @@
-#include "solvers/neumann.h"
+#include "solvers/bilevel/neumann.h"
 
 namespace nestgrad {
 namespace {
 
 using Series = NeumannOptions::Series;
 
-Minibatch rows_for(Series series, Minibatch some) {
+Sampler rows_for(Series series, Sampler some) {
   if (series != Series::kFixedPoint) return some;
-  return Minibatch::of_all(some.name, some.population, std::ssize(some.rows), some.chunk);
+  return Sampler::of_all(some.name, some.population, std::ssize(some.rows), some.chunk);
 }
 
 }  // namespace
@@ -40,25 +40,25 @@ DirectedPoint<T> Hypergradient<T>::along(int point, T weight, const Vector<T>& v
 }
 
 template <class T>
-void Hypergradient<T>::multiply_by_factor(Step& s, int points, Index round) {
+void Hypergradient<T>::multiply_by_factor(StepContext& s, int points, Index round) {
   const Index size = b_.y.size();
-  s.average(products_, [&] {
+  s.all_reduce_mean(products_, [&] {
     const Batch batch = b_.draw_lower(s, hessian_.in_round(round));
     for (int k = 0; k < points; ++k) {
       curvature_(s, batch, along(k, 1, u_), along(k, 0, u_),
                  {.y = products_[0].segment(k * size, size)});
     }
   });
-  s.update({{"v", u_}}, [&] { u_ -= static_cast<T>(options_.lambda(s.t)) * products_[0]; });
+  s.apply_update({{"v", u_}}, [&] { u_ -= static_cast<T>(options_.lambda(s.t)) * products_[0]; });
 }
 
 /// All is linear in grad_y f, so the old point's weight is applied once, at the start.
 template <class T>
-void Hypergradient<T>::track(Step& s, T keep, Index round) {
+void Hypergradient<T>::track(StepContext& s, T keep, Index round) {
   const int points = keep == 0 ? 1 : 2;
   const Index size = b_.y.size(), terms = options_.terms;
   View<T> in_x = of_f_[0], in_y = of_f_[1];
-  s.average(of_f_, [&] {
+  s.all_reduce_mean(of_f_, [&] {
     const Batch batch = s.draw(upper_.in_round(round));
     mean_upper(s, b_.problem, batch, {{1, b_.x, b_.y}}, {in_x, in_y.head(size)});
     if (keep == 0) return;
@@ -77,7 +77,7 @@ void Hypergradient<T>::track(Step& s, T keep, Index round) {
   if (random) v_ = static_cast<T>(terms) * u_;
   v_ *= static_cast<T>(options_.lambda(s.t));
 
-  s.average(of_g_, [&] {
+  s.all_reduce_mean(of_g_, [&] {
     curvature_(s, b_.draw_lower(s, jacobian_.in_round(round)), along(0, 1, v_),
                along(1, points - 1, v_), {.x = of_g_[0]});
   });

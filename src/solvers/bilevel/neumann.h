@@ -1,7 +1,7 @@
 #pragma once
 
-#include "solvers/bilevel_state.h"
-#include "solvers/curvature.h"
+#include "solvers/bilevel/bilevel_state.h"
+#include "solvers/bilevel/curvature.h"
 
 namespace nestgrad {
 
@@ -31,17 +31,17 @@ class Hypergradient {
 
   /// Collective: hf = G(new) + keep (hf - G(old)), with the same rows and the same p at both
   /// points. Calls within one step need different rounds.
-  void track(Step& s, T keep, Index round = 0);
+  void track(StepContext& s, T keep, Index round = 0);
 
  private:
   /// Point 0 is the new one, and 1 the old. A vector has a part for each.
   DirectedPoint<T> along(int point, T weight, const Vector<T>& vector) const;
-  void multiply_by_factor(Step& s, int points, Index round);
+  void multiply_by_factor(StepContext& s, int points, Index round);
 
   BilevelState<T>& b_;
   const NeumannOptions options_;
   const Curvature<T> curvature_;
-  Minibatch upper_, hessian_, jacobian_, p_;
+  Sampler upper_, hessian_, jacobian_, p_;
   Vector<T> u_, v_;
   Sums<T> of_f_, products_, of_g_;
 };

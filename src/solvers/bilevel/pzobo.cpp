@@ -3,7 +3,7 @@
 //   u ~ N(0, I);   from y, K steps on the same rows: at x to y+, and at x + mu u to y'
 //   x+ = P_X(x - alpha (grad_x f + <(y' - y+) / mu, grad_y f> u))
 
-#include "solvers/bilevel_state.h"
+#include "solvers/bilevel/bilevel_state.h"
 #include "solvers/methods.h"
 
 namespace nestgrad {
@@ -32,7 +32,7 @@ class Pzobo final : public BilevelSolver<T> {
   Pzobo(BilevelProblem<T>& problem, const PzoboOptions& options)
       : BilevelSolver<T>(problem, options.common), options_(options) {}
 
-  void step(Step& s) override {
+  void step(StepContext& s) override {
     const T mu = options_.mu;
     Random random = s.random("direction");
     for (T& entry : u_) entry = static_cast<T>(random.normal());
@@ -41,22 +41,22 @@ class Pzobo final : public BilevelSolver<T> {
     y_shaken_ = b.y;
 
     for (Index k = 0; k < options_.inner_steps; ++k) {
-      s.average(slopes_, [&] {
+      s.all_reduce_mean(slopes_, [&] {
         const Batch batch = s.draw(lower_.in_round(k));
         mean_lower(s, b.problem, batch, {{1, b.x, b.y}}, {.y = slopes_[0]});
         mean_lower(s, b.problem, batch, {{1, x_shaken_, y_shaken_}}, {.y = slopes_[1]});
       });
-      s.update({{"y", b.y}, {"y", y_shaken_}}, [&] {
+      s.apply_update({{"y", b.y}, {"y", y_shaken_}}, [&] {
         b.hg = slopes_[0];
         b.move_y(s);
         y_shaken_ -= static_cast<T>(b.options.beta(s.t)) * slopes_[1];
       });
     }
 
-    s.average(of_f_, [&] {
+    s.all_reduce_mean(of_f_, [&] {
       mean_upper(s, b.problem, s.draw(upper_), {{1, b.x, b.y}}, {of_f_[0], of_f_[1]});
     });
-    s.update({}, [&] {
+    s.apply_update({}, [&] {
       b.hf = (y_shaken_ - b.y).dot(of_f_[1]) / mu * u_;
       if (b.upper_x_size() > 0) b.hf += of_f_[0];
     });
@@ -65,8 +65,8 @@ class Pzobo final : public BilevelSolver<T> {
 
  private:
   const PzoboOptions options_;
-  Minibatch lower_ = b.lower_rows("lower", b.options.batch);
-  Minibatch upper_ = b.upper_rows("upper", b.options.batch);
+  Sampler lower_ = b.lower_rows("lower", b.options.batch);
+  Sampler upper_ = b.upper_rows("upper", b.options.batch);
   Sums<T> slopes_{b.y.size(), b.y.size()}, of_f_{b.upper_x_size(), b.y.size()};
   Vector<T> u_ = b.x, x_shaken_ = b.x, y_shaken_ = b.y;
 };

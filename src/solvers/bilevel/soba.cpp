@@ -1,7 +1,7 @@
 // SOBA (Dagreou, Ablin, Vaiter and Moreau, 2022): x, y and v each take a plain stochastic step.
 // That is FMBO with eta = 1, shared batches and no bound on v.
 
-#include "solvers/bilevel_tracking.h"
+#include "solvers/bilevel/bilevel_tracking.h"
 #include "solvers/methods.h"
 
 namespace nestgrad {

@@ -3,8 +3,8 @@
 //
 //   K times:  y -= beta grad_y g          x+ = P_X(x - alpha (grad_x f - J N(grad_y f)))
 
+#include "solvers/bilevel/neumann.h"
 #include "solvers/methods.h"
-#include "solvers/neumann.h"
 
 namespace nestgrad {
 namespace {
@@ -25,16 +25,15 @@ class DoubleLoop final : public BilevelSolver<T> {
   DoubleLoop(BilevelProblem<T>& problem, const DoubleLoopOptions& options)
       : BilevelSolver<T>(problem, options.common),
         inner_steps_(options.inner_steps),
-        lower_(
-            options.neumann.series == Series::kFixedPoint
-                ? Minibatch::of_all("lower", b.layout.lower_rows, b.options.batch, b.layout.chunk)
-                : b.lower_rows("lower", b.options.batch)),
+        lower_(options.neumann.series == Series::kFixedPoint
+                   ? Sampler::of_all("lower", b.layout.lower_rows, b.options.batch, b.layout.chunk)
+                   : b.lower_rows("lower", b.options.batch)),
         hypergradient_(b, options.neumann, "", b.options.batch, false) {}
 
-  void step(Step& s) override {
+  void step(StepContext& s) override {
     for (Index k = 0; k < inner_steps_; ++k) {
       b.track_lower(s, lower_.in_round(k), 0);
-      s.update({{"y", b.y}}, [&] { b.move_y(s); });
+      s.apply_update({{"y", b.y}}, [&] { b.move_y(s); });
     }
     hypergradient_.track(s, 0);
     b.move_x(s);
@@ -42,7 +41,7 @@ class DoubleLoop final : public BilevelSolver<T> {
 
  private:
   Index inner_steps_;
-  Minibatch lower_;
+  Sampler lower_;
   Hypergradient<T> hypergradient_;
 };
 

@@ -5,8 +5,8 @@
 //   x+ = P_X(x - alpha hf)
 //   m times:  hg += grad_y g(new) - grad_y g(old);  hf += G(new) - G(old);  y -= beta hg
 
+#include "solvers/bilevel/neumann.h"
 #include "solvers/methods.h"
-#include "solvers/neumann.h"
 
 namespace nestgrad {
 namespace {
@@ -37,7 +37,7 @@ class Vrbo final : public BilevelSolver<T> {
   Vrbo(BilevelProblem<T>& problem, const VrboOptions& options)
       : BilevelSolver<T>(problem, options.common), options_(options) {}
 
-  void step(Step& s) override {
+  void step(StepContext& s) override {
     if (s.t % options_.period == 0) {
       b.track_lower(s, large_lower_, 0);
       large_.track(s, 0);
@@ -48,14 +48,14 @@ class Vrbo final : public BilevelSolver<T> {
       b.track_lower(s, lower_.in_round(k), 1);
       small_.track(s, 1, k);
       b.remember();
-      s.update({{"y", b.y}}, [&] { b.move_y(s); });
+      s.apply_update({{"y", b.y}}, [&] { b.move_y(s); });
     }
   }
 
  private:
   const VrboOptions options_;
-  Minibatch lower_ = b.lower_rows("lower", b.options.batch);
-  Minibatch large_lower_ = b.lower_rows("refresh_lower", options_.refresh_batch);
+  Sampler lower_ = b.lower_rows("lower", b.options.batch);
+  Sampler large_lower_ = b.lower_rows("refresh_lower", options_.refresh_batch);
   Hypergradient<T> small_{b, options_.neumann, "", b.options.batch, true};
   Hypergradient<T> large_{b, options_.neumann, "refresh_", options_.refresh_batch, false};
 };

@@ -1,6 +1,6 @@
 // The four solvers of Deng, Qiao and Mahdavi that share the CODA step, each with its own terms.
 
-#include "solvers/coda_step.h"
+#include "solvers/compositional/coda_step.h"
 #include "solvers/methods.h"
 
 namespace nestgrad {

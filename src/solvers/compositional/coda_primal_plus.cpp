@@ -8,8 +8,8 @@
 //
 // A stage ends by moving (x, y) and the anchor to the mean of its iterates.
 
-#include "solvers/coda_state.h"
-#include "solvers/dual_prox.h"
+#include "solvers/compositional/coda_state.h"
+#include "solvers/compositional/dual_prox.h"
 #include "solvers/methods.h"
 
 namespace nestgrad {
@@ -40,19 +40,19 @@ class CodaPrimalPlus final : public Solver<T> {
   CodaPrimalPlus(CompositionalProblem<T>& problem, const PlusOptions& options)
       : c_(problem, options.coda), options_(options), prox_(problem) {}
 
-  void place(const Step& s) override {
+  void place(const StepContext& s) override {
     c_.place(s);
     z_old_ = u_ = c_.z;
     inner_ = Sums<T>({c_.z.size(), c_.z.size()}, c_.owns_z());
   }
 
-  void start(Step& s) override {
+  void start(StepContext& s) override {
     c_.start(s);
     x_anchor_ = c_.x;
     y_start_ = c_.y;
   }
 
-  void step(Step& s) override {
+  void step(StepContext& s) override {
     const Index k = options_.stages.steps > 0 ? s.t % options_.stages.steps : s.t;
     const bool refresh = k % options_.period == 0;
     const T beta = c_.options.beta(s.t), carry = refresh ? 0 : 1;
@@ -61,25 +61,25 @@ class CodaPrimalPlus final : public Solver<T> {
     Vector<T>&x = c_.x, &x_old = c_.x_old, &y = c_.y, &y_old = c_.y_old, &z = c_.z;
     View<T> d = inner_[0], g = inner_[1], dq = dual_[0], dp = primal_[0];
 
-    s.average(inner_, [&] {
+    s.all_reduce_mean(inner_, [&] {
       const Batch batch = s.draw(draws.z);
       if (!refresh) return mean_inner(s, problem, batch, {{1, x, y}, {-1, x_old, y_old}}, d);
       mean_inner(s, problem, batch, {{1, x, y}}, g);
       mean_inner(s, problem, batch, {{-1, x_old, y_old}}, d = g);
     });
     z_old_ = z;
-    s.update({c_.like_z("z", z)}, [&] {
+    s.apply_update({c_.like_z("z", z)}, [&] {
       u_ = carry * (u_ + d) + g;
       z = (1 - beta) * (z + d) + beta * u_;
     });
 
-    s.average(dual_, [&] {
+    s.all_reduce_mean(dual_, [&] {
       const Batch batch = s.draw(draws.y);
       mean_dual(s, problem, batch, z, {1, x, y}, unused_.setZero(), dq);
       if (!refresh) mean_dual(s, problem, batch, z_old_, {-1, x_old, y_old}, unused_, dq);
     });
     y_old = y;
-    s.update({{"y", y}}, [&] {
+    s.apply_update({{"y", y}}, [&] {
       dq += carry * q_;
       if (k == 0) q_ = dq;
       const T eta = c_.options.eta_y(s.t), pull = 2 * eta * options_.smoothing;
@@ -88,13 +88,13 @@ class CodaPrimalPlus final : public Solver<T> {
       q_ = dq;
     });
 
-    s.average(primal_, [&] {
+    s.all_reduce_mean(primal_, [&] {
       const PairedBatch pairs(s, draws.x);
       mean_chain(s, problem, pairs, z, {1, x, y}, {.x = dp});
       if (!refresh) mean_chain(s, problem, pairs, z_old_, {-1, x_old, y_old}, {.x = dp});
     });
     x_old = x;
-    s.update({{"x", x}}, [&] {
+    s.apply_update({{"x", x}}, [&] {
       p_ = carry * p_ + dp;
       c_.descend(s, dp = p_, static_cast<T>(options_.stages.prox), x_anchor_);
       const T share = T{1} / (k + 1);
@@ -104,14 +104,14 @@ class CodaPrimalPlus final : public Solver<T> {
     if (options_.stages.ends_at(s.t)) end_stage(s);
   }
 
-  void state(State& list) override {
+  void state(StateList& list) override {
     c_.state(list);
     c_.list_like_z(list, "u", u_);
     list("p", p_), list("q", q_), list("x_anchor", x_anchor_), list("y_start", y_start_);
     list("x_mean", x_mean_), list("y_mean", y_mean_);
   }
 
-  Metrics measure(Step& s) override { return c_.stationarity(s); }
+  Metrics measure(StepContext& s) override { return c_.stationarity(s); }
   Answer<T> answer() const override { return c_.answer(); }
 
   double sampling_weight(Index steps) const override {
@@ -121,16 +121,16 @@ class CodaPrimalPlus final : public Solver<T> {
  private:
   struct Draws {
     Draws(const CompositionalLayout& layout, Index inner_rows, Index rows)
-        : z(minibatch_for(layout, "Z", layout.inner_rows, inner_rows)),
-          y(minibatch_for(layout, "Y_zeta", layout.outer_rows, rows)),
+        : z(sampler_for(layout, "Z", layout.inner_rows, inner_rows)),
+          y(sampler_for(layout, "Y_zeta", layout.outer_rows, rows)),
           x("X", layout, rows) {}
 
-    Minibatch z, y;
-    PairedMinibatch x;
+    Sampler z, y;
+    PairedSampler x;
   };
 
-  void end_stage(Step& s) {
-    s.update({{"x", c_.x}, {"y", c_.y}}, [&] {
+  void end_stage(StepContext& s) {
+    s.apply_update({{"x", c_.x}, {"y", c_.y}}, [&] {
       c_.layout.x_set.project(c_.x = x_mean_);  // The means are feasible but for rounding.
       c_.layout.y_set.project(c_.y = y_mean_);
       x_anchor_ = c_.x;

@@ -1,7 +1,7 @@
-#include "solvers/coda_state.h"
+#include "solvers/compositional/coda_state.h"
 
 #include <cmath>
-#include "core/wide.h"
+#include "math/wide.h"
 
 namespace nestgrad {
 
@@ -41,13 +41,13 @@ CodaState<T>::CodaState(CompositionalProblem<T>& problem, const CodaOptions& opt
       z(Vector<T>::Zero(owns_z() ? 0 : layout.z_size)),
       inner_sums{z.size()},
       gradient_sums{x.size(), y.size()},
-      first_(minibatch_for(layout, "first", layout.inner_rows, options.large_batch)),
-      probe_(minibatch_for(layout, "probe", layout.inner_rows, options.large_batch)),
+      first_(sampler_for(layout, "first", layout.inner_rows, options.large_batch)),
+      probe_(sampler_for(layout, "probe", layout.inner_rows, options.large_batch)),
       probe_pairs_("probe", layout, options.large_batch),
       descent_(options.scaling, layout.x_set) {}
 
 template <class T>
-void CodaState<T>::place(const Step& s) {
+void CodaState<T>::place(const StepContext& s) {
   if (!owns_z()) return;
   blocks_ = s.share(layout.blocks);
   z.setZero(blocks_.size() * layout.z_size);
@@ -55,13 +55,15 @@ void CodaState<T>::place(const Step& s) {
 }
 
 template <class T>
-void CodaState<T>::estimate_inner(Step& s, Minibatch& rows) {
-  s.average(inner_sums, [&] { mean_inner(s, problem, s.draw(rows), {{1, x, y}}, inner_sums[0]); });
+void CodaState<T>::estimate_inner(StepContext& s, Sampler& rows) {
+  s.all_reduce_mean(inner_sums, [&] {
+    mean_inner(s, problem, s.draw(rows), {{1, x, y}}, inner_sums[0]);
+  });
 }
 
 template <class T>
-void CodaState<T>::start(Step& s) {
-  s.update({{"x", x}, {"y", y}}, [&] {
+void CodaState<T>::start(StepContext& s) {
+  s.apply_update({{"x", x}, {"y", y}}, [&] {
     problem.initialize(x.setZero(), y.setZero());
     layout.x_set.project(x);
     layout.y_set.project(y);
@@ -70,11 +72,11 @@ void CodaState<T>::start(Step& s) {
   x_old = x;
   y_old = y;
   estimate_inner(s, first_);
-  s.update({like_z("z", z)}, [&] { z = inner_sums[0]; });
+  s.apply_update({like_z("z", z)}, [&] { z = inner_sums[0]; });
 }
 
 template <class T>
-void CodaState<T>::descend(const Step& s, View<T> gx, T prox, const Vector<T>& anchor) {
+void CodaState<T>::descend(const StepContext& s, View<T> gx, T prox, const Vector<T>& anchor) {
   problem.add_h_gradient(x, gx);
   if (prox != 0) x -= static_cast<T>(options.eta_x(s.t)) * prox * (x - anchor);
   descent_.move(s.t, options.eta_x(s.t), gx, x);
@@ -82,7 +84,7 @@ void CodaState<T>::descend(const Step& s, View<T> gx, T prox, const Vector<T>& a
 }
 
 template <class T>
-void CodaState<T>::ascend(const Step& s, View<T> gy, T share) {
+void CodaState<T>::ascend(const StepContext& s, View<T> gy, T share) {
   problem.add_r_gradient(y, gy *= -1);
   gy = y - static_cast<T>(options.eta_y(s.t)) * gy;
   layout.y_set.project(gy);
@@ -90,19 +92,19 @@ void CodaState<T>::ascend(const Step& s, View<T> gy, T share) {
 }
 
 template <class T>
-void CodaState<T>::track_inner(Step& s, Minibatch& rows) {
+void CodaState<T>::track_inner(StepContext& s, Sampler& rows) {
   const T keep = 1 - options.beta(s.t);
-  s.average(inner_sums, [&] {
+  s.all_reduce_mean(inner_sums, [&] {
     mean_inner(s, problem, s.draw(rows), {{1, x, y}, {-keep, x_old, y_old}}, inner_sums[0]);
   });
-  s.update({like_z("z", z)}, [&] { wide(z) = keep * z + inner_sums[0]; });
+  s.apply_update({like_z("z", z)}, [&] { wide(z) = keep * z + inner_sums[0]; });
 }
 
 template <class T>
-Metrics CodaState<T>::stationarity(Step& s) {
+Metrics CodaState<T>::stationarity(StepContext& s) {
   View<T> gx = gradient_sums[0], gy = gradient_sums[1];
   estimate_inner(s, probe_);
-  s.average(gradient_sums, [&] {
+  s.all_reduce_mean(gradient_sums, [&] {
     mean_chain(s, problem, {s, probe_pairs_}, inner_sums[0], {1, x, y}, {gx, gy});
   });
   const auto gap = [](const Vector<T>& point, const Set& set, double eta, View<T> slope) {
@@ -111,7 +113,7 @@ Metrics CodaState<T>::stationarity(Step& s) {
     return (point - slope).norm() / eta;
   };
   double length = NAN;
-  s.update({}, [&] {
+  s.apply_update({}, [&] {
     problem.add_h_gradient(x, gx);
     problem.add_r_gradient(y, gy *= -1);
     length = std::hypot(gap(x, layout.x_set, options.eta_x(s.t), gx),
@@ -121,14 +123,14 @@ Metrics CodaState<T>::stationarity(Step& s) {
 }
 
 template <class T>
-void CodaState<T>::state(State& list) {
+void CodaState<T>::state(StateList& list) {
   list("x", x), list("x_old", x_old), list("y", y), list("y_old", y_old);
   list_like_z(list, "z", z);
   descent_.state(list);
 }
 
 template <class T>
-void CodaState<T>::list_like_z(State& list, const std::string& name, Vector<T>& vector) const {
+void CodaState<T>::list_like_z(StateList& list, const std::string& name, Vector<T>& vector) const {
   if (!owns_z()) return list(name, vector);
   list.owned(name, vector, blocks_.first * layout.z_size, layout.blocks * layout.z_size);
 }

@@ -2,10 +2,10 @@
 
 #include <string>
 
-#include "solvers/means.h"
-#include "solvers/scaling.h"
 #include "solvers/solver.h"
-#include "solvers/sums.h"
+#include "solvers/step/descent.h"
+#include "solvers/step/means.h"
+#include "solvers/step/sums.h"
 
 namespace nestgrad {
 
@@ -42,22 +42,22 @@ struct CodaState {
   CodaState(CompositionalProblem<T>& problem, const CodaOptions& options);
 
   /// Sizes z and `inner_sums`, which hold only this rank's blocks if z has blocks.
-  void place(const Step& s);
+  void place(const StepContext& s);
   /// Sets the starting point, with old = new and z = g on a large minibatch.
-  void start(Step& s);
+  void start(StepContext& s);
   /// x = P_X(x - eta_x (gx + grad h(x) + prox (x - anchor))). It changes gx. The pull toward the
   /// anchor escapes any scaling, since `prox` is measured against the step size.
-  void descend(const Step& s, View<T> gx, T prox, const Vector<T>& anchor);
+  void descend(const StepContext& s, View<T> gx, T prox, const Vector<T>& anchor);
   /// Moves y this share of the way to P_Y(y + eta_y (gy - grad r(y))). It changes gy.
-  void ascend(const Step& s, View<T> gy, T share = 1);
+  void ascend(const StepContext& s, View<T> gy, T share = 1);
   /// Collective: z = g(new) + (1 - beta) (z - g(old)), on one minibatch.
-  void track_inner(Step& s, Minibatch& rows);
+  void track_inner(StepContext& s, Sampler& rows);
   /// The length of a projected gradient step over its step size, on large minibatches.
-  Metrics stationarity(Step& s);
+  Metrics stationarity(StepContext& s);
 
-  void state(State& list);
+  void state(StateList& list);
   /// For z, and for any vector that is laid out like it.
-  void list_like_z(State& list, const std::string& name, Vector<T>& vector) const;
+  void list_like_z(StateList& list, const std::string& name, Vector<T>& vector) const;
   Variable like_z(const char* name, Vector<T>& vector) const { return {name, vector, owns_z()}; }
   bool owns_z() const { return layout.blocks > 0; }
   Answer<T> answer() const { return {x, y, z.head(owns_z() ? 0 : z.size())}; }
@@ -71,11 +71,11 @@ struct CodaState {
   Sums<T> gradient_sums;
 
  private:
-  void estimate_inner(Step& s, Minibatch& rows);
+  void estimate_inner(StepContext& s, Sampler& rows);
 
-  Minibatch first_, probe_;
-  PairedMinibatch probe_pairs_;
-  Share blocks_;
+  Sampler first_, probe_;
+  PairedSampler probe_pairs_;
+  IndexRange blocks_;
   Descent<T> descent_;
 };
 

@@ -1,4 +1,4 @@
-#include "solvers/coda_step.h"
+#include "solvers/compositional/coda_step.h"
 
 #include <algorithm>
 #include <cmath>
@@ -15,25 +15,25 @@ class CodaStep final : public Solver<T> {
   CodaStep(CompositionalProblem<T>& problem, const CodaOptions& options, CodaTerms terms)
       : c_(problem, options), terms_(std::move(terms)) {}
 
-  void place(const Step& s) override { c_.place(s); }
+  void place(const StepContext& s) override { c_.place(s); }
 
-  void start(Step& s) override {
+  void start(StepContext& s) override {
     c_.start(s);
     move_anchor();
   }
 
-  void step(Step& s) override {
+  void step(StepContext& s) override {
     const T alpha = terms_.alpha(s.t), prox = terms_.stages.prox;
     Vector<T>&x = c_.x, &y = c_.y, &z = c_.z;
     View<T> gx = c_.gradient_sums[0], gy = c_.gradient_sums[1];
 
     c_.track_inner(s, m_);
-    s.average(c_.gradient_sums, [&] {
+    s.all_reduce_mean(c_.gradient_sums, [&] {
       mean_chain(s, c_.problem, {s, b_}, z, {1, x, y}, {gx, gy});
     });
     std::copy_n(x.data(), x.size(), c_.x_old.data());
     c_.y_old = y;
-    s.update({{"x", x}, {"y", y}}, [&] {
+    s.apply_update({{"x", x}, {"y", y}}, [&] {
       if (alpha != 0) gx += alpha * x;
       if (prox != 0) gy -= prox * (y - y_anchor_);
       c_.descend(s, gx, prox, x_anchor_);
@@ -42,12 +42,12 @@ class CodaStep final : public Solver<T> {
     if (terms_.stages.ends_at(s.t)) move_anchor();
   }
 
-  void state(State& list) override {
+  void state(StateList& list) override {
     c_.state(list);
     if (terms_.stages.prox != 0) list("x_anchor", x_anchor_), list("y_anchor", y_anchor_);
   }
 
-  Metrics measure(Step& s) override { return c_.stationarity(s); }
+  Metrics measure(StepContext& s) override { return c_.stationarity(s); }
   Answer<T> answer() const override { return c_.answer(); }
 
   double sampling_weight(Index steps) const override {
@@ -66,8 +66,8 @@ class CodaStep final : public Solver<T> {
 
   CodaState<T> c_;
   const CodaTerms terms_;
-  Minibatch m_ = minibatch_for(c_.layout, "M", c_.layout.inner_rows, c_.options.inner_batch);
-  PairedMinibatch b_{"B", c_.layout, c_.options.batch};
+  Sampler m_ = sampler_for(c_.layout, "M", c_.layout.inner_rows, c_.options.inner_batch);
+  PairedSampler b_{"B", c_.layout, c_.options.batch};
   Vector<T> x_anchor_ = c_.x.head(terms_.stages.prox != 0 ? c_.x.size() : 0), y_anchor_ = c_.y;
 };
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "solvers/coda_state.h"
+#include "solvers/compositional/coda_state.h"
 
 namespace nestgrad {
 

@@ -10,7 +10,7 @@
 #include <fmt/core.h>
 
 #include "nestgrad/core/error.h"
-#include "solvers/coda_state.h"
+#include "solvers/compositional/coda_state.h"
 #include "solvers/methods.h"
 
 namespace nestgrad {
@@ -46,16 +46,16 @@ class Nstorm final : public Solver<T> {
   Nstorm(CompositionalProblem<T>& problem, const NstormOptions& options)
       : rows_(stored_rows(problem.layout())), c_(problem, options.coda), options_(options) {}
 
-  void place(const Step& s) override {
+  void place(const StepContext& s) override {
     c_.place(s);
     z_old_ = c_.z;
   }
-  void start(Step& s) override {
+  void start(StepContext& s) override {
     c_.start(s);
     for (Vector<T>* vector : {&jacobian_, &fz_, &fx_, &fy_}) vector->setZero();
   }
 
-  void step(Step& s) override {
+  void step(StepContext& s) override {
     const T keep = s.t == 0 ? 0 : 1 - options_.eta(s.t);
     Vector<T>&x = c_.x, &y = c_.y;
     View<T> dz = partials_[0], dx = partials_[1], dy = partials_[2];
@@ -63,9 +63,9 @@ class Nstorm final : public Solver<T> {
     z_old_ = c_.z;
     c_.track_inner(s, inner_);
     if (rows_ > 0) track_jacobian(s);
-    s.average(partials_, [&] { add_partials(s, keep); });
+    s.all_reduce_mean(partials_, [&] { add_partials(s, keep); });
     c_.x_old = x, c_.y_old = y;
-    s.update({{"x", x}, {"y", y}}, [&] {
+    s.apply_update({{"x", x}, {"y", y}}, [&] {
       fz_ = keep * fz_ + dz, fx_ = keep * fx_ + dx, fy_ = keep * fy_ + dy;
       dx = fx_;
       for (Index k = 0; k < rows_; ++k) dx += fz_[k] * jacobian_.segment(k * x.size(), x.size());
@@ -74,19 +74,19 @@ class Nstorm final : public Solver<T> {
     });
   }
 
-  void state(State& list) override {
+  void state(StateList& list) override {
     c_.state(list);
     list("J", jacobian_), list("fz", fz_), list("fx", fx_), list("fy", fy_);
   }
-  Metrics measure(Step& s) override { return c_.stationarity(s); }
+  Metrics measure(StepContext& s) override { return c_.stationarity(s); }
   Answer<T> answer() const override { return c_.answer(); }
 
  private:
   /// Row k is the pullback of the k-th unit vector.
-  void track_jacobian(Step& s) {
+  void track_jacobian(StepContext& s) {
     const T keep = s.t == 0 ? 0 : 1 - c_.options.beta(s.t);
     const Index size = c_.x.size();
-    s.average(change_, [&] {
+    s.all_reduce_mean(change_, [&] {
       const Batch batch = s.draw(pairs_.xi);
       for (Index k = 0; k < rows_; ++k) {
         unit_.setUnit(k);
@@ -97,10 +97,10 @@ class Nstorm final : public Solver<T> {
         });
       }
     });
-    s.update({}, [&] { ball_.project(jacobian_ = keep * jacobian_ + change_[0]); });
+    s.apply_update({}, [&] { ball_.project(jacobian_ = keep * jacobian_ + change_[0]); });
   }
 
-  void add_partials(Step& s, T keep) {
+  void add_partials(StepContext& s, T keep) {
     const Gradient<T> sum{partials_[1], partials_[2]};
     const PairedBatch pairs = rows_ > 0 ? PairedBatch(s.draw(pairs_.zeta)) : PairedBatch(s, pairs_);
     const auto add = [&](const Vector<T>& z, Point<T> point) {
@@ -116,8 +116,8 @@ class Nstorm final : public Solver<T> {
   const Index rows_;
   CodaState<T> c_;
   const NstormOptions options_;
-  Minibatch inner_ = minibatch_for(c_.layout, "M", c_.layout.inner_rows, c_.options.inner_batch);
-  PairedMinibatch pairs_{"B", c_.layout, c_.options.batch};
+  Sampler inner_ = sampler_for(c_.layout, "M", c_.layout.inner_rows, c_.options.inner_batch);
+  PairedSampler pairs_{"B", c_.layout, c_.options.batch};
   Vector<T> jacobian_ = Vector<T>::Zero(rows_ * c_.x.size()), z_old_;
   Vector<T> fz_ = Vector<T>::Zero(rows_), fx_ = c_.x, fy_ = c_.y, unit_ = fz_;
   const Set ball_ = rows_ > 0 ? Set::ball(jacobian_.size(), options_.radius) : Set();

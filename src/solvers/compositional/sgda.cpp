@@ -1,7 +1,7 @@
 // Stochastic gradient descent ascent, with one minibatch's mean of g in place of its expectation.
 // That is the CODA step with beta = 1, and is biased wherever f is not linear in z.
 
-#include "solvers/coda_step.h"
+#include "solvers/compositional/coda_step.h"
 #include "solvers/methods.h"
 
 namespace nestgrad {

@@ -1,4 +1,4 @@
-#include "solvers/cluster_options.h"
+#include "solvers/step/cluster_options.h"
 
 namespace nestgrad {
 
@@ -15,13 +15,14 @@ void ClusterOptions::declare(Options& option) {
                   "End the job when a rank has been silent for this long; 0 waits for ever");
 }
 
-Index ClusterOptions::workers_of(const Team& team) const {
-  return aggregator_samples || team.size() == 1 ? team.size() : team.size() - 1;
+Index ClusterOptions::workers_of(const Collective& collective) const {
+  return aggregator_samples || collective.size() == 1 ? collective.size() : collective.size() - 1;
 }
 
-Share ClusterOptions::share(const Team& team, Index count) const {
-  const Index workers = workers_of(team), worker = team.rank() - (team.size() - workers);
-  return worker < 0 ? Share{} : share_of(count, {worker, worker + 1}, workers);
+IndexRange ClusterOptions::share(const Collective& collective, Index count) const {
+  const Index workers = workers_of(collective),
+              worker = collective.rank() - (collective.size() - workers);
+  return worker < 0 ? IndexRange{} : range_of(count, {worker, worker + 1}, workers);
 }
 
 }  // namespace nestgrad

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "core/options.h"
-#include "core/team.h"
+#include "config/options.h"
+#include "distributed/collective.h"
 
 namespace nestgrad {
 
@@ -18,11 +18,13 @@ struct ClusterOptions {
   void declare(Options& option);
 
   /// The ranks that sample.
-  Index workers_of(const Team& team) const;
+  Index workers_of(const Collective& collective) const;
   /// Into how many parts a minibatch is cut.
-  Index parts_of(const Team& team) const { return reproducible ? parts : workers_of(team); }
+  Index parts_of(const Collective& collective) const {
+    return reproducible ? parts : workers_of(collective);
+  }
   /// This rank's items, of so many that are split among the workers.
-  Share share(const Team& team, Index count) const;
+  IndexRange share(const Collective& collective, Index count) const;
 };
 
 }  // namespace nestgrad

@@ -1,8 +1,8 @@
-#include "solvers/scaling.h"
+#include "solvers/step/descent.h"
 
 #include <cmath>
 
-#include "core/wide.h"
+#include "math/wide.h"
 #include "nestgrad/core/error.h"
 
 namespace nestgrad {
@@ -45,7 +45,7 @@ void Descent<T>::move(Index t, double rate, const ConstView<T>& gradient, Vector
 }
 
 template <class T>
-void Descent<T>::state(State& list) {
+void Descent<T>::state(StateList& list) {
   if (mean_.size() > 0) list("adam_mean", mean_), list("adam_square", square_);
 }
 

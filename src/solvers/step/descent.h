@@ -2,8 +2,8 @@
 
 #include <string>
 
-#include "core/options.h"
-#include "core/state.h"
+#include "checkpoint/state_list.h"
+#include "config/options.h"
 #include "nestgrad/core/set.h"
 #include "nestgrad/core/vector.h"
 
@@ -24,7 +24,7 @@ class Descent {
   void reset();
   /// `t` counts the earlier moves.
   void move(Index t, double rate, const ConstView<T>& gradient, Vector<T>& x);
-  void state(State& list);
+  void state(StateList& list);
 
  private:
   /// Moving averages of the gradient and of its square. Empty without scaling.

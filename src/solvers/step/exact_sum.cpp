@@ -1,4 +1,4 @@
-#include "solvers/exact_sum.h"
+#include "solvers/step/exact_sum.h"
 
 #include <bit>
 #include <cmath>
@@ -66,9 +66,9 @@ void ExactSum<T>::add(std::span<const T> term) {
 }
 
 template <class T>
-std::span<double> ExactSum<T>::own_total(Team& team, Index all_terms, Index spare) {
+std::span<double> ExactSum<T>::own_total(Collective& collective, Index all_terms, Index spare) {
   constexpr Index kBlock = 2048;  // Of the total, which stays in the first cache.
-  team.max(largest_);
+  collective.max(largest_);
   const Index size = starts_.back();
   total_.assign(size + spare, 0);
   for (std::size_t k = 0; k < largest_.size(); ++k) {

@@ -3,7 +3,7 @@
 #include <span>
 #include <vector>
 
-#include "core/team.h"
+#include "distributed/collective.h"
 
 namespace nestgrad {
 
@@ -19,7 +19,7 @@ class ExactSum {
   void add(std::span<const T> term);
   /// Collective. Returns this rank's total, which is ready to be summed over the ranks, followed by
   /// `spare` zeros. The team has at most `all_terms`.
-  std::span<double> own_total(Team& team, Index all_terms, Index spare);
+  std::span<double> own_total(Collective& collective, Index all_terms, Index spare);
 
   /// What `own_total` sends.
   Index agreement_bytes() const { return std::ssize(largest_) * sizeof(double); }

@@ -4,7 +4,7 @@
 
 #include "nestgrad/problem/bilevel.h"
 #include "nestgrad/problem/compositional.h"
-#include "solvers/step.h"
+#include "solvers/step/step_context.h"
 
 // Each function adds this rank's part of a weighted sum of minibatch means, one mean for each
 // point.
@@ -14,19 +14,19 @@ namespace nestgrad {
 /// Drops the last points if their weight is zero, and tallies the rest. A minibatch that has
 /// several `blocks` has a mean for each.
 template <class P, class Oracle>
-void add_means(Step& s, const Batch& batch, std::span<P> points, const Oracle& oracle,
+void add_means(StepContext& s, const Batch& batch, std::span<P> points, const Oracle& oracle,
                Index blocks = 0) {
   while (points.size() > 1 && points.back().weight == 0) points = points.first(points.size() - 1);
   const Index rows_in_mean = batch.slots / std::max<Index>(blocks, 1);
   for (P& point : points) point.weight /= rows_in_mean;
-  s.tally.oracle_calls += std::ssize(points) * batch.slots;
+  s.counts.oracle_calls += std::ssize(points) * batch.slots;
   if (batch.size() > 0) oracle(std::span<const P>(points));
 }
 
 /// As add_means, calling `oracle(points, first, count, offset)` for the slots of each block on this
 /// rank, with the block's offset in z. A z without blocks counts as one.
 template <class T, class Oracle>
-void add_block_means(Step& s, const CompositionalLayout& layout, const Batch& batch,
+void add_block_means(StepContext& s, const CompositionalLayout& layout, const Batch& batch,
                      std::span<Point<T>> points, const Oracle& oracle) {
   const Index count = layout.blocks > 0 ? batch.slots / layout.blocks : batch.size();
   const auto each_block = [&](std::span<const Point<T>> at) {
@@ -42,26 +42,26 @@ void add_block_means(Step& s, const CompositionalLayout& layout, const Batch& ba
 // NOLINTBEGIN(modernize-avoid-c-arrays)
 
 template <class T, std::size_t N>
-void mean_lower(Step& s, BilevelProblem<T>& problem, const Batch& batch, Point<T> (&&points)[N],
-                const Gradient<T>& sum) {
+void mean_lower(StepContext& s, BilevelProblem<T>& problem, const Batch& batch,
+                Point<T> (&&points)[N], const Gradient<T>& sum) {
   add_means<Point<T>>(s, batch, points, [&](auto at) { problem.lower_fused(batch, at, sum); });
 }
 
 template <class T, std::size_t N>
-void mean_upper(Step& s, BilevelProblem<T>& problem, const Batch& batch, Point<T> (&&points)[N],
-                const Gradient<T>& sum) {
+void mean_upper(StepContext& s, BilevelProblem<T>& problem, const Batch& batch,
+                Point<T> (&&points)[N], const Gradient<T>& sum) {
   add_means<Point<T>>(s, batch, points, [&](auto at) { problem.upper_fused(batch, at, sum); });
 }
 
 template <class T, std::size_t N>
-void mean_curvature(Step& s, BilevelProblem<T>& problem, const Batch& batch,
+void mean_curvature(StepContext& s, BilevelProblem<T>& problem, const Batch& batch,
                     DirectedPoint<T> (&&points)[N], const Gradient<T>& sum) {
   add_means<DirectedPoint<T>>(s, batch, points,
                               [&](auto at) { problem.lower_curvature_fused(batch, at, sum); });
 }
 
 template <class T, std::size_t N>
-void mean_inner(Step& s, CompositionalProblem<T>& problem, const Batch& batch,
+void mean_inner(StepContext& s, CompositionalProblem<T>& problem, const Batch& batch,
                 Point<T> (&&points)[N], std::type_identity_t<View<T>> sum) {
   const CompositionalLayout& layout = problem.layout();
   add_block_means<T>(
@@ -73,30 +73,30 @@ void mean_inner(Step& s, CompositionalProblem<T>& problem, const Batch& batch,
 // NOLINTEND(modernize-avoid-c-arrays)
 
 /// If z has blocks, it has `size` rows for each.
-inline Minibatch minibatch_for(const CompositionalLayout& layout, std::string name,
-                               const Population& rows, Index size) {
+inline Sampler sampler_for(const CompositionalLayout& layout, std::string name,
+                           const Population& rows, Index size) {
   if (layout.blocks == 0) return {std::move(name), rows, size, layout.chunk};
-  Minibatch minibatch(std::move(name), rows, layout.blocks * size, size);
-  minibatch.chunk_per_stratum = true;
-  return minibatch;
+  Sampler sampler(std::move(name), rows, layout.blocks * size, size);
+  sampler.chunk_per_stratum = true;
+  return sampler;
 }
 
 /// Rows for f, each paired with a row for g's Jacobian.
-struct PairedMinibatch {
-  PairedMinibatch(const std::string& name, const CompositionalLayout& layout, Index size)
-      : zeta(minibatch_for(layout, name + "_zeta", layout.outer_rows, size)),
-        xi(minibatch_for(layout, name + "_xi", layout.pullback_rows.value_or(layout.inner_rows),
-                         size)) {}
+struct PairedSampler {
+  PairedSampler(const std::string& name, const CompositionalLayout& layout, Index size)
+      : zeta(sampler_for(layout, name + "_zeta", layout.outer_rows, size)),
+        xi(sampler_for(layout, name + "_xi", layout.pullback_rows.value_or(layout.inner_rows),
+                       size)) {}
 
-  Minibatch zeta;
-  Minibatch xi;
+  Sampler zeta;
+  Sampler xi;
 };
 
 struct PairedBatch {
   /// For f alone.
   explicit PairedBatch(const Batch& outer) : zeta(outer) {}
   /// The side that has rows leads, since they may decide which rank takes a slot.
-  PairedBatch(Step& s, PairedMinibatch& pairs) {
+  PairedBatch(StepContext& s, PairedSampler& pairs) {
     if (pairs.zeta.population.empty()) {
       xi = s.draw(pairs.xi);
       zeta = s.draw_beside(xi, pairs.zeta);
@@ -112,7 +112,7 @@ struct PairedBatch {
 
 /// (Gx, Gy): f's own partials, plus g's transposed Jacobian times df/dz.
 template <class T>
-void mean_chain(Step& s, CompositionalProblem<T>& problem, const PairedBatch& pairs,
+void mean_chain(StepContext& s, CompositionalProblem<T>& problem, const PairedBatch& pairs,
                 std::type_identity_t<ConstView<T>> z, Point<T> point, const Gradient<T>& sum) {
   const CompositionalLayout& layout = problem.layout();
   add_block_means<T>(s, layout, pairs.zeta, {&point, 1},
@@ -124,7 +124,7 @@ void mean_chain(Step& s, CompositionalProblem<T>& problem, const PairedBatch& pa
 
 /// Gy alone, where g does not depend on y. df/dz goes to `unused`.
 template <class T>
-void mean_dual(Step& s, CompositionalProblem<T>& problem, const Batch& batch,
+void mean_dual(StepContext& s, CompositionalProblem<T>& problem, const Batch& batch,
                std::type_identity_t<ConstView<T>> z, Point<T> point,
                std::type_identity_t<View<T>> unused, std::type_identity_t<View<T>> sum) {
   const CompositionalLayout& layout = problem.layout();

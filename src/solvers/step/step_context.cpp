@@ -1,4 +1,4 @@
-#include "solvers/step.h"
+#include "solvers/step/step_context.h"
 
 #include <fmt/core.h>
 
@@ -6,8 +6,8 @@
 #include <cmath>
 #include <numeric>
 
-#include "core/failure.h"
-#include "core/wide.h"
+#include "distributed/failure.h"
+#include "math/wide.h"
 
 namespace nestgrad {
 namespace {
@@ -20,98 +20,97 @@ bool is_sound(std::span<T> values) {
 
 }  // namespace
 
-Minibatch Minibatch::of_all(std::string name, const Population& rows, Index fallback, Index chunk) {
-  Minibatch all(std::move(name), rows, rows.empty() ? fallback : rows.size(), chunk);
+Sampler Sampler::of_all(std::string name, const Population& rows, Index fallback, Index chunk) {
+  Sampler all(std::move(name), rows, rows.empty() ? fallback : rows.size(), chunk);
   all.whole = !rows.empty() && rows.strata() == 0;
   return all;
 }
 
-Batch Step::fill(Minibatch& minibatch, Share share) {
-  RandomKey key = key_.child(minibatch.name).at_step(t);
-  key.stream += minibatch.round;  // Streams are hashes, so neighbours are no other's.
-  const auto rows = std::span(minibatch.rows).subspan(share.first, share.size());
-  const Batch batch{rows, share.first, std::ssize(minibatch.rows), key};
-  if (minibatch.filled_for == key) return batch;
-  minibatch.filled_for = batch.size() == batch.slots ? std::optional(key) : std::nullopt;
-  if (minibatch.whole) {
+Batch StepContext::fill(Sampler& sampler, IndexRange share) {
+  RandomKey key = key_.child(sampler.name).at_step(t);
+  key.stream += sampler.round;  // Streams are hashes, so neighbours are no other's.
+  const auto rows = std::span(sampler.rows).subspan(share.first, share.size());
+  const Batch batch{rows, share.first, std::ssize(sampler.rows), key};
+  if (sampler.filled_for == key) return batch;
+  sampler.filled_for = batch.size() == batch.slots ? std::optional(key) : std::nullopt;
+  if (sampler.whole) {
     std::iota(rows.begin(), rows.end(), share.first);
   } else if (script) {
-    script(t, minibatch);
-  } else if (minibatch.pick) {
-    for (Index i = 0; i < batch.size(); ++i) rows[i] = minibatch.pick(batch.noise(i));
+    script(t, sampler);
+  } else if (sampler.pick) {
+    for (Index i = 0; i < batch.size(); ++i) rows[i] = sampler.pick(batch.noise(i));
   } else {
-    minibatch.population.draw(key, share.first, rows,
-                              minibatch.chunk_per_stratum ? minibatch.chunk : 0);
+    sampler.population.draw(key, share.first, rows, sampler.chunk_per_stratum ? sampler.chunk : 0);
   }
   return batch;
 }
 
 /// Sorting would make the rows of a chunk alike, so those stay in their slots.
-bool Step::follows_rows(const Minibatch& minibatch) const {
-  return minibatch.population.sharded_rows() > 0 && minibatch.chunk == 1 &&
-         !minibatch.chunk_per_stratum && parts_ > 1;
+bool StepContext::follows_rows(const Sampler& sampler) const {
+  return sampler.population.sharded_rows() > 0 && sampler.chunk == 1 &&
+         !sampler.chunk_per_stratum && parts_ > 1;
 }
 
-Batch Step::fill_all(Minibatch& minibatch) {
-  const Batch all = fill(minibatch, {0, std::ssize(minibatch.rows)});
-  if (follows_rows(minibatch) && !minibatch.whole) std::ranges::sort(minibatch.rows);
+Batch StepContext::fill_all(Sampler& sampler) {
+  const Batch all = fill(sampler, {0, std::ssize(sampler.rows)});
+  if (follows_rows(sampler) && !sampler.whole) std::ranges::sort(sampler.rows);
   return all;
 }
 
-Batch Step::counted(const Minibatch& minibatch, const Batch& batch) {
-  if (!minibatch.population.empty()) tally.samples += batch.slots;
+Batch StepContext::counted(const Sampler& sampler, const Batch& batch) {
+  if (!sampler.population.empty()) counts.samples += batch.slots;
   own_slots += batch.size();
   return batch;
 }
 
-Batch Step::draw(Minibatch& minibatch) {
-  if (!follows_rows(minibatch)) {
-    const Share own = share_of(std::ssize(minibatch.rows), drawn_parts_, parts_, minibatch.chunk);
-    return counted(minibatch, fill(minibatch, own));
+Batch StepContext::draw(Sampler& sampler) {
+  if (!follows_rows(sampler)) {
+    const IndexRange own = range_of(std::ssize(sampler.rows), drawn_parts_, parts_, sampler.chunk);
+    return counted(sampler, fill(sampler, own));
   }
-  const Batch all = fill_all(minibatch);
-  const Share held = share_of(minibatch.population.sharded_rows(), drawn_parts_, parts_);
+  const Batch all = fill_all(sampler);
+  const IndexRange held = range_of(sampler.population.sharded_rows(), drawn_parts_, parts_);
   const auto slot_of = [&](Index row) {
     return std::ranges::lower_bound(all.rows, row) - all.rows.begin();
   };
   const bool last = drawn_parts_.size() > 0 && drawn_parts_.end == parts_;
   const Index first = slot_of(held.first), end = last ? all.slots : slot_of(held.end);
-  return counted(minibatch, all.slice(first, end - first));
+  return counted(sampler, all.slice(first, end - first));
 }
 
-Batch Step::draw_beside(const Batch& partner, Minibatch& minibatch) {
-  const Share slots{partner.first_slot, partner.first_slot + partner.size()};
-  return counted(minibatch, fill(minibatch, slots));
+Batch StepContext::draw_beside(const Batch& partner, Sampler& sampler) {
+  const IndexRange slots{partner.first_slot, partner.first_slot + partner.size()};
+  return counted(sampler, fill(sampler, slots));
 }
 
-std::span<const Index> Step::all_rows(Minibatch& minibatch) { return fill_all(minibatch).rows; }
+std::span<const Index> StepContext::all_rows(Sampler& sampler) { return fill_all(sampler).rows; }
 
 template <class T>
-void Step::reduce(std::span<T> message) {
+void StepContext::reduce(std::span<T> message) {
   const std::span<T> control = message.last(kControlSize);
   control[0] = failure_ ? 1 : 0;
   control[1] = requests.stop ? 1 : 0;
   control[2] = requests.checkpoint ? 1 : 0;
-  team_.sum(message);
-  ++tally.reductions;
-  tally.bytes_reduced += static_cast<Index>(message.size_bytes());
+  collective_.sum(message);
+  ++counts.reductions;
+  counts.bytes_reduced += static_cast<Index>(message.size_bytes());
   if (control[0] > 0) raise_failures();
   requests = {control[1] > 0, control[2] > 0};
 }
 
-template void Step::reduce(std::span<float>);
-template void Step::reduce(std::span<double>);
+template void StepContext::reduce(std::span<float>);
+template void StepContext::reduce(std::span<double>);
 
-void Step::publish(const Variable& variable) {
+void StepContext::publish(const Variable& variable) {
   const auto [floats, doubles] = variable.values;
   if (!mirrored() && !variable.owned) {
-    team_.broadcast(floats.empty() ? std::as_writable_bytes(doubles)
-                                   : std::as_writable_bytes(floats));
+    collective_.broadcast(floats.empty() ? std::as_writable_bytes(doubles)
+                                         : std::as_writable_bytes(floats));
   }
   check(variable);
 }
 
-void Step::check(const Variable& variable) {
+void StepContext::check(const Variable& variable) {
   const auto [floats, doubles] = variable.values;
   if (failure_ || (is_sound(floats) && is_sound(doubles))) return;
   failure_ = std::make_exception_ptr(
@@ -119,6 +118,6 @@ void Step::check(const Variable& variable) {
             fmt::format("diverged at step {}: {} is no longer finite", t + 1, variable.name)));
 }
 
-void Step::raise_failures() { fail_together(team_, failure_); }
+void StepContext::raise_failures() { fail_together(collective_, failure_); }
 
 }  // namespace nestgrad

@@ -10,20 +10,20 @@
 #include <vector>
 
 #include "nestgrad/core/batch.h"
-#include "solvers/cluster_options.h"
+#include "solvers/step/cluster_options.h"
 
 namespace nestgrad {
 
 /// A minibatch that is drawn afresh at each step. Its name keys its random numbers.
-struct Minibatch {
-  Minibatch(std::string name, Population population, Index size, Index chunk = 1)
+struct Sampler {
+  Sampler(std::string name, Population population, Index size, Index chunk = 1)
       : name(std::move(name)), population(std::move(population)), chunk(chunk), rows(size) {}
 
   /// Each row once, if all are equally likely. Otherwise as many draws; with no rows, `fallback`.
-  static Minibatch of_all(std::string name, const Population& rows, Index fallback, Index chunk);
+  static Sampler of_all(std::string name, const Population& rows, Index fallback, Index chunk);
 
   /// For a step that draws it several times: each round has rows of its own.
-  Minibatch& in_round(Index number) {
+  Sampler& in_round(Index number) {
     round = number;
     return *this;
   }
@@ -44,10 +44,10 @@ struct Minibatch {
 };
 
 /// If set, supplies a minibatch's rows in place of random draws, as golden trajectories need.
-using Script = std::function<void(Index t, Minibatch&)>;
+using ScriptedRows = std::function<void(Index t, Sampler&)>;
 
 /// Work done by the whole team.
-struct Tally {
+struct WorkCounts {
   Index samples = 0;
   /// One for each row at each point.
   Index oracle_calls = 0;
@@ -74,39 +74,39 @@ struct Variable {
   std::tuple<std::span<float>, std::span<double>> values;  // One of them is empty.
 };
 
-/// A solver's view of the team. Solvers do all their work inside `average` and `update`, which
-/// hide the number of ranks, the update mode and the failure of any one rank.
-class Step {
+/// A solver's view of the team. Solvers do all their work inside `all_reduce_mean` and
+/// `apply_update`, which hide the number of ranks, the update mode and the failure of any one rank.
+class StepContext {
  public:
   /// Numbers at the end of each message, which carry failures and requests.
   static constexpr Index kControlSize = 3;
 
-  Step(Team& team, const ClusterOptions& options, const RandomKey& key)
-      : team_(team),
+  StepContext(Collective& collective, const ClusterOptions& options, const RandomKey& key)
+      : collective_(collective),
         options_(options),
         key_(key),
-        parts_(options.parts_of(team)),
-        own_parts_(options.share(team, parts_)) {}
+        parts_(options.parts_of(collective)),
+        own_parts_(options.share(collective, parts_)) {}
 
-  /// From now on no oracle is called and no `update` is run, but the work is still tallied.
-  void only_tally() { own_parts_ = drawn_parts_ = {}, updates_ = false; }
+  /// From now on no oracle is called and no `apply_update` is run, but the work is still tallied.
+  void only_count() { own_parts_ = drawn_parts_ = {}, updates_ = false; }
 
   /// This rank's part of any items.
-  Share share(Index count) const { return share_of(count, own_parts_, parts_); }
+  IndexRange share(Index count) const { return range_of(count, own_parts_, parts_); }
   /// This rank's part of this step's minibatch.
-  Batch draw(Minibatch& minibatch);
+  Batch draw(Sampler& sampler);
   /// The same slots as `partner` has, with rows that are independent of its rows.
-  Batch draw_beside(const Batch& partner, Minibatch& minibatch);
+  Batch draw_beside(const Batch& partner, Sampler& sampler);
   /// The rows of all the ranks' parts, as `draw` lays them out.
-  std::span<const Index> all_rows(Minibatch& minibatch);
+  std::span<const Index> all_rows(Sampler& sampler);
   /// Numbers that every rank draws alike at this step.
   Random random(std::string_view name) const { return Random(key_.child(name).at_step(t)); }
 
   /// Zeroes `sums`, lets `estimate` add this rank's part of the means, and adds up the ranks'
   /// parts. In a reproducible run a rank stands in for several, and calls `estimate` for each.
   template <class Sums, class Estimate>
-  void average(Sums& sums, const Estimate& estimate) {
-    if (options_.reproducible && !sums.owned()) return average_exactly(sums, estimate);
+  void all_reduce_mean(Sums& sums, const Estimate& estimate) {
+    if (options_.reproducible && !sums.owned()) return all_reduce_exactly(sums, estimate);
     sums.clear();
     attempt(estimate);
     if (!sums.owned()) reduce(sums.message());
@@ -115,10 +115,10 @@ class Step {
   /// Runs `change` on every rank, or on the aggregator, which then sends the variables. Whatever
   /// else it changes is sure to be current on the aggregator alone.
   template <class Change>
-  void update(std::initializer_list<Variable> variables, const Change& change) {
+  void apply_update(std::initializer_list<Variable> variables, const Change& change) {
     if (!updates_) return;
     const bool owned = variables.size() > 0 && variables.begin()->owned;  // All are, or none.
-    if (owned || mirrored() || team_.is_aggregator()) attempt(change);
+    if (owned || mirrored() || collective_.is_aggregator()) attempt(change);
     for (const Variable& variable : variables) publish(variable);
   }
 
@@ -133,12 +133,12 @@ class Step {
 
   /// The number of steps done.
   Index t = 0;
-  Tally tally;
+  WorkCounts counts;
   /// The slots that this rank has taken since it started.
   Index own_slots = 0;
   /// Set before a step. After it, what any rank asked for.
   Requests requests;
-  Script script;
+  ScriptedRows script;
 
  private:
   template <class Work>
@@ -150,12 +150,12 @@ class Step {
     }
   }
   template <class Sums, class Estimate>
-  void average_exactly(Sums& sums, const Estimate& estimate) {
+  void all_reduce_exactly(Sums& sums, const Estimate& estimate) {
     auto& exact = sums.exact(own_parts_.size());
-    const Tally before = tally;  // Each call counts the whole team's work, even with no part.
+    const WorkCounts before = counts;  // Each call counts the whole team's work, even with no part.
     Index part = own_parts_.first;
     do {
-      tally = before;
+      counts = before;
       drawn_parts_ = {part, std::min(part + 1, own_parts_.end)};
       sums.clear();
       attempt(estimate);
@@ -163,27 +163,27 @@ class Step {
     } while (++part < own_parts_.end);
     drawn_parts_ = own_parts_;
 
-    const std::span<double> total = exact.own_total(team_, parts_, kControlSize);
-    ++tally.reductions;
-    tally.bytes_reduced += exact.agreement_bytes();
+    const std::span<double> total = exact.own_total(collective_, parts_, kControlSize);
+    ++counts.reductions;
+    counts.bytes_reduced += exact.agreement_bytes();
     reduce(total);
     std::copy(total.begin(), total.end(), sums.message().begin());
   }
-  bool follows_rows(const Minibatch& minibatch) const;
-  Batch fill(Minibatch& minibatch, Share share);
-  Batch fill_all(Minibatch& minibatch);
-  Batch counted(const Minibatch& minibatch, const Batch& batch);
+  bool follows_rows(const Sampler& sampler) const;
+  Batch fill(Sampler& sampler, IndexRange share);
+  Batch fill_all(Sampler& sampler);
+  Batch counted(const Sampler& sampler, const Batch& batch);
   template <class T>
   void reduce(std::span<T> message);
   void publish(const Variable& variable);
 
-  Team& team_;
+  Collective& collective_;
   ClusterOptions options_;
   RandomKey key_;
   /// A minibatch is cut into so many parts, of which this rank has some, and is drawing some.
   Index parts_;
-  Share own_parts_;
-  Share drawn_parts_ = own_parts_;
+  IndexRange own_parts_;
+  IndexRange drawn_parts_ = own_parts_;
   bool updates_ = true;
   std::exception_ptr failure_;
 };

@@ -5,8 +5,8 @@
 #include <vector>
 
 #include "nestgrad/core/vector.h"
-#include "solvers/exact_sum.h"
-#include "solvers/step.h"
+#include "solvers/step/exact_sum.h"
+#include "solvers/step/step_context.h"
 
 namespace nestgrad {
 
@@ -17,7 +17,7 @@ class Sums {
   /// `owned` sums belong to one rank, and are never reduced.
   Sums(std::initializer_list<Index> sizes, bool owned = false) : owned_(owned) {
     for (const Index size : sizes) starts_.push_back(starts_.back() + size);
-    values_.resize(starts_.back() + Step::kControlSize);
+    values_.resize(starts_.back() + StepContext::kControlSize);
   }
 
   View<T> operator[](int part) {

@@ -4,11 +4,11 @@
 #include <gmock/gmock.h>
 #include <unistd.h>
 
+#include "checkpoint/run_directory.h"
 #include "core/hdf5_handle.h"
-#include "data/file_bytes.h"
+#include "data/formats/file_bytes.h"
 #include "job/job.h"
 #include "nestgrad/core/random.h"
-#include "storage/run_directory.h"
 
 namespace nestgrad::testing {
 namespace {
@@ -27,14 +27,14 @@ class DamagedCheckpoint : public ::testing::Test {
       table += fmt::format("{},{},{}\n", row % 7, row % 11, row % 2);
     const std::string rows = directory / "rows.csv";
     write_in_place(rows, table);
-    SoloTeam team;
-    Job(team, {.subject = "hyperclean",
-               .overrides = {{"data.train", rows},
-                             {"data.validation", rows},
-                             {"run.steps", 20},
-                             {"run.baselines", false},
-                             {"problem.refit", 0}},
-               .out = directory.path()})
+    SingleRank collective;
+    Job(collective, {.subject = "hyperclean",
+                     .overrides = {{"data.train", rows},
+                                   {"data.validation", rows},
+                                   {"run.steps", 20},
+                                   {"run.baselines", false},
+                                   {"problem.refit", 0}},
+                     .out = directory.path()})
         .finish();
     ASSERT_EQ(layout_of(newest, "solver/x"), H5D_CHUNKED);
     ASSERT_EQ(layout_of(newest, "solver/y"), H5D_COMPACT);

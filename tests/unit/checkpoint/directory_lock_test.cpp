@@ -1,4 +1,4 @@
-#include "storage/directory_lock.h"
+#include "checkpoint/directory_lock.h"
 
 #include <gmock/gmock.h>
 #include <unistd.h>
@@ -8,7 +8,7 @@
 #include <optional>
 #include <thread>
 
-#include "data/file_bytes.h"
+#include "data/formats/file_bytes.h"
 #include "nestgrad/core/error.h"
 
 namespace nestgrad::testing {

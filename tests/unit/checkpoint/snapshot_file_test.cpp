@@ -1,9 +1,9 @@
-#include "storage/snapshot_file.h"
+#include "checkpoint/snapshot_file.h"
 
 #include <gmock/gmock.h>
 #include <unistd.h>
 
-#include "data/file_bytes.h"
+#include "data/formats/file_bytes.h"
 #include "support/blobs.h"
 
 namespace nestgrad::testing {

@@ -1,9 +1,9 @@
-#include "core/options.h"
+#include "config/options.h"
 
 #include <gmock/gmock.h>
 
-#include "core/text.h"
-#include "core/toml.h"
+#include "base/text.h"
+#include "config/toml.h"
 #include "nestgrad/core/error.h"
 
 namespace nestgrad {

@@ -3,11 +3,11 @@
 #include <map>
 #include <set>
 
-#include "applications/calibration.h"
-#include "applications/cross_entropy.h"
 #include "data/holdout.h"
+#include "loop/plateau.h"
+#include "model/cross_entropy.h"
+#include "model/prediction/calibration.h"
 #include "nestgrad/core/error.h"
-#include "run/plateau.h"
 
 namespace nestgrad::testing {
 namespace {

@@ -1,12 +1,12 @@
-#include "run/speedometer.h"
+#include "loop/throughput_meter.h"
 
 #include <gtest/gtest.h>
 
 namespace nestgrad {
 namespace {
 
-TEST(Speedometer, TakesThePeakFromWholeStretchesAfterTheFirstStep) {
-  Speedometer speed;
+TEST(ThroughputMeter, TakesThePeakFromWholeStretchesAfterTheFirstStep) {
+  ThroughputMeter speed;
   speed.add_step(0.015);
   EXPECT_DOUBLE_EQ(speed.peak(), 1 / 0.015);
   for (const double seconds : {0.04, 0.04, 0.02, 0.04, 0.1}) speed.add_step(seconds);

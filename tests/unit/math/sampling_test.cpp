@@ -2,7 +2,7 @@
 
 #include <numeric>
 
-#include "core/team.h"
+#include "distributed/collective.h"
 #include "nestgrad/core/batch.h"
 
 namespace nestgrad {
@@ -51,7 +51,7 @@ TEST(Population, PartsMakeUpTheWholeMinibatch) {
     for (const int workers : {1, 2, 3, 20}) {
       std::vector<Index> joined;
       for (int worker = 0; worker < workers; ++worker) {
-        const Share share = share_of(13, {worker, worker + 1}, workers, 2);
+        const IndexRange share = range_of(13, {worker, worker + 1}, workers, 2);
         EXPECT_TRUE(share.first % 2 == 0 || share.size() == 0);
         for (const Index row : drawn(population, {9}, share.first, share.size()))
           joined.push_back(row);

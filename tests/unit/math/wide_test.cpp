@@ -1,4 +1,4 @@
-#include "core/wide.h"
+#include "math/wide.h"
 
 #include <gtest/gtest.h>
 

@@ -1,4 +1,4 @@
-#include "applications/feeder.h"
+#include "model/batch_loader.h"
 
 #include <gtest/gtest.h>
 
@@ -18,14 +18,14 @@ class Feeding : public ::testing::Test {
     for (Index i = 0; i < 9 * data_.rows; ++i) data_.bytes.push_back(1 + i % 9);
   }
 
-  std::vector<Pixels> seen(const Augmentation& augmentation, const Sample& sample) {
-    Feeder feeder(schema_, augmentation, data_.rows);
-    const ConstMatrix inputs = feeder.inputs(data_, sample);
+  std::vector<Pixels> seen(const Augmentation& augmentation, const InputBatch& sample) {
+    BatchLoader loader(schema_, augmentation, data_.rows);
+    const ConstMatrix inputs = loader.inputs(data_, sample);
     std::vector<Pixels> images;
     for (Index i = 0; i < inputs.rows; ++i) images.emplace_back(inputs[i], inputs[i] + 9);
     return images;
   }
-  std::set<Pixels> kinds_seen(const Augmentation& augmentation, const Sample& sample) {
+  std::set<Pixels> kinds_seen(const Augmentation& augmentation, const InputBatch& sample) {
     const std::vector<Pixels> images = seen(augmentation, sample);
     return {images.begin(), images.end()};
   }
@@ -61,7 +61,7 @@ TEST_F(Feeding, DependsOnTheStepButNotOnTheSplit) {
 
 TEST_F(Feeding, HasEightOrientations) {
   std::set<Pixels> images;
-  Sample sample(rows_);
+  InputBatch sample(rows_);
   for (; sample.orientation < 8; ++sample.orientation) images.merge(kinds_seen({}, sample));
   EXPECT_EQ(images.size(), 8);
   EXPECT_TRUE(images.contains({7, 4, 1, 8, 5, 2, 9, 6, 3}));

@@ -1,9 +1,9 @@
-#include "applications/scores.h"
+#include "model/prediction/scores.h"
 
 #include <gtest/gtest.h>
 
-#include "applications/label_noise.h"
 #include "nestgrad/core/random.h"
+#include "problems/hyperclean/label_noise.h"
 #include "support/blobs.h"
 
 namespace nestgrad::testing {
@@ -47,7 +47,7 @@ LabelNoise estimate(const std::function<Index(Index truth, Random&)>& wrong_labe
     if (random.below(5) == 0)
       noisy.labels[row] = static_cast<std::int32_t>(wrong_label(row % kClasses, random) % kClasses);
   }
-  SoloTeam alone;
+  SingleRank alone;
   data.schema.fit_scaling(alone, data.train, DataOptions::Scaling::kNone);
   std::vector<float> model(kClasses * (kClasses + 1));
   for (Index c = 0; c < kClasses; ++c) model[c * kClasses + c] = 20;

@@ -3,10 +3,10 @@
 #include <numeric>
 
 #include "nestgrad/core/vector.h"
+#include "nn/builtin_models.h"
+#include "nn/cpu/threaded.h"
 #include "nn/layered.h"
-#include "nn/models.h"
-#include "nn/reference_layers.h"
-#include "nn/threaded.h"
+#include "nn/reference/layers.h"
 #include "support/blobs.h"
 #include "support/instruction_sets.h"
 

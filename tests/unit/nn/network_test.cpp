@@ -4,8 +4,8 @@
 
 #include <cmath>
 
-#include "applications/classifier.h"
-#include "nn/products.h"
+#include "model/classifier.h"
+#include "nn/cpu/kernels/products.h"
 #include "support/blobs.h"
 #include "support/instruction_sets.h"
 

@@ -2,14 +2,14 @@
 
 #include <gmock/gmock.h>
 
-#include "applications/auc_problem.h"
-#include "applications/discrepancy_problem.h"
-#include "applications/few_shot_problem.h"
-#include "applications/hyperclean_problem.h"
-#include "applications/hyperrep_problem.h"
-#include "applications/maml_problem.h"
-#include "applications/mixture_problem.h"
-#include "applications/portfolio_problem.h"
+#include "problems/auc/auc_problem.h"
+#include "problems/discrepancy/discrepancy_problem.h"
+#include "problems/hyperclean/hyperclean_problem.h"
+#include "problems/hyperrep/hyperrep_problem.h"
+#include "problems/maml/few_shot_problem.h"
+#include "problems/maml/maml_problem.h"
+#include "problems/mixture/mixture_problem.h"
+#include "problems/portfolio/portfolio_problem.h"
 #include "support/blobs.h"
 #include "support/golden.h"
 
@@ -76,7 +76,7 @@ TEST(DerivativeCheck, PassesHyperrep) {
   for (const char* kind : {"linear", "mlp", "lenet", "conv4"}) {
     SCOPED_TRACE(kind);
     const ModelOptions model{.kind = kind, .hidden = {6}, .needs_body = true};
-    FedNetwork body(make_body(model, data.schema.shape), data.schema, {1, true});
+    Model body(make_body(model, data.schema.shape), data.schema, {1, true});
     const Examples lower{&data.train, data.train.labels.codes};
     const Examples upper{&data.validation, data.validation.labels.codes};
     HyperrepProblem problem(body, lower, upper, 3, {0.1, 0.01}, {});

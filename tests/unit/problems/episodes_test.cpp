@@ -1,4 +1,4 @@
-#include "applications/episodes.h"
+#include "problems/maml/episodes.h"
 
 #include <gmock/gmock.h>
 

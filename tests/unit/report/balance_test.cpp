@@ -9,7 +9,7 @@ using ::testing::ElementsAre;
 using ::testing::HasSubstr;
 using ::testing::IsEmpty;
 
-const std::vector<Seat> kOwnCores{{"a", "1", {0}}, {"a", "1", {1}}, {"b", "2", {0}}};
+const std::vector<RankPlacement> kOwnCores{{"a", "1", {0}}, {"a", "1", {1}}, {"b", "2", {0}}};
 
 RankTime working(double compute, Index slots = 100) {
   return {.compute = compute, .processor = compute, .slots = slots};
@@ -17,13 +17,13 @@ RankTime working(double compute, Index slots = 100) {
 
 TEST(Balance, RanksWithCoresOfTheirOwnAndEvenTimesGetNoWarning) {
   EXPECT_THAT(balance_warnings(kOwnCores, {working(10), working(11), working(9)}), IsEmpty());
-  EXPECT_THAT(seating_warnings({{"a", "1", {0, 1}}, {"a", "1", {0, 1}}}), IsEmpty());
+  EXPECT_THAT(placement_warnings({{"a", "1", {0, 1}}, {"a", "1", {0, 1}}}), IsEmpty());
 }
 
 TEST(Balance, RanksOnOneCoreAreNamedEvenAcrossContainers) {
-  EXPECT_THAT(seating_warnings({{"a", "1", {0}}, {"b", "1", {0}}, {"b", "1", {1}}}),
+  EXPECT_THAT(placement_warnings({{"a", "1", {0}}, {"b", "1", {0}}, {"b", "1", {1}}}),
               ElementsAre(HasSubstr("rank 0 on a and rank 1 on b are bound to one core")));
-  EXPECT_THAT(seating_warnings(std::vector<Seat>(3, {"a", "1", {0, 1}})),
+  EXPECT_THAT(placement_warnings(std::vector<RankPlacement>(3, {"a", "1", {0, 1}})),
               ElementsAre(HasSubstr("ranks 0-2 on a take turns on 2 cores")));
 }
 
@@ -44,7 +44,7 @@ TEST(Balance, RanksWithoutRowsOrWithoutTheirCoreAreNamed) {
 TEST(Balance, ATableOfManyRanksShowsTheExtremes) {
   std::vector<RankTime> times(100, working(2));
   times[41] = working(1), times[77] = working(3);
-  const std::string table = time_table(std::vector<Seat>(100, {"a", "1", {}}), times);
+  const std::string table = time_table(std::vector<RankPlacement>(100, {"a", "1", {}}), times);
   EXPECT_THAT(table, ::testing::AllOf(HasSubstr("rank 41 "), HasSubstr("rank 77 ")));
   EXPECT_LE(std::ranges::count(table, '\n'), 6);
 }

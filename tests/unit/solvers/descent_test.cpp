@@ -1,4 +1,4 @@
-#include "solvers/scaling.h"
+#include "solvers/step/descent.h"
 
 #include <gtest/gtest.h>
 

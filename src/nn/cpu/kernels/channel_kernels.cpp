@@ -1,15 +1,15 @@
-#include "nn/channel_kernels.h"
+#include "nn/cpu/kernels/channel_kernels.h"
 
 #include <algorithm>
 
-#include "nn/targets.h"
+#include "nn/cpu/kernels/targets.h"
 
 // Highway compiles this file once for each instruction set.
 #undef HWY_TARGET_INCLUDE
-#define HWY_TARGET_INCLUDE "nn/channel_kernels.cpp"
+#define HWY_TARGET_INCLUDE "nn/cpu/kernels/channel_kernels.cpp"
 #include <hwy/foreach_target.h>
 // After foreach_target.h.
-#include "nn/registers.h"
+#include "nn/cpu/kernels/registers.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace nestgrad::HWY_NAMESPACE {

@@ -1,17 +1,17 @@
-#include "nn/kernels.h"
+#include "nn/cpu/kernels/elementwise.h"
 
 #include <algorithm>
 #include <array>
 
-#include "core/instructions.h"
-#include "nn/targets.h"
+#include "base/instructions.h"
+#include "nn/cpu/kernels/targets.h"
 
 // Highway compiles this file once for each instruction set.
 #undef HWY_TARGET_INCLUDE
-#define HWY_TARGET_INCLUDE "nn/kernels.cpp"
+#define HWY_TARGET_INCLUDE "nn/cpu/kernels/elementwise.cpp"
 #include <hwy/foreach_target.h>
 // After foreach_target.h.
-#include "nn/registers.h"
+#include "nn/cpu/kernels/registers.h"
 // After highway.h.
 #include <hwy/contrib/math/math-inl.h>
 

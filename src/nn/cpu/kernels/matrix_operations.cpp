@@ -1,15 +1,15 @@
-#include "nn/matrix_operations.h"
+#include "nn/cpu/kernels/matrix_operations.h"
 
 #include <algorithm>
 
-#include "nn/targets.h"
+#include "nn/cpu/kernels/targets.h"
 
 // Highway compiles this file once for each instruction set.
 #undef HWY_TARGET_INCLUDE
-#define HWY_TARGET_INCLUDE "nn/matrix_operations.cpp"
+#define HWY_TARGET_INCLUDE "nn/cpu/kernels/matrix_operations.cpp"
 #include <hwy/foreach_target.h>
 // After foreach_target.h.
-#include "nn/registers.h"
+#include "nn/cpu/kernels/registers.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace nestgrad::HWY_NAMESPACE {

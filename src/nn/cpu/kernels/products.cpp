@@ -1,10 +1,10 @@
-#include "nn/products.h"
+#include "nn/cpu/kernels/products.h"
 
 #include <algorithm>
 #include <array>
 
-#include "nn/matrix_operations.h"
-#include "nn/product_kernels.h"
+#include "nn/cpu/kernels/matrix_operations.h"
+#include "nn/cpu/kernels/product_kernels.h"
 
 namespace nestgrad {
 namespace {

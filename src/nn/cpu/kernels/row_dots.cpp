@@ -1,12 +1,12 @@
-#include "nn/product_kernels.h"
-#include "nn/targets.h"
+#include "nn/cpu/kernels/product_kernels.h"
+#include "nn/cpu/kernels/targets.h"
 
 // Highway compiles this file once for each instruction set.
 #undef HWY_TARGET_INCLUDE
-#define HWY_TARGET_INCLUDE "nn/row_dots.cpp"
+#define HWY_TARGET_INCLUDE "nn/cpu/kernels/row_dots.cpp"
 #include <hwy/foreach_target.h>
 // After foreach_target.h.
-#include "nn/registers.h"
+#include "nn/cpu/kernels/registers.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace nestgrad::HWY_NAMESPACE {

@@ -1,16 +1,16 @@
-#include "nn/thin_convolutions.h"
+#include "nn/cpu/kernels/thin_convolutions.h"
 
 #include <algorithm>
 #include <array>
 
-#include "nn/targets.h"
+#include "nn/cpu/kernels/targets.h"
 
 // Highway compiles this file once for each instruction set.
 #undef HWY_TARGET_INCLUDE
-#define HWY_TARGET_INCLUDE "nn/thin_convolutions.cpp"
+#define HWY_TARGET_INCLUDE "nn/cpu/kernels/thin_convolutions.cpp"
 #include <hwy/foreach_target.h>
 // After foreach_target.h.
-#include "nn/winograd_points.h"
+#include "nn/cpu/kernels/winograd_points.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace nestgrad::HWY_NAMESPACE {

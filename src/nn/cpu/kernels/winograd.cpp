@@ -1,13 +1,13 @@
-#include "nn/winograd.h"
+#include "nn/cpu/kernels/winograd.h"
 
-#include "nn/targets.h"
+#include "nn/cpu/kernels/targets.h"
 
 // Highway compiles this file once for each instruction set.
 #undef HWY_TARGET_INCLUDE
-#define HWY_TARGET_INCLUDE "nn/winograd.cpp"
+#define HWY_TARGET_INCLUDE "nn/cpu/kernels/winograd.cpp"
 #include <hwy/foreach_target.h>
 // After foreach_target.h.
-#include "nn/winograd_points.h"
+#include "nn/cpu/kernels/winograd_points.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace nestgrad::HWY_NAMESPACE {

@@ -6,8 +6,8 @@
 #define NESTGRAD_NN_WINOGRAD_POINTS_H
 #endif
 
-#include "nn/registers.h"
-#include "nn/winograd.h"
+#include "nn/cpu/kernels/registers.h"
+#include "nn/cpu/kernels/winograd.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace nestgrad::HWY_NAMESPACE {
