@@ -13,7 +13,7 @@ launcher=(mpirun)
 # Edit only the lines above. Usage: sbatch mpirun.sbatch CONFIG.toml --out DIR [ARGUMENT]...
 #
 # The arguments are those of `nestgrad run`. Two minutes before the time limit the run writes a
-# checkpoint, and the job requeues itself. See docs/clusters.md.
+# checkpoint, and the job requeues itself. See docs/guides/clusters.md.
 
 # SLURM runs a copy of this file, so only squeue knows the directory of the original.
 submitted=$(squeue --noheader --jobs="$SLURM_JOB_ID" --format=%o)

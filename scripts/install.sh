@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Installs the Debian packages that are missing, as root or through sudo. For a user who may do
-# neither, it only names them: they may come from elsewhere, as in docs/clusters.md.
+# neither, it only names them: they may come from elsewhere, as in docs/guides/clusters.md.
 # Usage: scripts/install.sh [build] [python] [demo] [test] [cluster] [lint] [bench] [smpi] [fuzz]
 set -euo pipefail
 

@@ -34,7 +34,7 @@ foreach(ranks 1 2 3)
 endforeach()
 
 # The tutorial's program, as it stands in the manual, and with a wrong gradient.
-set(manual "${PROJECT_SOURCE_DIR}/docs/cpp.md")
+set(manual "${PROJECT_SOURCE_DIR}/docs/guides/cpp.md")
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS "${manual}")
 file(READ "${manual}" tutorial)
 string(REGEX REPLACE ".*```cpp\n(// tutorial[^`]*)```.*" "\\1" tutorial "${tutorial}")

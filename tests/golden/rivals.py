@@ -1,4 +1,4 @@
-"""Writes the golden trajectories of the solvers of docs/rivals.md, next to this file.
+"""Writes the golden trajectories of the solvers of docs/methods/rivals.md, next to this file.
 
 Every derivative comes from automatic differentiation of the functions in README.md.
 """

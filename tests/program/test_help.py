@@ -62,8 +62,8 @@ def test_each_command_s_help_has_an_example_of_it():
 
 
 def test_the_reference_is_that_of_this_program():
-    """`nestgrad keys > docs/keys.md` brings it up to date."""
-    assert nestgrad("keys").stdout == (ROOT / "docs/keys.md").read_text()
+    """`nestgrad keys > docs/reference/keys.md` brings it up to date."""
+    assert nestgrad("keys").stdout == (ROOT / "docs/reference/keys.md").read_text()
 
 
 @pytest.mark.parametrize(

@@ -104,5 +104,5 @@ def test_an_example_is_short_and_reaches_its_goal(name):
 
 
 def test_the_tutorial_runs():
-    blocks = re.findall(r"```python\n(.*?)```", (ROOT / "docs/python.md").read_text(), re.S)
+    blocks = re.findall(r"```python\n(.*?)```", (ROOT / "docs/guides/python.md").read_text(), re.S)
     assert python("\n".join(blocks)).count(" finished") == 3
