@@ -1,7 +1,8 @@
 """What a user gets with only file names on the command line, on public tables and on MNIST.
 
 TABLES must hold a9a, a9a.t, heart_scale, adult-train.csv, adult-test.csv and mammography.csv, and
-MNIST the four IDX files; docs/benchmarks/results.md says where they come from. Nothing here sets a key.
+MNIST the four IDX files; docs/benchmarks/results.md says where they come from. Nothing here sets a
+key.
 """
 
 from __future__ import annotations
