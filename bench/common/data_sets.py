@@ -7,8 +7,9 @@ from pathlib import Path
 
 import h5py
 import numpy as np
-from harness import ROOT, idx_bytes
 from numpy.typing import NDArray
+
+from bench.common.harness import ROOT, idx_bytes
 
 CLASS_GROUPS = ((0, 1, 2), (3, 4, 5), (6, 7, 8, 9))
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from harness import ROOT
+from bench.common.harness import ROOT
 
 CONFIGS = ROOT / "configs"
 SITES = [

@@ -14,7 +14,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
-BENCH = Path(__file__).resolve().parent
+BENCH = Path(__file__).resolve().parents[1]
 ROOT = BENCH.parent
 FASHION = Path("/usr/share/datasets/fashion-mnist")
 PROGRAM = os.environ.get("NESTGRAD", str(ROOT / "build/bin/nestgrad"))

@@ -20,9 +20,10 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 
 import h5py
-from examples import examples
-from harness import LOOPBACK, PROGRAM
-from outcomes import differences
+
+from bench.common.examples import examples
+from bench.common.harness import LOOPBACK, PROGRAM
+from bench.common.outcomes import differences
 
 VICTIMS = ("lone process", "rank 0", "rank 1", "mpirun")
 # In the order in which a job meets them. "steps" are the solver's and its warm start's.

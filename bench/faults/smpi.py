@@ -16,10 +16,11 @@ from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
-from data_sets import write_tasks
-from examples import examples
-from harness import PROGRAM, ROOT
-from outcomes import arrays, differences
+
+from bench.common.data_sets import write_tasks
+from bench.common.examples import examples
+from bench.common.harness import PROGRAM, ROOT
+from bench.common.outcomes import arrays, differences
 
 BUILD = ROOT / "build-smpi"
 STEPS = 20

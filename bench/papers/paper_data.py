@@ -9,9 +9,10 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
-from data_sets import CLASS_GROUPS, write_hdf5
 from numpy.typing import NDArray
 from PIL import Image
+
+from bench.common.data_sets import CLASS_GROUPS, write_hdf5
 
 Bytes = NDArray[np.uint8]
 CIFAR10 = "cifar-10-batches-bin"

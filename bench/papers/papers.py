@@ -15,8 +15,8 @@ import sys
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from harness import BENCH, LOOPBACK, PROGRAM, ROOT
-from paper_data import CIFAR10, STAND_IN_ROWS, TARGETS, provide
+from bench.common.harness import BENCH, LOOPBACK, PROGRAM, ROOT
+from bench.papers.paper_data import CIFAR10, STAND_IN_ROWS, TARGETS, provide
 
 Keys = dict[str, object]
 

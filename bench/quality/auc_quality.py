@@ -10,7 +10,7 @@ import argparse
 import itertools
 import statistics
 
-from harness import PLAIN_ONLY, ROOT, run
+from bench.common.harness import PLAIN_ONLY, ROOT, run
 
 CONFIG = ROOT / "configs/auc-fashion.toml"
 RATES = (0.1, 0.3, 0.9)

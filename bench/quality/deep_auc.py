@@ -8,7 +8,7 @@ from __future__ import annotations
 import argparse
 from pathlib import Path
 
-from harness import PLAIN_ONLY, ROOT, run, run_for
+from bench.common.harness import PLAIN_ONLY, ROOT, run, run_for
 
 CONFIG = ROOT / "configs/auc-cifar10.toml"
 WARM_START = 2000

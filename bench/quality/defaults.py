@@ -18,11 +18,12 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from harness import LOOPBACK, PROGRAM, Summary
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.metrics import average_precision_score, roc_auc_score
 from sklearn.model_selection import cross_val_predict, train_test_split
-from tables import Table, logistic_regression, read_csv, read_libsvm, read_mnist
+
+from bench.common.harness import LOOPBACK, PROGRAM, Summary
+from bench.quality.tables import Table, logistic_regression, read_csv, read_libsvm, read_mnist
 
 Files = dict[str, Path]
 

@@ -8,7 +8,7 @@ from __future__ import annotations
 import argparse
 from pathlib import Path
 
-from harness import ROOT, run_for
+from bench.common.harness import ROOT, run_for
 
 
 def main() -> None:

@@ -12,12 +12,13 @@ import warnings
 from pathlib import Path
 
 import numpy as np
-from harness import ROOT, idx_bytes, run
 from numpy.typing import NDArray
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import average_precision_score
 from sklearn.model_selection import cross_val_predict
+
+from bench.common.harness import ROOT, idx_bytes, run
 
 ROWS = 20_000
 LOOKALIKE = np.array([6, 3, 4, 0, 2, 7, 0, 9, 5, 7])

@@ -6,7 +6,7 @@ import argparse
 import statistics
 from pathlib import Path
 
-from harness import FASHION, run
+from bench.common.harness import FASHION, run
 
 PAPER: dict[str, object] = {
     "solver.scaling": "none",

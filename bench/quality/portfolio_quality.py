@@ -10,9 +10,10 @@ import tempfile
 from pathlib import Path
 
 import numpy as np
-from data_sets import write_returns
-from exact_portfolio import best_return
-from harness import run
+
+from bench.common.data_sets import write_returns
+from bench.common.harness import run
+from bench.quality.exact_portfolio import best_return
 
 
 def main() -> None:

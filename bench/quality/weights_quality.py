@@ -9,8 +9,9 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
-from data_sets import write_fashion_sources, write_shifted, write_tasks
-from harness import run
+
+from bench.common.data_sets import write_fashion_sources, write_shifted, write_tasks
+from bench.common.harness import run
 
 
 def weights(out: Path) -> list[float]:

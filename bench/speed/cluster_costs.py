@@ -10,8 +10,9 @@ from pathlib import Path
 
 import h5py
 import numpy as np
-from harness import BENCH, run
-from speed import WORKLOADS, data_keys
+
+from bench.common.harness import BENCH, run
+from bench.speed.speed import WORKLOADS, data_keys
 
 
 def write_gigabyte(path: Path) -> None:

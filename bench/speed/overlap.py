@@ -8,7 +8,7 @@ from __future__ import annotations
 import os
 import subprocess
 
-from harness import NATIVE, ROOT, print_header, print_row
+from bench.common.harness import NATIVE, ROOT, print_header, print_row
 
 SANDBOX = [str(ROOT / "cluster/sandbox.sh"), "--name", f"overlap-{os.getpid()}"]
 MPIRUN = ["mpirun", "--hostfile", "/run/sandbox/hostfile", "--mca", "pml", "ob1"]

@@ -8,8 +8,9 @@ from pathlib import Path
 
 import h5py
 import numpy as np
-from data_sets import fashion
-from harness import BENCH, print_header, print_row, watch_run
+
+from bench.common.data_sets import fashion
+from bench.common.harness import BENCH, print_header, print_row, watch_run
 
 SIZES = (20_000, 200_000, 2_000_000)
 # Adam's steps are not linear, so they go over every row.

@@ -11,8 +11,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
-from harness import BENCH, Summary, print_header, print_row, run
-from speed import data_keys
+
+from bench.common.harness import BENCH, Summary, print_header, print_row, run
+from bench.speed.speed import data_keys
 
 RANKS = [2**power for power in range(1, 11)]
 BATCH_NORM_MODELS = ("conv4", "resnet20")

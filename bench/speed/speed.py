@@ -15,8 +15,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-from data_sets import write_hdf5
-from harness import BENCH, NATIVE, print_header, print_row, watch, watch_run
+
+from bench.common.data_sets import write_hdf5
+from bench.common.harness import BENCH, NATIVE, print_header, print_row, watch, watch_run
 
 
 class Workload(NamedTuple):
@@ -72,7 +73,7 @@ def time_ours(name: str, ranks: int, threads: int = 1) -> tuple[float, float]:
 
 def time_peer(name: str, framework: str, cores: int) -> tuple[float, float]:
     options = [f"--framework={framework}", f"--threads={cores}", "--seconds=2"]
-    finished = watch([sys.executable, BENCH / "peers/peers.py", name, *options])
+    finished = watch([sys.executable, "-m", "bench.speed.peers.peers", name, *options])
     return json.loads(finished.output)["steps_per_second"], finished.megabytes
 
 

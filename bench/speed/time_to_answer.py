@@ -13,11 +13,12 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
-from data_sets import fashion
-from harness import ROOT, print_header, print_row, watch, watch_run
 from sklearn.metrics import average_precision_score, roc_auc_score
 
-ANSWERS = [sys.executable, ROOT / "bench/peers/answers.py"]
+from bench.common.data_sets import fashion
+from bench.common.harness import print_header, print_row, watch, watch_run
+
+ANSWERS = [sys.executable, "-m", "bench.speed.peers.answers"]
 ROWS, TRUSTED_ROWS, AUC_STEPS = 20_000, 5_000, 2500
 # The peer's method, with no warm start, held-out rows or baseline.
 SAME_METHOD: dict[str, object] = {

@@ -9,8 +9,9 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from outcomes import differences
 from support import ENVIRONMENT, command, nestgrad, refusal, run, wait_until
+
+from bench.common.outcomes import differences
 
 PAGE = os.sysconf("SC_PAGE_SIZE")
 KEYS = {"run.steps": 300, "run.metrics_every": 1, "problem.refit": 20, "run.baselines": "false"}

@@ -5,8 +5,9 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from data_sets import write_fashion_sources
 from support import ROOT, average_precision, column, run, summary
+
+from bench.common.data_sets import write_fashion_sources
 
 LABELS = Path("/usr/share/datasets/fashion-mnist/train-labels-idx1-ubyte.gz")
 

@@ -6,15 +6,16 @@ import signal
 import subprocess
 from pathlib import Path
 
-import kills
 import pytest
-from outcomes import differences
 from support import ENVIRONMENT, refusal, run, start, wait_until
+
+from bench.common.outcomes import differences
+from bench.faults import kills
 
 
 @pytest.mark.parametrize("victims", [["lone process"], ["rank 0", "rank 1"], ["mpirun"]], ids=str)
 def test_kills_at_every_moment_change_nothing(victims):
-    # Each kill of mpirun costs a second, so the later moments are left to bench/kills.py.
+    # Each kill of mpirun costs a second, so the later moments are left to `bench/run.sh kills`.
     moments = kills.MOMENTS[:4] if victims == ["mpirun"] else kills.MOMENTS
 
     def enough(landed):

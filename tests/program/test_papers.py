@@ -6,7 +6,8 @@ from support import ROOT, table
 
 
 def test_every_configuration_of_the_papers_runs_on_generated_files():
-    subprocess.run([sys.executable, ROOT / "bench/papers.py", "absent", "--out=."], check=True)
+    arguments = [Path.cwd() / "absent", "--out", Path.cwd()]
+    subprocess.run([sys.executable, "-m", "bench.papers.papers", *arguments], cwd=ROOT, check=True)
     configs = sorted(ROOT.glob("bench/papers/*.toml"))
     assert len(configs) == 10
     for config in configs:

@@ -3,9 +3,10 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from data_sets import write_returns
-from exact_portfolio import best_return
 from support import column, refusal, run, summary, write_hdf5, write_table
+
+from bench.common.data_sets import write_returns
+from bench.quality.exact_portfolio import best_return
 
 QUICK = {"run.steps": 2000, "problem.lowest_risk_steps": 2000}
 

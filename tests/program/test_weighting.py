@@ -4,7 +4,6 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from data_sets import write_shifted, write_sites, write_tasks
 from support import (
     ROOT,
     answer,
@@ -17,6 +16,8 @@ from support import (
     table,
     write_table,
 )
+
+from bench.common.data_sets import write_shifted, write_sites, write_tasks
 
 MAML = ["maml", "--train", "tasks.csv", "--test", "tasks-test.csv", "--group", "task"]
 

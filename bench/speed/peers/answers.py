@@ -11,7 +11,7 @@ import warnings
 
 import numpy as np
 
-import workloads as wl
+from bench.speed.peers import workloads as wl
 
 
 def read(path: str) -> wl.Dataset:
@@ -35,7 +35,8 @@ def confidence(train: wl.Dataset) -> wl.Floats:
 def auc_scores(train: wl.Dataset, test: wl.Dataset, steps: int) -> wl.Floats:
     """CODA-Primal on an MLP, in a PyTorch loop."""
     import torch
-    import torch_peer
+
+    from bench.speed.peers import torch_peer
 
     mean = train.inputs.mean(0)
     runner = torch_peer.BUILDERS["auc-mlp"](wl.Dataset(train.inputs - mean, train.labels))

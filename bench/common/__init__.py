@@ -1,0 +1,1 @@
+"""Code that the benchmarks and the tests share."""

@@ -1,0 +1,1 @@
+"""Checks that kills, many ranks and a new build leave the results unchanged."""

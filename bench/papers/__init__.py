@@ -1,0 +1,1 @@
+"""The experiments and the convergence rates of the CODA and FdeHBO papers."""

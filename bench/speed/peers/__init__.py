@@ -1,0 +1,1 @@
+"""The JAX, PyTorch and scikit-learn programs that nestgrad is timed against."""
