@@ -7,6 +7,7 @@ option(NESTGRAD_BUILD_TESTS "Build the tests" OFF)
 option(NESTGRAD_BUILD_BENCH "Build the benchmarks' own programs" OFF)
 option(NESTGRAD_BUILD_PYTHON "Build the Python package" OFF)
 option(NESTGRAD_INSTALL "Add the rules for installing and packaging" ${PROJECT_IS_TOP_LEVEL})
+option(NESTGRAD_UNITY "Compile the sources of each module as one translation unit" ON)
 option(NESTGRAD_WERROR "Treat compiler warnings as errors" OFF)
 
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
@@ -22,6 +23,7 @@ set(CMAKE_RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/bin")
 
 include(GNUInstallDirs)
 include(cmake/dependencies.cmake)
+include(cmake/unity.cmake)
 # A parent project that names no build type still wants fast solvers.
 add_compile_options("$<$<CONFIG:>:-O3;-DNDEBUG>")
 add_compile_options(-Wall -Wextra -Wpedantic $<$<BOOL:${NESTGRAD_WERROR}>:-Werror>)

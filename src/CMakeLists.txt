@@ -10,6 +10,8 @@ target_compile_options(nestgrad_internals INTERFACE -ffp-contract=off)
 # Those three take all of it in, and so need no library of ours at run time.
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
 add_library(nestgrad_static STATIC ${sources})
+nestgrad_group_by_module(nestgrad_static)
+nestgrad_optimize_lightly(nestgrad_static api checkpoint cli config job report search)
 set_target_properties(nestgrad_static PROPERTIES POSITION_INDEPENDENT_CODE ON)
 target_compile_options(nestgrad_static PRIVATE -fno-semantic-interposition)
 target_compile_definitions(nestgrad_static PRIVATE NESTGRAD_VERSION="${PROJECT_VERSION}")

@@ -35,7 +35,7 @@ long allocations_in_steps(const Settings& given, Index steps = 20) {
   data.test = {};
   Configuration draft(given);
   draft.application->bind(data, draft.run, {});
-  draft.choose(data, [](const std::string&) {});
+  draft.choose(data, ignore_notice);
   Configuration configuration(draft.settings);
   configuration.application->bind(data, configuration.run, {});
   SingleRank collective;

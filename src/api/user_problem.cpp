@@ -91,7 +91,7 @@ class UserProblem::Solving final : public Application {
   }
 
   SelectionCriterion criterion() const override {
-    return {.figure = "loss", .least_gain = 0, .usual_steps = RunOptions().steps};
+    return {.metric = "loss", .least_gain = 0, .usual_steps = RunOptions().steps};
   }
 
   void choose(Settings& settings) override {

@@ -1,4 +1,4 @@
-#include "core/hdf5_handle.h"
+#include "base/hdf5_handle.h"
 
 #include <utility>
 

@@ -5,7 +5,7 @@
 #include <cerrno>
 #include <set>
 
-#include "core/hdf5_handle.h"
+#include "base/hdf5_handle.h"
 
 namespace nestgrad {
 namespace {

@@ -12,7 +12,7 @@
 namespace nestgrad {
 namespace {
 
-constexpr Index kFewestRows = 10;
+constexpr Index kFewestHeldOutRows = 10;
 
 using Strata = std::vector<std::vector<Index>>;
 
@@ -84,7 +84,7 @@ double Holdout::usual_share(const Data& data) const {
   const Dataset& set = donor(data);
   Index rarest = set.rows;
   for (const std::vector<Index>& rows : strata_of(set)) rarest = std::min(rarest, std::ssize(rows));
-  const double most = std::clamp((kFewestRows + 0.5) / set.rows, 0.2, 1.0 / 3);
+  const double most = std::clamp((kFewestHeldOutRows + 0.5) / set.rows, 0.2, 1.0 / 3);
   return std::min(most, std::max(kEnoughRows / set.rows, kEnoughOfAClass / rarest));
 }
 
@@ -94,9 +94,9 @@ Data Holdout::split(const Data& data, const RandomKey& key, bool scores) const {
       (source == Source::kTrainingTasks ? pick_tasks : pick_rows)(set, share, Random(key));
   std::vector<Index> kept, held;
   for (Index row = 0; row < set.rows; ++row) (picked[row] ? held : kept).push_back(row);
-  if (std::ssize(held) < kFewestRows) {
+  if (std::ssize(held) < kFewestHeldOutRows) {
     throw InputError(fmt::format("{} can spare {}, and a score needs {}", set.source,
-                                 count_of(std::ssize(held), "row"), kFewestRows));
+                                 count_of(std::ssize(held), "row"), kFewestHeldOutRows));
   }
   const auto rest_of = [&](const Dataset& own) {
     return own.select(&own == &set ? kept : row_numbers(own.rows));

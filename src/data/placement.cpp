@@ -5,7 +5,7 @@
 #include <numeric>
 
 #include "base/hash.h"
-#include "data/hdf5_data.h"
+#include "data/formats/hdf5_data.h"
 #include "data/reader.h"
 #include "distributed/failure.h"
 #include "distributed/serialization.h"
@@ -59,7 +59,7 @@ void load_shard(Collective& collective, const DataOptions& options, IndexRange o
   auto shard = std::make_shared<Shard>();
   shard->first = own.first;
   std::shared_ptr<Hdf5Data> file;
-  Reader reader(options, [](const std::string&) {});
+  Reader reader(options, ignore_notice);
   std::uint64_t own_hash = 0;
   on_every_rank(collective, [&] {
     file = std::make_shared<Hdf5Data>(data.train.source);

@@ -5,7 +5,7 @@
 #include "data/data_options.h"
 #include "data/dataset.h"
 #include "data/formats/csv_dialect.h"
-#include "data/hdf5_data.h"
+#include "data/formats/hdf5_data.h"
 #include "data/image/image.h"
 
 namespace nestgrad {

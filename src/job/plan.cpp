@@ -11,11 +11,9 @@ namespace {
 
 using Role = Phase::Role;
 
-void keep_quiet(const std::string& /*notice*/) {}
-
-std::string held_out_name(std::string_view figure) {
-  if (figure.starts_with("test_")) figure.remove_prefix(std::string_view("test_").size());
-  return "held_out_" + std::string(figure);
+std::string held_out_name(std::string_view metric) {
+  if (metric.starts_with("test_")) metric.remove_prefix(std::string_view("test_").size());
+  return "held_out_" + std::string(metric);
 }
 
 /// A twin's validation rows need not be the run's.
@@ -32,12 +30,12 @@ HoldoutRun::HoldoutRun(const Settings& settings, const Data& whole, Holdout::Sou
     : configuration(settings),
       data(Holdout{source, configuration.data.holdout}.split(
           whole, configuration.run.key("holdout"), scores)) {
-  configuration.application->bind(data, configuration.run, keep_quiet);
+  configuration.application->bind(data, configuration.run, ignore_notice);
 }
 
 Plan::Plan(const Configuration& configuration, const Data& data, bool scores)
     : configuration_(configuration), data_(data) {
-  configuration.application->bind(data, configuration.run, keep_quiet);
+  configuration.application->bind(data, configuration.run, ignore_notice);
   criterion_ = configuration.application->criterion();
   if (configuration.data.holdout > 0)
     holdout_.emplace(configuration.settings, data, criterion_.source, scores);
@@ -78,10 +76,10 @@ void Plan::add_holdout_phases(std::vector<Phase>& phases) {
 
 std::function<Metrics()> Plan::joined(const Phase& own, const Phase& holdout) const {
   if (!data_.test.empty()) {
-    return [own = own.evaluate, holdout = holdout.evaluate, figure = criterion_.figure] {
+    return [own = own.evaluate, holdout = holdout.evaluate, metric = criterion_.metric] {
       Metrics metrics = own();
-      if (const std::optional<double> value = find_metric(holdout(), figure)) {
-        metrics.push_back({held_out_name(figure), *value});
+      if (const std::optional<double> value = find_metric(holdout(), metric)) {
+        metrics.push_back({held_out_name(metric), *value});
       }
       return metrics;
     };
@@ -97,9 +95,9 @@ std::function<Metrics()> Plan::joined(const Phase& own, const Phase& holdout) co
 
 /// Never one of a test file.
 std::string Plan::progress_metric() const {
-  if (!criterion_.validation_figure.empty()) return criterion_.validation_figure;
-  return data_.test.empty() || data_.test_is_held_out ? criterion_.figure
-                                                      : held_out_name(criterion_.figure);
+  if (!criterion_.validation_metric.empty()) return criterion_.validation_metric;
+  return data_.test.empty() || data_.test_is_held_out ? criterion_.metric
+                                                      : held_out_name(criterion_.metric);
 }
 
 std::string Plan::holdout_note() const {
@@ -107,7 +105,7 @@ std::string Plan::holdout_note() const {
   return fmt::format(
       "The answer is fitted on all rows. {} a twin run that left out {} of the {}.",
       data_.test.empty() ? "There is no test file, so the test figures are those of"
-                         : held_out_name(criterion_.figure) + " is that of",
+                         : held_out_name(criterion_.metric) + " is that of",
       with_commas(holdout_->data.test.rows),
       count_of(donor.rows, &donor == &data_.train ? "training row" : "validation row"));
 }

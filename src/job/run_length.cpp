@@ -35,7 +35,7 @@ bool choose_holdout(Configuration& draft, const Data& data, bool stops_early,
   const bool given = draft.options.has("data.holdout");
 
   const bool guided =
-      !criterion.validation_figure.empty() || !(criterion.calibrates || stops_early);
+      !criterion.validation_metric.empty() || !(criterion.calibrates || stops_early);
   draft.settings.choose("data.holdout", criterion.has_fair_rows(data) && guided
                                             ? 0
                                             : rounded(Holdout{criterion.source}.usual_share(data)));
@@ -59,7 +59,7 @@ void choose_holdout_and_length(Configuration& draft, const Data& data, const Not
                                   !has_timed_schedule(draft.options.resolved());
   const bool has_holdout = choose_holdout(draft, data, wanted, notify);
   const bool possible = criterion.most_steps > 0 && (has_holdout || data.test_is_held_out ||
-                                                     !criterion.validation_figure.empty());
+                                                     !criterion.validation_metric.empty());
   if (given && wanted && !possible) {
     draft.options.refuse("run.early_stop", "no held-out rows show this run's progress");
   }

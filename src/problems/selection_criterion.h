@@ -12,9 +12,9 @@ struct SelectionCriterion {
   /// Where a twin run can take its held-out rows from.
   Holdout::Source source = Holdout::Source::kNothing;
   /// The metric that counts: on those rows, or without any on the run's own.
-  std::string figure;
+  std::string metric;
   /// The same on the validation rows, if there are any and training leaves them alone.
-  std::string validation_figure = {};
+  std::string validation_metric = {};
   /// Whether the answer itself needs held-out rows.
   bool calibrates = false;
   /// A change in those metrics that nobody would miss.
@@ -29,7 +29,7 @@ struct SelectionCriterion {
   std::vector<std::string> tuned = {};
 
   bool has_fair_rows(const Data& data) const {
-    return !data.test.empty() || !validation_figure.empty();
+    return !data.test.empty() || !validation_metric.empty();
   }
 };
 

@@ -90,7 +90,7 @@ std::string Comparison::verdict() const {
   const double error =
       std::hypot(best.deviation, next.deviation) / std::sqrt(sound[0]->runs.size());
   return fmt::format("By {}, {} leads with {}, ahead of {} with {}{}.", metric, called(sound[0]),
-                     figure(best.mean), called(sound[1]), figure(next.mean),
+                     format_metric(best.mean), called(sound[1]), format_metric(next.mean),
                      std::isnan(error) ? ", on one seed"
                      : std::abs(best.mean - next.mean) <= 2 * error
                          ? "; the gap is within twice its standard error"

@@ -38,7 +38,7 @@ std::vector<std::string> all_metrics(const Comparison& comparison) {
 /// The deviation has the mean's decimals.
 std::string spread_cell(const Contender::Spread& spread) {
   if (std::isnan(spread.mean)) return {};
-  std::string mean = figure(spread.mean);
+  std::string mean = format_metric(spread.mean);
   if (std::isnan(spread.deviation)) return mean;
   if (mean.find('e') != std::string::npos)
     return fmt::format("{} ± {:.2g}", mean, spread.deviation);

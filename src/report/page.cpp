@@ -67,7 +67,7 @@ std::string figures(Runs runs) {
     for (const Metrics* metrics : columns) {
       const std::optional<double> value = find_metric(*metrics, name);
       const bool diverged = name == names[0] && find_metric(*metrics, "diverged");
-      cells.push_back(value ? figure(*value) : diverged ? "diverged" : "");
+      cells.push_back(value ? format_metric(*value) : diverged ? "diverged" : "");
     }
   }
   if (names.empty()) return {};
@@ -83,9 +83,9 @@ std::string bars(const ReportFigure& figure) {
   const double longest = std::max(std::ranges::max(figure.values), 1e-300);
   std::string html = "<table class=bars>";
   for (std::size_t i = 0; i < figure.values.size(); ++i) {
-    html += fmt::format("\n<tr>{}{}<td><div style=\"width:{:.1f}%\"></div>",
-                        element("td", figure.texts[i]), element("td", figure(figure.values[i])),
-                        100 * figure.values[i] / longest);
+    html += fmt::format(
+        "\n<tr>{}{}<td><div style=\"width:{:.1f}%\"></div>", element("td", figure.texts[i]),
+        element("td", format_metric(figure.values[i])), 100 * figure.values[i] / longest);
   }
   return html + "\n</table>\n";
 }

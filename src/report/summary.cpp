@@ -30,7 +30,7 @@ Json to_json(const Metrics& metrics) {
 
 }  // namespace
 
-std::string figure(double value) {
+std::string format_metric(double value) {
   const double size = std::abs(value);
   if (size == 0 || size >= 1e5 || size < 0.01) return fmt::format("{:.3g}", value);
   if (size > 1 && size == std::floor(size)) return fmt::format("{:.0f}", value);  // A count.
@@ -91,11 +91,11 @@ std::string summary_text(const Outcome& outcome) {
   };
   add_row("", outcome.problem, [](const Baseline& baseline) { return baseline.name; });
   for (const Metric& metric : outcome.metrics) {
-    add_row(metric.name, figure(metric.value), [&](const Baseline& baseline) {
+    add_row(metric.name, format_metric(metric.value), [&](const Baseline& baseline) {
       const std::optional<double> value = find_metric(baseline.metrics, metric.name);
       if (find_metric(baseline.metrics, "diverged") && &metric == outcome.metrics.data())
         return std::string("diverged");
-      return value ? figure(*value) : "";
+      return value ? format_metric(*value) : "";
     });
   }
   const std::string sentence = verdict_on(outcome).sentence;

@@ -8,7 +8,7 @@
 namespace nestgrad {
 
 /// A metric with the digits that a person needs.
-std::string figure(double value);
+std::string format_metric(double value);
 
 /// The content of summary.json.
 std::string summary_json(const Outcome& outcome);

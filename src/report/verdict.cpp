@@ -19,13 +19,13 @@ Verdict verdict_on(const Outcome& outcome) {
     }
     if (best == nullptr) continue;
     // A lead that the figures do not show is none.
-    const bool beats = sign * own > sign * rival && figure(own) != figure(rival);
+    const bool beats = sign * own > sign * rival && format_metric(own) != format_metric(rival);
     const std::optional<double> low = find_metric(outcome.metrics, name + "_low");
     const bool unsure = beats && low && *low < rival;
     return {
         fmt::format("{} {} the {}plain baseline, {}, on {}: {} against {}.{}", outcome.problem,
                     beats ? "beats" : "does not beat", outcome.baselines.size() > 1 ? "best " : "",
-                    best->name, name, figure(own), figure(rival),
+                    best->name, name, format_metric(own), format_metric(rival),
                     unsure ? " That lead is within the confidence interval." : ""),
         beats && !unsure};
   }

@@ -82,9 +82,9 @@ class Contest {
     on_every_rank(collective_, [&] {
       Settings settings = for_tuning(entrants_[0]);
       const Configuration plain(settings, own_);
-      plain.application->bind(prepared_.data, plain.run, [](const std::string&) {});
+      plain.application->bind(prepared_.data, plain.run, ignore_notice);
       const SelectionCriterion criterion = plain.application->criterion();
-      if (criterion.source != Holdout::Source::kNothing && criterion.validation_figure.empty() &&
+      if (criterion.source != Holdout::Source::kNothing && criterion.validation_metric.empty() &&
           plain.data.holdout == 0)
         settings.set("data.holdout",
                      rounded(Holdout{criterion.source}.usual_share(prepared_.data)));
@@ -127,7 +127,7 @@ class Contest {
     }
     comparison_.notes.push_back(
         fmt::format("Each solver has the best of its defaults and {}, by {}{}.",
-                    count_of(options_.candidates, "other setting"), tuning_data_->figure_name(),
+                    count_of(options_.candidates, "other setting"), tuning_data_->metric_name(),
                     tuning_data_->judged_on));
     return true;
   }
@@ -145,10 +145,11 @@ class Contest {
     }
     const auto tell = [&](const Trial& trial, const TrialResult& result) {
       const Metrics& metrics = result.metrics;
-      store_.tell(fmt::format(
-          "{}, seed {}: {}", solver_of(trial.settings),
-          trial.settings.find("run.seed")->value.integer,
-          metrics.empty() ? result.message : metrics[0].name + ' ' + figure(metrics[0].value)));
+      store_.tell(fmt::format("{}, seed {}: {}", solver_of(trial.settings),
+                              trial.settings.find("run.seed")->value.integer,
+                              metrics.empty()
+                                  ? result.message
+                                  : metrics[0].name + ' ' + format_metric(metrics[0].value)));
     };
     const auto results = store_.results(prepared_.data, trials, tell);
     if (!results) return false;

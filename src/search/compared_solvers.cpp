@@ -9,8 +9,6 @@
 namespace nestgrad {
 namespace {
 
-void keep_quiet(const std::string& /*notice*/) {}
-
 /// Whether `attempt` passes. With no `left_out` to tell, a refusal is thrown.
 bool is_accepted(const Settings& given, const Notify& left_out,
                  const std::function<void()>& attempt) {
@@ -30,7 +28,7 @@ bool is_accepted(const Settings& given, const Notify& left_out,
 double Budget::cost_of_a_step(const Settings& settings) const {
   constexpr Index kSteps = 240;
   const Configuration configuration(settings, own_);
-  configuration.application->bind(data_, configuration.run, keep_quiet);
+  configuration.application->bind(data_, configuration.run, ignore_notice);
   const std::vector<Phase> phases = configuration.application->plan();
   if (unit_ == "steps") return 1;
   Method& solver = *std::ranges::find(phases, Phase::Role::kMain, &Phase::role)->method;
@@ -89,11 +87,11 @@ std::vector<Settings> Budget::settle(const std::vector<Settings>& given,
   double budget = 0, rows = kRowsOfACurve;
   for (const Settings& settings : given) {
     Configuration draft(settings, own_);
-    draft.application->bind(data_, draft.run, keep_quiet);
+    draft.application->bind(data_, draft.run, ignore_notice);
     if (draft.options.is_declared("data.holdout") &&
         draft.application->criterion().has_fair_rows(data_))
       draft.settings.choose("data.holdout", 0.0);
-    draft.choose(data_, keep_quiet);
+    draft.choose(data_, ignore_notice);
 
     double cost = 1;
     if (!is_accepted(settings, all.empty() ? Notify() : left_out,

@@ -35,13 +35,13 @@ bool SuccessiveHalving::play(std::span<SuccessiveHalving> searches, TrialStore& 
       // defaults.
       if (round == 0 && searches.size() == 1 && result.status == Status::kBadInput)
         throw CollectiveError(result.status, result.message);
-      if (result.status != Status::kFinished || find_metric(result.metrics, tuning_data.figure))
+      if (result.status != Status::kFinished || find_metric(result.metrics, tuning_data.metric))
         return;
       throw CollectiveError(
           Status::kBadInput,
           fmt::format(
               "tuning judges by a metric named {}, which the problem's `evaluate` does not give",
-              quote(tuning_data.figure)));
+              quote(tuning_data.metric)));
     };
     const auto results = store.results(tuning_data.data(), trials, vet);
     if (!results) return false;
@@ -54,17 +54,17 @@ bool SuccessiveHalving::play(std::span<SuccessiveHalving> searches, TrialStore& 
           "{}{}: {}",
           searches.size() > 1 ? searches[k].settings_.find("solver.kind")->value.text + ", " : "",
           round == 0 ? "the defaults" : fmt::format("round {}, the best of {}", round, each),
-          std::isnan(best.figure)
-              ? "diverged"
-              : fmt::format("{} after {}", figure(best.figure), count_of(best.steps, "step"))));
+          std::isnan(best.metric) ? "diverged"
+                                  : fmt::format("{} after {}", format_metric(best.metric),
+                                                count_of(best.steps, "step"))));
     }
   }
   return true;
 }
 
 Index SuccessiveHalving::winner(double margin) const {
-  const double gain = direction_of(tuning_data_.figure) * (best().figure - defaults().figure);
-  return !std::isnan(best().figure) && !(gain <= margin) ? best().candidate : 0;
+  const double gain = direction_of(tuning_data_.metric) * (best().metric - defaults().metric);
+  return !std::isnan(best().metric) && !(gain <= margin) ? best().candidate : 0;
 }
 
 void SuccessiveHalving::add_trials(Index round, const ProblemInfo* own,
@@ -81,11 +81,11 @@ void SuccessiveHalving::record(Index round, std::span<const TrialResult> results
   std::vector<Score> scores;
   for (std::size_t i = 0; i < results.size(); ++i) {
     scores.push_back({round, alive_[i], results[i].steps,
-                      find_metric(results[i].metrics, tuning_data_.figure).value_or(NAN)});
+                      find_metric(results[i].metrics, tuning_data_.metric).value_or(NAN)});
   }
   std::ranges::stable_sort(scores, {}, [&](const Score& score) {
-    return std::isnan(score.figure) ? kUnbounded
-                                    : -direction_of(tuning_data_.figure) * score.figure;
+    return std::isnan(score.metric) ? kUnbounded
+                                    : -direction_of(tuning_data_.metric) * score.metric;
   });
   best_ = scores_.size();
   scores_.insert(scores_.end(), scores.begin(), scores.end());

@@ -18,7 +18,7 @@ class SuccessiveHalving {
     Index candidate = 0;
     Index steps = 0;
     /// NaN if the trial failed.
-    double figure = NAN;
+    double metric = NAN;
   };
 
   /// Has the last word on a candidate's settings, given those of candidate 0. It is collective.

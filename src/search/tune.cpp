@@ -18,10 +18,10 @@ constexpr const char* kTrials = "trials.csv";
 
 std::string trials_csv(const SuccessiveHalving& halving, const TuningData& tuning_data) {
   const SearchSpace& space = halving.space();
-  std::string text = fmt::format("round,candidate,steps,{},{}\n", tuning_data.figure_name(),
+  std::string text = fmt::format("round,candidate,steps,{},{}\n", tuning_data.metric_name(),
                                  join(space.keys(), ","));
   for (const SuccessiveHalving::Score& score : halving.scores()) {
-    text += fmt::format("{},{},{},{}", score.round, score.candidate, score.steps, score.figure);
+    text += fmt::format("{},{},{},{}", score.round, score.candidate, score.steps, score.metric);
     for (std::size_t key = 0; key < space.keys().size(); ++key)
       text += fmt::format(",{}", space.value(score.candidate, key));
     text += '\n';
@@ -36,9 +36,11 @@ std::string comparison_text(const SuccessiveHalving::Score& defaults,
   const auto add_row = [&](const std::string& name, const auto& before, const auto& after) {
     text += fmt::format("  {:32}{:>10}{:>12}\n", name, before, after);
   };
-  const auto shown = [](double value) { return std::isnan(value) ? "diverged" : figure(value); };
+  const auto shown = [](double value) {
+    return std::isnan(value) ? "diverged" : format_metric(value);
+  };
   add_row("", "defaults", "best other");
-  add_row(tuning_data.figure_name(), shown(defaults.figure), shown(best.figure));
+  add_row(tuning_data.metric_name(), shown(defaults.metric), shown(best.metric));
   for (std::size_t key = 0; key < space.keys().size(); ++key) {
     add_row(space.keys()[key], space.value(0, key), space.value(best.candidate, key));
   }
@@ -51,7 +53,7 @@ std::string conclude(const SuccessiveHalving& halving, const TuningData& tuning_
   const SuccessiveHalving::Score &defaults = halving.defaults(), &best = halving.best();
   const SearchSpace& space = halving.space();
   replace_file(directory / kTrials, trials_csv(halving, tuning_data));
-  if (std::isnan(defaults.figure) && std::isnan(best.figure)) {
+  if (std::isnan(defaults.metric) && std::isnan(best.metric)) {
     throw Error(Status::kDiverged,
                 "the defaults and the last candidates all diverged; start from smaller step sizes, "
                 "with another --out");
@@ -62,7 +64,7 @@ std::string conclude(const SuccessiveHalving& halving, const TuningData& tuning_
                to_toml(space.applied(replaces ? best.candidate : 0, std::move(given))));
   return fmt::format(
       "\ntune finished: {}, judged by {}{}\n\n{}\n{}\nIn {}: {}, {}. Next: {} run {}\n",
-      count_of(std::ssize(halving.scores()), "trial"), tuning_data.figure_name(),
+      count_of(std::ssize(halving.scores()), "trial"), tuning_data.metric_name(),
       tuning_data.judged_on, comparison_text(defaults, best, space, tuning_data),
       replaces ? "The other values are better, and take the defaults' place."
                : fmt::format("The defaults stay, since nothing betters them by more than {:.2g}.",
@@ -101,7 +103,7 @@ Status tune_job(Collective& collective, const Request& request, Index candidates
   });
   store.claim(prepared.settings, prepared.data);
   store.tell(fmt::format("{}: {}\njudging by {}{}", centre.problem, describe(prepared.data),
-                         tuning_data->figure_name(), tuning_data->judged_on));
+                         tuning_data->metric_name(), tuning_data->judged_on));
   if (!SuccessiveHalving::play({&*halving, 1}, store, own)) return Status::kStopped;
   on_aggregator(collective, [&] {
     store.console().answer(

@@ -7,15 +7,15 @@
 namespace nestgrad {
 
 TuningData::TuningData(const Configuration& centre, const Data& data, bool scores) : whole_(data) {
-  centre.application->bind(data, centre.run, [](const std::string&) {});
+  centre.application->bind(data, centre.run, ignore_notice);
   criterion = centre.application->criterion();
-  figure = criterion.figure;
+  metric = criterion.metric;
   least_gain = criterion.least_gain;
   if (criterion.source == Holdout::Source::kNothing) return;
   if (centre.data.holdout > 0) {
     holdout_.emplace(centre.settings, data, criterion.source, scores);
-  } else if (!criterion.validation_figure.empty()) {
-    figure = criterion.validation_figure;
+  } else if (!criterion.validation_metric.empty()) {
+    metric = criterion.validation_metric;
   } else {
     throw InputError(
         "tuning needs held-out rows to judge by, and this run has none (data.holdout)");

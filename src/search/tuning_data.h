@@ -12,10 +12,10 @@ class TuningData {
   TuningData(const Configuration& centre, const Data& data, bool scores);
 
   const Data& data() const { return holdout_ ? holdout_->data : whole_; }
-  std::string figure_name() const { return figure.substr(figure.starts_with("test_") ? 5 : 0); }
+  std::string metric_name() const { return metric.substr(metric.starts_with("test_") ? 5 : 0); }
 
   SelectionCriterion criterion;
-  std::string figure;
+  std::string metric;
   /// For a person, as in " on 200 held-out rows"; empty if the problem has no such rows.
   std::string judged_on;
   /// What the best of many candidates gains by luck, or the problem's least gain if that is more.

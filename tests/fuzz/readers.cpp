@@ -21,10 +21,10 @@ void read_as_data(const std::string& path, bool time_series) {
   options.needs = {
       .classes = !time_series, .time_series = time_series, .takes_sparse = !time_series};
   if (time_series) options.columns.label = "";
-  const Notify ignore = [](const std::string&) {};
-  Data data = read_data(options, ignore);
+
+  Data data = read_data(options, ignore_notice);
   SingleRank alone;
-  fit_training_rows(alone, options, data.train, data.schema, ignore);
+  fit_training_rows(alone, options, data.train, data.schema, ignore_notice);
   static_cast<void>(Diagnosis(data).description());
   if (!time_series)
     relabelled_table(data.train, data.schema.columns, std::vector<Index>(data.train.rows));

@@ -1,4 +1,4 @@
-#include "data/hdf5_data.h"
+#include "data/formats/hdf5_data.h"
 
 #include <fmt/core.h>
 
@@ -7,9 +7,9 @@
 #include <filesystem>
 #include <fstream>
 
+#include "base/hdf5_handle.h"
 #include "base/interruption.h"
 #include "base/shape.h"
-#include "core/hdf5_handle.h"
 #include "data/formats/file_bytes.h"
 #include "data/table/categories.h"
 #include "nestgrad/core/error.h"

@@ -5,12 +5,10 @@
 #include <string>
 #include <vector>
 
+#include "base/notify.h"
 #include "nestgrad/core/index.h"
 
 namespace nestgrad {
-
-/// Receives what the user should know, but that is no error.
-using Notify = std::function<void(const std::string&)>;
 
 /// What each column of a table is for.
 struct Columns {

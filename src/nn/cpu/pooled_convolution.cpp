@@ -7,13 +7,13 @@
 namespace nestgrad {
 namespace {
 
-constexpr Index kWindow = Architecture::kPooledWindow, kPoints = PooledWork::kPoints;
+constexpr Index kWindow = Architecture::kPooledWindow, kLinePoints = PooledWork::kPoints;
 
 /// Winograd's G, which takes a line of a filter to the points.
-constexpr std::array<float, kPoints* kWindow> kToPoints = [] {
+constexpr std::array<float, kLinePoints* kWindow> kToPoints = [] {
   using winograd::kP, winograd::kQ, winograd::kAtZero, winograd::kAtP, winograd::kAtQ;
   const std::array points{0.0F, kP, -kP, kQ, -kQ}, divisors{kAtZero, kAtP, kAtP, kAtQ, kAtQ};
-  std::array<float, kPoints * kWindow> matrix{};
+  std::array<float, kLinePoints * kWindow> matrix{};
   for (std::size_t k = 0; k < points.size(); ++k) {
     double entry = 1.0 / divisors[k];
     for (Index column = 0; column < kWindow; ++column, entry *= points[k]) {
@@ -58,14 +58,14 @@ class PooledConvolution final : public Layer {
   }
 
  private:
-  static ConstMatrix to_points() { return {kToPoints.data(), kPoints, kWindow}; }
+  static ConstMatrix to_points() { return {kToPoints.data(), kLinePoints, kWindow}; }
   /// One line of all the filters: a row for each of its columns, or for each point.
   template <class T>
   MatrixView<T> line(T* parameters, Index row) const {
     return {parameters + plan_.offset + row * kWindow * pairs_, kWindow, pairs_};
   }
   Matrix at_points(const Buffer& filters, Index row) const {
-    return {filters.data() + row * kPoints * pairs_, kPoints, pairs_};
+    return {filters.data() + row * kLinePoints * pairs_, kLinePoints, pairs_};
   }
 
   PooledWork work(const Pass& pass) const {
@@ -84,7 +84,8 @@ class PooledConvolution final : public Layer {
 
   const LayerPlan& plan_;
   /// Of an input and an output channel; and the weights at all points.
-  const Index pairs_ = plan_.in.channels * plan_.out.channels, size_ = kWindow * kPoints * pairs_;
+  const Index pairs_ = plan_.in.channels * plan_.out.channels,
+              size_ = kWindow * kLinePoints * pairs_;
   /// The lines of all planes, and their pixels.
   const Index lines_ = (plan_.in.height + 2 * plan_.padding) * plan_.in.channels;
   const Index pixels_ = lines_ * (plan_.in.width + 2 * plan_.padding);
@@ -93,8 +94,8 @@ class PooledConvolution final : public Layer {
   Values winners_;
   Buffer filters_{1, size_}, filter_slopes_{1, size_};
   Buffer planes_{pixels_, kMaxLanes}, slopes_{first_ ? 0 : pixels_, kMaxLanes};
-  Buffer inputs_at_points_{kPoints * lines_, kMaxLanes};
-  Buffer outputs_at_points_{kPoints * 2 * plan_.out.height * plan_.out.channels, kMaxLanes};
+  Buffer inputs_at_points_{kLinePoints * lines_, kMaxLanes};
+  Buffer outputs_at_points_{kLinePoints * 2 * plan_.out.height * plan_.out.channels, kMaxLanes};
   Buffer partial_sums_{size_ + plan_.biases, kMaxLanes};
   ConstMatrix inputs_;
 };

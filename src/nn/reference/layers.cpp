@@ -67,7 +67,7 @@ ReferencePass rectified(ReferencePass pass) {
 }
 
 /// One layer at one point.
-struct StepContext {
+struct LayerEvaluation {
   const LayerPlan& plan;
   const Values& in;
   const double* parameters;
@@ -215,11 +215,13 @@ struct StepContext {
 
 }  // namespace
 
-ReferencePass reference_pass(const std::vector<LayerPlan>& layers, Values inputs,
+ReferencePass reference_pass(const std::vector<LayerPlan>& layers, ReferencePass::Values inputs,
                              const double* parameters, const Normalization& normalization) {
-  ReferencePass pass{std::move(inputs), [](Values deltas, double* /*gradient*/) { return deltas; }};
+  ReferencePass pass{std::move(inputs),
+                     [](ReferencePass::Values deltas, double* /*gradient*/) { return deltas; }};
   for (const LayerPlan& plan : layers) {
-    ReferencePass next = StepContext{plan, pass.outputs, parameters, normalization}.before_relu();
+    ReferencePass next =
+        LayerEvaluation{plan, pass.outputs, parameters, normalization}.before_relu();
     pass = then(std::move(pass), plan.relu ? rectified(std::move(next)) : std::move(next));
   }
   return pass;

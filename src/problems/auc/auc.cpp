@@ -105,8 +105,8 @@ class Auc final : public Application {
   SelectionCriterion criterion() const override {
     constexpr Index kSteps = 2500;
     return {.source = Holdout::Source::kTrainingRows,
-            .figure = "test_auc",
-            .validation_figure = data_->validation.empty() ? "" : "validation_auc",
+            .metric = "test_auc",
+            .validation_metric = data_->validation.empty() ? "" : "validation_auc",
 
             .calibrates = true,
             .least_gain = 0.0005,

@@ -50,7 +50,7 @@ class Discrepancy final : public Application {
   }
 
   SelectionCriterion criterion() const override {
-    return {.figure = "discrepancy", .least_gain = 0.005 * unit_, .usual_steps = 3000};
+    return {.metric = "discrepancy", .least_gain = 0.005 * unit_, .usual_steps = 3000};
   }
 
   void choose(Settings& settings) override {

@@ -88,7 +88,7 @@ class Hyperclean final : public Application {
     const Index steps = is_linear() ? 2000 : 4000;
     return {
         .source = has_trusted() ? Holdout::Source::kValidationRows : Holdout::Source::kTrainingRows,
-        .figure = "test_loss",
+        .metric = "test_loss",
         .least_gain = is_linear() ? 0.02 : 0.005,
         .usual_steps = steps,
         .most_steps = model_config_.most_steps(steps),

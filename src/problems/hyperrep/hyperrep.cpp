@@ -62,7 +62,7 @@ class Hyperrep final : public Application {
   SelectionCriterion criterion() const override {
     constexpr Index kSteps = 2000;
     return {.source = Holdout::Source::kTrainingRows,
-            .figure = "test_accuracy",
+            .metric = "test_accuracy",
             .least_gain = 0.002,
             .usual_steps = kSteps,
             .most_steps = model_config_.most_steps(kSteps),

@@ -85,8 +85,8 @@ class Maml final : public Application {
     const std::string figure = "worst_task_accuracy";
     const Index steps = few_shot ? 6000 : 2000;
     return {.source = few_shot ? Holdout::Source::kTrainingTasks : Holdout::Source::kTrainingRows,
-            .figure = figure,
-            .validation_figure = data_->validation.empty() ? ""
+            .metric = figure,
+            .validation_metric = data_->validation.empty() ? ""
                                  : data_->test.empty()     ? figure
                                                            : "validation_" + figure,
 

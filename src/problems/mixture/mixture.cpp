@@ -90,7 +90,7 @@ class Mixture final : public Application {
   /// The model comes after the weights, so no held-out row can show their progress.
   SelectionCriterion criterion() const override {
     return {.source = Holdout::Source::kValidationRows,
-            .figure = "test_accuracy",
+            .metric = "test_accuracy",
             .usual_steps = 3000,
             .tuned = {"problem.spread", "problem.radius", "sgd.rate", "sgd.weight_decay"}};
   }

@@ -65,7 +65,7 @@ class Portfolio final : public Application {
 
   /// Every answer keeps to the limit.
   SelectionCriterion criterion() const override {
-    return {.figure = "mean_return", .least_gain = 1e-4 * unit_, .usual_steps = 40000};
+    return {.metric = "mean_return", .least_gain = 1e-4 * unit_, .usual_steps = 40000};
   }
 
   void choose(Settings& settings) override {

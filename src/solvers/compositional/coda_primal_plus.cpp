@@ -153,9 +153,7 @@ class CodaPrimalPlus final : public Solver<T> {
 
 template <class T>
 SolverFactory<T, CompositionalProblem> coda_primal_plus(Options& option) {
-  return [options = read_options<PlusOptions>(option)](CompositionalProblem<T>& problem) {
-    return std::make_unique<CodaPrimalPlus<T>>(problem, options);
-  };
+  return factory_of<CodaPrimalPlus, T, CompositionalProblem>(read_options<PlusOptions>(option));
 }
 
 template SolverFactory<float, CompositionalProblem> coda_primal_plus(Options&);

@@ -4,8 +4,8 @@
 #include <gmock/gmock.h>
 #include <unistd.h>
 
+#include "base/hdf5_handle.h"
 #include "checkpoint/run_directory.h"
-#include "core/hdf5_handle.h"
 #include "data/formats/file_bytes.h"
 #include "job/job.h"
 #include "nestgrad/core/random.h"
