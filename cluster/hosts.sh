@@ -4,8 +4,9 @@ ssh=(ssh -o BatchMode=yes -o ConnectTimeout=10)
 
 # Edit only the lines above. Usage: hosts.sh HOSTFILE CONFIG.toml --out DIR [ARGUMENT]...
 #
-# Run it on the first host of HOSTFILE; the other arguments are those of `nestgrad run`. It leaves
-# out the hosts that do not answer, so after a fault the same command resumes on those that remain.
+# Run this script on the first host of HOSTFILE. The other arguments are those of `nestgrad run`.
+# Hosts that do not answer are left out, so after a fault the same command resumes the run on the
+# remaining hosts.
 
 trap 'stop=yes' USR1 TERM INT HUP
 PATH=$PATH:$(dirname "$(realpath "$0")")
@@ -26,7 +27,8 @@ is_this_host() {
   return 1
 }
 
-# Rank 0 reads and writes the files, and its end is how a hanging mpirun is noticed.
+# Rank 0 must run on this host. It reads and writes the files, and this script detects a hanging
+# mpirun by seeing that rank 0 has ended.
 first=${lines[0]%%[[:space:]]*}
 is_this_host "${first#*@}" || refuse "run this on $first, the first host of $1"
 
@@ -48,6 +50,7 @@ for i in "${!probes[@]}"; do
 done
 [[ -z ${stop:-} ]] || exit 75
 
-# Without a tree of launches, only this host needs ssh access to the others.
+# With tree spawning off, mpirun starts every rank from here, so only this host needs ssh access to
+# the others.
 run_once "${launcher[@]}" --hostfile "$hostfile" --mca plm_rsh_agent "${ssh[*]}" \
   --mca plm_rsh_no_tree_spawn 1 -- "${@:2}"

@@ -1,16 +1,18 @@
 # shellcheck shell=bash
-# What the batch scripts and hosts.sh share. They source it, and so stay short enough to copy and
-# edit. The build puts it beside nestgrad, where `source` finds it through PATH.
+# The launch logic that the batch scripts and hosts.sh share. They source this file, which keeps
+# them short enough to copy and edit. The build puts it beside the nestgrad program, where `source`
+# finds it through PATH.
 #
-# A caller sets `stop` on SIGUSR1 from its first line on, and ends with one of:
+# A calling script must trap SIGUSR1 to set `stop` before it does anything slow. It ends with one of
+# these calls:
 #   run_job LAUNCHER... -- ARGUMENT...     under SLURM; it requeues the job until the run ends
 #   run_once LAUNCHER... -- ARGUMENT...    elsewhere
 # The ARGUMENTs are those of `nestgrad run`. If `seed` is set, the run goes to DIR/seed-SEED.
 
-: "${retries:=3}"         # Requeues in a row after a failure, or after a stop without progress.
-: "${stop_seconds:=90}"   # From a request to stop until the ranks are killed.
-: "${start_seconds:=300}" # For the first rank to appear, where no time limit bounds that.
-: "${exit_seconds:=10}"   # For the launcher to end after its ranks.
+: "${retries:=3}"         # The most requeues in a row after failures or lack of progress.
+: "${stop_seconds:=90}"   # How long the ranks may take to stop before they are killed.
+: "${start_seconds:=300}" # How long the first rank may take to appear, outside SLURM.
+: "${exit_seconds:=10}"   # How long the launcher may keep running after its ranks end.
 
 host=$(uname -n) # $HOSTNAME may be inherited from another host.
 
@@ -32,7 +34,7 @@ find_program() {
   refuse "cannot find ${NESTGRAD:-nestgrad}; put it on PATH, or set NESTGRAD to its path"
 }
 
-# Sets `launcher`, `program`, `arguments` and `directory`.
+# Parses LAUNCHER... -- ARGUMENT..., and sets `launcher`, `program`, `arguments` and `directory`.
 read_command() {
   launcher=() arguments=() directory=
   while [[ $1 != -- ]]; do
@@ -57,8 +59,9 @@ read_command() {
   find_program
 }
 
-# Of the given processes, or else of all, prints those whose environment has this launch's mark.
-# A mark finds the ranks on this host whoever their parent is: mpirun, a proxy, or slurmstepd.
+# Prints the process ids of this launch's ranks on this host. It searches the given processes, or
+# all processes if none is given. A rank is recognized by a variable in its environment, which works
+# whether its parent is mpirun, a proxy or slurmstepd.
 local_ranks() {
   local files=(/proc/[0-9]*/environ)
   (($# == 0)) || mapfile -t files < <(printf '/proc/%s/environ\n' "$@")
@@ -67,24 +70,26 @@ local_ranks() {
 
 is_running() { kill -0 "$1" 2>/dev/null; }
 
-# Kills a launcher that hangs, with its ranks and its ssh connections on this host. On SIGTERM, a
-# hanging mpirun would crash.
+# Kills a hanging launcher, together with its ranks and its ssh connections on this host. It uses
+# SIGKILL, because a hanging mpirun crashes on SIGTERM.
 end_launcher() {
   # shellcheck disable=SC2046 # Process ids.
   kill -KILL "$1" $(local_ranks) $(ps -o pid= -s "$1")
   wait "$1"
 } 2>/dev/null
 
-# Runs the ranks, and returns their status, or 1 if the launcher had to be ended.
+# Runs the ranks and returns their exit status, or 1 if the launcher had to be killed.
 launch() {
   mark=$$.$RANDOM
-  # One quoted word, because launchers act on arguments such as ':' and '--mca'. SIGUSR1 is ignored
-  # until nestgrad handles it, and so is sent again and again below.
+  # The command is passed as one quoted word, because launchers interpret arguments such as ':' and
+  # '--mca'. A rank ignores SIGUSR1 until nestgrad has installed its handler, so the loop below
+  # sends that signal repeatedly.
   local rank guard=()
   rank="trap '' USR1; export NESTGRAD_RANK_OF=$mark@\$(uname -n); exec"
   rank+=$(printf ' %q' "$program" run "${arguments[@]}")
   ! setpriv --pdeathsig TERM true 2>/dev/null || guard=(setpriv --pdeathsig TERM)
-  # Its own session keeps Ctrl-C from mpirun, which would give the ranks only a second.
+  # The launcher gets its own session, so that Ctrl-C does not reach mpirun, which would give the
+  # ranks only a second to stop.
   setsid "${guard[@]}" "${launcher[@]}" bash -c "$rank" </dev/null &
 
   local pid=$! ranks=() started=$SECONDS seen='' asked='' fault=''
@@ -93,7 +98,7 @@ launch() {
     ((${#ranks[@]} == 0)) || seen=$SECONDS
     if [[ -n ${stop:-} ]]; then
       : "${asked:=$SECONDS}"
-      # One rank is enough to stop them all, and this works even if the launcher is stuck.
+      # Signalling one rank is enough to stop them all, and works even if the launcher is stuck.
       kill -USR1 "${ranks[@]}" 2>/dev/null
       ((${seen:-$SECONDS} - asked <= stop_seconds)) || fault="no stop in $stop_seconds s"
     fi
@@ -108,7 +113,7 @@ launch() {
       return 1
     fi
     sleep 0.5 &
-    wait $! # Unlike a plain sleep, this returns when a signal comes.
+    wait $! # Unlike a plain sleep, `wait` returns when a signal arrives.
   done
   wait "$pid"
 }
@@ -120,10 +125,11 @@ run_once() {
   launch
 }
 
-# The step of each phase in the newest checkpoint.
+# Prints the step that each phase has reached in the newest checkpoint.
 position() { "$program" inspect "$directory" 2>/dev/null | sed -nE '/^$/q; /^(step|also) /p'; }
 
-# `Incomplete` spares a job that was cancelled a moment ago, which a plain requeue would revive.
+# Requeues the job. `Incomplete` makes SLURM skip a job that was cancelled a moment ago, which a
+# plain requeue would restart.
 requeue() {
   local pause
   for pause in 2 4 8 0; do
@@ -136,22 +142,23 @@ requeue() {
 
 run_job() {
   set +eu
-  # SIGTERM means that SLURM has decided the job's fate: cancelled, pre-empted or out of time.
+  # SIGTERM means that SLURM is ending the job, because it was cancelled, pre-empted or out of time.
+  # The script must not requeue it then.
   ended=
   trap 'stop=yes' USR1
   trap 'stop=yes ended=yes' TERM INT HUP
   [[ -n $SLURM_JOB_ID ]] || refuse "submit this script with sbatch"
   read_command "$@"
-  # The bare id of an array's last task would name the whole array.
+  # For the last task of an array, SLURM_JOB_ID alone would refer to the whole array.
   local job=$SLURM_JOB_ID
   [[ -z $SLURM_ARRAY_JOB_ID ]] || job=${SLURM_ARRAY_JOB_ID}_$SLURM_ARRAY_TASK_ID
 
   start_seconds=0
   if [[ ${launcher[0]##*/} == srun ]]; then
-    ((exit_seconds += 10)) # For its --wait.
+    ((exit_seconds += 10)) # Allow for srun's --wait.
   else
-    # On SIGTERM, Open MPI kills the ranks after twice this time, whatever SLURM would allow. It may
-    # take as long to end after any status but 0.
+    # After SIGTERM, Open MPI kills the ranks once twice this timeout has passed, even if SLURM
+    # would allow longer. mpirun may also take that long to exit after a non-zero status.
     export OMPI_MCA_odls_base_sigkill_timeout=${OMPI_MCA_odls_base_sigkill_timeout:-10}
     ((exit_seconds += 2 * OMPI_MCA_odls_base_sigkill_timeout))
   fi

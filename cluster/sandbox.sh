@@ -1,8 +1,9 @@
 #!/usr/bin/env bash
-# A cluster on one machine: hosts in network namespaces, and a private SLURM over them.
+# Simulates a cluster on one machine. Each host is a network namespace, and a private SLURM runs on
+# those hosts.
 #
-# Everything lives in one PID namespace, with its own network, /run and /dev/shm. So a sandbox can
-# reach neither another sandbox nor a system SLURM, and all of it ends with its first process.
+# Everything runs in one PID namespace, with its own network, /run and /dev/shm. A sandbox therefore
+# cannot reach another sandbox or the system's SLURM, and killing its first process ends all of it.
 set -euo pipefail
 
 usage() {
@@ -104,7 +105,8 @@ SlurmdParameters=config_overrides
 NodeName=$(hosts | paste -s -d ,) CPUs=16
 PartitionName=all Nodes=ALL Default=YES
 EOF
-  # No cgroup is used, but slurmd loads a plugin, and that of version 2 would call systemd.
+  # No cgroup is used, but slurmd always loads a cgroup plugin, and the v2 plugin would call
+  # systemd.
   echo CgroupPlugin=cgroup/v1 >"$home/cgroup.conf"
 
   mungekey --create --keyfile="$home/munge.key"
@@ -120,7 +122,8 @@ EOF
   fail "SLURM did not start"
 }
 
-# Stands in for ssh: the words are joined for a shell, which gets a fresh environment.
+# Replaces ssh inside the sandbox. Like ssh, it joins its arguments into a shell command, and runs
+# that with a fresh environment.
 remote_shell() {
   while [[ $1 == -* ]]; do
     [[ $1 != -o ]] || shift
@@ -133,7 +136,8 @@ remote_shell() {
   on_host "$1" setsid --wait env -i -C / PATH="$PATH" HOME="$HOME" TMPDIR="$TMPDIR" sh -c "${*:2}"
 }
 
-# The switch's ports are in the network namespace of the first process.
+# Runs `ip link` in the network namespace of the sandbox's first process, which has the switch's
+# ports.
 ip() {
   if [[ $1 == link ]]; then nsenter --net=/proc/1/ns/net ip "$@"; else command ip "$@"; fi
 }
@@ -142,7 +146,7 @@ set_link() {
   hosts | grep -qxF -- "$1" || fail "$1 is not a host; the hosts are $(hosts | xargs)"
   ip link set "$1" "$2"
   local host
-  # A host remembers for a while that another did not answer.
+  # Flush the neighbour caches, which remember for a while that a host was unreachable.
   [[ $2 == down ]] || for host in $(hosts); do ip -n "$host" neighbour flush all; done
 }
 
@@ -161,23 +165,25 @@ run_program() {
   on_host node1 env --default-signal=INT "$@"
 }
 
-# These run outside.
+# These functions run outside the sandbox.
 
-# Sets `first` to the sandbox's first process. A stale record may name some other process.
+# Succeeds if the sandbox is running, and sets `first` to the id of its first process. The command
+# line is checked too, because a stale record may hold the id of an unrelated process.
 is_up() {
   first=$(cat "$record" 2>/dev/null) && grep -qsxzF "$title" "/proc/$first/cmdline"
 }
 
 is_gone() { [[ ! -e /proc/$1/exe ]]; }
 
-# Calls one of the functions above in the sandbox, free of any settings for another SLURM.
+# Calls one of the functions above inside the sandbox, without the environment variables of any
+# other SLURM.
 inside() (
   is_up || fail "the sandbox '$name' is not up; start it first"
   unset "${!SLURM_@}" "${!SBATCH_@}" "${!SRUN_@}" "${!SALLOC_@}"
   export SLURM_CONF=$inner/slurm/slurm.conf TMPDIR=$inner/tmp
   export PATH=$inner/bin:$PATH:${self%/*/*}/build/bin
   export OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1
-  # The hosts share their cores, which Open MPI cannot know.
+  # The hosts share the same cores, which Open MPI cannot detect, so ranks must not bind or spin.
   export OMPI_MCA_hwloc_base_binding_policy=none OMPI_MCA_mpi_yield_when_idle=1
   exec nsenter --target "$first" --pid --mount --net --uts --ipc "$self" --inside "$@"
 )
@@ -206,7 +212,7 @@ start() {
   "${unshare[@]}" true || fail "this machine allows no namespaces"
 
   trap stop EXIT
-  # The first process only collects the orphans.
+  # The first process does nothing but reap orphaned processes.
   setsid env -C / "${unshare[@]}" bash -c 'while :; do sleep infinity; done' "$title" \
     </dev/null &>/dev/null {lock}<&- &
   await record_child_of $! || fail "the sandbox did not start"
@@ -221,7 +227,7 @@ stop() {
     local keeper
     keeper=$(ps -o ppid= -p "$first" | tr -d ' ')
     kill -KILL "$first"
-    # Its parent ends once the namespace is empty.
+    # The first process's parent exits once the namespace is empty.
     await is_gone "$keeper" || fail "some processes of the sandbox '$name' do not end"
   fi
   rm -f "$record"
@@ -244,13 +250,13 @@ record=/run/$title.pid
 case ${1:-}:$# in
   start:* | run:* | cut:2 | mend:2 | status:1 | stop:1) ((EUID == 0)) || fail "this needs root" ;;&
   start:* | stop:1)
-    # One at a time, so that two starts under one name make one sandbox.
+    # Take a lock, so that two simultaneous starts with the same name create only one sandbox.
     exec {lock}<"$self"
     flock "$lock"
     "$@"
     ;;
   run:*)
-    trap '' INT # Ctrl-C is for the program, which may want time to stop.
+    trap '' INT # Leave Ctrl-C to the program, which may need time to stop.
     inside run_program "$PWD" "${@:2}"
     ;;
   cut:2) inside set_link "$2" down ;;

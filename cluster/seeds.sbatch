@@ -6,17 +6,18 @@
 #SBATCH --signal=B:USR1@120
 #SBATCH --requeue
 #SBATCH --open-mode=append
-trap 'stop=yes' USR1 # Keep this first: loading modules takes time.
+trap 'stop=yes' USR1 # Keep this first, since the signal may come while modules load.
 
 # module load gcc openmpi
 launcher=(mpirun)
 
 # Edit only the lines above. Usage: sbatch seeds.sbatch CONFIG.toml --out DIR [ARGUMENT]...
 #
-# Each number of --array is a seed, and runs in DIR/seed-NUMBER as a job of mpirun.sbatch would.
+# Each index of --array is used as a seed. Its run goes to DIR/seed-INDEX, and checkpoints and
+# requeues itself like a job of mpirun.sbatch.
 
 seed=${SLURM_ARRAY_TASK_ID:?submit this script with sbatch, as an array}
-# SLURM runs a copy of this file, so only squeue knows the directory of the original.
+# SLURM runs a copy of this file, so ask squeue for the directory of the original.
 submitted=$(squeue --noheader --jobs="$SLURM_JOB_ID" --format=%o)
 PATH=$PATH:$(dirname "${submitted%%.sbatch*}")
 # shellcheck source=cluster/nestgrad-launch.sh

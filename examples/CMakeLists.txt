@@ -1,5 +1,6 @@
-# A project of its own: cmake -S examples -B build-examples -DCMAKE_PREFIX_PATH=PREFIX
-# With -DNESTGRAD_GIT_URL=URL, it fetches and builds nestgrad instead.
+# The examples are a stand-alone project that uses an installed nestgrad:
+#   cmake -S examples -B build-examples -DCMAKE_PREFIX_PATH=PREFIX
+# With -DNESTGRAD_GIT_URL=URL, the project fetches and builds nestgrad instead.
 cmake_minimum_required(VERSION 3.21)
 project(nestgrad_examples LANGUAGES CXX)
 

@@ -1,7 +1,10 @@
-// A program that owns MPI lends nestgrad a communicator, drives the steps, and attaches a callback.
-// The even and the odd ranks each solve a problem of their own.
+// How to embed nestgrad in a program that initializes MPI itself. The program passes its own
+// communicator to a Session, decides when the steps are taken, and ends the run from a callback.
+// The even ranks and the odd ranks solve two separate bilevel problems:
 //
-//   g = |y - x|^2 / 2        f = |y - target|^2 / 2, so the answer is x = target
+//   g = |y - x|^2 / 2        f = |y - target|^2 / 2
+//
+// The lower level gives y = x, so the answer is x = target.
 
 #include <nestgrad/mpi/borrow.h>
 #include <nestgrad/nestgrad.h>
@@ -28,6 +31,7 @@ class Follow : public nestgrad::BilevelProblem<double> {
   double target_;
 };
 
+/// Solves the problem on `ranks`, and returns true if x reached the target before the last step.
 bool reaches(double target, MPI_Comm ranks) {
   Follow problem(target);
   nestgrad::Session session(problem, {.keys = {{"run.steps", 100000}},

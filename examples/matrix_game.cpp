@@ -1,9 +1,10 @@
-// Composed on both sides: a zero-sum game whose payoffs are known only through noisy samples, and
-// whose players care for the exponential of the mean payoff.
+// A compositional problem whose inner function depends on both x and y. It is a zero-sum game
+// between the mixed strategies x and y. The payoff matrix A is known only through noisy samples,
+// and the objective is the exponential of the mean payoff z = E g:
 //
-//   g = x'(A + noise) y        f = exp(z)        x and y are mixed strategies
+//   g = x'(A + noise) y        f = exp(z)
 //
-// exp rises, so the equilibrium is that of A: x = (3, 4) / 7 and y = (2, 5) / 7.
+// Since exp is increasing, the equilibrium is that of A: x = (3, 4) / 7 and y = (2, 5) / 7.
 
 #include <nestgrad/nestgrad.h>
 
@@ -41,7 +42,7 @@ class MatrixGame : public nestgrad::CompositionalProblem<double> {
   }
 
  private:
-  /// The sum of the batch's samples.
+  /// Returns the sum of the batch's noisy samples of A.
   static Eigen::Matrix2d payoffs(const Batch& batch) {
     Eigen::Matrix2d total = batch.size() * Eigen::Matrix2d{{3, -1}, {-2, 1}};
     for (Index i = 0; i < batch.size(); ++i) {

@@ -1,9 +1,12 @@
-// Bilevel: learn a ridge penalty exp(x_j) for each feature, so that the fit y predicts other rows.
+// A bilevel problem: learn a ridge penalty exp(x_j) for each feature, so that the coefficients y
+// that are fitted to the training rows (a, b) also predict the validation rows.
 //
-//   g = (a'y - b)^2 / 2 + sum of exp(x_j) y_j^2 / 2        f = (a'y - b)^2 / 2, on the other rows
+//   g = (a'y - b)^2 / 2 + sum of exp(x_j) y_j^2 / 2        on a training row
+//   f = (a'y - b)^2 / 2                                    on a validation row
 //
-// Each row uses one feature, so the fit is y_j = w_j / (1 + 3 exp(x_j)) for the training weights w.
-// The other rows have the weights 1, which exp(x_j) = (w_j - 1) / 3 reaches exactly.
+// Each row has one non-zero feature, so the answer is known. The true coefficients are w on the
+// training rows, which gives the fit y_j = w_j / (1 + 3 exp(x_j)). They are all 1 on the validation
+// rows, so the best penalties are exp(x_j) = (w_j - 1) / 3.
 
 #include <nestgrad/nestgrad.h>
 
@@ -34,7 +37,7 @@ class Ridge : public nestgrad::BilevelProblem<double> {
     for (const Index row : batch.rows) sum.y[row % 3] += at.weight * (at.y[row % 3] - 1);
   }
 
-  // The rest is optional. With the values, `ridge check` tests the gradients.
+  // The remaining methods are optional. `ridge check` uses the two values to test the gradients.
   std::optional<double> lower_value(const Batch& batch, Values x, Values y) override {
     double total = batch.size() * (x.array().exp() * y.array().square()).sum() / 2;
     for (const Index row : batch.rows) total += std::pow(y[row % 3] - w[row % 3], 2) / 2;

@@ -1,7 +1,8 @@
-// A compositional constraint: the best mean return whose variance E r^2 - (E r)^2 is within a
-// limit. The square of a mean has no unbiased sample, so the solver tracks z = E g.
+// A compositional constraint: maximize the mean return r of a portfolio x, subject to a limit on
+// the variance E r^2 - (E r)^2. One sample gives no unbiased estimate of the square of a mean, so
+// the solver tracks the means z = E g. The variable y >= 0 is the Lagrange multiplier.
 //
-//   g = (r, r^2), with r = x'(mu + noise)        f = -z_0 + y (z_1 - z_0^2 - limit), with y >= 0
+//   g = (r, r^2), with r = x'(mu + noise)        f = -z_0 + y (z_1 - z_0^2 - limit)
 //
 // The noise is standard normal, so the variance is |x|^2, and the best x is sqrt(limit) mu / |mu|.
 
@@ -19,7 +20,7 @@ constexpr float kLimit = 0.25F;
 
 class VarianceLimit : public nestgrad::CompositionalProblem<float> {
  public:
-  // It has no rows: each sample is made from its slot's noise.
+  // The layout names no rows, because each sample is generated from Batch::noise.
   VarianceLimit()
       : CompositionalProblem({.x_set = Set::box(3, -1, 1),
                               .y_set = Set::nonnegative(1),

@@ -1,6 +1,7 @@
-"""CODA trains a JAX network whose mean scores for two groups may differ by at most 0.1.
+"""Train a JAX network with CODA, so that the mean scores of two groups differ by at most 0.1.
 
-The square of that gap is a function of a mean, so no minibatch gives its gradient without bias.
+The constraint is on the square of that gap. This is a nonlinear function of a mean, so a plain
+minibatch gradient would be biased, and the problem is compositional.
 """
 
 import jax

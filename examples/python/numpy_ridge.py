@@ -1,6 +1,7 @@
-"""Bilevel, in NumPy: learn a ridge penalty exp(x_j) for each feature. Two of them are useful.
+"""A bilevel problem in NumPy: learn a ridge penalty exp(x_j) for each of 20 features.
 
-Run it with --help for its command line; `check` tests the gradients.
+Only the first two features predict the target, so they should get the smallest penalties. Run the
+script with --help to see its command line. The command `check` tests the gradients.
 """
 
 import numpy as np
@@ -28,7 +29,7 @@ class Ridge(nestgrad.BilevelProblem):
         errors = A_held[batch.rows] @ y - b_held[batch.rows]
         return None, errors @ A_held[batch.rows] / len(batch)
 
-    # The rest is optional.
+    # The remaining methods are optional. `check` uses the two values to test the gradients.
     def lower_value(self, batch: Batch, x: Array, y: Array) -> float:
         return (np.mean((A_fit @ y - b_fit)[batch.rows] ** 2) + np.exp(x) @ y**2) / 2
 

@@ -1,4 +1,8 @@
-"""FdeHBO trains a PyTorch network, and a weight for each of its rows, of which 30% are wrong."""
+"""Train a PyTorch network with FdeHBO on data in which 30% of the labels are wrong.
+
+The lower level fits the network to weighted training rows. The upper level learns the weight of
+each row from a clean validation set, so the mislabelled rows should get the smallest weights.
+"""
 
 import torch
 from torch import Tensor, nn

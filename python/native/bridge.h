@@ -17,16 +17,17 @@ namespace nestgrad::python {
 
 namespace py = pybind11;
 
-/// Values that Python reads through the buffer protocol, which no version of NumPy is tied to.
+/// A one-dimensional array that Python reads through the buffer protocol. Using that protocol keeps
+/// the module independent of NumPy's version.
 struct Span {
   const void* data;
   Index size;
   Index item_bytes;
   std::string format;
-  /// Keeps them alive for as long as Python holds a view.
+  /// Keeps the values alive for as long as Python holds a view of them.
   std::shared_ptr<const void> owner;
 
-  /// With no owner, it holds a copy.
+  /// Returns a view of `values` that `owner` keeps alive, or a copy of them if there is no owner.
   template <class T>
   static Span of(const T* values, Index size, std::shared_ptr<const void> owner = {}) {
     if (!owner) {
@@ -38,16 +39,19 @@ struct Span {
   }
 };
 
-/// Calls the methods of _bridge.py's Bridge from code that has released the GIL.
+/// Lets C++ code that has released the GIL call the methods of a Python `Bridge` (see _bridge.py).
 class Bridge {
  public:
-  /// It borrows the object, so it may be used only until the module's function returns.
+  /// The Bridge does not own `target`, so it may be used only until the module function that
+  /// received `target` returns.
   explicit Bridge(py::handle target) : target_(target) { std::fegetenv(&python_arithmetic_); }
 
-  /// From now on Python gets views of the solver's vectors, which `owner` keeps, and not copies.
+  /// Makes later calls pass views of the solver's vectors to Python, instead of copies. `owner`
+  /// must keep those vectors alive.
   void lend_from(const std::shared_ptr<const void>& owner) { owner_ = owner; }
 
-  /// Hands the method's result to `read`, with the GIL held. An exception becomes an Error.
+  /// Calls the Python method, and returns `read(result)`. The GIL is held during both. A Python
+  /// exception is rethrown as an Error.
   template <class Read, class... Arguments>
   auto call(const char* method, const Read& read, const Arguments&... arguments) const {
     const py::gil_scoped_acquire gil;
@@ -61,6 +65,7 @@ class Bridge {
     }
   }
 
+  /// Calls the Python method, and converts its result to `Result`.
   template <class Result, class... Arguments>
   Result get(const char* method, const Arguments&... arguments) const {
     return call(
@@ -68,7 +73,8 @@ class Bridge {
   }
 
  private:
-  /// The solver flushes denormals, which Python, and any thread that it starts, must not inherit.
+  /// Switches to another floating-point environment for the length of a scope. The solver flushes
+  /// denormals to zero, and neither Python nor any thread that Python starts may inherit that mode.
   class Arithmetic {
    public:
     explicit Arithmetic(const std::fenv_t& wanted) {
@@ -83,6 +89,7 @@ class Bridge {
     std::fenv_t before_{};
   };
 
+  /// These overloads convert each argument of `call` to the form that Python receives.
   template <class T>
   const T& converted(const T& value) const {
     return value;

@@ -6,11 +6,13 @@
 #include "bridge.h"
 #include "nestgrad/problem/any_problem.h"
 
-// Problems whose oracles are written in Python. Those return means, where ours add weighted sums.
+// Adapters that present a problem written in Python as a C++ problem. A Python oracle returns a
+// mean over its batch, whereas a C++ oracle adds a weighted sum. The adapters therefore multiply
+// each result by the weight and the batch's size.
 
 namespace nestgrad::python {
 
-/// What the two kinds have in common.
+/// The code that the bilevel and the compositional adapter share.
 template <class T, template <class> class Problem>
 class Bridged : public Problem<T> {
  public:
@@ -30,7 +32,8 @@ class Bridged : public Problem<T> {
  protected:
   const Bridge& bridge() const { return bridge_; }
 
-  /// Adds `weight` times each array that the method returns to its sum. None stands for zeros.
+  /// Calls a Python method that returns one array for each of `sums`, and adds `weight` times each
+  /// array to its sum. The method may return None in place of an array of zeros.
   template <class... Arguments>
   void add(const char* method, T weight, std::initializer_list<View<T>> sums,
            const Arguments&... arguments) {
@@ -46,12 +49,14 @@ class Bridged : public Problem<T> {
     bridge_.call(method, read, arguments...);
   }
 
+  /// Calls a Python oracle that returns mean gradients in x and y, and adds their weighted sums.
   template <class... Vectors>
   void add_gradient(const char* method, const Batch& batch, T weight, const Gradient<T>& sum,
                     const Vectors&... at) {
     add(method, weight * batch.size(), {sum.x, sum.y}, batch, sum.wants_x(), sum.wants_y(), at...);
   }
 
+  /// Returns a function's sum over the batch, or nullopt if the Python method returns None.
   template <class... Vectors>
   std::optional<double> total(const char* method, const Batch& batch, const Vectors&... at) {
     const auto mean = bridge_.get<std::optional<double>>("value", method, batch, at...);

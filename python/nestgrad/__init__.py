@@ -1,7 +1,9 @@
 """Bilevel and compositional minimax optimization, on one core or many.
 
-`run` solves a built-in problem on your data, and `solve` a problem of your own. `nestgrad.jax` and
-`nestgrad.torch` make such problems from loss functions.
+`run` solves a built-in problem on your data. `solve` solves a problem of your own, which you derive
+from `BilevelProblem` or `CompositionalProblem`. The modules `nestgrad.jax` and `nestgrad.torch`
+build such problems from loss functions. `AUCClassifier` and `LabelCleaner` are scikit-learn
+estimators.
 """
 
 from typing import TYPE_CHECKING, Any
@@ -18,7 +20,8 @@ if TYPE_CHECKING:
     from ._estimators import LabelCleaner as LabelCleaner
 
 __version__: str = _native.version
-# Without the two estimators, which import scikit-learn when they are first used.
+# The two estimators are not listed, so that `import *` does not need scikit-learn. `__getattr__`
+# imports them when they are first used.
 __all__ = [
     "Batch",
     "BilevelProblem",
@@ -46,6 +49,6 @@ def __getattr__(name: str) -> Any:
     return getattr(_estimators, name)
 
 
-# Tracebacks and pickles then name the public place.
+# Make tracebacks and pickles refer to `nestgrad.Name`, and not to a private module.
 for _name in __all__:
     globals()[_name].__module__ = __name__

@@ -1,4 +1,4 @@
-"""Problems from loss functions, for any framework that can differentiate them."""
+"""Builds problems from loss functions, with any framework that can differentiate them."""
 
 from __future__ import annotations
 
@@ -12,21 +12,24 @@ from ._problems import Batch, BilevelProblem, Composition, CompositionalProblem,
 from ._run import Run
 from ._sets import Set
 
-# Arrays of the framework, in nested dicts, lists and tuples.
+# The framework's arrays, nested in dicts, lists and tuples.
 Tree: TypeAlias = Any
-# Of a batch's data and some flat vectors of the framework.
+# A function of a batch's data and of one or more flat vectors of the framework.
 Function: TypeAlias = Callable[..., Any]
 Evaluate: TypeAlias = Callable[[Tree, Tree], Mapping[str, Any]]
-# Of a seed, a batch's data, NumPy's vectors, and the positions of those to differentiate in.
+# Computes gradients from a seed, a batch's data, flat NumPy vectors, and the positions of the
+# vectors with respect to which to differentiate.
 Gradients: TypeAlias = Callable[[int, Tree, Sequence[np.ndarray], tuple[int, ...]], Sequence[Any]]
 Values: TypeAlias = Callable[[int, Tree, Sequence[np.ndarray]], np.ndarray]
 
 
 class Framework(Protocol):
+    """The operations that this module needs from JAX or PyTorch."""
+
     def leaves(self, tree: Tree) -> list[Any]: ...
     def map(self, function: Callable[[Any], Any], tree: Tree) -> Tree: ...
     def ravel(self, tree: Tree) -> tuple[Any, Callable[[Any], Tree]]:
-        """Return the leaves as one vector, and the function that undoes that."""
+        """Return the leaves joined into one flat vector, and a function that restores the tree."""
 
     def to_numpy(self, array: Any) -> np.ndarray: ...
     def from_numpy(self, array: np.ndarray) -> Any: ...
@@ -34,11 +37,15 @@ class Framework(Protocol):
     def values(self, function: Function) -> Values: ...
     def gradients(self, function: Function) -> Gradients: ...
     def along_y(self, function: Function) -> Function:
-        """Turn g(data, x, y) into <grad_y g, v> of (data, x, y, v)."""
+        """Given g(data, x, y), return the function (data, x, y, v) -> <grad_y g, v>."""
 
 
 class Samples:
-    """A function's data: arrays with an entry for each row, a function of the batch, or None."""
+    """The source of a loss function's data.
+
+    The data is a tree of arrays with one entry for each row, a function that makes data from a
+    `Batch`, or None. `rows` is 0 in the last two cases.
+    """
 
     def __init__(self, framework: Framework, data: Tree, name: str) -> None:
         self._framework, self._data, self.rows = framework, data, 0
@@ -51,13 +58,14 @@ class Samples:
         self.rows = lengths.pop()[0]
 
     def of(self, batch: Batch) -> Tree:
+        """Return the data that the loss function gets for this batch."""
         if self.rows:
             return self._framework.map(lambda leaf: leaf[batch.rows], self._data)
         return None if self._data is None else self._data(batch)
 
 
 class Term:
-    """An exact function of one variable."""
+    """The value and the gradient of h or r, which are deterministic functions of one variable."""
 
     def __init__(self, framework: Framework, term: Function, nest: Function) -> None:
         def of_vector(data: None, flat: Any) -> Any:
@@ -73,6 +81,8 @@ class Term:
 
 
 class Derived:
+    """The conversions between trees and flat vectors that both kinds of problem share."""
+
     _framework: ClassVar[Framework]
 
     def _flatten(self, x: Tree, y: Tree, evaluate: Evaluate | None) -> list[np.ndarray]:
@@ -89,7 +99,7 @@ class Derived:
         return self._as_x(self._framework.from_numpy(x)), self._as_y(self._framework.from_numpy(y))
 
     def parameters(self, run: Run | Progress) -> tuple[Tree, Tree]:
-        """Return a run's x and y, nested as the starting point is."""
+        """Return the x and y of a `Run` or a `Progress`, nested like the starting point."""
         return self._trees(run.x, run.y)
 
     def evaluate(self, x: np.ndarray, y: np.ndarray) -> Mapping[str, float]:
@@ -99,7 +109,11 @@ class Derived:
 def derivatives(
     gradients: Gradients, samples: Samples, batch: Batch, at: Sequence[np.ndarray], first: int = 0
 ) -> Any:
-    """Those in the `first` vectors, and in the x and y that follow if the batch wants them."""
+    """Return the derivatives with respect to the vectors in `at`, with None where not wanted.
+
+    `at` starts with `first` vectors whose derivatives are always computed. They are followed by x
+    and y, whose derivatives are computed only if the batch asks for them.
+    """
     flags = [*[True] * first, batch.wants_x, batch.wants_y]
     wanted = tuple(i for i, flag in enumerate(flags) if flag)
     found = dict(
@@ -109,6 +123,8 @@ def derivatives(
 
 
 class DerivedBilevel(Derived, BilevelProblem):
+    """A bilevel problem whose oracles come from automatic differentiation."""
+
     def __init__(
         self,
         lower: Function,
@@ -122,17 +138,19 @@ class DerivedBilevel(Derived, BilevelProblem):
         evaluate: Evaluate | None = None,
         chunk: int = 1,
     ) -> None:
-        """Pose min over x of upper(x, y*(x)), where y*(x) minimizes lower(x, y).
+        """Define the problem of minimizing upper(x, y*(x)), where y*(x) minimizes lower(x, y).
 
         Args:
             lower, upper: Functions of (x, y, data) that return the mean loss over the data.
-            x, y: The starting point, as arrays in nested dicts, lists and tuples.
-            lower_data, upper_data: Arrays, perhaps nested, with an entry for each row; the function
-                gets a batch of them. Or a function that makes the data from a `Batch`; or None.
-            x_set: Where x is kept, once its arrays are laid end to end; anywhere by default. JAX
-                takes a dict's keys sorted, and PyTorch as they stand.
-            evaluate: A function of (x, y) that returns figures by name.
-            chunk: Ranks take whole chunks of this many rows.
+            x, y: The starting point, as arrays nested in dicts, lists and tuples.
+            lower_data, upper_data: The data of each function. Give arrays, possibly nested, with
+                one entry for each row, and the function gets a minibatch of them. Alternatively,
+                give a function that makes the data from a `Batch`, or None.
+            x_set: The set that constrains x, after its arrays are flattened and concatenated. JAX
+                orders a dict's entries by sorted key, and PyTorch keeps the dict's order. By
+                default x is unconstrained.
+            evaluate: A function of (x, y) that returns a mapping from metric names to numbers.
+            chunk: A minibatch is divided among the ranks in whole chunks of this many rows.
         """
         framework = self._framework
         self._lower_samples = Samples(framework, lower_data, "lower_data")
@@ -162,6 +180,8 @@ class DerivedBilevel(Derived, BilevelProblem):
 
 
 class DerivedCompositional(Derived, CompositionalProblem):
+    """A compositional problem whose oracles come from automatic differentiation."""
+
     def __init__(
         self,
         inner: Function,
@@ -179,20 +199,25 @@ class DerivedCompositional(Derived, CompositionalProblem):
         evaluate: Evaluate | None = None,
         chunk: int = 32,
     ) -> None:
-        """Pose min over x, max over y, of h(x) + outer(mean of inner(x, y), x, y) - r(y).
+        """Define the problem min over x, max over y, of h(x) + outer(z, x, y) - r(y).
+
+        Here z is the mean of inner(x, y) over all of its data.
 
         Args:
-            inner: A function of (x, y, data) that returns means over the data, perhaps nested.
-            outer: A function of (z, x, y, data) that returns the mean loss over the data.
-            x, y: The starting point, as arrays in nested dicts, lists and tuples. With no y, the
-                problem is only to minimize.
-            inner_data, outer_data: Arrays, perhaps nested, with an entry for each row; the function
-                gets a batch of them. Or a function that makes the data from a `Batch`; or None.
-            h, r: Exact functions of x and of y; zero by default.
+            inner: A function of (x, y, data) that returns means over the data, possibly nested.
+            outer: A function of (z, x, y, data) that returns the mean loss over the data. z is
+                nested like the result of `inner`.
+            x, y: The starting point, as arrays nested in dicts, lists and tuples. Omit y for a pure
+                minimization.
+            inner_data, outer_data: The data of each function. Give arrays, possibly nested, with
+                one entry for each row, and the function gets a minibatch of them. Alternatively,
+                give a function that makes the data from a `Batch`, or None.
+            h, r: Deterministic functions of x and of y. Both are zero by default.
             composition: Whether `inner` depends on x ("primal"), on y ("dual") or on "both".
-            x_set, y_set: Where they are kept, as for `Bilevel`.
-            evaluate: A function of (x, y) that returns figures by name.
-            chunk: With `outer_data`, the most rows in one backward pass. Ranks take whole chunks.
+            x_set, y_set: The sets that constrain x and y, flattened as for `Bilevel`.
+            evaluate: A function of (x, y) that returns a mapping from metric names to numbers.
+            chunk: If there is `outer_data`, the largest number of rows in one backward pass. A
+                minibatch is divided among the ranks in whole chunks.
         """
         framework = self._framework
         self._inner_samples = Samples(framework, inner_data, "inner_data")
@@ -201,6 +226,7 @@ class DerivedCompositional(Derived, CompositionalProblem):
         terms = ("h", h, self._as_x), ("r", r, self._as_y)
         self._exact = {name: Term(framework, term, nest) for name, term, nest in terms if term}
         nested = self._of_vectors(inner)
+        # Call `inner` once on a dummy batch, to learn the size and the nesting of z.
         some = self._inner_samples.of(Batch(np.zeros(2, np.int64), (0, 0, 0, 0)))
         z, as_z = framework.ravel(framework.apply(nested, some, point))
         CompositionalProblem.__init__(

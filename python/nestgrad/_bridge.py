@@ -1,4 +1,4 @@
-"""What the native module calls back, and what it is told."""
+"""The objects through which the native module gets its arguments and calls back into Python."""
 
 from __future__ import annotations
 
@@ -18,6 +18,8 @@ from ._settings import Assignments
 
 @dataclass(frozen=True)
 class Order:
+    """What the native module should run, in which directory, and on which ranks."""
+
     subject: bytes
     out: bytes
     resume: bool
@@ -27,7 +29,11 @@ class Order:
 
 
 class Bridge:
-    """Called with a method's name and arguments. It keeps the first exception, to raise later."""
+    """Receives the native module's callbacks, each as a method's name and its arguments.
+
+    A Python exception cannot pass through the C++ code. So the first one is kept in `raised`, and
+    the caller raises it again once the run has ended.
+    """
 
     def __init__(self, staging: Staging, verbose: bool, data: dict[str, Data]) -> None:
         self.staging, self._verbose, self._data = staging, verbose, data
@@ -43,17 +49,19 @@ class Bridge:
 
     @staticmethod
     def describe(error: BaseException) -> tuple[int, bytes]:
-        """Return the status and the message that the other ranks get."""
+        """Return the exit status and the message with which the other ranks report `error`."""
         if isinstance(error, InputError):
             return BAD_INPUT, str(error).encode(errors="replace")
         return 1, f"{type(error).__name__}: {error}".encode(errors="replace")
 
     def assignments(self) -> Assignments:
+        """Write the in-memory data to files, and return all the settings of the run."""
         for role, rows in self._data.items():
             self.staging.add(role, rows)
         return self.staging.assignments()
 
     def write(self, text: bytes, answer: bool) -> bool:
+        """Print an answer to stdout, or any other text to stderr, if the run is verbose."""
         if self._verbose:
             shown = self.staging.unstaged(text).decode(errors="replace")
             print(shown, end="", file=sys.stdout if answer else sys.stderr, flush=True)
@@ -61,7 +69,11 @@ class Bridge:
 
 
 class ProblemBridge(Bridge):
-    """Gives a problem arrays in its own shapes, and checks what it returns."""
+    """Forwards the solver's oracle calls to a problem that is written in Python.
+
+    It reshapes the solver's flat vectors to the problem's shapes, and checks what the problem
+    returns.
+    """
 
     def __init__(
         self,
@@ -78,7 +90,8 @@ class ProblemBridge(Bridge):
             raise TypeError(f"{self.name}.__init__ must call super().__init__(x, y, ...)")
         self._problem: Any = problem
         self.layout, self.callback = problem._layout, callback
-        # For the tests: a function of the step and a minibatch's name that gives its rows.
+        # Tests set `_script` to a function that returns the rows of a minibatch, given the step and
+        # the minibatch's name.
         self.script: Any = getattr(problem, "_script", None)
         x, y, z = self.layout.x.shape, self.layout.y.shape, (self.layout.z_size,)
         self._shapes = {"x": x, "y": y, "z": z}
@@ -159,6 +172,10 @@ class ProblemBridge(Bridge):
     def _derivatives(
         self, method: str, given: str, wanted: str, batch: Any, in_x: bool, in_y: bool, *at: Any
     ) -> list[np.ndarray | None]:
+        """Call an oracle, and return its derivatives after checking their shapes.
+
+        `given` has a letter for the shape of each argument, and `wanted` has one for each result.
+        """
         oracle = getattr(self._problem, method)
         results = oracle(self._batch(batch, in_x, in_y), *self._views(given, at))
         if not isinstance(results, tuple | list) or len(results) != len(wanted):

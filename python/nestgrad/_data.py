@@ -1,4 +1,4 @@
-"""Rows in memory become files, so that they go through the command's own readers."""
+"""Writes in-memory data to temporary files, so that it is read exactly as the command reads it."""
 
 from __future__ import annotations
 
@@ -16,7 +16,8 @@ from ._errors import InputError
 from ._settings import Assignments, Settings, assignments
 
 StrPath: TypeAlias = str | os.PathLike[str]
-# A path; features as an array, a frame or a sparse matrix; or (features, labels[, groups]).
+# A path; features as an array, a pandas frame or a sparse matrix; or a tuple (features, labels) or
+# (features, labels, groups).
 Data: TypeAlias = Any
 
 
@@ -40,6 +41,7 @@ def as_numbers(features: Any, name: str) -> np.ndarray:
 
 
 def as_column(values: Any, rows: int, name: str) -> np.ndarray:
+    """Return labels or groups as a flat array of numbers or strings, one for each row."""
     column = np.asarray(values)
     if column.shape not in ((rows,), (rows, 1)):
         raise InputError(f"{name} have the shape {column.shape}, but there are {rows} rows")
@@ -53,7 +55,7 @@ def as_column(values: Any, rows: int, name: str) -> np.ndarray:
 
 
 class Staging:
-    """A temporary directory of data, with the settings that describe it."""
+    """A temporary directory of data files, together with the settings that describe them."""
 
     def __init__(self, keys: Settings) -> None:
         self._keys = dict(keys)
@@ -70,23 +72,29 @@ class Staging:
         self._scratch.cleanup()
 
     def assignments(self) -> Assignments:
-        # The key holds for every table, so beside the user's own files the header is detected.
+        """Return the user's settings, plus those that describe the files written so far."""
+        # `data.header` applies to every table. So if the user's own files are read as well, it is
+        # left unset, and the reader detects each header.
         header = {"data.header": True} if self._wrote_frame and not self._reads_files else {}
         return assignments(header | self._keys, self._paths)
 
     def unstaged(self, message: bytes) -> bytes:
-        """Return a message that says `train` where it named that argument's file."""
+        """Remove the temporary directory from a message, which then names a file as `train`."""
         return message.replace(os.fsencode(self.folder) + b"/", b"")
 
     def add(self, role: str, data: Data) -> None:
-        """Make `data` the run's train, validation or test rows."""
+        """Use `data` for the given role, which is "train", "validation" or "test"."""
         if isinstance(data, Mapping):
             self._keys[f"data.{role}"], self._reads_files = data, True
         elif data is not None:
             self._paths[f"data.{role}"] = self.write(role, data, self._train_columns)
 
     def write(self, name: str, data: Data, columns: Mapping[str, str]) -> bytes:
-        """Return the path of rows. In a frame, the label and the group get these `columns`."""
+        """Write `data` to a file called `name`, unless it is a path already, and return the path.
+
+        If the features are a frame, `columns` maps "label" and "group" to the names that those
+        columns get.
+        """
         if isinstance(data, str | os.PathLike):
             self._reads_files = True
             return os.fsencode(data)
@@ -121,10 +129,10 @@ class Staging:
     ) -> None:
         frame = frame.set_axis([str(column) for column in frame.columns], axis=1)
         categories = [name for name, kind in frame.dtypes.items() if kind.name == "category"]
-        for kind, values in reversed(list(extras.items())):  # The label comes last.
+        for kind, values in reversed(list(extras.items())):  # The label must be the last column.
             name = str(self._keys.get(f"data.{kind}") or names[kind] or kind)
             if name in frame and np.array_equal(frame[name].to_numpy(str), values.astype(str)):
-                frame = frame.drop(columns=name)  # It is no feature, though it was left in.
+                frame = frame.drop(columns=name)  # It is a copy of the label or the group.
             while name.lower() in frame.columns.str.lower():
                 name += "_"
             frame = frame.assign(**{name: values})
@@ -133,7 +141,7 @@ class Staging:
         if path.name == "train":
             self._describe(frame, categories)
         self._wrote_frame = True
-        # The reader would skip a row that is all blanks.
+        # The reader would skip a row whose cells are all blank, so write blank cells as NA.
         blanks = (
             frame.select_dtypes(exclude="number").astype(str).apply(lambda c: c.str.strip() == "")
         )
@@ -143,6 +151,7 @@ class Staging:
         frame.to_csv(path, index=False, na_rep="NA", quoting=csv.QUOTE_NONNUMERIC)
 
     def _describe(self, train: Any, categories: list[str]) -> None:
+        """Record the training frame's label column, and declare its categorical columns."""
         def listed(key: str) -> list[Any]:
             value = self._keys.get(key, [])
             return [value] if isinstance(value, str | int) else list(value)
@@ -155,6 +164,7 @@ class Staging:
             self._keys["data.categorical"] = listed("data.categorical") + more
 
     def _write_sparse(self, path: Path, matrix: Any, extras: Mapping[str, np.ndarray]) -> None:
+        """Write a sparse matrix as a LIBSVM file, with its labels in a separate NumPy file."""
         if "group" in extras:
             raise InputError(f"{path.name}: sparse rows cannot have groups")
         matrix = matrix.tocsr().astype(float)

@@ -1,24 +1,30 @@
-"""The ways in which a run ends without an answer."""
+"""The exceptions that are raised when a run ends without an answer."""
 
+# These are the command's exit statuses.
 BAD_INPUT, DIVERGED, STOPPED = 2, 3, 75
 
 
 class Error(Exception):
-    """A run failed. Under MPI, every rank raises it, but for one whose own code raised."""
+    """A run failed. This is the base class of `InputError` and `Diverged`.
+
+    Under MPI every rank raises it, except that a rank on which your own code raised an exception
+    raises that exception again.
+    """
 
 
 class InputError(Error, ValueError):
-    """Bad settings, data or checkpoint, or a directory that is in use."""
+    """The settings, the data or a checkpoint is invalid, or the run's directory is in use."""
 
 
 class Diverged(Error, ArithmeticError):
-    """A variable is no longer finite. The last sound checkpoint is kept."""
+    """A variable became infinite or NaN. The last good checkpoint is kept."""
 
 
 class Stopped(SystemExit):
-    """SIGTERM, SIGUSR1 or `run.time_limit` stopped a run, with a checkpoint.
+    """SIGTERM, SIGUSR1 or `run.time_limit` stopped the run, after a checkpoint was written.
 
-    If it is not caught, the script exits with 75, as the command does, and a batch job requeues.
+    If the exception is not caught, the script exits with status 75, as the command does. nestgrad's
+    batch scripts requeue a job that exits with this status.
     """
 
     def __init__(self, code: int = STOPPED) -> None:

@@ -1,4 +1,4 @@
-"""scikit-learn's estimators on top of `run`."""
+"""Estimators with scikit-learn's interface, implemented with `run`."""
 
 from __future__ import annotations
 
@@ -15,6 +15,8 @@ from ._settings import Settings
 
 
 class Classifier(ClassifierMixin, BaseEstimator):
+    """The parameters, input validation and prediction that the two estimators share."""
+
     _multi_class = True
 
     def __init__(
@@ -31,7 +33,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
         self.random_state = random_state
 
     def predict_proba(self, X: Any) -> np.ndarray:
-        """Return each row's probabilities of `classes_`."""
+        """Return the class probabilities, with a row for each row of X, in `classes_` order."""
         validation.check_is_fitted(self)
         X = self._validated(X, reset=False)
         if is_sparse(X) != self._sparse:
@@ -39,23 +41,24 @@ class Classifier(ClassifierMixin, BaseEstimator):
         return self.run_.predict_proba(X)[:, np.argsort(self.run_.classes)]
 
     def predict(self, X: Any) -> np.ndarray:
-        """Return each row's likeliest class."""
+        """Return the most probable class of each row of X."""
         chances = self.predict_proba(X)
         return self.classes_[chances.argmax(axis=1)]
 
     def _validated(self, *arrays: Any, **options: Any) -> Any:
         options |= {"accept_sparse": "csr", "dtype": [np.float64, np.float32]}
-        if hasattr(validation, "validate_data"):  # From scikit-learn 1.6 on.
+        if hasattr(validation, "validate_data"):  # scikit-learn 1.6 and later.
             return validation.validate_data(self, *arrays, ensure_all_finite="allow-nan", **options)
         return self._validate_data(*arrays, force_all_finite="allow-nan", **options)
 
     def _encoded(self, X: Any, y: Any) -> tuple[Any, np.ndarray]:
+        """Validate the training data, set `classes_`, and return X with the class indices."""
         X, y = self._validated(X, y)
         check_classification_targets(y)
         self.classes_, codes = np.unique(y, return_inverse=True)
         if len(self.classes_) == 1:
             raise ValueError(f"{type(self).__name__} needs two classes, but y has only 1 class")
-        narrow = 256  # Sparse rows of no more columns are read as dense ones anyway.
+        narrow = 256  # Sparse data with at most this many columns is read as dense anyway.
         self._sparse, self._sparse_type = is_sparse(X) and X.shape[1] > narrow, type(X)
         return X.toarray() if is_sparse(X) and not self._sparse else X, codes
 
@@ -81,34 +84,36 @@ class Classifier(ClassifierMixin, BaseEstimator):
         tags.classifier_tags.multi_class = self._multi_class
         return tags
 
-    def _more_tags(self) -> dict[str, bool]:  # Before scikit-learn 1.6.
+    def _more_tags(self) -> dict[str, bool]:  # Used by scikit-learn before 1.6.
         return {"allow_nan": True, "binary_only": not self._multi_class}
 
 
 class AUCClassifier(Classifier):
-    """Ranks the rarer of two classes first, and gives calibrated probabilities.
+    """A binary classifier that maximizes the AUC, and gives calibrated probabilities.
 
-    It scales the features, and fills missing ones, by itself. It runs in this process alone.
+    The rarer class is treated as the positive one. The estimator scales the features and fills in
+    missing values itself. It always runs in this process only, even under mpirun.
 
     Args:
-        model: "linear" or "mlp"; or a convolutional model, with `data.shape` in the settings.
-        steps: The solver's steps; by default, until held-out rows show no more progress.
-        settings: Any others, by dotted key.
-        random_state: Fixes every random draw.
+        model: "linear" or "mlp". A convolutional model also needs `data.shape` in `settings`.
+        steps: The number of solver steps. By default, training continues until the score on
+            held-out rows stops improving.
+        settings: Any other settings, by dotted key.
+        random_state: The seed of every random draw.
 
     Attributes:
         classes_: The two labels, sorted.
-        positive_class_: The rarer one.
-        threshold_: The probability of it above which F1 was best, on held-out rows. `predict`
-            keeps to 0.5, as scikit-learn expects.
-        run_: The `Run`.
+        positive_class_: The rarer of the two labels.
+        threshold_: The threshold on the positive class's probability that gave the best F1 score on
+            held-out rows. `predict` does not use it, because scikit-learn expects 0.5.
+        run_: The `Run` that `fit` produced.
     """
 
     __module__ = "nestgrad"
     _multi_class = False
 
     def fit(self, X: Any, y: Any) -> Self:
-        """Train on features and labels."""
+        """Train on the features X and the labels y, and return the estimator."""
         X, codes = self._encoded(X, y)
         if len(self.classes_) > 2:
             raise ValueError(
@@ -121,28 +126,34 @@ class AUCClassifier(Classifier):
         return self
 
     def decision_function(self, X: Any) -> np.ndarray:
-        """Return the log-odds of `classes_[1]`."""
+        """Return the log-odds of `classes_[1]` for each row of X."""
         logs = np.log(np.maximum(self.predict_proba(X), np.finfo(float).tiny))
         return logs[:, 1] - logs[:, 0]
 
 
 class LabelCleaner(Classifier):
-    """Finds wrong labels, and is a classifier that allows for them.
+    """Finds wrong labels in the training data, and trains a classifier that allows for them.
 
-    Its arguments are those of `AUCClassifier`.
+    It takes the same arguments as `AUCClassifier`.
 
     Attributes:
         classes_: The labels, sorted.
-        scores_: For each row of `fit`, the probability that its label is wrong; 0 if trusted.
-        suggested_labels_: For each row, its likeliest true class.
-        suspects_: The rows whose label that would change, the most suspect first.
-        run_: The `Run`, whose rows are the untrusted ones.
+        scores_: For each row given to `fit`, the probability that its label is wrong. It is 0 for a
+            trusted row.
+        suggested_labels_: For each row, the class that is most likely to be the true one.
+        suspects_: The indices of the rows whose suggested label differs from the given label, with
+            the most suspect row first.
+        run_: The `Run` that `fit` produced. Its row numbers count the untrusted rows only.
     """
 
     __module__ = "nestgrad"
 
     def fit(self, X: Any, y: Any, trusted: Any = None) -> Self:
-        """Judge the labels. `trusted` may be True for each row whose label you have checked."""
+        """Score every label, train the classifier, and return the estimator.
+
+        `trusted` is an optional boolean array that is True for each row whose label you have
+        verified. Those rows are used as the validation set.
+        """
         X, codes = self._encoded(X, y)
         sure = np.zeros(len(codes), bool) if trusted is None else np.asarray(trusted)
         if sure.dtype != bool or sure.shape != codes.shape or sure.all():

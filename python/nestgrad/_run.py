@@ -1,4 +1,4 @@
-"""A finished run."""
+"""The results of a finished run, and predictions from its model."""
 
 from __future__ import annotations
 
@@ -21,14 +21,16 @@ from ._data import Data, Staging, StrPath
 from ._errors import Error, InputError
 from ._settings import Assignments, dotted
 
+# Matches the apostrophe that is written before a CSV cell that a spreadsheet could take for a
+# formula.
 FORMULA_GUARD = re.compile(r"^'(?=[=+\-@\t\r].)")
 
 
 def typed(texts: Sequence[str]) -> np.ndarray:
-    """Return whole numbers, or else real ones, or else truth values, if all texts are such."""
+    """Convert strings to the first type that fits them all: int, float, bool or str."""
     for kind in (int, float):
         with contextlib.suppress(ValueError):
-            # "01" and "1_0" are names.
+            # Python would parse "01" and "1_0" as numbers, but they are names and stay strings.
             if not any(re.match(r"[+-]?0\d|.*_", text) for text in texts):
                 return np.array([kind(text) for text in texts])
     if set(texts) <= {"False", "True"}:
@@ -37,22 +39,25 @@ def typed(texts: Sequence[str]) -> np.ndarray:
 
 
 def with_nan(metrics: Mapping[str, float | None]) -> dict[str, float]:
-    """JSON has null for a number that is not finite."""
+    """Replace None by NaN, since summary.json stores a number that is not finite as null."""
     return {name: np.nan if value is None else value for name, value in metrics.items()}
 
 
 class Run:
-    """What `run`, `solve` and `load` return. It holds all that it needs, and can be pickled.
+    """A finished run, as returned by `run`, `solve` and `load`.
+
+    A Run keeps the contents of its files in memory. It therefore works without its directory, and
+    can be pickled.
 
     Attributes:
         x, y: The solver's answer, as flat arrays.
-        metrics: The answer's figures, by name.
-        baselines: The same for each plain baseline.
-        steps: The solver's steps.
-        summary: All of summary.json.
-        settings: Every setting as resolved, by dotted key.
-        classes: A classifier's labels, in the order of `predict_proba`'s columns.
-        directory: Where its files are; None if none were kept.
+        metrics: The metrics of the answer, by name.
+        baselines: The metrics of each baseline, by the baseline's name.
+        steps: The number of steps that the solver took.
+        summary: The whole content of summary.json.
+        settings: The value that every setting had in the run, by dotted key.
+        classes: A classifier's labels, in the order of the columns of `predict_proba`.
+        directory: The directory of the run's files, or None if no files were kept.
     """
 
     def __init__(self, files: Mapping[str, bytes], directory: Path | None) -> None:
@@ -73,7 +78,11 @@ class Run:
         return f"<Run of {self.summary['problem']}: steps={self.steps}{figures}>"
 
     def table(self, name: str) -> dict[str, np.ndarray]:
-        """Return the columns of "metrics", "suspects", "weights" or "tasks", for a DataFrame."""
+        """Return one of the run's CSV files as a dict of columns, which a DataFrame accepts.
+
+        `name` is "metrics", "suspects", "weights" or "tasks". An InputError is raised if the run
+        has no such table.
+        """
         names = [file.removesuffix(".csv") for file in self._files if file.endswith(".csv")]
         if name not in names:
             raise InputError(f"this run has no table {name!r}, but {', '.join(names)}")
@@ -85,28 +94,42 @@ class Run:
         return columns
 
     def report(self) -> str:
-        """Return the text of report.html."""
+        """Return the content of report.html."""
         return self._files["report.html"].decode(errors="replace")
 
     def predict(self, data: Data, *, adapt: Data = None) -> np.ndarray:
-        """Return each row's predicted label. For maml, `adapt` has labelled rows of the tasks."""
+        """Return the predicted label of each row.
+
+        Args:
+            data: A path, or features as an array, a pandas frame or a SciPy sparse matrix.
+            adapt: For a maml run, labelled rows of the tasks to which the model first adapts.
+        """
         return self._labels(self._apply(data, adapt)[1])
 
     def scores(self, data: Data, *, adapt: Data = None) -> np.ndarray:
-        """Return the probability of each row's prediction; for auc, of the positive class."""
+        """Return the probability of each row's predicted label.
+
+        For an auc run, return the probability of the positive class instead. The arguments are
+        those of `predict`.
+        """
         return np.array(self._apply(data, adapt)[2])
 
     def predict_proba(self, data: Data, *, adapt: Data = None) -> np.ndarray:
-        """Return each row's probabilities of `classes`. A few-shot model has no columns."""
+        """Return the class probabilities, with a row for each row and a column for each class.
+
+        The columns follow `classes`. A few-shot model has no fixed classes, so its result has no
+        columns. The arguments are those of `predict`.
+        """
         rows, _, _, probabilities, _ = self._apply(data, adapt)
         return np.array(probabilities).reshape(rows, len(self.classes))
 
     def features(self, data: Data) -> np.ndarray:
-        """Return what the model's last layer sees of each row."""
+        """Return the learned features of each row, which are the inputs of the last layer."""
         rows, *_, features = self._apply(data, None, features=True)
         return np.array(features).reshape(rows, -1)
 
     def _labels(self, texts: Sequence[str]) -> np.ndarray:
+        """Convert labels together with the class names, so that they get the type of `classes`."""
         known = self._class_names
         return typed([*known, *texts])[len(known) :]
 
@@ -123,7 +146,7 @@ class Run:
         with Staging({}) as staging:
             rows = staging.write("data", data, names)
             support = b"" if adapt is None else staging.write("adapt", adapt, names)
-            overrides = Assignments(staging.assignments().toml)  # Without any path.
+            overrides = Assignments(staging.assignments().toml)  # The data's paths are left out.
 
             def warn(notice: bytes) -> None:
                 warnings.warn(staging.unstaged(notice).decode(errors="replace"), stacklevel=4)
@@ -136,7 +159,10 @@ class Run:
 
 
 def load(directory: StrPath) -> Run:
-    """Return the finished run in a directory, whether Python, C++ or the command wrote it."""
+    """Load the finished run in a directory, whether Python, C++ or the command wrote it.
+
+    An InputError is raised if the directory does not hold a finished run.
+    """
     files = _native.read_run(os.fsencode(directory))
     for name in ("result.h5", "summary.json", "config.toml"):
         if name not in files:

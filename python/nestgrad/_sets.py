@@ -1,4 +1,4 @@
-"""The sets that x and y are kept in."""
+"""The convex sets that constrain x and y."""
 
 from __future__ import annotations
 
@@ -9,7 +9,12 @@ from numbers import Integral, Real
 
 @dataclass(frozen=True)
 class Set:
-    """A product of blocks, each with an exact projection. `a * b` has a's coordinates, then b's."""
+    """A closed convex set that constrains a variable.
+
+    A set is a Cartesian product of blocks, each with an exact Euclidean projection. Make blocks
+    with the static methods, and combine them with `*`: in `a * b`, the coordinates of `a` precede
+    those of `b`.
+    """
 
     _blocks: tuple[tuple[str, int, float, float], ...] = ()
 
@@ -20,27 +25,30 @@ class Set:
 
     @staticmethod
     def free(size: int) -> Set:
-        """Any values."""
+        """Return the set of all vectors of this size."""
         return Set((("free", size, 0.0, 0.0),) if size else ())
 
     @staticmethod
     def box(size: int, lower: float, upper: float) -> Set:
-        """Each value between two numbers, perhaps infinite. For several pairs, multiply boxes."""
+        """Return the set of vectors whose entries all lie in [lower, upper].
+
+        A bound may be infinite. For bounds that differ between coordinates, multiply several boxes.
+        """
         return Set((("box", size, lower, upper),))
 
     @staticmethod
     def nonnegative(size: int) -> Set:
-        """Values of 0 or more, as multipliers have."""
+        """Return the set of vectors with no negative entry, such as Lagrange multipliers."""
         return Set.box(size, 0.0, math.inf)
 
     @staticmethod
     def ball(size: int, radius: float) -> Set:
-        """The Euclidean ball around the origin."""
+        """Return the Euclidean ball of this radius around the origin."""
         return Set((("ball", size, 0.0, radius),))
 
     @staticmethod
     def simplex(size: int) -> Set:
-        """Values of 0 or more that sum to 1."""
+        """Return the set of vectors whose entries are non-negative and sum to 1."""
         return Set((("simplex", size, 0.0, 0.0),))
 
     @property

@@ -1,4 +1,4 @@
-"""Settings, from Python's values to the command line's."""
+"""Converts settings from Python values to the `key=value` form of the command line."""
 
 from __future__ import annotations
 
@@ -17,12 +17,22 @@ Settings = Mapping[str, Any]
 
 @dataclass
 class Assignments:
+    """Settings in the form that the native module takes.
+
+    `toml` holds `key=value` strings. `paths` holds file names by key, as bytes, since a file name
+    need not be valid UTF-8.
+    """
+
     toml: list[str]
     paths: dict[str, bytes] = field(default_factory=dict)
 
 
 def dotted(settings: Settings | None, shorthands: Settings | None = None) -> dict[str, Any]:
-    """Return one entry for each key, though whole sections may be given as mappings."""
+    """Return the settings with one entry for each dotted key.
+
+    A whole section may be given as a mapping, as in {"solver": {"batch": 64}}. The `shorthands`
+    that are not None override the settings.
+    """
     keys: dict[str, Any] = {}
     for key, value in (settings or {}).items():
         if "." not in key and isinstance(value, Mapping):

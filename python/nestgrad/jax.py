@@ -1,4 +1,7 @@
-"""Problems from JAX loss functions. They are compiled with `jax.jit`, so they must be traceable."""
+"""Builds problems from JAX loss functions.
+
+The functions are compiled with `jax.jit`, so they must be traceable.
+"""
 
 from __future__ import annotations
 
@@ -16,6 +19,8 @@ __all__ = ["Bilevel", "Compositional"]
 
 
 class _Jax:
+    """The `Framework` protocol, implemented with JAX."""
+
     def leaves(self, tree: Tree) -> list[Any]:
         return jax.tree_util.tree_leaves(tree)
 
@@ -23,7 +28,7 @@ class _Jax:
         return jax.tree_util.tree_map(function, tree)
 
     def ravel(self, tree: Tree) -> tuple[Any, Callable[[Any], Tree]]:
-        # Whole numbers, such as a start of 0, are meant as real ones.
+        # Multiplying by 1.0 turns integers, such as a starting value of 0, into floats.
         return ravel_pytree(self.map(lambda leaf: jnp.asarray(leaf) * 1.0, tree))
 
     def to_numpy(self, array: Any) -> np.ndarray:
@@ -44,7 +49,8 @@ class _Jax:
             return jax.grad(lambda *point: function(data, *point), wanted)(*at)
 
         compiled = jax.jit(derive, static_argnums=2)
-        # NumPy waits for the result, so JAX reads the solver's vectors before they change.
+        # JAX runs asynchronously. Converting to NumPy waits for the result, so JAX has finished
+        # reading the solver's vectors before the solver changes them.
         return lambda seed, data, at, wanted: [np.asarray(g) for g in compiled(data, at, wanted)]
 
     def along_y(self, function: Function) -> Function:
@@ -52,12 +58,20 @@ class _Jax:
 
 
 class Bilevel(DerivedBilevel):
-    """A bilevel problem from two loss functions over pytrees."""
+    """A bilevel problem that is defined by a lower and an upper loss function of pytrees.
+
+    JAX derives every oracle. Pass the problem to `nestgrad.solve`, and pass the result to
+    `parameters` to get x and y as pytrees.
+    """
 
     _framework = _Jax()
 
 
 class Compositional(DerivedCompositional):
-    """A compositional minimax problem from an inner and an outer function over pytrees."""
+    """A compositional minimax problem that is defined by an inner and an outer function of pytrees.
+
+    JAX derives every oracle. Pass the problem to `nestgrad.solve`, and pass the result to
+    `parameters` to get x and y as pytrees.
+    """
 
     _framework = _Jax()

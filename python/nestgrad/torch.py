@@ -1,7 +1,8 @@
-"""Problems from PyTorch loss functions, on the CPU.
+"""Builds problems from PyTorch loss functions, which run on the CPU.
 
-A module takes its parameters through `torch.func.functional_call`. Each call is seeded from its
-batch, so dropout is the same at every point of a step, and after a restart.
+To use a module in a loss function, pass its parameters through `torch.func.functional_call`.
+PyTorch's generator is seeded from the batch for each call. Dropout therefore uses the same mask at
+every point at which a step evaluates that batch, and after a restart.
 """
 
 from __future__ import annotations
@@ -20,6 +21,7 @@ __all__ = ["Bilevel", "Compositional"]
 
 @contextlib.contextmanager
 def _seeded(seed: int) -> Iterator[None]:
+    """Seed PyTorch's generator and enable gradients, and restore both afterwards."""
     state = torch.default_generator.get_state()
     torch.default_generator.manual_seed(seed)
     try:
@@ -30,13 +32,18 @@ def _seeded(seed: int) -> Iterator[None]:
 
 
 def _grad(value: Any, inputs: Sequence[Any], again: bool = False) -> Sequence[Any]:
-    """None stands for zeros."""
+    """Return the gradients of `value`, with None for an input on which it does not depend.
+
+    With `again`, the gradients can themselves be differentiated.
+    """
     if not value.requires_grad:
         return [None] * len(inputs)
     return torch.autograd.grad(value, inputs, allow_unused=True, create_graph=again)
 
 
 class _Torch:
+    """The `Framework` protocol, implemented with PyTorch."""
+
     def leaves(self, tree: Tree) -> list[Any]:
         found: list[Any] = []
         self.map(found.append, tree)
@@ -67,14 +74,15 @@ class _Torch:
         return array.detach().numpy() if torch.is_tensor(array) else np.asarray(array)
 
     def from_numpy(self, array: np.ndarray) -> Any:
-        # PyTorch has no read-only tensors.
+        # PyTorch has no read-only tensors, so a read-only array must be copied.
         return torch.from_numpy(array if array.flags.writeable else array.copy())
 
     def _tensors(self, tree: Tree) -> Tree:
         return self.map(lambda leaf: self.from_numpy(self.to_numpy(leaf)), tree)
 
     def _point(self, at: Sequence[np.ndarray]) -> list[Any]:
-        # Even a value may need gradients, as that of an inner step does.
+        # Gradients are always enabled, because even a function's value may need them, for example
+        # if the function takes a gradient step itself.
         return [torch.tensor(vector, requires_grad=True) for vector in at]
 
     def apply(
@@ -106,12 +114,20 @@ class _Torch:
 
 
 class Bilevel(DerivedBilevel):
-    """A bilevel problem from two loss functions over nested tensors."""
+    """A bilevel problem that is defined by a lower and an upper loss function of nested tensors.
+
+    Autograd derives every oracle. Pass the problem to `nestgrad.solve`, and pass the result to
+    `parameters` to get x and y as nested tensors.
+    """
 
     _framework = _Torch()
 
 
 class Compositional(DerivedCompositional):
-    """A compositional minimax problem from an inner and an outer function over nested tensors."""
+    """A compositional minimax problem that is defined by an inner and an outer function.
+
+    The functions take nested tensors, and autograd derives every oracle. Pass the problem to
+    `nestgrad.solve`, and pass the result to `parameters` to get x and y as nested tensors.
+    """
 
     _framework = _Torch()

@@ -20,7 +20,8 @@ namespace {
 using namespace std::chrono_literals;
 using Clock = std::chrono::steady_clock;
 
-// Each read and write opens the file anew: only then does NFS show one host what another wrote.
+// Every read and write opens the file again, because NFS guarantees that one host sees another's
+// writes only across a close and an open.
 
 std::optional<std::string> read_record(const Path& path) {
   const int file = open(path.c_str(), O_RDONLY | O_CLOEXEC);
@@ -32,7 +33,8 @@ std::optional<std::string> read_record(const Path& path) {
   return std::string(text.data(), length);
 }
 
-/// Over the old one, so that the file is never empty in between, and needs no new space.
+/// Overwrites the old record in place, so that the file is never empty in between, and the write
+/// needs no new disk space.
 bool write_record(const Path& path, const std::string& record) {
   const int file = open(path.c_str(), O_WRONLY | O_CLOEXEC);
   if (file < 0) return false;
@@ -41,6 +43,7 @@ bool write_record(const Path& path, const std::string& record) {
   return close(file) == 0 && written;
 }
 
+/// The job that a record names.
 struct Holder {
   explicit Holder(const std::string& record) { std::istringstream(record) >> host >> process; }
 
@@ -53,7 +56,8 @@ struct Holder {
   std::string process;
 };
 
-/// A full disk is a failure, and any other cause a bad choice of directory.
+/// Throws the error for a directory that cannot be written. A full disk counts as a failure of the
+/// run, and any other cause as bad input.
 [[noreturn]] void refuse_directory(const Path& directory, int cause) {
   const std::string message =
       fmt::format("cannot write to the directory {}: {}", directory.string(), std::strerror(cause));
@@ -104,12 +108,15 @@ void DirectoryLock::acquire() {
     if (changed) last_change = now;
     predecessor_ = record;
 
+    // The lock is vacant if there is no record, if its holder was on this host and has released the
+    // flock, or if the record has not been renewed for a whole lease.
     const bool vacant = record.empty() || (granted && Holder(record).host == rules_.host) ||
                         now - last_change > rules_.lease;
     if (vacant && !denied) {
       if (!write_record(path_, signature_ + "0\n")) refuse_directory(path_.parent_path(), errno);
       if (granted) return;
-      // Of several jobs that found it vacant at once, the last to write has it.
+      // Without an flock, several jobs may have found the lock vacant at once. The last one to
+      // write its record wins, so wait and see whether ours survives.
       std::this_thread::sleep_for(rules_.renewal / 2);
       if (!is_taken_over()) return;
     } else if ((denied || (changed && !first_sight)) && now - start > rules_.patience) {

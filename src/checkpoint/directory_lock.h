@@ -11,38 +11,44 @@
 
 namespace nestgrad {
 
-/// What a lock takes from its surroundings. Only tests change it.
+/// The timings and system calls that a DirectoryLock uses. Only tests change them.
 struct LockRules {
-  /// How long a newcomer waits for a live holder: the ranks of a killed mpirun outlive it.
+  /// How long to wait for a holder that is alive before giving up. Waiting helps because the ranks
+  /// of a killed mpirun keep running for a moment.
   std::chrono::milliseconds patience{5000};
+  /// How often the holder rewrites its record.
   std::chrono::milliseconds renewal{1000};
-  /// A record that has not changed for so long is that of a dead job.
+  /// If a record has not changed for this long, its holder is considered dead.
   std::chrono::milliseconds lease{10000};
   int (*flock)(int file, int operation) = ::flock;
-  /// Empty for this machine's name.
+  /// The host name to record. If it is empty, this machine's name is used.
   std::string host = {};
 };
 
-/// Keeps other jobs out of a directory, and is never left stuck by a kill.
+/// Keeps other jobs out of a directory. A job that is killed never leaves the lock stuck.
 ///
-/// An flock on the file `.lock` settles it among the processes of one host. Some file systems have
-/// no flock, and on others it does not reach across hosts. So the holder also keeps renewing a
-/// record in that file, and a newcomer takes over only once the record is gone or stands still.
-/// No two hosts' clocks are compared.
+/// Among the processes of one host, an flock on the file `.lock` decides. But some file systems
+/// have no flock, and on others it does not work across hosts. So the holder also keeps renewing a
+/// record in that file, and a new job takes over only if the record is gone or has stopped
+/// changing. The clocks of different hosts are never compared.
 class DirectoryLock {
  public:
-  /// Creates the directory if need be. Throws an InputError if it is in use or cannot be written.
+  /// Acquires the lock, and creates the directory if necessary. Throws an InputError if the
+  /// directory is in use or cannot be written.
   explicit DirectoryLock(const Path& directory, LockRules rules = {});
   DirectoryLock(const DirectoryLock&) = delete;
   DirectoryLock& operator=(const DirectoryLock&) = delete;
-  /// Puts back the bytes that it found in the file, so that a refused job leaves no trace.
+  /// Releases the lock, and restores the previous content of the lock file, so that a job that is
+  /// refused later in its start-up leaves the directory unchanged.
   ~DirectoryLock();
 
-  /// Leaves the file empty at the end instead, so that the next job need not wait out a dead one.
+  /// Makes the destructor leave the lock file empty. Otherwise it could restore a dead job's
+  /// record, and the next job would have to wait for that lease to expire.
   void forget_predecessor() { predecessor_.clear(); }
-  /// Another job may take over while this one is suspended. An unreadable file is no proof of it.
+  /// Returns true if another job has taken the lock, which can happen while this job is suspended.
+  /// If the lock file cannot be read, it returns false.
   bool is_taken_over() const;
-  /// Throws an InputError if one has.
+  /// Throws an InputError if another job has taken the lock.
   void verify() const;
 
  private:
@@ -51,8 +57,10 @@ class DirectoryLock {
   Path path_;
   LockRules rules_;
   int file_ = -1;
-  /// The record's first line, which is this lock's alone. The second counts the renewals.
+  /// The first line of the record, which identifies this lock uniquely. The second line counts the
+  /// renewals.
   std::string signature_;
+  /// The content of the lock file before this lock was acquired.
   std::string predecessor_;
   long renewals_ = 0;
   std::optional<PeriodicTimer> renewer_;

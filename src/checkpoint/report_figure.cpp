@@ -3,6 +3,7 @@
 namespace nestgrad {
 namespace {
 
+/// The name "exhibits" is part of the format of result.h5.
 std::string group_of(std::size_t number) { return "exhibits/" + std::to_string(number) + '/'; }
 
 }  // namespace

@@ -7,20 +7,22 @@
 
 namespace nestgrad {
 
-/// A part of an answer that is meant to be looked at. result.h5 keeps it for the report.
+/// A chart or a table that a problem contributes to report.html. Figures are stored in result.h5,
+/// so that the report can be rebuilt from a run's files.
 struct ReportFigure {
   enum class Kind { kCurves, kBars, kTable };
 
   Kind kind = Kind::kTable;
   std::string title;
   std::string caption = {};
-  /// The two axes, or a table's header.
+  /// The titles of the two axes, or the column headings of a table.
   std::vector<std::string> headings = {};
-  /// Of the curves or the bars; or a table's cells, row after row.
+  /// The names of the curves or the bars, or the cells of a table in row-major order.
   std::vector<std::string> texts = {};
-  /// A bar's length; or for each point, its curve's number, x and y.
+  /// For bars, the length of each bar. For curves, three numbers for each point: the index of its
+  /// curve, x and y.
   std::vector<double> values = {};
-  /// Empty, or for each row of a table a PNG file in base 64.
+  /// Either empty, or one base64-encoded PNG image for each row of a table.
   std::vector<std::string> pictures = {};
 };
 

@@ -68,7 +68,8 @@ void RunDirectory::discard() const {
     fs::remove(path_ / name, ignored);
 }
 
-/// Through a second name where the file system allows it, so that checkpoint.h5 is never absent.
+/// Makes the current checkpoint the previous one. Where the file system supports hard links, it
+/// renames a link instead of the file itself, so that checkpoint.h5 exists at every moment.
 void RunDirectory::keep_previous_checkpoint() const {
   const Path newest = path_ / kCheckpoint, second_name = path_ / "checkpoint.previous.h5.partial";
   std::error_code error;

@@ -10,14 +10,16 @@
 
 namespace nestgrad {
 
+/// A checkpoint that was read from a run's directory.
 struct FoundCheckpoint {
   Path path;
   StoredSnapshot stored;
-  /// What is wrong with a newer one that was passed over, if any.
+  /// If a newer checkpoint was skipped because it is damaged, this describes the damage.
   std::string damage;
 };
 
-/// The files of one run.
+/// The directory of one run. It knows the names of the run's files, locks the directory against
+/// other jobs, and keeps the two newest checkpoints.
 class RunDirectory {
  public:
   static constexpr const char* kCheckpoint = "checkpoint.h5";
@@ -35,19 +37,25 @@ class RunDirectory {
   RunDirectory& operator=(const RunDirectory&) = delete;
 
   const Path& path() const { return path_; }
-  /// Throws an InputError if another job has taken the claimed directory over.
+  /// Returns the path of a file in the directory. Throws an InputError if this job claimed the
+  /// directory and another job has since taken it over.
   Path operator/(const char* name) const;
 
-  /// Creates the directory if need be, and locks it until this object or its process ends.
+  /// Creates the directory if necessary, and locks it until this object is destroyed or the process
+  /// ends.
   void claim();
-  /// The name of a file there that a run would overwrite; empty if there is none.
+  /// Returns the name of an existing file that a new run would overwrite, or an empty string if
+  /// there is no such file.
   std::string file_of_a_run() const;
 
-  /// Empty if there is no checkpoint file. Throws an InputError if all are damaged.
+  /// Reads the newest undamaged checkpoint. Returns nullopt if there is no checkpoint file, and
+  /// throws an InputError if every checkpoint is damaged.
   std::optional<FoundCheckpoint> newest_checkpoint() const;
-  /// The checkpoint that it replaces becomes the previous one, unless that is damaged.
+  /// Writes checkpoint.h5 atomically. The checkpoint that it replaces is kept as
+  /// checkpoint.previous.h5, unless it is damaged.
   void write_checkpoint(const Snapshot& checkpoint);
-  /// Removes the files of a run that can never finish, unless it has a result.
+  /// Removes the files of a run that can never finish. It does nothing if the directory holds a
+  /// result, or if another job has taken it over.
   void discard() const;
 
  private:

@@ -21,7 +21,8 @@ constexpr ElementType element_type() {
   return std::is_same_v<T, double> ? ElementType::kDouble : ElementType::kInteger;
 }
 
-/// A scalar or a dense array. Texts are padded with zero bytes to one width.
+/// A scalar or a dense array, stored as raw bytes. The strings of a text array are padded with zero
+/// bytes to a common width.
 struct Array {
   ElementType type = ElementType::kDouble;
   Index element_bytes = 0;
@@ -36,14 +37,17 @@ struct Array {
   }
 };
 
-/// Arrays by name, such as "solver/x": the content of a checkpoint or a result.
-/// Getters throw an InputError if the array is missing or of another type.
+/// The content of a checkpoint or a result file, in memory: a map from names such as "solver/x" to
+/// arrays. snapshot_file.h reads and writes it as HDF5.
+///
+/// The getters throw an InputError if the array is missing or has another element type.
 class Snapshot {
  public:
   using Arrays = std::map<std::string, Array, std::less<>>;
 
   void put_array(const std::string& name, Array array) { arrays_[name] = std::move(array); }
-  /// The values of a contiguous container, as a vector unless `shape` says otherwise.
+  /// Stores the values of a contiguous container. The array is one-dimensional unless `shape` is
+  /// given.
   template <class Container>
   void put(const std::string& name, const Container& values, std::vector<Index> shape = {}) {
     if (shape.empty()) shape = {static_cast<Index>(values.size())};
@@ -56,13 +60,14 @@ class Snapshot {
   void put_text(const std::string& name, const std::string& text);
   void put_texts(const std::string& name, const std::vector<std::string>& texts);
 
-  /// Adds the arrays of another, where this has none of that name.
+  /// Adds the arrays of `other`. Where both have an array of the same name, this snapshot keeps its
+  /// own.
   void merge(const Snapshot& other) { arrays_.insert(other.arrays_.begin(), other.arrays_.end()); }
 
   bool contains(std::string_view name) const { return arrays_.contains(name); }
-  /// The content of an array that must have `size` bytes.
+  /// Returns the content of an array. Throws an InputError unless it has exactly `size` bytes.
   std::span<const std::byte> bytes(std::string_view name, ElementType type, std::size_t size) const;
-  /// Copies an array that must be exactly as large as `destination`.
+  /// Copies an array. Throws an InputError unless it is exactly as large as `destination`.
   void copy_to(std::string_view name, ElementType type, std::span<std::byte> destination) const;
   template <class T>
   std::vector<T> get(std::string_view name) const {
@@ -80,7 +85,7 @@ class Snapshot {
   std::vector<std::string> texts(std::string_view name) const;
 
   const Arrays& arrays() const { return arrays_; }
-  /// Covers every name, type, shape and value.
+  /// Returns a hash of every array's name, type, shape and values.
   std::uint64_t hash() const;
 
   template <class Archive>

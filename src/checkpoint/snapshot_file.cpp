@@ -14,7 +14,7 @@ Hdf5Handle type_of(const Array& array) {
   if (array.type == ElementType::kFloat) return Hdf5Handle(H5Tcopy(H5T_NATIVE_FLOAT));
   if (array.type == ElementType::kDouble) return Hdf5Handle(H5Tcopy(H5T_NATIVE_DOUBLE));
   if (array.type == ElementType::kInteger) return Hdf5Handle(H5Tcopy(H5T_NATIVE_INT64));
-  Hdf5Handle text(H5Tcopy(H5T_C_S1));  // Fixed in length: no checksum covers the other kind.
+  Hdf5Handle text(H5Tcopy(H5T_C_S1));  // HDF5 does not checksum variable-length strings.
   checked(H5Tset_size(text, array.element_bytes));
   checked(H5Tset_strpad(text, H5T_STR_NULLPAD));
   checked(H5Tset_cset(text, H5T_CSET_UTF8));
@@ -26,7 +26,8 @@ Hdf5Handle space_of(const Array& array) {
   return Hdf5Handle(H5Screate_simple(static_cast<int>(shape.size()), shape.data(), nullptr));
 }
 
-/// An array of the stored type and shape, full of zeros.
+/// Returns a zero-filled array of the stored type and shape. It rejects an array larger than the
+/// file, so that a corrupt header cannot cause a huge allocation.
 Array allocate_array(hid_t type, hid_t space, std::uintmax_t file_bytes) {
   Array array;
   array.element_bytes = static_cast<Index>(H5Tget_size(type));
@@ -49,13 +50,15 @@ Array allocate_array(hid_t type, hid_t space, std::uintmax_t file_bytes) {
   return array;
 }
 
-/// Without time stamps, so that equal content gives equal files.
+/// Returns creation properties that store no time stamps, so that equal content gives identical
+/// files.
 Hdf5Handle creation_properties(hid_t kind) {
   Hdf5Handle properties(H5Pcreate(kind));
   checked(H5Pset_obj_track_times(properties, false));
   return properties;
 }
 
+/// Writes a small array into the dataset's header, and a large one in chunks with checksums.
 void write_dataset(hid_t file, const std::string& name, const Array& array) {
   constexpr std::size_t kLargestInHeader = 4096, kLargestChunk = 1 << 22;
   const Hdf5Handle properties = creation_properties(H5P_DATASET_CREATE);

@@ -10,11 +10,14 @@
 
 namespace nestgrad {
 
-/// The variables that an object needs in order to go on. The object lists them once, by calling
-/// this on each, and the list serves saving, loading and hashing. It refers to the variables, so it
-/// is valid only while they keep their place and size.
+/// The list of variables that an object, such as a solver, needs in order to resume.
+///
+/// The object registers each variable once, as in `list("x", x)`. That one list is then used to
+/// save the variables, to load them and to hash them. The list holds references, so it is valid
+/// only as long as the variables are neither moved nor resized.
 class StateList {
  public:
+  /// Registers a number or a contiguous container.
   template <class Variable>
   void operator()(const std::string& name, Variable& variable) {
     if constexpr (std::is_arithmetic_v<Variable>) {
@@ -24,28 +27,32 @@ class StateList {
     }
   }
 
-  /// One that is left as it is if a checkpoint lacks it.
+  /// Registers a variable that keeps its current value if a checkpoint does not contain it.
   template <class Variable>
   void optional(const std::string& name, Variable& variable) {
     (*this)(name, variable);
     fields_.back().optional = true;
   }
-  /// For variables that lag: `refresh` is called before they are saved or hashed.
+  /// Registers a function that is called before the variables are saved or hashed. An object that
+  /// updates its variables lazily uses it to bring them up to date.
   void before_reading(std::function<void()> refresh) { refreshes_.push_back(std::move(refresh)); }
 
-  /// This rank's part, from `first` on, of a vector of `total` entries that the ranks hold in turn.
-  /// It is stored whole, so that any number of ranks can take it up.
+  /// Registers this rank's part of a vector that is split over the ranks in rank order. The part
+  /// starts at entry `first`, and the vector has `total` entries. A checkpoint stores the whole
+  /// vector, so that the run can resume on any number of ranks.
   template <class Part>
   void owned(const std::string& name, Part& part, Index first, Index total) {
     using T = typename Part::Scalar;
     const auto bytes = std::as_writable_bytes(std::span(part.data(), part.size()));
     parts_.push_back({{name, element_type<T>(), sizeof(T), false, bytes}, first, total});
   }
-  /// Collective; the result is on the aggregator.
+  /// Collective. Gathers the vectors that were registered with `owned` into rank 0's snapshot.
   void gather_owned(Collective& collective, const std::string& group, Snapshot& snapshot) const;
+  /// Copies this rank's part of each such vector from the snapshot.
   void load_owned(const std::string& group, const Snapshot& snapshot) const;
 
-  /// These three leave out the owned parts.
+  /// These three cover every variable except those registered with `owned`. In the snapshot, a
+  /// variable is called "group/name".
   void save(const std::string& group, Snapshot& snapshot) const;
   void load(const std::string& group, const Snapshot& snapshot) const;
   std::uint64_t hash() const;

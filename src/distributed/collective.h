@@ -11,8 +11,10 @@
 
 namespace nestgrad {
 
-/// The ranks that share a run. Rank 0 is the aggregator. Every rank must make the same collective
-/// calls in the same order.
+/// The collective operations among the ranks of a run. MpiCollective implements them with MPI, and
+/// SingleRank for one process, so that no other code needs MPI.
+///
+/// Every rank must make the same calls in the same order. Rank 0 is called the aggregator.
 class Collective {
  public:
   virtual ~Collective() = default;
@@ -21,26 +23,29 @@ class Collective {
   virtual int size() const = 0;
   bool is_aggregator() const { return rank() == 0; }
 
-  /// Leave the sum, or the largest, over the ranks on every rank.
+  /// These are all-reduces in place: each entry is replaced, on every rank, by its sum or its
+  /// maximum over the ranks.
   virtual void sum(std::span<float> values) = 0;
   virtual void sum(std::span<double> values) = 0;
   virtual void max(std::span<double> values) = 0;
-  /// Copies the aggregator's bytes to every rank.
+  /// Copies rank 0's bytes to every rank.
   virtual void broadcast(std::span<std::byte> bytes) = 0;
-  /// Fills `whole`, on the aggregator alone, with the ranks' parts in their order.
+  /// Concatenates the ranks' parts, in rank order, into `whole` on rank 0. The other ranks do not
+  /// use `whole`.
   virtual void gather(std::span<const std::byte> part, std::span<std::byte> whole) = 0;
-  /// Every rank's message, in the order of the ranks.
+  /// Returns every rank's message, in rank order.
   virtual std::vector<std::string> all_gather(const std::string& message) = 0;
-  /// The ranks that give the same `group` as this one, in their order. It must not outlive this.
+  /// Returns a Collective of the ranks that pass the same `group` as this rank, in their current
+  /// order. The result must not outlive this object.
   virtual std::unique_ptr<Collective> split(int group) = 0;
 
-  /// Whether the calls may come from any thread, one at a time.
+  /// Returns true if any thread may make these calls, provided that only one does so at a time.
   virtual bool allows_threads() const = 0;
-  /// It watches every collective call.
+  /// Returns the watchdog that times every collective call.
   virtual Watchdog& watchdog() = 0;
 };
 
-/// One process, with no MPI.
+/// The Collective of a single process, which does not use MPI.
 class SingleRank final : public Collective {
  public:
   int rank() const override { return 0; }
@@ -63,7 +68,7 @@ class SingleRank final : public Collective {
   Watchdog watchdog_;
 };
 
-/// The half-open range of items that falls to one of several workers.
+/// The half-open range [first, end).
 struct IndexRange {
   Index first = 0;
   Index end = 0;
@@ -71,8 +76,8 @@ struct IndexRange {
   Index size() const { return end - first; }
 };
 
-/// The items that fall to some of several workers, when `count` are split as evenly as whole chunks
-/// allow.
+/// Splits `count` items among `workers` as evenly as whole chunks allow, and returns the items that
+/// belong to the workers in the range `some`.
 inline IndexRange range_of(Index count, IndexRange some, Index workers, Index chunk = 1) {
   const Index chunks = (count + chunk - 1) / chunk;
   const auto boundary = [&](Index k) { return std::min(count, chunks * k / workers * chunk); };

@@ -14,6 +14,7 @@
 namespace nestgrad {
 namespace {
 
+/// A rank's failure, in the form that is sent to the other ranks.
 struct ErrorReport {
   Status status = Status::kFailed;
   std::string message;
@@ -25,7 +26,8 @@ struct ErrorReport {
   }
 };
 
-/// Collective: whether any rank is busy. It also spreads a signal that only some have received.
+/// Collective. Returns true if any rank is busy. If any rank has received a stop signal, this also
+/// passes it on to the others.
 bool any_busy(Collective& collective, bool busy) {
   std::array<double, 2> counts{busy ? 1.0 : 0.0, StopSignals::received() ? 1.0 : 0.0};
   collective.sum(counts);
@@ -33,10 +35,13 @@ bool any_busy(Collective& collective, bool busy) {
   return counts[0] > 0;
 }
 
+/// Collective. Runs `work` if this rank has work, waits until every rank is done, and then makes
+/// all ranks throw if any of them failed.
 void work_apart(Collective& collective, bool has_work, const std::function<void()>& work) {
   std::exception_ptr failure;
   try {
-    // A thread answers the waiting ranks meanwhile, so that they can tell slow from dead.
+    // While this rank works, a thread joins the idle ranks' reductions ten times a second. Each of
+    // their waits is then short, so their watchdogs do not mistake a slow rank for a dead one.
     std::optional<PeriodicTimer> signs_of_life;
     if (has_work && collective.size() > 1 && collective.allows_threads()) {
       signs_of_life.emplace(0.1, [&collective] { any_busy(collective, true); });
@@ -84,7 +89,8 @@ void fail_together(Collective& collective, const std::exception_ptr& failure) {
   for (int rank = 0; rank < collective.size(); ++rank) {
     if (messages[rank].empty()) continue;
     const auto report = unpack<ErrorReport>(messages[rank]);
-    // What all ranks find, or the aggregator finds in the input, has nothing to do with a host.
+    // The message names the rank and its host only if they may matter. They do not if every rank
+    // failed, or if rank 0 reports a cause such as bad input.
     const bool local =
         failures < collective.size() && (rank > 0 || report.status == Status::kFailed);
     const std::string place = local ? fmt::format("rank {} on {}: ", rank, report.host) : "";

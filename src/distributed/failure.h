@@ -6,27 +6,35 @@
 #include "distributed/collective.h"
 #include "nestgrad/core/error.h"
 
-// A rank that throws on its own would leave the others waiting in their next collective call. So
-// work that may fail is caught, and the ranks fail together.
+// Error handling across ranks. If one rank threw an exception by itself, the others would wait for
+// it in their next collective call. So work that may fail runs through these functions, which catch
+// the exception and make all ranks throw together.
 
 namespace nestgrad {
 
-/// An error that every rank of the team is throwing.
+/// An Error that every rank is throwing at the same point. Its handler may therefore make
+/// collective calls.
 class CollectiveError : public Error {
  public:
   using Error::Error;
 };
 
-/// Any exception as an Error.
+/// Converts any exception to an Error.
 Error to_error(const std::exception_ptr& exception);
 
+/// Prints "nestgrad: error: " and the message to stderr.
 void print_error(const std::string& message);
 
-/// Collective. If any rank brings a failure, every rank throws the lowest such rank's.
+/// Collective. `failure` is this rank's exception, or null. If any rank has failed, every rank
+/// throws a CollectiveError with the status and the message of the lowest such rank.
 void fail_together(Collective& collective, const std::exception_ptr& failure);
 
-/// Collective. `work` must not itself make collective calls. It may take any time without running
-/// into the watchdog, and hears of a signal to any rank.
+/// Collective. These run `work` on every rank, or on rank 0 only, and return when all ranks are
+/// done. If `work` throws anywhere, every rank throws a CollectiveError.
+///
+/// `work` must not make collective calls. If the Collective allows threads, `work` may take any
+/// amount of time without triggering the watchdog, and it sees a stop signal that was sent to any
+/// rank.
 void on_every_rank(Collective& collective, const std::function<void()>& work);
 void on_aggregator(Collective& collective, const std::function<void()>& work);
 

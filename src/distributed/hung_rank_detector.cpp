@@ -21,6 +21,7 @@ constexpr const char* kClosed = "closed";
 HungRankDetector::HungRankDetector(Collective& collective, const Path& run_directory,
                                    std::vector<RankPlacement> placements)
     : rank_(collective.rank()), placements_(std::move(placements)) {
+  // Each job has its own subdirectory, so that it never reads the markers of an earlier job.
   std::string job = fmt::format("{:08x}", std::random_device()());
   broadcast_values(collective, job);
   directory_ = run_directory / kName / job;
@@ -41,7 +42,7 @@ void HungRankDetector::withdraw() const {
   std::error_code ignored;
   std::filesystem::remove(answer_of(rank_), ignored);
   for (const Path& place : {directory_, directory_.parent_path()}) {
-    std::filesystem::remove(place, ignored);  // Only if it is empty.
+    std::filesystem::remove(place, ignored);  // This fails unless the directory is empty.
   }
 }
 
@@ -55,7 +56,8 @@ std::optional<std::string> HungRankDetector::verdict(double seconds) const {
       speaks = false;
     }
   }
-  // A rank answers halfway through its wait, so the speaker's ends within half of another.
+  // A rank writes its marker halfway through its timeout. So the reporting rank, whose marker
+  // exists, reaches its own timeout within half of `seconds`.
   for (const Stopwatch watch; !speaks && watch.seconds() < seconds / 2 + 1;) {
     if (file_exists(directory_ / kClosed)) return std::nullopt;
     std::this_thread::sleep_for(std::chrono::milliseconds(50));

@@ -9,23 +9,30 @@
 
 namespace nestgrad {
 
-/// Finds out which ranks are missing when a collective call hangs. MPI cannot tell, so each rank
-/// that has waited long leaves a file in the run's directory. No call throws.
+/// Works out which ranks are missing when a collective call hangs, for the Watchdog's error
+/// message.
+///
+/// MPI cannot provide this information, so the ranks use the file system. Each rank that has waited
+/// for a long time creates a marker file in the run's directory, and the ranks without a marker are
+/// the missing ones. No method throws on a file-system error.
 class HungRankDetector {
  public:
-  /// Collective.
+  /// The constructor is collective.
   HungRankDetector(Collective& collective, const Path& run_directory,
                    std::vector<RankPlacement> placements);
 
-  /// Removes what earlier jobs left.
+  /// Removes the markers that earlier jobs left in the directory.
   static void clear(const Path& run_directory);
 
+  /// Creates this rank's marker, which shows that it is alive and waiting.
   void answer() const;
+  /// Removes this rank's marker, after its wait has ended.
   void withdraw() const;
-  /// What to tell the user after waiting for so long. The lowest rank that answered speaks for all;
-  /// another waits until it has spoken, and gets nothing.
+  /// Returns the error message for a wait that timed out after `seconds`. To avoid duplicates, only
+  /// the lowest rank with a marker reports. Any other rank blocks until that rank calls
+  /// `mark_reported`, and then returns nullopt; if that takes too long, it returns a message too.
   std::optional<std::string> verdict(double seconds) const;
-  /// Lets the other ranks go.
+  /// Tells the ranks that are blocked in `diagnose` that the message has been printed.
   void close() const;
 
  private:

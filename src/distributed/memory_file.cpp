@@ -24,7 +24,7 @@ std::string MemoryFile::create(std::size_t size) {
 bool MemoryFile::accept(const std::string& offer) {
   if (offer.empty()) return false;
   const std::string path = offer.substr(0, offer.find(' ')), name = offer.substr(path.size() + 1);
-  std::error_code error;  // In another container the same number is another process.
+  std::error_code error;  // In another container, the id may be another process's.
   if (std::filesystem::read_symlink(path, error).string().find(name) == std::string::npos) {
     return false;
   }

@@ -4,8 +4,9 @@
 
 namespace nestgrad {
 
-/// Memory with no name in any file system: /dev/shm does not limit it, and a kill cannot leak it.
-/// Another process reaches it through this one's /proc.
+/// An anonymous in-memory file (a memfd) that processes on one node can share. It has no name in
+/// any file system, so the size of /dev/shm does not limit it, and a killed process cannot leak it.
+/// Other processes open it through the creator's entry in /proc.
 class MemoryFile {
  public:
   MemoryFile() = default;
@@ -13,9 +14,11 @@ class MemoryFile {
   MemoryFile& operator=(const MemoryFile&) = delete;
   ~MemoryFile();
 
-  /// Returns an offer for another process, or nothing if the system refuses.
+  /// Creates the file, and returns a locator with which another process can open it. Returns an
+  /// empty string if the system refuses.
   std::string create(std::size_t size);
-  /// Opens another process's file, if that can be done.
+  /// Opens the file for which another process's `create` returned `locator`. Returns false if that
+  /// is not possible.
   bool accept(const std::string& offer);
   int descriptor() const { return file_; }
 

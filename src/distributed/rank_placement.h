@@ -7,14 +7,16 @@
 
 namespace nestgrad {
 
-/// Where a rank runs.
+/// The host and the cores on which a rank runs.
 struct RankPlacement {
   std::string host;
-  /// The same for hosts that share a kernel, and so its cores, as containers do.
+  /// Identifies the running kernel. Containers on one machine have different host names but the
+  /// same `machine`, and they share its cores.
   std::string machine;
-  /// Those that it may use.
+  /// The cores on which the rank's calling thread may run.
   std::vector<int> cores;
-  /// Those that its threads may use, which are more if OpenMP has pinned the first.
+  /// The cores on which any of the rank's threads may run. This is a larger set than `cores` if
+  /// OpenMP has pinned the main thread.
   std::vector<int> thread_cores = cores;
 
   template <class Archive>
@@ -24,18 +26,21 @@ struct RankPlacement {
 };
 
 std::string host_name();
-/// Those that this process's threads may use; none if the system does not say.
+/// Returns the cores on which this process's threads may run, or nothing if the system does not
+/// report them.
 std::vector<int> thread_cores();
-/// The cores that mpirun could have given it, if that started it, or else its own. As for mpirun,
-/// a core counts once, however many hardware threads it has.
+/// Returns the number of cores available to mpirun, if mpirun started this process, and otherwise
+/// to this process. Like mpirun, it counts a physical core once, however many hardware threads that
+/// core has.
 Index count_launchers_cores();
 
-/// Collective: every rank's seat.
+/// Collective. Returns every rank's placement, in rank order.
 std::vector<RankPlacement> gather_placements(Collective& collective);
 
-/// Ascending numbers, as in "0-3, 8".
+/// Formats ascending numbers as ranges, as in "0-3, 8".
 std::string ranges_text(const std::vector<int>& numbers);
-/// Ascending ranks, as in "ranks 0-3 on node1 and rank 8 on node2". A long list is cut short.
+/// Formats ascending ranks with their hosts, as in "ranks 0-3 on node1 and rank 8 on node2". Only
+/// the first few hosts are named.
 std::string ranks_text(const std::vector<int>& ranks, const std::vector<RankPlacement>& placements);
 
 }  // namespace nestgrad

@@ -9,8 +9,9 @@
 
 #include "distributed/collective.h"
 
-// Rare messages of variable length, through Boost.Serialization. Its archives are tied to one
-// build, so they never reach a file.
+// Sends objects of variable size between ranks, using Boost.Serialization. These functions are
+// meant for infrequent messages, not for a solver's steps. Only the same build can read the
+// archives, so they must never be written to a file.
 
 namespace nestgrad {
 
@@ -29,7 +30,8 @@ Object unpack(std::string message) {
   return object;
 }
 
-/// Gives every rank the aggregator's string or vector of numbers, with no copy on the way.
+/// Collective. Gives every rank a copy of rank 0's string or vector of numbers, without an
+/// intermediate buffer.
 template <class Container>
 void broadcast_values(Collective& collective, Container& values) {
   std::size_t count = values.size();
@@ -38,7 +40,7 @@ void broadcast_values(Collective& collective, Container& values) {
   collective.broadcast(std::as_writable_bytes(std::span(values)));
 }
 
-/// Gives every rank the aggregator's object.
+/// Collective. Gives every rank a copy of rank 0's object.
 template <class Object>
 void broadcast_object(Collective& collective, Object& object) {
   if (collective.size() == 1) return;
@@ -47,7 +49,7 @@ void broadcast_object(Collective& collective, Object& object) {
   if (!collective.is_aggregator()) object = unpack<Object>(std::move(message));
 }
 
-/// Every rank's object, in the order of the ranks.
+/// Collective. Returns every rank's object, in rank order.
 template <class Object>
 std::vector<Object> all_gather_objects(Collective& collective, const Object& own) {
   std::vector<Object> objects;

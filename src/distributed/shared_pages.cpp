@@ -12,10 +12,10 @@
 namespace nestgrad {
 namespace {
 
-/// A smaller array comes from the heap, and each rank has a copy.
+/// An array smaller than this is allocated on the heap, and every rank keeps its own copy.
 constexpr std::size_t kFewestBytes = 1 << 20;
 
-/// Puts a part of the file in the place of `bytes`.
+/// Maps the file, from `offset` on, read-only over the addresses of `bytes`.
 void replace(std::span<std::byte> bytes, const MemoryFile& file, std::size_t offset) {
   if (mmap(bytes.data(), bytes.size(), PROT_READ, MAP_SHARED | MAP_FIXED, file.descriptor(),
            static_cast<off_t>(offset)) == MAP_FAILED) {
@@ -23,7 +23,7 @@ void replace(std::span<std::byte> bytes, const MemoryFile& file, std::size_t off
   }
 }
 
-/// Moves a piece into the file, and frees its own pages.
+/// Copies `piece` into the file, and maps the file over it, which frees its private pages.
 void absorb(std::span<std::byte> piece, const MemoryFile& file, std::size_t offset) {
   const ssize_t written =
       pwrite(file.descriptor(), piece.data(), piece.size(), static_cast<off_t>(offset));
@@ -37,7 +37,7 @@ void* allocate_pages(std::size_t bytes) {
   if (bytes < kFewestBytes) return std::memset(::operator new(bytes), 0, bytes);
   void* start = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   if (start == MAP_FAILED) throw std::bad_alloc();
-  madvise(start, bytes, MADV_HUGEPAGE);  // Or each random row costs a walk of the page tables.
+  madvise(start, bytes, MADV_HUGEPAGE);  // Huge pages save TLB misses on random rows.
   return start;
 }
 
@@ -51,6 +51,8 @@ bool share_page_bytes(Collective& collective, std::span<std::byte> bytes) {
     collective.broadcast(bytes);
     return true;
   }
+  // The lowest rank of each host is its leader, and creates the memory file. The host's other
+  // ranks, its followers, map that file.
   const std::vector<std::string> hosts = collective.all_gather(host_name());
   const std::string& host = hosts[collective.rank()];
   const auto leader = std::ranges::find(hosts, host) - hosts.begin();
@@ -65,7 +67,8 @@ bool share_page_bytes(Collective& collective, std::span<std::byte> bytes) {
     if (follows) replace(bytes, file, 0);
   });
 
-  // Piece by piece, so that no node ever holds two copies, and no wait is long.
+  // Every rank that is not a follower receives the values by broadcast. This goes piece by piece,
+  // so that a leader never holds two whole copies, and no single wait is long.
   constexpr std::size_t kPiece = 1 << 24;
   const std::unique_ptr<Collective> receivers = collective.split(follows ? 1 : 0);
   for (std::size_t first = 0; first < bytes.size(); first += kPiece) {

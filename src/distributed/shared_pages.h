@@ -6,15 +6,16 @@
 
 #include "distributed/failure.h"
 
-// Large arrays of which the ranks of a node keep one copy.
+// Large read-only arrays, such as a data set, of which the ranks on one node share a single copy.
 
 namespace nestgrad {
 
-/// Full of zeros.
+/// Allocates zero-filled memory. A large allocation gets a memory mapping of its own.
 void* allocate_pages(std::size_t bytes);
 void free_pages(void* start, std::size_t bytes);
 
-/// Gives a large array pages of its own, so that shared ones can take their place.
+/// An allocator that gives a large array its own pages, so that shared pages can later be mapped at
+/// the same addresses.
 template <class T>
 struct PageAllocator {
   using value_type = T;  // NOLINT(readability-identifier-naming)
@@ -25,19 +26,21 @@ struct PageAllocator {
 
   T* allocate(std::size_t count) { return static_cast<T*>(allocate_pages(count * sizeof(T))); }
   void deallocate(T* start, std::size_t count) { free_pages(start, count * sizeof(T)); }
-  /// New elements are left as allocated, so they take no memory yet.
+  /// Does not write to new elements, so their pages use no physical memory until they are touched.
   void construct(T* /*element*/) {}
   bool operator==(const PageAllocator&) const = default;
 };
 
+/// A vector that `share_per_node` can share.
 template <class T>
 using Pages = std::vector<T, PageAllocator<T>>;
 
-/// `bytes` must start a `Pages`.
+/// The untyped part of `share_per_node`. `bytes` must start at the first element of a `Pages`.
 bool share_page_bytes(Collective& collective, std::span<std::byte> bytes);
 
-/// Collective: gives every rank the aggregator's values, which must not change from then on.
-/// Returns false if the system kept some rank from mapping its node's copy, so that it has its own.
+/// Collective. Gives every rank the values of rank 0, with one copy in memory for each node. The
+/// values must not be modified afterwards. Returns false if the system prevented some rank from
+/// mapping its node's copy; that rank then has a private copy.
 template <class T>
 bool share_per_node(Collective& collective, Pages<T>& values) {
   std::size_t count = values.size();

@@ -13,7 +13,8 @@
 namespace nestgrad {
 namespace {
 
-/// Ends the process if the file system, too, has hung.
+/// Ends the process unless this object is destroyed within `seconds`. It guards the
+/// HungRankDetector's file operations, because the file system may have hung as well.
 class Backstop {
  public:
   explicit Backstop(double seconds)
@@ -27,7 +28,7 @@ class Backstop {
   PeriodicTimer timer_;
 };
 
-/// What the watchdog's thread does.
+/// The function that the watchdog's thread calls periodically, to measure the current wait.
 class Watch {
  public:
   Watch(const std::atomic<std::uint64_t>& changes, double timeout,
@@ -37,7 +38,8 @@ class Watch {
   double pause() const { return std::clamp(timeout_ / 50, 0.01, 0.5); }
 
   void operator()() {
-    // A long gap means that this process was suspended itself, perhaps with all the others.
+    // A long gap between two calls means that this process was suspended, perhaps together with all
+    // the others. Such a gap must not count towards the timeout.
     const double passed = std::min(std::exchange(since_tick_, {}).seconds(), 4 * pause());
     const std::uint64_t now = changes_;
     const bool same_wait = std::exchange(seen_, now) == now && now % 2 == 1;

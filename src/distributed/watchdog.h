@@ -11,13 +11,14 @@ namespace nestgrad {
 class HungRankDetector;
 class PeriodicTimer;
 
-/// Times a rank's waits for the others. Once armed, it ends the process, with a message and status
-/// 1, when one wait lasts too long: a collective call that hangs cannot be taken back.
+/// Measures how long this rank waits in collective calls. Once it is armed, it prints a message and
+/// ends the process with status 1 if a single wait exceeds the timeout. It cannot throw instead,
+/// because a blocked collective call cannot be cancelled.
 class Watchdog {
  public:
   static constexpr double kDefaultTimeout = 300;
 
-  /// One wait. Waits do not overlap.
+  /// Marks its own lifetime as one wait. Waits must not overlap.
   class Wait {
    public:
     explicit Wait(Watchdog& dog) : dog_(dog), timed_(dog.waited_) { ++dog_.changes_; }
@@ -35,14 +36,15 @@ class Watchdog {
   Watchdog& operator=(const Watchdog&) = delete;
   ~Watchdog();
 
-  /// A timeout of 0 disarms it. With a roll call, the message names the missing ranks.
+  /// Starts watching with a timeout in seconds, or stops if the timeout is 0. With a `detector`,
+  /// the error message names the missing ranks.
   void arm(double timeout, std::shared_ptr<const HungRankDetector> detector = {});
-  /// The seconds of all waits so far.
+  /// Returns the total duration of all completed waits, in seconds.
   double waited() const { return waited_; }
 
  private:
   double waited_ = 0;
-  /// Odd during a wait.
+  /// Counts the starts and the ends of waits, so it is odd during a wait.
   std::atomic<std::uint64_t> changes_ = 0;
   std::unique_ptr<PeriodicTimer> timer_;
 };

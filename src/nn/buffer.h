@@ -8,7 +8,8 @@
 
 namespace nestgrad {
 
-/// Zeroed room for a matrix, with each row padded and starting on a cache line.
+/// Owns zero-initialized storage for a matrix of floats. Each row starts on a cache line, and is
+/// padded to a multiple of kMaxLanes floats.
 class Buffer {
  public:
   Buffer(Index rows, Index columns)
@@ -19,7 +20,9 @@ class Buffer {
   }
 
   float* data() const { return data_.get(); }
+  /// Returns a view of the first `columns` columns of every row.
   Matrix left(Index columns) const { return {data_.get(), rows_, columns, stride_}; }
+  /// Returns a view of the top left `rows` x `columns` entries.
   Matrix corner(Index rows, Index columns) const { return {data_.get(), rows, columns, stride_}; }
 
  private:

@@ -4,13 +4,14 @@
 
 namespace nestgrad {
 
-/// A sparse example, as a row of a network's inputs: the number of its entries, and then each
-/// one's column and value.
+/// A view of a sparse example that is encoded in one row of a network's float inputs. The row holds
+/// the number of entries, followed by the column and the value of each entry.
 template <class Float>
 struct PackedRow {
-  /// A float holds every whole number up to this.
+  /// Column indices are stored as floats, which represent every integer up to this exactly.
   static constexpr Index kMostColumns = 1 << 24;
 
+  /// Returns the number of floats that a row with this many entries needs.
   static Index length_for(Index entries) { return 1 + 2 * entries; }
 
   Index size() const { return static_cast<Index>(data[0]); }

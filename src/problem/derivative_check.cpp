@@ -12,13 +12,16 @@
 namespace nestgrad {
 namespace {
 
+/// Evaluates a function at the Checker's current point. It returns nullopt if the problem does not
+/// provide that function's value.
 using Function = std::function<std::optional<double>()>;
 
-/// Holds a trial point, and compares claimed derivatives there with differences.
+/// Holds the test point (x, y), and records comparisons of derivatives at that point in a report.
 template <class T>
 class Checker {
  public:
-  /// Oracles are called with this weight, to catch those that ignore it.
+  /// The weight with which oracles are called. It is not 1, so that an oracle that ignores the
+  /// weight fails.
   static constexpr T kWeight = 0.75;
 
   template <class Problem>
@@ -39,11 +42,13 @@ class Checker {
     for (T& value : values) value = static_cast<T>(random_.normal());
     return values;
   }
+  /// Returns `point` plus normal noise with the standard deviation `CheckOptions::distance`.
   Vector<T> near(const Vector<T>& point) {
     return point + static_cast<T>(options_.distance) * normal(point.size());
   }
 
-  /// With blocks, the rows are those of the last.
+  /// Draws a batch whose rows this Checker owns. If the problem has blocks, the batch belongs to
+  /// the last block.
   Batch draw(const Population& population, std::string_view name, Index blocks = 0) {
     std::vector<Index>& rows = rows_.emplace_back(options_.batch);
     const Index run = blocks > 0 ? options_.batch : 0, first = (blocks - 1) * run;
@@ -51,7 +56,8 @@ class Checker {
     return {rows, first, first + options_.batch, key_.child(name)};
   }
 
-  /// `claimed` should be kWeight times the gradient of `function` in `variable`.
+  /// Compares `claimed` with kWeight times the finite differences of `function` in `variable`.
+  /// `function` must read `variable`, which is perturbed in place and then restored.
   void differentiate(const std::string& method, const char* name, Vector<T>& variable,
                      const Function& function, const Vector<T>& claimed) {
     if (variable.size() == 0) return;
@@ -69,6 +75,8 @@ class Checker {
     compare(method, name, gradient, expected);
   }
 
+  /// Records the coordinate at which two vectors differ most. The error is relative to the largest
+  /// expected entry, and NaN counts as an infinite error.
   void compare(const std::string& method, const char* name, const Vector<T>& claimed,
                const Vector<T>& expected) {
     if (claimed.size() == 0) return;
@@ -92,6 +100,8 @@ class Checker {
   DerivativeReport report;
 
  private:
+  /// Returns all coordinates if there are few. Otherwise half of those returned have the largest
+  /// claimed derivatives, and the others are random.
   std::vector<Index> coordinates_to_try(const Vector<T>& claimed) {
     std::vector<Index> order(claimed.size());
     std::iota(order.begin(), order.end(), 0);
@@ -109,7 +119,9 @@ class Checker {
     return order;
   }
 
-  /// Tries several step lengths, since a long one may cross a kink and a short one loses digits.
+  /// Computes central differences with several step lengths, and returns the one closest to
+  /// `claimed`. No single length is safe: a long step may cross a kink, and a short one loses
+  /// digits.
   static double nearest_difference(const Function& function, T& coordinate, double claimed) {
     const T centre = coordinate;
     const T usual = std::cbrt(std::numeric_limits<T>::epsilon()) * std::max<T>(1, std::abs(centre));
@@ -137,7 +149,7 @@ struct Derivatives {
   Vector<T> y;
 };
 
-/// What `oracle` adds to two zero vectors.
+/// Calls `oracle` on two zero vectors, and returns what it added to them.
 template <class T, class Oracle>
 Derivatives<T> collect(Index x_size, Index y_size, const Oracle& oracle) {
   Derivatives<T> sums{Vector<T>::Zero(x_size), Vector<T>::Zero(y_size)};
@@ -159,8 +171,9 @@ void compare_both(Checker<T>& check, const std::string& method, const Derivative
   check.compare(method, "y", claimed.y, expected.y);
 }
 
-/// Needs no value: the batch at once must give what its parts do, when each is added in two halves
-/// of the weight, to one sum at a time. Only a failure is reported.
+/// Tests that an oracle adds a weighted sum, which needs no function value. One call on the whole
+/// batch must equal many smaller calls: on each half of the batch (if `splits` is set), twice with
+/// half the weight, and for one variable at a time. Only failures stay in the report.
 template <class T, class Oracle>
 void check_adding(Checker<T>& check, const std::string& method, const Batch& batch, bool splits,
                   Index first_size, const char* first_name, Index y_size, const Oracle& oracle) {
@@ -225,6 +238,8 @@ DerivativeReport check_derivatives(BilevelProblem<T>& problem, const CheckOption
   const std::array<Point<T>, 2> points{{{check.kWeight, x, y}, {-0.25, x2, y2}}};
   const std::array<DirectedPoint<T>, 2> directed{{{check.kWeight, x, y, v}, {-0.25, x2, y2, y}}};
 
+  // These two return an oracle's derivatives with x indexed by row. With `x_per_lower_row`, the
+  // lower oracles index x by slot, and the upper oracles are not asked for x.
   const auto on_lower = [&](const auto& oracle) {
     if (!layout.x_per_lower_row) return collect<T>(x_size, y.size(), oracle);
     const Derivatives<T> by_slot = collect<T>(lower.slots, y.size(), oracle);

@@ -8,15 +8,21 @@
 
 namespace nestgrad {
 
+/// The options of `run_program`.
 struct ProgramOptions {
-  /// Names the problem in a run's files, and its directory under runs/.
+  /// The name of the problem. It appears in the run's files, and names the default output directory
+  /// under runs/.
   std::string name = "custom";
-  /// Your defaults, which a configuration file and the command line override.
+  /// The default settings for this problem. A configuration file and the command line override
+  /// them.
   Keys defaults = {};
 };
 
-/// Gives a problem nestgrad's command line: `run`, which is the default, `check`, `tune` and the
-/// rest. Call it from `main`, on every rank. It prints any error itself, and throws nothing.
+/// Runs nestgrad's command line on your problem, so that your program has the commands `run` (the
+/// default), `check`, `tune` and the others, with nestgrad's signal handling and exit statuses.
+///
+/// Call it from `main`, on every rank. It does not throw an Error: it prints the message, and
+/// returns the status in the Result. `main` should return `Result::exit_status()`.
 Result run_program(int argc, const char* const* argv, AnyProblem problem,
                    const ProgramOptions& options = {});
 

@@ -9,47 +9,60 @@
 
 namespace nestgrad {
 
-/// One rank's part of a minibatch. The whole minibatch has `slots` numbered slots, each holding a
-/// row; this part is the slots from `first_slot` on.
+/// The part of a minibatch that one oracle call works on.
+///
+/// A minibatch is a sequence of numbered positions, called slots, and each slot holds one sampled
+/// row. The slots are divided among the ranks, and a Batch is a contiguous range of them.
 struct Batch {
+  /// The indices of the sampled rows. `rows[i]` is in slot `first_slot + i`. A row may repeat.
   std::span<const Index> rows;
   Index first_slot = 0;
+  /// The size of the whole minibatch, over all ranks.
   Index slots = 0;
+  /// The key from which the minibatch's random numbers are derived.
   RandomKey key;
 
   Index size() const { return std::ssize(rows); }
+  /// Returns the batch of the `count` rows that start at `rows[first]`.
   Batch slice(Index first, Index count) const {
     return {rows.subspan(first, count), first_slot + first, slots, key};
   }
-  /// Noise for `rows[i]`: the same at every point of a step, and on any number of ranks.
+  /// Returns a generator of noise for `rows[i]`. Its numbers depend only on the minibatch and the
+  /// slot, so they are the same at every point at which a step evaluates this batch, and for any
+  /// number of ranks.
   Random noise(Index i) const { return Random(key.child("noise"), first_slot + i); }
 };
 
-/// The distribution that a minibatch's rows are drawn from, with replacement.
+/// The distribution from which the rows of a minibatch are drawn, with replacement. An integer
+/// converts to a Population, so a layout can simply give a number of rows.
 class Population {
  public:
-  /// Uniform on 0 .. rows - 1. With no rows every slot holds 0, which suits a function that is
-  /// deterministic or that makes its samples from Batch::noise.
+  /// The uniform distribution on 0, ..., rows - 1. If `rows` is 0, every slot holds row 0. Use that
+  /// for a function that is deterministic, or that generates its samples from Batch::noise. Throws
+  /// an InputError if `rows` is negative.
   Population(Index rows = 0);  // NOLINT(google-explicit-constructor)
 
-  /// Every stratum is equally likely, whatever its size. Slots take the strata in turn from a
-  /// random start, so a minibatch is as even as its size allows.
+  /// Returns a stratified distribution. Each stratum is a list of rows, and all strata are equally
+  /// likely, whatever their sizes. Consecutive slots cycle through the strata from a random start,
+  /// so a minibatch is as balanced as its size allows. Throws an InputError if a stratum is empty.
   static Population balanced(std::vector<std::vector<Index>> strata);
 
-  /// The same, where the ranks hold the rows below `count` in even runs, and the last rank any
-  /// others. Each sample then goes to the rank that holds its row, unless the problem ties samples
-  /// together in chunks or blocks. The minibatch as a whole is unchanged.
+  /// Returns this distribution for data that is sharded over the ranks: rows 0, ..., count - 1 are
+  /// split evenly into one contiguous range for each rank, and the last rank also holds any further
+  /// rows. Each sample is then given to the rank that holds its row, unless the problem groups
+  /// samples into chunks or blocks. The minibatch as a whole is the same as without sharding.
   Population sharded(Index count) const;
-  /// That count, or 0.
+  /// Returns the `count` that was passed to `sharded`, or 0 if the population is not sharded.
   Index sharded_rows() const { return sharded_rows_; }
 
   bool empty() const { return rows_ == 0; }
   Index size() const { return rows_; }
-  /// 0 unless it is balanced.
+  /// Returns the number of strata, or 0 if the population was not made by `balanced`.
   Index strata() const { return strata_ ? std::ssize(*strata_) : 0; }
 
-  /// Fills `rows` with the rows of the slots from `first_slot` on. With a `run`, the strata are not
-  /// taken in turn: stratum k fills that many slots, from slot k * run on.
+  /// Fills `rows` with the rows of the slots that start at `first_slot`. The row of a slot depends
+  /// only on the key and the slot's number. If `run` is positive, the slots do not cycle through
+  /// the strata one by one; instead, stratum k fills the `run` slots that start at slot k * run.
   void draw(const RandomKey& key, Index first_slot, std::span<Index> rows, Index run = 0) const;
 
  private:

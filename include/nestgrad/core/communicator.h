@@ -4,15 +4,18 @@ namespace nestgrad {
 
 class World;
 
-/// The ranks that share a run. `borrow`, of nestgrad/mpi/borrow.h, makes one of an MPI_Comm.
+/// Selects the ranks that take part in a run. This header does not need MPI. To use an MPI_Comm of
+/// your own, call `borrow` from nestgrad/mpi/borrow.h.
 class Communicator {
  public:
-  /// Every rank that mpirun or srun started; without a launcher, this process alone. If the program
-  /// has not started MPI, nestgrad does so, and ends it at the exit.
+  /// Selects every rank that mpirun or srun started, or only this process if no launcher started
+  /// it. If MPI is needed and your program has not initialized it, nestgrad initializes it, and
+  /// finalizes it when the process exits.
   Communicator() = default;
-  /// This process, without MPI.
+  /// Selects only this process, even under a launcher. The run makes no MPI calls.
   static Communicator alone() { return {Kind::kAlone, 0}; }
-  /// The communicator with this Fortran handle, as MPI_Comm_c2f gives it.
+  /// Selects the ranks of the MPI communicator with this Fortran handle, as returned by
+  /// MPI_Comm_c2f.
   static Communicator from_handle(int handle) { return {Kind::kBorrowed, handle}; }
 
  private:

@@ -4,7 +4,7 @@
 
 namespace nestgrad {
 
-/// Sizes, positions and step numbers. The same type as Eigen::Index.
+/// The signed integer type of sizes, positions and step numbers. It is the same as Eigen::Index.
 using Index = std::ptrdiff_t;
 
 }  // namespace nestgrad

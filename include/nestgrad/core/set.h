@@ -7,33 +7,44 @@
 
 namespace nestgrad {
 
-/// A closed convex set: a product of blocks, each with an exact Euclidean projection.
+/// A closed convex set that constrains a variable. It is a Cartesian product of blocks, each of
+/// which has an exact Euclidean projection. For example, `Set::free(10) * Set::simplex(3)` has ten
+/// unconstrained coordinates, followed by three that form a probability vector.
+///
+/// The factory functions throw an InputError if `size` is negative or the set would be empty.
 class Set {
  public:
+  /// The set with no coordinates.
   Set() = default;
+  /// Returns the set of all vectors of this size.
   static Set free(Index size);
+  /// Returns the set of vectors whose entries all lie in [lower, upper]. A bound may be infinite.
   static Set box(Index size, double lower, double upper);
+  /// Returns the set of vectors whose entries are all at least 0.
   static Set nonnegative(Index size);
-  /// Centred at the origin.
+  /// Returns the Euclidean ball of this radius around the origin.
   static Set ball(Index size, double radius);
-  /// Non-negative entries that sum to one.
+  /// Returns the probability simplex: vectors whose entries are non-negative and sum to 1.
   static Set simplex(Index size);
 
-  /// The product: this set's coordinates, then the other's.
+  /// Returns the Cartesian product, in which this set's coordinates precede those of `other`.
   Set operator*(const Set& other) const;
 
+  /// Returns the number of coordinates.
   Index size() const;
-  /// Whether each coordinate is bounded on its own, or not at all.
+  /// Returns true if every block is a box or is free, so that each coordinate can be projected
+  /// independently of the others.
   bool is_box() const;
-  /// Whether none is bounded.
+  /// Returns true if no coordinate is constrained.
   bool is_free() const;
 
-  /// Replaces `point` by the nearest point of the set, without allocating. A constrained block that
-  /// is not finite becomes NaN, so that a projection never hides divergence.
+  /// Replaces `point` by the nearest point of the set, without allocating memory. If a constrained
+  /// block of `point` is not finite, the whole block becomes NaN, so that a projection never hides
+  /// divergence. Throws an InputError if `point` does not have the set's size.
   void project(std::span<float> point) const;
   void project(std::span<double> point) const;
 
-  /// The same for an Eigen vector or view.
+  /// Projects an Eigen vector or a View in the same way.
   template <class V>
   requires requires { typename V::Scalar; }
   void project(V& point) const {
@@ -46,7 +57,7 @@ class Set {
     Kind kind;
     Index size;
     double lower = 0;
-    double upper = 0;  // A ball's radius.
+    double upper = 0;  // For a ball, this is the radius.
   };
 
   explicit Set(const Block& block);

@@ -6,6 +6,7 @@
 
 namespace nestgrad {
 
+/// A dense column vector that owns its values.
 template <class T>
 using Vector = Eigen::Matrix<T, Eigen::Dynamic, 1>;
 
@@ -14,8 +15,11 @@ namespace detail {
 [[noreturn]] void throw_wrong_index(Index index, Index size);
 }  // namespace detail
 
-/// Contiguous values that someone else owns. Assigning to a view writes to them. Its `=`, `+=`,
-/// `-=` and `[]` throw an Error at a wrong size or index, even in a build without assertions.
+/// A writable view of contiguous values that it does not own. It can be used in any Eigen
+/// expression, and assigning to it overwrites the values that it refers to.
+///
+/// The operators `=`, `+=`, `-=` and `[]` throw an Error if a size or an index is wrong, even in a
+/// build without assertions. Eigen's other operations are not checked in this way.
 template <class T>
 class View : public Eigen::Ref<Vector<T>> {
   using Base = Eigen::Ref<Vector<T>>;
@@ -55,9 +59,11 @@ class View : public Eigen::Ref<Vector<T>> {
   }
 };
 
+/// A read-only view of contiguous values that it does not own.
 template <class T>
 using ConstView = Eigen::Ref<const Vector<T>>;
 
+/// Returns a view of size 0, which marks a derivative that is not wanted.
 template <class T>
 View<T> empty_view() {
   Eigen::Map<Vector<T>> nothing(nullptr, 0);

@@ -7,7 +7,8 @@
 
 namespace nestgrad {
 
-/// Refers to a problem of either kind and either precision. Any problem converts to one.
+/// A non-owning reference to a bilevel or compositional problem, in float or double. Every problem
+/// converts to it implicitly, so you can pass your problem wherever an AnyProblem is expected.
 class AnyProblem {
  public:
   // NOLINTBEGIN(google-explicit-constructor)
@@ -17,6 +18,7 @@ class AnyProblem {
   AnyProblem(CompositionalProblem<T>& problem) : problem_(&problem) {}
   // NOLINTEND(google-explicit-constructor)
 
+  /// Calls `visitor` with a reference to the problem's base class, and returns the result.
   template <class Visitor>
   auto visit(const Visitor& visitor) const {
     return std::visit([&](auto* problem) { return visitor(*problem); }, problem_);

@@ -9,42 +9,60 @@
 
 namespace nestgrad {
 
+/// The options of `check_derivatives`.
 struct CheckOptions {
+  /// The seed for the test point, the batches and the choice of coordinates.
   std::uint64_t seed = 0;
+  /// The number of rows in each batch.
   Index batch = 8;
-  /// The most coordinates of one variable to try: half the largest, half at random.
+  /// The largest number of coordinates to test in one variable. Half are those with the largest
+  /// derivatives, and the others are chosen at random.
   Index coordinates = 24;
-  /// The check is made this far from the starting point, where derivatives are often zero.
+  /// The test point is the starting point plus normal noise of this standard deviation. The
+  /// starting point itself is avoided, because many derivatives are often zero there.
   double distance = 0.05;
-  /// The largest error that passes, relative to the largest derivative. Zero chooses by precision.
+  /// The largest error that passes, relative to the largest derivative in the same variable. The
+  /// value 0 selects 2e-2 for float and 1e-6 for double.
   double tolerance = 0;
-  /// Whether a batch must give the sum of its halves, where the chunk is 1.
+  /// Whether to test that the result on a batch equals the sum of the results on its two halves.
+  /// The test is made only if the layout's chunk is 1.
   bool splits_batches = true;
 };
 
-/// One oracle's derivative in one variable, at the coordinate where it is furthest from the truth.
+/// The comparison of one oracle's derivative, in one variable, with its expected value.
 struct DerivativeComparison {
+  /// The name of the oracle, such as "lower".
   std::string method;
+  /// The variable: "x", "y" or "z".
   std::string variable;
+  /// The coordinate with the largest error. The next three fields describe this coordinate.
   Index coordinate = 0;
+  /// The value that the oracle gave.
   double claimed = 0;
+  /// The value from finite differences, or from the plain oracle if a fused one is being tested.
   double expected = 0;
   double relative_error = 0;
   bool passed = true;
 };
 
+/// The findings of `check_derivatives`.
 struct DerivativeReport {
   std::vector<DerivativeComparison> comparisons;
-  /// Methods that could not be checked, because the problem does not give their function's value.
+  /// The oracles that could not be checked, because the problem does not implement the
+  /// corresponding `_value` method.
   std::vector<std::string> unchecked;
 
+  /// Returns true if every comparison passed. An unchecked oracle does not count as a failure.
   bool passed() const;
-  /// A line for each comparison.
+  /// Returns a readable report, with a line for each comparison and each unchecked oracle.
   std::string text() const;
 };
 
-/// Compares each oracle with central differences, and each fused oracle with its plain form, and
-/// tests that each adds a weighted sum.
+/// Tests a problem's oracles at a random point, in this process only. It compares each derivative
+/// with central differences, compares each fused oracle with its plain form, and tests that each
+/// oracle adds a weighted sum as oracle.h requires.
+///
+/// A correct derivative can fail if a difference crosses a kink, such as that of a ReLU.
 template <class T>
 DerivativeReport check_derivatives(BilevelProblem<T>& problem, const CheckOptions& options = {});
 template <class T>

@@ -4,12 +4,22 @@
 
 #include "nestgrad/core/vector.h"
 
-// An oracle ADDS, to a sum that it is given, `weight` times the sum of a quantity over the rows of
-// a batch. It never divides by the batch's size, never sees an empty batch, and keeps no state that
-// a result depends on.
+// The types that both kinds of problem use in their oracles.
+//
+// An oracle is a method through which a solver evaluates a function, or its derivatives, on a batch
+// of rows. Every oracle follows these rules:
+//
+// - It ADDS its result to the sum that it is given, and never overwrites that sum.
+// - The result is `weight` times the SUM over the batch's rows. The oracle must not divide by the
+//   batch's size, because the batch may be only a part of the minibatch. The solver includes the
+//   divisor in `weight`.
+// - The result depends on the arguments only, and not on any state that earlier calls left.
+// - The batch is never empty.
 
 namespace nestgrad {
 
+/// The point (x, y) at which an oracle is evaluated, and the weight by which it multiplies its
+/// result. The weight may be negative, as when a solver takes the difference of two gradients.
 template <class T>
 struct Point {
   T weight;
@@ -17,7 +27,7 @@ struct Point {
   ConstView<T> y;
 };
 
-/// A point with a direction v in y, for second derivatives.
+/// A Point together with a direction v, of the size of y, for Hessian-vector products.
 template <class T>
 struct DirectedPoint {
   T weight;
@@ -26,10 +36,11 @@ struct DirectedPoint {
   ConstView<T> v;
 };
 
-/// The most points that a solver passes to one fused oracle call.
+/// The largest number of points that a solver passes to one call of a `_fused` oracle.
 inline constexpr Index kMaxFusedPoints = 4;
 
-/// Sums of derivatives in x and in y. One that is not wanted is empty, and must be left alone.
+/// The sums to which an oracle adds its derivatives with respect to x and y. If the solver does not
+/// need one of the two, that view is empty, and the oracle must not write to it.
 template <class T>
 struct Gradient {
   View<T> x = empty_view<T>();

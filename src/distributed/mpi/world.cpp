@@ -10,13 +10,15 @@ namespace nestgrad {
 namespace {
 
 bool started_by_launcher() {
-  // A parallel srun step without these must fail in MPI_Init, not run as many lone processes.
+  // An srun step with several tasks counts as launched even if it sets none of these variables. It
+  // then fails in MPI_Init, instead of running as many unconnected processes.
   constexpr std::array kVariables{"OMPI_COMM_WORLD_SIZE", "PMIX_RANK", "PMI_RANK"};
   const char* tasks = std::getenv("SLURM_STEP_NUM_TASKS");
   return std::any_of(kVariables.begin(), kVariables.end(), std::getenv) ||
          (tasks != nullptr && std::string_view(tasks) != "1");
 }
 
+/// Returns the flag from an MPI query such as MPI_Initialized.
 bool holds(int (*query)(int*)) {
   int answer = 0;
   query(&answer);

@@ -8,21 +8,26 @@
 
 namespace nestgrad {
 
-/// The team of a communicator. A process that was started by hand is a team of one and never
-/// touches MPI, whose start-up is slow and can fail where there is no network.
+/// Turns a Communicator into a Collective, and initializes and finalizes MPI if necessary.
+///
+/// A process that no launcher started gets a SingleRank and never calls MPI, because MPI's start-up
+/// is slow and can fail on a machine without a network.
 class World {
  public:
-  /// When MPI ends, if this starts it. It can start only once in a process.
+  /// When to finalize MPI, if this object initialized it. MPI can be initialized only once in a
+  /// process, so a library that may start further runs must wait until the process exits.
   enum class Ending { kWithThis, kAtExit };
 
-  /// The timeout holds from MPI's start until the watchdog is armed anew.
+  /// `timeout`, in seconds, limits MPI's initialization and every collective call, until the
+  /// watchdog is armed with another timeout.
   World(double timeout, Ending ending, const Communicator& communicator = {});
   World(const World&) = delete;
   World& operator=(const World&) = delete;
   ~World();
 
   Collective& collective() { return *collective_; }
-  /// Ends every rank at once: the last resort, when the others cannot know of a failure.
+  /// Ends every rank immediately. This is the last resort, for a failure that cannot be
+  /// communicated to the other ranks.
   [[noreturn]] void abort(Status status) const;
 
  private:

@@ -6,6 +6,7 @@
 namespace nestgrad {
 namespace {
 
+/// Global average pooling: the mean of each channel over all pixels.
 class AveragePool final : public Layer {
  public:
   explicit AveragePool(const Setup& setup)
@@ -27,7 +28,7 @@ class AveragePool final : public Layer {
   }
 
  private:
-  /// One pixel of every example.
+  /// Returns the channels of one pixel, with a row for each example.
   template <class T>
   MatrixView<T> at(MatrixView<T> images, Index pixel) const {
     return {images.data + pixel * in_.channels, images.rows, in_.channels, images.stride};

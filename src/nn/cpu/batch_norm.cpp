@@ -5,7 +5,11 @@
 namespace nestgrad {
 namespace {
 
-/// The anchors give the statistics and are normalised by them; any other examples only take them.
+/// Batch normalization, with an optional ReLU.
+///
+/// The statistics come from the leading examples of the block, called anchors, which by default are
+/// all of them. Any further examples are normalized with the same statistics, but do not contribute
+/// to them. With fixed statistics there are no anchors.
 class BatchNorm final : public Layer {
  public:
   explicit BatchNorm(const Setup& setup)
@@ -34,8 +38,13 @@ class BatchNorm final : public Layer {
     return outputs;
   }
 
-  /// Every output depends on the n anchor values x through their mean and deviation. So x gains the
-  /// derivative -gain / (n deviation) (shift slope + x^ gain slope).
+  /// Let d be the derivative with respect to an output, and x^ = (x - mean) / deviation. Every
+  /// output depends on the n anchor values of its channel through the mean and the deviation, so
+  /// the derivative with respect to an anchor value is
+  ///
+  ///     gain / deviation * (d - (sum of d + x^ * sum of d x^) / n),
+  ///
+  /// where the sums run over all examples. For any other value it is gain / deviation * d.
   Matrix backward(const Pass& pass, Matrix deltas) override {
     const Index all = pass.examples;
     add_map_slopes(cleared_sums(), pixels(deltas, 0, all), pixels(inputs_, 0, all), map(pass));
@@ -55,8 +64,9 @@ class BatchNorm final : public Layer {
  private:
   using PerChannel = Eigen::ArrayXf;
 
-  /// One pass over the anchors finds both. It takes their moments about the first one's mean, which
-  /// is near enough to keep the variance's digits.
+  /// Computes the means and the variances in one pass over the anchors. The moments are taken about
+  /// the mean of the first example, which is close enough to the true mean to avoid cancellation in
+  /// the variance.
   void find_statistics() {
     add_moments(cleared_sums(), pixels(inputs_, 0, 1), {means_.setZero().data()});
     means_ = plain_ / static_cast<float>(plan_.in.pixels());
@@ -71,14 +81,14 @@ class BatchNorm final : public Layer {
   ChannelMap map(const Pass& pass) const {
     return {means_.data(), scales_.data(), pass.parameters + plan_.offset + channels_, plan_.relu};
   }
-  /// The first or the second of two values for each channel.
+  /// Given two consecutive per-channel arrays, returns the first (`which` = 0) or the second.
   Eigen::Map<PerChannel> part(float* pairs, Index which) const {
     return {pairs + which * channels_, channels_};
   }
   Eigen::Map<const PerChannel> part(const float* pairs, Index which) const {
     return {pairs + which * channels_, channels_};
   }
-  /// Those of the examples [first, end).
+  /// Returns the examples [first, end) as a matrix with a row for each pixel.
   template <class T>
   MatrixView<T> pixels(MatrixView<T> images, Index first, Index end) const {
     return {images[first], (end - first) * plan_.in.pixels(), channels_};
@@ -90,8 +100,9 @@ class BatchNorm final : public Layer {
   ConstMatrix inputs_;
   Index anchors_ = 0;
   PerChannel means_ = PerChannel::Zero(channels_), variances_ = means_;
-  /// 1 / deviation, and the gain times that.
+  /// 1 / deviation, and gain / deviation.
   PerChannel inverses_ = means_, scales_ = means_;
+  /// The storage behind ChannelSums.
   PerChannel plain_ = means_, weighted_ = means_;
 };
 

@@ -7,8 +7,9 @@
 namespace nestgrad {
 namespace {
 
-/// The patch that each output pixel sees becomes a row of a matrix, a few lines of pixels at a
-/// time, and that is multiplied by the filters.
+/// A general convolution by the im2col method. The input patch of each output pixel is copied into
+/// a row of a matrix, which is then multiplied by the filters. It processes a few lines of output
+/// pixels at a time, so that this matrix stays small.
 class Convolution final : public Layer {
  public:
   explicit Convolution(const Setup& setup)
@@ -45,10 +46,11 @@ class Convolution final : public Layer {
   }
 
  private:
-  /// About so many patches make a product.
+  /// The approximate number of patches in one matrix product.
   static constexpr Index kBatchPixels = 96;
 
-  /// Some examples, with a row for each image in its frame of zeros.
+  /// Consecutive examples that are processed together. `images` has a row for each example, which
+  /// holds its input with the border of zeros.
   struct Group {
     Index first;
     Index examples;
@@ -59,15 +61,18 @@ class Convolution final : public Layer {
   MatrixView<T> filters(T* parameters) const {
     return {parameters + plan_.offset, patch_size_, plan_.out.channels};
   }
-  /// `count` output pixels, from the group's line `line` on.
+  /// Returns `count` output pixels, starting at line `line` of the group, with a row for each
+  /// pixel.
   Matrix pixels(Matrix images, const Group& group, Index line, Index count) const {
     const Volume out = plan_.out;
     return {images[group.first] + line * out.width * out.channels, count, out.channels};
   }
+  /// Returns one example's input, with a row for each line of pixels.
   template <class T>
   MatrixView<T> lines(MatrixView<T> images, Index example) const {
     return {images[example], plan_.in.height, plan_.in.width * plan_.in.channels};
   }
+  /// Returns the interior of a padded image, in the same form as `lines`.
   Matrix inside(Matrix framed, Index example) const {
     return {framed[example] + plan_.padding * (line_size_ + plan_.in.channels), plan_.in.height,
             plan_.in.width * plan_.in.channels, line_size_};
@@ -90,7 +95,8 @@ class Convolution final : public Layer {
     }
   }
 
-  /// Calls `work(first line of outputs, their patches)`.
+  /// Builds the patches for a few lines of output pixels at a time, and calls
+  /// `work(first line, patches)` for each such batch.
   template <class Work>
   void for_each_batch(const Pass& pass, const Group& group, const Work& work) const {
     const Index width = plan_.out.width, count = group.examples * plan_.out.height;
@@ -103,7 +109,9 @@ class Convolution final : public Layer {
     }
   }
 
-  /// Pairs each row of the patches of a line of outputs with its place in the framed images.
+  /// For each line of output pixels and each row of the window, calls
+  /// `visit(image part, patch part)` with two views of corresponding values: in the padded images,
+  /// and in `patches`.
   template <class Visit>
   void for_each_run(Matrix framed, Index line, Matrix patches, const Visit& visit) const {
     const Index width = plan_.out.width, run = plan_.window * plan_.in.channels;
@@ -119,7 +127,7 @@ class Convolution final : public Layer {
 
   const LayerPlan& plan_;
   const Index patch_size_ = plan_.weights / plan_.out.channels;
-  /// Of a framed image.
+  /// The number of floats in one line of a padded image.
   const Index line_size_ = (plan_.in.width + 2 * plan_.padding) * plan_.in.channels;
   bool first_;
   Values outputs_;

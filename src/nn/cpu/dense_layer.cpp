@@ -5,6 +5,7 @@
 namespace nestgrad {
 namespace {
 
+/// A fully connected layer, with an optional ReLU.
 class DenseLayer final : public Layer {
  public:
   explicit DenseLayer(const Setup& setup)

@@ -8,8 +8,11 @@
 namespace nestgrad {
 namespace {
 
-/// Activations have a row for each unit and a column for each example. The points share their
-/// inputs, so the first layer's gradient, which is most of the work, is one product for them all.
+/// The fast implementation of a linear model or an MLP.
+///
+/// Activations have a row for each unit and a column for each example. All points of a pass have
+/// the same inputs. So the first layer's gradient, which is most of the work, takes a single matrix
+/// product with the sum of their deltas.
 class TunedDense final : public DenseNetwork {
  public:
   explicit TunedDense(const std::vector<Index>& widths) : DenseNetwork(widths) {
@@ -58,7 +61,7 @@ class TunedDense final : public DenseNetwork {
   }
 
  private:
-  /// The work of one point, or of one direction.
+  /// The parameters, activations and deltas of one point, or of one direction.
   struct Slot {
     const float* parameters = nullptr;
     std::vector<Buffer> values;
@@ -66,7 +69,7 @@ class TunedDense final : public DenseNetwork {
   };
 
   Matrix values(Index slot, Index layer) { return slots_[slot].values[layer].left(inputs_.rows); }
-  /// The loss's derivatives in a layer's values before the ReLU.
+  /// Returns the derivatives of the loss with respect to a layer's values before the ReLU.
   Matrix deltas(Index slot, Index layer) {
     return layer == last_layer() ? outputs(slot) : slots_[slot].deltas[layer].left(inputs_.rows);
   }
@@ -80,8 +83,8 @@ class TunedDense final : public DenseNetwork {
     for (Index p = 0; p < used_; ++p) slots_.at(p).parameters = points[p];
   }
 
-  /// Here and in `propagate`, `slot` is `point` itself, or a direction from it, for which the
-  /// product rule adds a second term.
+  /// Computes the activations of `slot`. Here and in `propagate`, `slot` is either `point` itself,
+  /// or a direction at that point. For a direction, the product rule adds a second term.
   void forward_slot(Index slot, Index point) {
     for (Index l = 0; l <= last_layer(); ++l) {
       const Matrix out = values(slot, l);
@@ -96,6 +99,7 @@ class TunedDense final : public DenseNetwork {
     }
   }
 
+  /// Computes the deltas of layer `layer` - 1 from those of `layer`.
   void propagate(Index slot, Index point, Index layer) {
     const Matrix below = deltas(slot, layer - 1);
     set_product_tn(below, weights(point, layer), deltas(slot, layer));
@@ -103,6 +107,7 @@ class TunedDense final : public DenseNetwork {
     pass_where_active(below, values(point, layer - 1));
   }
 
+  /// Adds the first layer's gradient for the slots first_slot, first_slot + every, and so on.
   void add_first_layer(float* gradient, Index first_slot, Index every) {
     const Matrix total = deltas(first_slot, 0);
     for (Index p = first_slot + every; p < used_; p += every) add(total, deltas(p, 0));

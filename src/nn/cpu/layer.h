@@ -9,19 +9,21 @@
 
 namespace nestgrad {
 
-/// How a block's values lie in a matrix.
+/// How the values of a block of examples are arranged in a matrix.
 enum class Layout {
-  /// A row for each example, with no gap between the rows.
+  /// Each example is a row, and there are no gaps between the rows.
   kRows,
-  /// A column for each example, in padded rows, so that vectors run across the examples.
+  /// Each example is a column, and the rows are padded. A vector then holds one value from each of
+  /// several examples.
   kColumns,
 };
 
-/// Room for up to `size` values of each example of a block, in either layout.
+/// Storage for up to `size` values for each example of a block, which can be viewed in either
+/// layout.
 class Values {
  public:
   Values(Index size, Index block_rows)
-      // An odd number of cache lines, so that a column spreads over all of the cache's sets.
+      // The stride is an odd number of cache lines, so that a column maps to all cache sets.
       : stride_((padded(block_rows) / kMaxLanes | 1) * kMaxLanes), buffer_(size, stride_) {}
 
   float* data() const { return buffer_.data(); }
@@ -35,10 +37,12 @@ class Values {
   Buffer buffer_;
 };
 
-/// Room that the layers take in turn, each for the length of a call. It grows as they ask.
+/// Temporary memory that all layers of a network share. A layer may use it during one call of
+/// `forward` or `backward`. There are four independent parts, which each layer names for itself.
 class Scratch {
  public:
-  /// What an earlier call gave for the same part may no longer be valid.
+  /// Returns the memory of one part, after growing it to at least `floats` floats. This may
+  /// invalidate a pointer that was returned earlier for the same part.
   float* take(int part, Index floats) {
     if (floats > parts_.at(part).left(0).stride) parts_[part] = Buffer(1, floats);
     return parts_[part].data();
@@ -48,50 +52,54 @@ class Scratch {
   std::array<Buffer, 4> parts_{{{1, 1}, {1, 1}, {1, 1}, {1, 1}}};
 };
 
-/// One block's way through the layers.
+/// What the layers share while one block of examples goes forward and backward through them.
 struct Pass {
   Index examples = 0;
   const float* parameters = nullptr;
   Normalization normalization = {};
   float* gradient = nullptr;
-  /// The layers share these for their derivatives, which keeps them in the cache. The last is for
-  /// a residual shortcut's.
+  /// Buffers for deltas, which all layers reuse so that they stay in the cache. Successive layers
+  /// alternate between the first two. The third holds the deltas of a residual shortcut.
   std::array<const Values*, 3> spares = {};
   Scratch* scratch = nullptr;
 
-  /// Room for the derivatives in a layer's inputs, apart from those in its outputs.
+  /// Returns a buffer for a layer's input deltas that does not overlap its output `deltas`.
   Matrix spare(ConstMatrix deltas, Layout layout, Index size) const {
     return spares[deltas.data == spares[0]->data() ? 1 : 0]->view(layout, size, examples);
   }
 };
 
-/// A function of a flat view of the parameters. It owns its outputs, and nothing that is learnt.
+/// One layer of the fast CPU implementation of an Architecture. A layer owns its outputs, but no
+/// parameters: it reads those from the Pass.
+///
+/// Throughout this folder, "deltas" are the derivatives of the loss with respect to activations.
 class Layer {
  public:
-  /// `first` says that nothing needs the derivatives in its inputs.
   struct Setup {
     const LayerPlan& plan;
     Index block_rows;
+    /// Whether this is the network's first layer, whose input deltas need not be computed.
     bool first;
   };
 
   virtual ~Layer() = default;
 
-  /// `inputs` must stay valid until `backward`.
+  /// Computes and returns the outputs. `inputs` must stay valid until `backward` has been called.
   virtual Matrix forward(const Pass& pass, ConstMatrix inputs) = 0;
-  /// Adds to the gradient. Takes the derivatives in the outputs, which it may overwrite, and
-  /// returns those in the inputs.
+  /// Takes the deltas of the outputs, adds the layer's gradient to `pass.gradient`, and returns the
+  /// deltas of the inputs. It may overwrite `deltas`.
   virtual Matrix backward(const Pass& pass, Matrix deltas) = 0;
 };
 
-/// Layers in turn, with a transposition wherever the layout changes. Its inputs are rows.
+/// Returns a layer that applies the given layers in order, with a transposition wherever the layout
+/// changes. Its inputs are in Layout::kRows, and its outputs in the layout `outputs`.
 std::unique_ptr<Layer> make_sequence(const std::vector<LayerPlan>& plans, Index block_rows,
                                      bool first, Layout outputs);
 
-// In columns.
+// These layers use Layout::kColumns.
 std::unique_ptr<Layer> make_dense_layer(const Layer::Setup& setup);
 std::unique_ptr<Layer> make_pooled_convolution(const Layer::Setup& setup);
-// In rows.
+// These layers use Layout::kRows.
 std::unique_ptr<Layer> make_convolution(const Layer::Setup& setup);
 bool suits_winograd(const LayerPlan& plan);
 std::unique_ptr<Layer> make_winograd_convolution(const Layer::Setup& setup);

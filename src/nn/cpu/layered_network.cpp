@@ -35,6 +35,7 @@ std::unique_ptr<Layer> make_layer(const Layer::Setup& setup) {
   return make_average_pool(setup);
 }
 
+/// Converts between the two layouts.
 class Transposition final : public Layer {
  public:
   Transposition(Layout to, Index size, Index block_rows, bool first)
@@ -93,7 +94,7 @@ class Sequence final : public Layer {
   std::vector<std::unique_ptr<Layer>> layers_;
 };
 
-/// The most derivatives that pass between two layers, for one example.
+/// Returns the largest number of deltas, for one example, that any layer passes to another.
 Index widest_link(const std::vector<LayerPlan>& plans) {
   Index largest = 0;
   for (const LayerPlan& plan : plans) {
@@ -102,6 +103,7 @@ Index widest_link(const std::vector<LayerPlan>& plans) {
   return largest;
 }
 
+/// The fast implementation of an Architecture.
 class TunedLayers final : public LayeredNetwork {
  public:
   TunedLayers(const Architecture& architecture, Index block_rows)
@@ -123,6 +125,8 @@ class TunedLayers final : public LayeredNetwork {
       copy(gapless, inputs);
       inputs = gapless;
     }
+    // The caller overwrites the outputs with deltas, but the last layer needs its own outputs in
+    // `backward`. So the caller gets a copy.
     copy(outputs(0), layers_->forward(pass_, inputs));  // The last layer still needs its own.
   }
 

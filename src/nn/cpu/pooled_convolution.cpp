@@ -9,7 +9,8 @@ namespace {
 
 constexpr Index kWindow = Architecture::kPooledWindow, kLinePoints = PooledWork::kPoints;
 
-/// Winograd's G, which takes a line of a filter to the points.
+/// The matrix G of Winograd's F(2, 5), which transforms the five weights in a row of a filter to
+/// six points.
 constexpr std::array<float, kLinePoints* kWindow> kToPoints = [] {
   using winograd::kP, winograd::kQ, winograd::kAtZero, winograd::kAtP, winograd::kAtQ;
   const std::array points{0.0F, kP, -kP, kQ, -kQ}, divisors{kAtZero, kAtP, kAtP, kAtQ, kAtQ};
@@ -24,6 +25,8 @@ constexpr std::array<float, kLinePoints* kWindow> kToPoints = [] {
   return matrix;
 }();
 
+/// A convolution, a ReLU and a max pool in one layer. This class transforms the filters and owns
+/// the buffers; kernels/thin_convolutions.h describes the algorithm.
 class PooledConvolution final : public Layer {
  public:
   explicit PooledConvolution(const Setup& setup)
@@ -59,7 +62,8 @@ class PooledConvolution final : public Layer {
 
  private:
   static ConstMatrix to_points() { return {kToPoints.data(), kLinePoints, kWindow}; }
-  /// One line of all the filters: a row for each of its columns, or for each point.
+  /// These two return row `row` of all filters, before and after the transform. The matrix has a
+  /// row for each filter column or each point, and a column for each pair of channels.
   template <class T>
   MatrixView<T> line(T* parameters, Index row) const {
     return {parameters + plan_.offset + row * kWindow * pairs_, kWindow, pairs_};
@@ -83,10 +87,10 @@ class PooledConvolution final : public Layer {
   }
 
   const LayerPlan& plan_;
-  /// Of an input and an output channel; and the weights at all points.
+  /// The number of (input, output) channel pairs, and the number of transformed weights.
   const Index pairs_ = plan_.in.channels * plan_.out.channels,
               size_ = kWindow * kLinePoints * pairs_;
-  /// The lines of all planes, and their pixels.
+  /// The number of lines, and of pixels, in all padded planes together.
   const Index lines_ = (plan_.in.height + 2 * plan_.padding) * plan_.in.channels;
   const Index pixels_ = lines_ * (plan_.in.width + 2 * plan_.padding);
   bool first_;

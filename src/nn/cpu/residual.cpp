@@ -4,6 +4,7 @@
 namespace nestgrad {
 namespace {
 
+/// Computes relu(branch(x) + x). See Architecture::residual.
 class Residual final : public Layer {
  public:
   explicit Residual(const Setup& setup)
@@ -37,7 +38,8 @@ class Residual final : public Layer {
  private:
   bool keeps_shape() const { return plan_.stride == 1 && plan_.in.channels == plan_.out.channels; }
 
-  /// Pairs the values that the shortcut joins, a line of pixels at a time.
+  /// Calls `visit(input part, output part)` on the values that the shortcut connects, one line of
+  /// output pixels at a time.
   template <class T, class Visit>
   void for_each_line(MatrixView<T> inputs, Matrix outputs, const Visit& visit) const {
     const Volume in = plan_.in, out = plan_.out;

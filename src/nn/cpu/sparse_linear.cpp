@@ -6,7 +6,8 @@
 namespace nestgrad {
 namespace {
 
-/// It is linear, so the derivative along a direction is the output at that direction.
+/// A linear model whose inputs are PackedRows. The outputs are linear in the parameters, so their
+/// derivative along a direction is simply the output with that direction as the parameters.
 class SparseLinear final : public DenseNetwork {
  public:
   SparseLinear(Index inputs, Index outputs) : DenseNetwork({inputs, outputs}) {
@@ -34,6 +35,7 @@ class SparseLinear final : public DenseNetwork {
   void backward_along(float* product) override { add_gradient(product, 1, 2); }
 
  private:
+  /// Calls `visit(example, column, value)` for every stored entry of the inputs.
   template <class Visit>
   void for_each_entry(const Visit& visit) const {
     for (Index i = 0; i < inputs_.rows; ++i) {

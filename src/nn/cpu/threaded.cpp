@@ -41,7 +41,8 @@ class Threaded final : public Network {
 
   Matrix outputs(Index /*point*/) override { return outputs_.left(examples_); }
 
-  /// The first copy adds to the gradient itself, and the others' sums follow in their order.
+  /// The first copy adds directly to `gradient`. The other copies' gradients are then added in a
+  /// fixed order, so the result does not depend on the threads' timing.
   void backward(float* gradient) override {
     const Matrix others = gradients_.corner(parts() - 1, sizes().parameters);
     for_each_part([&](Index k) {
@@ -56,6 +57,7 @@ class Threaded final : public Network {
   }
 
  private:
+  /// Adds every row of `rows` to `sum`.
   static void add_rows(float* sum, Matrix rows) { add({sum, rows.rows, rows.columns, 0}, rows); }
 
   Index parts() const { return (examples_ - 1) / part_rows_ + 1; }
@@ -64,7 +66,8 @@ class Threaded final : public Network {
     return outputs(0).block(0, k * part_rows_, sizes().outputs, rows_of(k));
   }
 
-  /// The threads treat denormals as the caller does.
+  /// Calls `work(k)` for each part k in parallel, and rethrows any exception on the calling thread.
+  /// The threads adopt the caller's floating-point environment, so that they treat denormals alike.
   template <class Work>
   void for_each_part(const Work& work) {
     const Index count = parts();

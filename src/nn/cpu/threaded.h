@@ -7,8 +7,9 @@
 
 namespace nestgrad {
 
-/// Splits each block among copies of a network, with a thread for each. They must take one point in
-/// a pass. A block that has anchors must fit one copy.
+/// Returns a network that splits each block of examples among `copies`, and runs each copy on its
+/// own OpenMP thread. The copies must be networks that take one point in a pass. A block that sets
+/// `Normalization::anchors` must fit in a single copy.
 std::unique_ptr<Network> make_threaded(std::vector<std::unique_ptr<Network>> copies);
 
 }  // namespace nestgrad

@@ -12,7 +12,8 @@ using winograd::kPoints;
 using winograd::Spectra;
 using winograd::Tiles;
 
-/// It takes a batch of tiles at a time, whose spectra stay in the cache.
+/// A 3 x 3 convolution of stride 1, by Winograd's algorithm (see kernels/winograd.h). It processes
+/// a batch of tiles at a time, so that their transforms stay in the cache.
 class WinogradConvolution final : public Layer {
  public:
   explicit WinogradConvolution(const Setup& setup)
@@ -73,7 +74,8 @@ class WinogradConvolution final : public Layer {
     return filters;
   }
 
-  /// Calls `work(first tile, room for the inputs' spectra, and for the outputs')`.
+  /// For each batch of tiles, calls `work(first tile, input spectra, output spectra)`. The two
+  /// Spectra are scratch memory for `work` to fill.
   template <class Work>
   void for_each_batch(const Pass& pass, const Work& work) const {
     const Index tiles = pass.examples * per_image_;

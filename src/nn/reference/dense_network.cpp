@@ -22,6 +22,8 @@ MatrixXd gated(const MatrixXd& values, const MatrixXd& gate) {
   return (gate.array() <= 0).select(0, values);
 }
 
+/// A linear model or an MLP in plain Eigen and double precision, against which the fast
+/// implementation is checked.
 class ReferenceDense final : public DenseNetwork {
  public:
   explicit ReferenceDense(const std::vector<Index>& widths) : DenseNetwork(widths) {
@@ -75,7 +77,8 @@ class ReferenceDense final : public DenseNetwork {
  private:
   struct Pass {
     const float* parameters;
-    /// Each layer's inputs, and last the outputs; for a direction, their derivatives.
+    /// The inputs of each layer, followed by the network's outputs. For a direction, these are
+    /// their derivatives along it.
     std::vector<MatrixXd> in;
   };
 

@@ -5,6 +5,7 @@
 namespace nestgrad {
 namespace {
 
+/// Presents `reference_pass` as a Network, against which the fast implementation is checked.
 class ReferenceLayers final : public LayeredNetwork {
  public:
   using LayeredNetwork::LayeredNetwork;
@@ -32,7 +33,7 @@ class ReferenceLayers final : public LayeredNetwork {
   }
 
  private:
-  /// By its position in the pass's outputs.
+  /// Returns the entry of `outputs` that corresponds to `pass_.outputs[i]`.
   float& output(Index i) { return outputs(0)[i % sizes().outputs][i / sizes().outputs]; }
 
   Buffer outputs_{sizes().outputs, sizes().block_rows};

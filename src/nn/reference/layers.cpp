@@ -22,6 +22,7 @@ void for_each_value(Volume shape, Index examples, const Visit& visit) {
   }
 }
 
+/// Composes two passes, of which `second` took the outputs of `first` as its inputs.
 ReferencePass then(ReferencePass first, ReferencePass second) {
   return {
       std::move(second.outputs),
@@ -29,8 +30,8 @@ ReferencePass then(ReferencePass first, ReferencePass second) {
           Values deltas, double* gradient) { return a(b(std::move(deltas), gradient), gradient); }};
 }
 
-/// out[o] = sum of parameter[p] in[i], over the terms that `terms(visit(o, p, i))` lists. A bias
-/// has no i, and is listed with -1.
+/// Computes out[o] = sum of parameters[p] * in[i]. `terms(visit)` must call `visit(o, p, i)` for
+/// each term of these sums, with i = -1 for a bias.
 template <class Terms>
 ReferencePass weighted_sums(const Values& in, Index size, const double* parameters, Terms terms) {
   Values out(size);
@@ -45,7 +46,7 @@ ReferencePass weighted_sums(const Values& in, Index size, const double* paramete
           }};
 }
 
-/// out[o] = factor times the sum of in[i], over the pairs (o, i).
+/// Computes out[o] = factor * sum of in[i], over the given pairs (o, i).
 ReferencePass routed(const Values& in, Index size,
                      const std::vector<std::pair<Index, Index>>& pairs, double factor = 1) {
   Values out(size);
@@ -66,7 +67,7 @@ ReferencePass rectified(ReferencePass pass) {
   return then(std::move(pass), std::move(gate));
 }
 
-/// One layer at one point.
+/// One layer with its inputs and parameters. Each kind of layer has a method with its definition.
 struct LayerEvaluation {
   const LayerPlan& plan;
   const Values& in;
@@ -120,7 +121,8 @@ struct LayerEvaluation {
     return then(std::move(pass), std::move(pool));
   }
 
-  /// The means, and then the variances, of the first `count` values.
+  /// Returns each channel's mean, followed by each channel's variance, over the first `count` input
+  /// values. If the statistics are fixed, it returns those instead.
   Values statistics(Index count) const {
     const Index channels = plan.in.channels;
     if (const float* fixed = normalization.fixed) {

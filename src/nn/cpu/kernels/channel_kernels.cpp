@@ -8,16 +8,17 @@
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "nn/cpu/kernels/channel_kernels.cpp"
 #include <hwy/foreach_target.h>
-// After foreach_target.h.
+// What follows must be included after foreach_target.h.
 #include "nn/cpu/kernels/registers.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace nestgrad::HWY_NAMESPACE {
 
-/// The pixels that share one load of their channels' constants, and one update of their sums.
+/// The number of pixels that share one load of their channels' constants, and one update of the
+/// sums in memory.
 constexpr Index kGroup = 16;
 
-/// A vector's width of channels.
+/// The constants of a ChannelMap for as many channels as fit in one vector.
 template <class D>
 struct Channels {
   using Vector = hn::Vec<D>;
@@ -30,7 +31,8 @@ struct Channels {
 
   HWY_INLINE Vector centred(const float* x) const { return hn::Sub(hn::LoadU(D(), x), mean); }
   HWY_INLINE Vector mapped(Vector centred) const { return hn::MulAdd(centred, scale, shift); }
-  /// NaN passes, so that divergence shows.
+  /// Zeroes `value` where the ReLU is inactive. A NaN counts as active, so that divergence stays
+  /// visible.
   HWY_INLINE Vector gated(Vector value, Vector centred) const {
     return relu ? hn::IfThenZeroElse(hn::Le(mapped(centred), hn::Zero(D())), value) : value;
   }
@@ -39,9 +41,10 @@ struct Channels {
   bool relu;
 };
 
+/// The four kernels of channel_kernels.h, which share one loop.
 enum class Job { kMoments, kMap, kSlopes, kPassThrough };
 
-/// `other` is y, or the derivatives.
+/// `other` is the output y for kMap, and holds the deltas for kParameterGradients and kInputDeltas.
 template <Job kJob, class D>
 HWY_INLINE void run_with(D d, Matrix other, ConstMatrix x, ChannelMap map, ChannelSums sums) {
   for (Index first = 0; first < x.rows; first += kGroup) {

@@ -2,11 +2,11 @@
 
 #include "nn/matrix.h"
 
-// The kernels of batch norm. A matrix has a row for each pixel, and a column for each channel.
+// The kernels of batch norm. Each matrix has a row for each pixel and a column for each channel.
 
 namespace nestgrad {
 
-/// y = (x - mean) scale + shift, channel by channel, and then a ReLU if there is one.
+/// The per-channel affine map y = (x - mean) * scale + shift, optionally followed by a ReLU.
 struct ChannelMap {
   const float* means;
   const float* scales = nullptr;
@@ -14,18 +14,22 @@ struct ChannelMap {
   bool relu = false;
 };
 
-/// Of a quantity, and of that quantity times x - mean, for each channel.
+/// Two sums for each channel: `plain` is the sum of some quantity q over the pixels, and `weighted`
+/// is the sum of q * (x - mean).
 struct ChannelSums {
   float* plain;
   float* weighted;
 };
 
-/// The quantity is x - mean itself. Only the map's means are used.
+/// Adds to the sums with q = x - mean, which gives the first two moments. Only the means of `map`
+/// are used.
 void add_moments(ChannelSums sums, ConstMatrix x, ChannelMap map);
 void apply_map(Matrix y, ConstMatrix x, ChannelMap map);
-/// The quantity is the derivative in y, where the ReLU lets it pass.
+/// Adds to the sums with q = d, where d is `deltas` with zeros wherever the ReLU is inactive. These
+/// sums are the gradients of the shift and the scale.
 void add_map_slopes(ChannelSums sums, Matrix deltas, ConstMatrix x, ChannelMap map);
-/// With d that derivative: deltas = scale (d - plain - weighted (x - mean)).
+/// Replaces `deltas` by scale * (d - plain - weighted * (x - mean)), with d as above, and `plain`
+/// and `weighted` from `correction`.
 void pass_through_map(Matrix deltas, ConstMatrix x, ChannelMap map, ChannelSums taken);
 
 }  // namespace nestgrad

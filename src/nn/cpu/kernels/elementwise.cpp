@@ -10,9 +10,9 @@
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "nn/cpu/kernels/elementwise.cpp"
 #include <hwy/foreach_target.h>
-// After foreach_target.h.
+// What follows must be included after foreach_target.h.
 #include "nn/cpu/kernels/registers.h"
-// After highway.h.
+// What follows must be included after highway.h.
 #include <hwy/contrib/math/math-inl.h>
 
 HWY_BEFORE_NAMESPACE();
@@ -26,7 +26,8 @@ HWY_INLINE auto load(const std::uint8_t* in) {
   return hn::ConvertTo(kD, hn::PromoteTo(kIntegers, hn::LoadU(kBytes, in)));
 }
 
-/// Random rows are in no cache, so each group of rows is fetched while the one before is scaled.
+/// Gathers and scales kGroup rows. Randomly sampled rows are unlikely to be in the cache, so it
+/// also prefetches the rows of the group after the next.
 template <int kGroup, class Stored>
 HWY_INLINE void gather_group(const Stored* table, const Index* rows, Scaling scaling, Matrix out,
                              Index first) {
@@ -79,7 +80,7 @@ void softmax_columns(Matrix logits, const std::int32_t* labels, float* losses) {
     for (Index c = 0; c < logits.rows; ++c) {
       const auto shifted = hn::Sub(load(logits[c] + column), largest);
       own = hn::IfThenElse(hn::Eq(label, hn::Set(kD, static_cast<float>(c))), shifted, own);
-      // Exp turns NaN into 0, which would hide divergence; 0 * shifted brings it back.
+      // Exp turns NaN into 0, which would hide divergence. Adding 0 * shifted restores the NaN.
       const auto power =
           hn::MulAdd(hn::Zero(kD), shifted, hn::Exp(kD, hn::Max(shifted, lowest_exponent)));
       hn::StoreU(power, kD, logits[c] + column);

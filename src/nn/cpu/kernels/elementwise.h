@@ -5,25 +5,29 @@
 
 #include "nn/matrix.h"
 
-// Element-wise kernels, in the widest vector instructions that the processor has.
+// Kernels for a network's inputs and its loss. They use the widest vector instructions that the
+// processor supports.
 
 namespace nestgrad {
 
-/// How stored features become inputs: (feature - shift) * scale, column by column.
+/// Converts stored features to a network's inputs as (feature - shift) * scale. Both arrays have an
+/// entry for each column.
 struct Scaling {
   const float* shift;
   const float* scale;
 };
 
-/// Scales the listed rows of a table, which has the columns of `out`, into `out`.
+/// Sets row i of `out` to row `rows[i]` of `table`, after scaling. `table` is row-major, and has as
+/// many columns as `out`.
 void gather_rows(const std::uint8_t* table, const Index* rows, Scaling scaling, Matrix out);
 void gather_rows(const float* table, const Index* rows, Scaling scaling, Matrix out);
 
-/// Turns each column of logits into probabilities, and gives its cross-entropy against its label.
-/// The matrix's rows, `labels` and `losses` must be padded.
+/// Replaces each column of `logits` by its softmax probabilities, and writes the column's
+/// cross-entropy against its label to `losses`. The rows of `logits`, and the arrays `labels` and
+/// `losses`, must be padded to a multiple of kMaxLanes.
 void softmax(Matrix logits, const std::int32_t* labels, float* losses);
 
-/// The instructions in use, such as "AVX2".
+/// Returns the name of the instruction set that the kernels use, such as "AVX2".
 std::string instruction_set();
 
 }  // namespace nestgrad

@@ -8,13 +8,13 @@
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "nn/cpu/kernels/matrix_operations.cpp"
 #include <hwy/foreach_target.h>
-// After foreach_target.h.
+// What follows must be included after foreach_target.h.
 #include "nn/cpu/kernels/registers.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace nestgrad::HWY_NAMESPACE {
 
-/// Returns the first column that it left.
+/// Combines whole vectors from column j on, and returns the first column that remains.
 template <class Function, class D>
 HWY_INLINE Index combine_with(D d, float* out, const float* in, Index j, Index columns) {
   for (; j + kLanesOf<D> <= columns; j += kLanesOf<D>) {
@@ -23,7 +23,8 @@ HWY_INLINE Index combine_with(D d, float* out, const float* in, Index j, Index c
   return j;
 }
 
-/// target = Function::of(target, other), entry by entry, and a row at a time.
+/// Sets target = Function::of(target, other), entry by entry. Each row is processed with wide
+/// vectors first, then narrow ones, and then single floats.
 template <class Function>
 HWY_INLINE void combine(Matrix target, ConstMatrix other) {
   for (Index i = 0; i < target.rows; ++i) {
@@ -40,7 +41,8 @@ struct Sum {
   }
 };
 
-/// NaN passes, so that divergence shows.
+/// Zeroes `value` where `gate` is not positive. A NaN gate lets the value through, so that
+/// divergence stays visible.
 struct Gated {
   template <class D, class Vector>
   static HWY_INLINE Vector of(D d, Vector value, Vector gate) {
@@ -59,7 +61,8 @@ void sum_of(Matrix sum, ConstMatrix other) { combine<Sum>(sum, other); }
 void gated(Matrix values, ConstMatrix gate) { combine<Gated>(values, gate); }
 void rectified_sum(Matrix values, ConstMatrix other) { combine<RectifiedSum>(values, other); }
 
-// The next three end a row with a vector that may overlap the one before.
+// In the next three functions, the last vector of a row ends exactly at the row's end, so it may
+// overlap the previous vector.
 
 template <class D>
 HWY_INLINE void copy_with(D d, Matrix out, ConstMatrix in) {
@@ -82,8 +85,8 @@ HWY_INLINE void fill_with(D d, Matrix out, const float* values) {
   }
 }
 
-/// Sorting a square's entries into even and odd ones, once for each bit of a lane's number,
-/// transposes it.
+/// Transposes one square of vectors at a time, in registers. Separating the even entries of a
+/// square from the odd ones, log2(lanes) times over, transposes it.
 template <class D>
 HWY_INLINE void transpose_with(D d, Matrix out, ConstMatrix in) {
   constexpr int kSide = kLanesOf<D>;

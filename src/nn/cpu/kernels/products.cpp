@@ -9,10 +9,12 @@
 namespace nestgrad {
 namespace {
 
-/// Floats in a packed panel of B, which stays in the cache while all rows of A pass over it.
+/// The number of floats in a packed panel of B. A panel should stay in the cache while it is
+/// multiplied by all rows of A.
 constexpr Index kPanelSize = 32768;
 
-/// Copies B, or its transpose, into panels with no gap between their rows.
+/// Multiplies A by B, or by B's transpose, after copying one panel of it at a time into contiguous
+/// memory.
 void multiply_by_panels(Matrix c, Coefficients a, ConstMatrix b, bool transposed, bool adding) {
   alignas(kMaxLanes * sizeof(float)) std::array<float, kPanelSize> room;
   const Index depth = transposed ? b.columns : b.rows, width = combination_width();
@@ -33,8 +35,8 @@ void multiply_by_panels(Matrix c, Coefficients a, ConstMatrix b, bool transposed
   }
 }
 
-/// Packing pays if many rows of A use a B whose stride would crowd it into a few of the cache's
-/// sets.
+/// Packs B only if that is worth the copy: when A has many rows, and B is large and has a stride
+/// that maps its rows to only a few of the cache's sets.
 void multiply(Matrix c, Coefficients a, ConstMatrix b, bool adding) {
   if (c.rows >= 48 && b.stride % 128 == 0 && b.rows * b.stride > kPanelSize) {
     return multiply_by_panels(c, a, b, false, adding);
@@ -54,7 +56,9 @@ void set_product_tn(Matrix c, ConstMatrix a, ConstMatrix b) {
 }
 void add_product_tn(Matrix c, ConstMatrix a, ConstMatrix b) { multiply(c, columns_of(a), b, true); }
 
-/// Dots end by adding up lanes, which long rows repay. Transposing B is repaid by many rows of A.
+/// Chooses between two methods. Dot products end with a sum over the lanes of each vector, whose
+/// cost matters little if the rows are long. Transposing B into panels has a cost that matters
+/// little if A has many rows.
 void add_product_nt(Matrix c, ConstMatrix a, ConstMatrix b) {
   if (b.columns > 8 * c.rows || std::min(b.columns, c.columns) < kMaxLanes)
     return add_row_dots(c, a, b);

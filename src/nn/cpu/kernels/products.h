@@ -2,7 +2,9 @@
 
 #include "nn/matrix.h"
 
-// Matrix products on one thread. They allocate nothing, and touch nothing outside their matrices.
+// Single-threaded matrix products. They allocate nothing, and never read or write outside their
+// matrices. A' is the transpose of A; as in BLAS, the suffixes `tn` and `nt` say which factor is
+// transposed.
 
 namespace nestgrad {
 

@@ -1,4 +1,5 @@
-// What the kernels share. It is read once for each instruction set, hence the guard that toggles.
+// Vector types and helpers that the kernels share. Highway includes this header once for each
+// instruction set, so it has an include guard that toggles, instead of #pragma once.
 #if defined(NESTGRAD_NN_REGISTERS_H) == defined(HWY_TARGET_TOGGLE)
 #ifdef NESTGRAD_NN_REGISTERS_H
 #undef NESTGRAD_NN_REGISTERS_H
@@ -12,7 +13,7 @@
 
 #include "nn/matrix.h"
 
-/// Precedes a loop over an array that must live in registers.
+/// Unrolls the next loop completely, so that an array that it indexes can be kept in registers.
 #define NESTGRAD_UNROLL _Pragma("GCC unroll 64")
 
 HWY_BEFORE_NAMESPACE();
@@ -27,17 +28,18 @@ template <class D>
 constexpr Index kLanesOf = hn::MaxLanes(D());
 constexpr Wide kD;
 constexpr Index kLanes = kLanesOf<Wide>;
-/// A tile's sums and operands must fit the registers, of which there are 32 or 16.
+/// Whether there are 32 vector registers instead of 16. This limits the size of a tile, whose sums
+/// and operands must all fit in registers.
 constexpr bool kManyRegisters = HWY_TARGET <= HWY_AVX3 || HWY_ARCH_ARM_A64;
 
 using V = hn::Vec<Wide>;
 template <int kCount, class D = Wide>
 using Vectors = std::array<hn::Vec<D>, kCount>;
 
-/// Into the second-level cache, which can have more fetches under way than the first.
+/// Prefetches into the L2 cache, which can have more outstanding requests than the L1 cache.
 HWY_INLINE void fetch_ahead(const void* address) { __builtin_prefetch(address, 0, 2); }
 
-/// Keeps the compiler from loading a vector again for each of its uses.
+/// Forces a vector into a register, so that the compiler does not load it again for each use.
 template <class Vector>
 HWY_INLINE Vector in_register(Vector vector) {
 #if HWY_TARGET == HWY_AVX2
@@ -48,13 +50,15 @@ HWY_INLINE Vector in_register(Vector vector) {
   return vector;
 }
 
-/// A row's last vector ends where the row ends, so its first lanes may repeat the one before.
+/// The last vector of a row of this length ends exactly at the row's end. Returns the mask of its
+/// leading lanes that overlap the previous vector.
 template <class D>
 HWY_INLINE hn::Mask<D> repeated_lanes(D d, Index length) {
   return hn::FirstN(d, (kLanesOf<D> - length % kLanesOf<D>) % kLanesOf<D>);
 }
 
-/// The lanes of even, or of odd, number: first those of `low`, then those of `high`.
+/// Returns the even-numbered lanes (or the odd-numbered ones, if kOdd) of `low`, followed by those
+/// of `high`.
 template <bool kOdd, class D>
 HWY_INLINE hn::Vec<D> alternate_lanes([[maybe_unused]] D d, hn::Vec<D> low, hn::Vec<D> high) {
   if constexpr (kLanesOf<D> == 1) {
@@ -66,7 +70,8 @@ HWY_INLINE hn::Vec<D> alternate_lanes([[maybe_unused]] D d, hn::Vec<D> low, hn::
   }
 }
 
-/// Lane k of the result, counted through its vectors, is the sum of the lanes of vector k.
+/// Sums the lanes of each of the vectors. The result is an array of vectors in which lane k,
+/// counted across the array, holds the sum of `vectors[k]`.
 template <Index kWidth = 0, class D, std::size_t kCount>
 HWY_INLINE auto lane_sums(D d, const std::array<hn::Vec<D>, kCount>& vectors) {
   if constexpr ((Index{1} << kWidth) == kLanesOf<D>) {

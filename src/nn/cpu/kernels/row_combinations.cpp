@@ -7,7 +7,7 @@
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "nn/cpu/kernels/row_combinations.cpp"
 #include <hwy/foreach_target.h>
-// After foreach_target.h.
+// What follows must be included after foreach_target.h.
 #include "nn/cpu/kernels/registers.h"
 
 HWY_BEFORE_NAMESPACE();
@@ -15,7 +15,8 @@ namespace nestgrad::HWY_NAMESPACE {
 
 constexpr int kMostVectors = kManyRegisters ? 4 : 2;
 
-/// Some vectors' width of the columns of c and b. The last vector starts at `last`.
+/// A range of the columns of c and b that is a few vectors wide. Its last vector starts at column
+/// `last`, and may overlap the previous vector.
 struct Strip {
   Matrix c;
   Coefficients a;
@@ -24,7 +25,8 @@ struct Strip {
   Index last;
 };
 
-/// The tiles from `row` on. Returns the first row that it left.
+/// Computes tiles of kRows rows and kVectors vectors, from `row` on. Returns the first row that
+/// remains.
 template <int kRows, int kVectors, class D>
 HWY_NOINLINE Index combination_tiles(D d, const Strip& strip, Index row) {
   const Matrix c = strip.c;
@@ -33,8 +35,9 @@ HWY_NOINLINE Index combination_tiles(D d, const Strip& strip, Index row) {
   const Index last = strip.last;
   const auto start = [last](int j) { return j + 1 < kVectors ? j * kLanesOf<D> : last; };
   const auto repeated = hn::FirstN(d, (kVectors - 1) * kLanesOf<D> - last);
-  // The processor foresees neither a tile of c nor far-apart rows of a, and weights and gradients
-  // are seldom in its own cache. So a tile asks for its c, and line by line for the next tile's a.
+  // The hardware prefetcher predicts neither a tile of c nor rows of a that are far apart, and
+  // weights and gradients are seldom in the core's own cache. So each tile prefetches its part of
+  // c, and also the next tile's rows of a, one cache line at a time.
   const Index within_line = a.row_stride > 256 ? kMaxLanes - 1 : -1;
   for (; row + kRows <= c.rows; row += kRows) {
     Vectors<kRows * kVectors, D> sums;
@@ -73,7 +76,7 @@ HWY_NOINLINE Index combination_tiles(D d, const Strip& strip, Index row) {
     NESTGRAD_UNROLL
     for (int k = 0; k < kRows * kVectors; ++k) {
       float* target = c[row + k / kVectors] + start(k % kVectors);
-      if (kVectors == 1 && last < 0) {  // Those lanes belong to the strip before.
+      if (kVectors == 1 && last < 0) {  // The repeated lanes belong to the previous strip.
         sums[k] = hn::IfThenElse(repeated, hn::LoadU(d, target), sums[k]);
       }
       hn::StoreU(sums[k], d, target);
@@ -91,7 +94,8 @@ void combination_strip(D d, const Strip& strip) {
   if (row < strip.c.rows) combination_tiles<1, kVectors>(d, strip, row);
 }
 
-/// The strips are as even as can be, since a thin one loads more for each product.
+/// Splits the columns into strips of at most kMost vectors. The last two strips get similar widths,
+/// because a narrow strip needs more loads for each multiplication.
 template <int kMost, class D>
 void combination_strips(D d, Matrix c, Coefficients a, ConstMatrix b, bool adding) {
   constexpr Index kStep = kLanesOf<D>;

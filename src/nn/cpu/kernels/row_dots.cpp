@@ -5,7 +5,7 @@
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "nn/cpu/kernels/row_dots.cpp"
 #include <hwy/foreach_target.h>
-// After foreach_target.h.
+// What follows must be included after foreach_target.h.
 #include "nn/cpu/kernels/registers.h"
 
 HWY_BEFORE_NAMESPACE();
@@ -27,7 +27,8 @@ HWY_INLINE void add_dots(D d, Vectors<kRows * kColumns, D>& sums, const float* a
   }
 }
 
-/// The tiles of kRows rows from `row` on, from `column` on. Returns the first column that it left.
+/// Computes kRows x kColumns tiles of c that start at `row`, from `column` on. Returns the first
+/// column that remains.
 template <int kRows, int kColumns, class D>
 HWY_NOINLINE Index dot_tiles(D d, Matrix c, ConstMatrix a, ConstMatrix b, Index row, Index column) {
   constexpr Index kStep = kLanesOf<D>;
@@ -62,7 +63,7 @@ HWY_NOINLINE Index dot_tiles(D d, Matrix c, ConstMatrix a, ConstMatrix b, Index 
   return column;
 }
 
-/// Returns the first row that it left.
+/// Computes kRows rows of c at a time, from `row` on. Returns the first row that remains.
 template <int kRows, class D>
 Index dot_strips(D d, Matrix c, ConstMatrix a, ConstMatrix b, Index row) {
   for (; row + kRows <= c.rows; row += kRows) {

@@ -9,7 +9,7 @@
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "nn/cpu/kernels/thin_convolutions.cpp"
 #include <hwy/foreach_target.h>
-// After foreach_target.h.
+// What follows must be included after foreach_target.h.
 #include "nn/cpu/kernels/winograd_points.h"
 
 HWY_BEFORE_NAMESPACE();
@@ -23,7 +23,7 @@ HWY_INLINE void put(float* vectors, Index i, V value) {
   hn::Store(value, kD, vectors + i * kLanes);
 }
 
-/// From the start of the planes.
+/// Returns the offset of a pixel's vector from the start of the planes.
 HWY_INLINE Index pixel(const PooledWork& work, Index channel, Index y, Index x) {
   return ((channel * work.padded_height() + y) * work.padded_width() + x) * kLanes;
 }
@@ -37,7 +37,8 @@ HWY_INLINE float* output_column(const PooledWork& work, Index point, Index filte
   return work.outputs_at_points + (filter * kPoints + point) * 2 * work.plan.out.height * kLanes;
 }
 
-/// Lanes past the last example hold stale values, which must count as zero.
+/// Returns the mask of the lanes that hold examples. The lanes after the last example hold stale
+/// values, which must be treated as zero.
 HWY_INLINE auto live_lanes(const PooledWork& work, Index group) {
   return hn::FirstN(kD, std::min(kLanes, work.inputs.columns - group));
 }
@@ -46,6 +47,7 @@ HWY_INLINE void clear_planes(const PooledWork& work, float* planes) {
   std::fill_n(planes, pixel(work, work.plan.in.channels, 0, 0), 0.0F);
 }
 
+/// Copies the inputs of the examples that start at `group` into the planes.
 void fill_planes(const PooledWork& work, Index group) {
   const auto [height, width, channels] = work.plan.in;
   const Index padding = work.plan.padding;
@@ -74,7 +76,8 @@ void empty_planes(const PooledWork& work, Index group, Matrix out) {
   }
 }
 
-/// The first of equals wins. NaN passes, so that divergence shows.
+/// Takes the maximum of four pixels, adds the bias and applies the ReLU. In a tie, the first pixel
+/// is chosen. The ReLU lets NaN through, so that divergence stays visible.
 HWY_INLINE void pool(const Vectors<4>& pixels, float bias, float* output, float* winner) {
   V largest = pixels[0], which = hn::Zero(kD);
   for (int k = 1; k < 4; ++k) {
@@ -88,7 +91,8 @@ HWY_INLINE void pool(const Vectors<4>& pixels, float bias, float* output, float*
   hn::Store(hn::IfThenElse(off, hn::Set(kD, -1), which), kD, winner);
 }
 
-/// Transforms the six columns of the planes that the pools of column x see.
+/// Applies Winograd's input transform to the six columns of the planes on which column x of the
+/// pooled outputs depends.
 void inputs_to_points(const PooledWork& work, Index x) {
   const Index height = work.padded_height(), width = work.padded_width();
   const Index lines = work.plan.in.channels * height;
@@ -102,7 +106,7 @@ void inputs_to_points(const PooledWork& work, Index x) {
   }
 }
 
-/// The adjoint of that.
+/// The adjoint of `inputs_to_points`. It adds to the delta planes.
 void add_points_to_slopes(const PooledWork& work, Index x) {
   const Index width = work.padded_width(), lines = work.plan.in.channels * work.padded_height();
   float* line = work.slopes + 2 * x * kLanes;
@@ -117,7 +121,8 @@ void add_points_to_slopes(const PooledWork& work, Index x) {
   }
 }
 
-/// At every point, kRows outputs from y on, for kFilters filters. They go to the first columns.
+/// Convolves down the columns at every point, for kRows outputs from row y on and kFilters filters
+/// from `filter` on. The results are stored in the output columns of filters 0 to kFilters - 1.
 template <int kFilters, int kRows>
 HWY_NOINLINE void forward_tiles(const PooledWork& work, Index filter, Index y) {
   const Index row_step = work.weight(1, 0, 0, 0), filters = work.plan.out.channels;
@@ -154,7 +159,8 @@ HWY_NOINLINE void forward_tiles(const PooledWork& work, Index filter, Index y) {
   }
 }
 
-/// Pools a filter's outputs, which are in the columns of filter `held`.
+/// Applies Winograd's output transform to one filter's results, and pools them. `forward_tiles`
+/// left those results in the output columns of filter `held`.
 void pool_column(const PooledWork& work, Index group, Index x, Index filter, Index held) {
   const auto [height, width, filters] = work.plan.out;
   const float* columns = output_column(work, 0, held);
@@ -176,7 +182,8 @@ void pool_column(const PooledWork& work, Index group, Index x, Index filter, Ind
   }
 }
 
-/// Returns the first filter that it left.
+/// Computes column x of the pooled outputs, kFilters filters at a time from `filter` on. Returns
+/// the first filter that remains.
 template <int kFilters>
 Index forward_filters(const PooledWork& work, Index group, Index x, Index filter) {
   const Index height = 2 * work.plan.out.height;
@@ -203,7 +210,8 @@ void forward_pass(const PooledWork& work) {
   }
 }
 
-/// Gives each derivative of column x to the pixel that won its pool, and to its filter's bias.
+/// Routes each delta of column x to the pixel that was the maximum of its pool, and applies the
+/// adjoint of the output transform. It also adds the deltas to the sums for the biases.
 void deltas_to_points(const PooledWork& work, Index group, Index x, ConstMatrix deltas) {
   const auto [height, width, filters] = work.plan.out;
   const auto live = live_lanes(work, group);
@@ -231,7 +239,8 @@ void deltas_to_points(const PooledWork& work, Index group, Index x, ConstMatrix 
   }
 }
 
-/// The derivatives in the weights at one point, from `filter` on. Returns the first that it left.
+/// Accumulates the gradient of the transformed weights at one point, kFilters filters at a time
+/// from `filter` on. Returns the first filter that remains.
 template <int kFilters>
 HWY_NOINLINE Index add_filter_tiles(const PooledWork& work, Index point, Index filter) {
   const Index height = 2 * work.plan.out.height, row_step = work.weight(1, 0, 0, 0);
@@ -267,8 +276,9 @@ HWY_NOINLINE Index add_filter_tiles(const PooledWork& work, Index point, Index f
   return filter;
 }
 
-/// Adds to a column of the inputs what it gets from kRows derivatives from y on. So unlike a
-/// convolution of padded derivatives, it multiplies no zeros.
+/// Adds the contribution of kRows deltas, from row y on, to the derivatives of one input column.
+/// Scattering from the deltas avoids the multiplications by zero that a convolution of padded
+/// deltas would make.
 template <int kRows>
 HWY_NOINLINE void input_tile(const PooledWork& work, Index point, Index channel, Index y) {
   const Index filter_step = kPoints * 2 * work.plan.out.height, row_step = work.weight(1, 0, 0, 0);
@@ -293,7 +303,7 @@ HWY_NOINLINE void input_tile(const PooledWork& work, Index point, Index channel,
   for (int i = 0; i < kRows + kWindow - 1; ++i) put(column, i, hn::Add(at(column, i), sums[i]));
 }
 
-/// They take the place of the inputs at that point.
+/// Computes the derivatives of the transformed inputs at one point. They overwrite those inputs.
 void set_input_derivatives(const PooledWork& work, Index point) {
   constexpr int kRows = kManyRegisters ? 10 : 6;
   const Index height = 2 * work.plan.out.height;

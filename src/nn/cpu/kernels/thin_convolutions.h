@@ -3,45 +3,53 @@
 #include "nn/architecture.h"
 #include "nn/matrix.h"
 
-// The kernels of a pooled convolution. With so few channels, vectors run across the examples, a
-// group at a time. A group's images are first copied to planes: channel by channel, padded, with a
-// vector for each pixel. Along a line, a pool's two pixels come from six products in place of ten,
-// by Winograd's F(2, 5). That leaves, at each of its points, plain convolutions down a column.
+// The kernels of a pooled convolution: a 5 x 5 convolution, a ReLU and a 2 x 2 max pool.
+//
+// These layers have too few channels to fill a vector, so each lane of a vector holds a different
+// example, and the examples are processed one vector-wide group at a time. A group's images are
+// first copied to "planes": one padded image for each channel, with a vector for each pixel.
+//
+// In the horizontal direction, Winograd's F(2, 5) computes the two pixels of a pool with six
+// multiplications instead of ten, one at each of six interpolation points. What remains at each
+// point is an ordinary one-dimensional convolution down a column.
 
 namespace nestgrad {
 
-/// All that the kernels need of one pass. The matrices have a column for each example.
+/// The arguments and the work space of these kernels for one pass. Each matrix has a column for
+/// each example.
 struct PooledWork {
   static constexpr Index kPoints = 6;
 
   const LayerPlan& plan;
-  /// With a point in place of each column.
+  /// The transformed filters, in which the six points replace the five columns. See `weight`.
   const float* filters;
   const float* biases;
   ConstMatrix inputs;
   Matrix outputs;
-  /// For each output, which of its four pixels was largest, or -1 if none was positive.
+  /// For each output, the index of the largest of its four pixels, or -1 if the ReLU is inactive.
   Matrix winners;
-  /// Of the inputs, and of their derivatives.
+  /// The planes of the inputs, and the planes of the derivatives with respect to the inputs.
   float* planes;
   float* slopes;
-  /// For one column of pools, at each point: the planes' columns, and the filters' outputs.
+  /// For the current column of pooled outputs, the transformed input columns and the filters'
+  /// results, at each point.
   float* inputs_at_points;
   float* outputs_at_points;
-  /// A vector for each entry of `filters` and then of `biases`, whose lanes sum to its derivative.
+  /// A vector for each entry of `filters`, and then for each of `biases`. The sum of a vector's
+  /// lanes is the derivative with respect to that entry.
   float* partial_sums;
 
   Index padded_height() const { return plan.in.height + 2 * plan.padding; }
   Index padded_width() const { return plan.in.width + 2 * plan.padding; }
-  /// A position in `filters`.
+  /// Returns the index of a transformed weight in `filters`.
   Index weight(Index row, Index point, Index input, Index output) const {
     return ((row * kPoints + point) * plan.in.channels + input) * plan.out.channels + output;
   }
 };
 
-/// Sets the outputs and the winners.
+/// The forward pass. It sets `outputs` and `argmax`.
 void convolve_and_pool(const PooledWork& work);
-/// Adds to the partial sums, and sets the derivatives in the inputs unless `below` is empty.
+/// The backward pass. It adds to `partial_sums`, and sets `input_deltas` unless that is empty.
 void add_pooled_derivatives(const PooledWork& work, ConstMatrix deltas, Matrix below);
 
 }  // namespace nestgrad

@@ -6,7 +6,7 @@
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "nn/cpu/kernels/winograd.cpp"
 #include <hwy/foreach_target.h>
-// After foreach_target.h.
+// What follows must be included after foreach_target.h.
 #include "nn/cpu/kernels/winograd_points.h"
 
 HWY_BEFORE_NAMESPACE();
@@ -16,7 +16,7 @@ using winograd::kTileSide;
 using winograd::Spectra;
 using winograd::Tiles;
 
-/// A, and then A'.
+/// The one-dimensional output transform: `to_points` multiplies by A, and `from_points` by A'.
 struct Outputs {
   static constexpr int kSide = 4;
 
@@ -32,7 +32,7 @@ struct Outputs {
   }
 };
 
-/// G, and then G'.
+/// The one-dimensional filter transform: `to_points` multiplies by G, and `from_points` by G'.
 struct Filters {
   static constexpr int kSide = 3;
 
@@ -49,7 +49,8 @@ struct Filters {
   }
 };
 
-/// Where a square of vectors lies. Bit k of `rows` says whether row k is within the image.
+/// The position of a square of vectors in an image. Bit k of `rows` is set if the square's row k is
+/// inside the image, and likewise for `columns`.
 struct Square {
   Index start;
   Index row_step;
@@ -61,6 +62,7 @@ struct Square {
   Index at(int y, int x) const { return start + y * row_step + x * column_step; }
 };
 
+/// Transforms a square along its rows and then its columns. Pixels outside the image count as zero.
 template <class Transform>
 HWY_INLINE void square_to_points(float* points, Index stride, const float* values, Square square) {
   constexpr int kSide = Transform::kSide;
@@ -87,6 +89,7 @@ HWY_INLINE void square_to_points(float* points, Index stride, const float* value
   }
 }
 
+/// The adjoint of `square_to_points`. It writes only the pixels inside the image.
 template <class Transform, bool kAdding>
 HWY_INLINE void square_from_points(float* values, Square square, const float* points,
                                    Index stride) {
@@ -114,10 +117,10 @@ HWY_INLINE void square_from_points(float* values, Square square, const float* po
   }
 }
 
-/// Goes through the tiles in their order.
+/// Iterates over consecutive tiles, and returns the Square of each.
 class TileWalk {
  public:
-  /// A square starts `margin` pixels above its tile, and as many to the left.
+  /// Each square starts `margin` pixels above and to the left of its tile.
   TileWalk(Tiles tiles, Index margin)
       : shape_(tiles.shape),
         margin_(margin),
@@ -136,6 +139,8 @@ class TileWalk {
   }
 
  private:
+  /// Returns the bit mask of the positions start, ..., start + 5 that lie in [0, side). `start` is
+  /// at least -1.
   static unsigned within(Index start, Index side) {
     return ((1U << std::min<Index>(side - start, 6)) - 1) & (start < 0 ? ~1U : ~0U);
   }

@@ -1,4 +1,5 @@
-// Winograd's transform of six inputs in a line. It is read once for each instruction set.
+// The one-dimensional Winograd transform of six inputs, which F(4, 3) and F(2, 5) share. Highway
+// includes this header once for each instruction set.
 #if defined(NESTGRAD_NN_WINOGRAD_POINTS_H) == defined(HWY_TARGET_TOGGLE)
 #ifdef NESTGRAD_NN_WINOGRAD_POINTS_H
 #undef NESTGRAD_NN_WINOGRAD_POINTS_H
@@ -16,10 +17,10 @@ using winograd::kAtZero, winograd::kAtP, winograd::kAtQ;
 using winograd::kP, winograd::kPP, winograd::kQ, winograd::kQQ;
 
 HWY_INLINE V times(float factor, V a) { return hn::Mul(hn::Set(kD, factor), a); }
-/// a + factor b.
+/// Returns a + factor * b.
 HWY_INLINE V plus(V a, float factor, V b) { return hn::MulAdd(hn::Set(kD, factor), b, a); }
 
-/// The sums and differences of the values at +-p and at +-q.
+/// The sum and the difference of the values at the points +p and -p, and likewise at +q and -q.
 struct Pairs {
   V sum_p, gap_p, sum_q, gap_q;
 };
@@ -28,7 +29,8 @@ HWY_INLINE Pairs pairs_of(const Vectors<6>& m) {
   return {hn::Add(m[1], m[2]), hn::Sub(m[1], m[2]), hn::Add(m[3], m[4]), hn::Sub(m[3], m[4])};
 }
 
-/// The values at +-p are even_p +- p odd_p, and likewise at +-q.
+/// Returns the values at the six points, given their even and odd parts. The values at +-p are
+/// even_p +- p * odd_p, and likewise at +-q.
 HWY_INLINE Vectors<6> at_points(V zero, V even_p, V odd_p, V even_q, V odd_q, V infinity) {
   return {zero,
           plus(even_p, kP, odd_p),
@@ -38,7 +40,7 @@ HWY_INLINE Vectors<6> at_points(V zero, V even_p, V odd_p, V even_q, V odd_q, V 
           infinity};
 }
 
-/// B', and then B.
+/// The one-dimensional input transform: `to_points` multiplies by B', and `from_points` by B.
 struct Inputs {
   static constexpr int kSide = 6;
 
