@@ -44,7 +44,7 @@ class Bridge {
  public:
   /// The Bridge does not own `target`, so it may be used only until the module function that
   /// received `target` returns.
-  explicit Bridge(py::handle target) : target_(target) { std::fegetenv(&python_arithmetic_); }
+  explicit Bridge(py::handle target) : target_(target) { std::fegetenv(&python_environment_); }
 
   /// Makes later calls pass views of the solver's vectors to Python, instead of copies. `owner`
   /// must keep those vectors alive.
@@ -55,7 +55,7 @@ class Bridge {
   template <class Read, class... Arguments>
   auto call(const char* method, const Read& read, const Arguments&... arguments) const {
     const py::gil_scoped_acquire gil;
-    const Arithmetic as_in_python(python_arithmetic_);
+    const ScopedFloatEnvironment as_in_python(python_environment_);
     try {
       return read(target_(method, converted(arguments)...));
     } catch (const py::error_already_set& error) {
@@ -75,15 +75,15 @@ class Bridge {
  private:
   /// Switches to another floating-point environment for the length of a scope. The solver flushes
   /// denormals to zero, and neither Python nor any thread that Python starts may inherit that mode.
-  class Arithmetic {
+  class ScopedFloatEnvironment {
    public:
-    explicit Arithmetic(const std::fenv_t& wanted) {
+    explicit ScopedFloatEnvironment(const std::fenv_t& wanted) {
       std::fegetenv(&before_);
       std::fesetenv(&wanted);
     }
-    Arithmetic(const Arithmetic&) = delete;
-    Arithmetic& operator=(const Arithmetic&) = delete;
-    ~Arithmetic() { std::fesetenv(&before_); }
+    ScopedFloatEnvironment(const ScopedFloatEnvironment&) = delete;
+    ScopedFloatEnvironment& operator=(const ScopedFloatEnvironment&) = delete;
+    ~ScopedFloatEnvironment() { std::fesetenv(&before_); }
 
    private:
     std::fenv_t before_{};
@@ -110,7 +110,7 @@ class Bridge {
   }
 
   py::handle target_;
-  std::fenv_t python_arithmetic_{};
+  std::fenv_t python_environment_{};
   std::weak_ptr<const void> owner_;
 };
 

@@ -80,7 +80,7 @@ class Term:
         return self._gradient(0, None, [at], (0,))[0]
 
 
-class Derived:
+class AutodiffProblem:
     """The conversions between trees and flat vectors that both kinds of problem share."""
 
     _framework: ClassVar[Framework]
@@ -122,7 +122,7 @@ def derivatives(
     return tuple(found.get(i) for i in range(len(flags)))
 
 
-class DerivedBilevel(Derived, BilevelProblem):
+class AutodiffBilevel(AutodiffProblem, BilevelProblem):
     """A bilevel problem whose oracles come from automatic differentiation."""
 
     def __init__(
@@ -179,7 +179,7 @@ class DerivedBilevel(Derived, BilevelProblem):
         return float(self._f(batch.seed, self._upper_samples.of(batch), (x, y)))
 
 
-class DerivedCompositional(Derived, CompositionalProblem):
+class AutodiffCompositional(AutodiffProblem, CompositionalProblem):
     """A compositional problem whose oracles come from automatic differentiation."""
 
     def __init__(

@@ -110,8 +110,8 @@ class ProblemBridge(Bridge):
 
     def progress(self, steps: int, metrics: dict[str, float], x: Any, y: Any) -> bool:
         assert self.callback is not None
-        verdict = self.callback(Progress(steps, metrics, *self._views("xy", (x, y))))
-        return verdict is None or bool(verdict)
+        keep_going = self.callback(Progress(steps, metrics, *self._views("xy", (x, y))))
+        return keep_going is None or bool(keep_going)
 
     def value(self, method: str, batch: Any, *at: Any) -> float | None:
         point = self._views("zxy"[-len(at) :], at)

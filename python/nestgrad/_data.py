@@ -152,6 +152,7 @@ class Staging:
 
     def _describe(self, train: Any, categories: list[str]) -> None:
         """Record the training frame's label column, and declare its categorical columns."""
+
         def listed(key: str) -> list[Any]:
             value = self._keys.get(key, [])
             return [value] if isinstance(value, str | int) else list(value)

@@ -13,7 +13,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax.flatten_util import ravel_pytree
 
-from ._autodiff import DerivedBilevel, DerivedCompositional, Function, Gradients, Tree, Values
+from ._autodiff import AutodiffBilevel, AutodiffCompositional, Function, Gradients, Tree, Values
 
 __all__ = ["Bilevel", "Compositional"]
 
@@ -57,7 +57,7 @@ class _Jax:
         return lambda data, x, y, v: jnp.vdot(jax.grad(function, 2)(data, x, y), v)
 
 
-class Bilevel(DerivedBilevel):
+class Bilevel(AutodiffBilevel):
     """A bilevel problem that is defined by a lower and an upper loss function of pytrees.
 
     JAX derives every oracle. Pass the problem to `nestgrad.solve`, and pass the result to
@@ -67,7 +67,7 @@ class Bilevel(DerivedBilevel):
     _framework = _Jax()
 
 
-class Compositional(DerivedCompositional):
+class Compositional(AutodiffCompositional):
     """A compositional minimax problem that is defined by an inner and an outer function of pytrees.
 
     JAX derives every oracle. Pass the problem to `nestgrad.solve`, and pass the result to

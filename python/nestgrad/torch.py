@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 import torch
 
-from ._autodiff import DerivedBilevel, DerivedCompositional, Function, Gradients, Tree, Values
+from ._autodiff import AutodiffBilevel, AutodiffCompositional, Function, Gradients, Tree, Values
 
 __all__ = ["Bilevel", "Compositional"]
 
@@ -113,7 +113,7 @@ class _Torch:
         return directed
 
 
-class Bilevel(DerivedBilevel):
+class Bilevel(AutodiffBilevel):
     """A bilevel problem that is defined by a lower and an upper loss function of nested tensors.
 
     Autograd derives every oracle. Pass the problem to `nestgrad.solve`, and pass the result to
@@ -123,7 +123,7 @@ class Bilevel(DerivedBilevel):
     _framework = _Torch()
 
 
-class Compositional(DerivedCompositional):
+class Compositional(AutodiffCompositional):
     """A compositional minimax problem that is defined by an inner and an outer function.
 
     The functions take nested tensors, and autograd derives every oracle. Pass the problem to

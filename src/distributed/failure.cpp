@@ -37,14 +37,15 @@ bool any_busy(Collective& collective, bool busy) {
 
 /// Collective. Runs `work` if this rank has work, waits until every rank is done, and then makes
 /// all ranks throw if any of them failed.
-void work_apart(Collective& collective, bool has_work, const std::function<void()>& work) {
+void run_and_wait_for_all(Collective& collective, bool has_work,
+                          const std::function<void()>& work) {
   std::exception_ptr failure;
   try {
     // While this rank works, a thread joins the idle ranks' reductions ten times a second. Each of
     // their waits is then short, so their watchdogs do not mistake a slow rank for a dead one.
-    std::optional<PeriodicTimer> signs_of_life;
+    std::optional<PeriodicTimer> heartbeat;
     if (has_work && collective.size() > 1 && collective.allows_threads()) {
-      signs_of_life.emplace(0.1, [&collective] { any_busy(collective, true); });
+      heartbeat.emplace(0.1, [&collective] { any_busy(collective, true); });
     }
     if (has_work) work();
   } catch (...) {
@@ -99,11 +100,11 @@ void fail_together(Collective& collective, const std::exception_ptr& failure) {
 }
 
 void on_every_rank(Collective& collective, const std::function<void()>& work) {
-  work_apart(collective, true, work);
+  run_and_wait_for_all(collective, true, work);
 }
 
 void on_aggregator(Collective& collective, const std::function<void()>& work) {
-  work_apart(collective, collective.is_aggregator(), work);
+  run_and_wait_for_all(collective, collective.is_aggregator(), work);
 }
 
 }  // namespace nestgrad

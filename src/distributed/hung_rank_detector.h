@@ -25,18 +25,18 @@ class HungRankDetector {
   static void clear(const Path& run_directory);
 
   /// Creates this rank's marker, which shows that it is alive and waiting.
-  void answer() const;
+  void mark_waiting() const;
   /// Removes this rank's marker, after its wait has ended.
-  void withdraw() const;
+  void unmark_waiting() const;
   /// Returns the error message for a wait that timed out after `seconds`. To avoid duplicates, only
   /// the lowest rank with a marker reports. Any other rank blocks until that rank calls
   /// `mark_reported`, and then returns nullopt; if that takes too long, it returns a message too.
-  std::optional<std::string> verdict(double seconds) const;
+  std::optional<std::string> diagnose(double seconds) const;
   /// Tells the ranks that are blocked in `diagnose` that the message has been printed.
-  void close() const;
+  void mark_reported() const;
 
  private:
-  Path answer_of(int rank) const { return directory_ / std::to_string(rank); }
+  Path marker_of(int rank) const { return directory_ / std::to_string(rank); }
 
   Path directory_;
   int rank_;

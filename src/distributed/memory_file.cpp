@@ -21,9 +21,10 @@ std::string MemoryFile::create(std::size_t size) {
   return fmt::format("/proc/{}/fd/{} {}", getpid(), file_, name);
 }
 
-bool MemoryFile::accept(const std::string& offer) {
-  if (offer.empty()) return false;
-  const std::string path = offer.substr(0, offer.find(' ')), name = offer.substr(path.size() + 1);
+bool MemoryFile::accept(const std::string& locator) {
+  if (locator.empty()) return false;
+  const std::string path = locator.substr(0, locator.find(' '));
+  const std::string name = locator.substr(path.size() + 1);
   std::error_code error;  // In another container, the id may be another process's.
   if (std::filesystem::read_symlink(path, error).string().find(name) == std::string::npos) {
     return false;

@@ -19,7 +19,7 @@ class MemoryFile {
   std::string create(std::size_t size);
   /// Opens the file for which another process's `create` returned `locator`. Returns false if that
   /// is not possible.
-  bool accept(const std::string& offer);
+  bool accept(const std::string& locator);
   int descriptor() const { return file_; }
 
  private:

@@ -13,10 +13,10 @@ namespace nestgrad {
 namespace {
 
 /// An array smaller than this is allocated on the heap, and every rank keeps its own copy.
-constexpr std::size_t kFewestBytes = 1 << 20;
+constexpr std::size_t kMinSharedBytes = 1 << 20;
 
 /// Maps the file, from `offset` on, read-only over the addresses of `bytes`.
-void replace(std::span<std::byte> bytes, const MemoryFile& file, std::size_t offset) {
+void map_file_over(std::span<std::byte> bytes, const MemoryFile& file, std::size_t offset) {
   if (mmap(bytes.data(), bytes.size(), PROT_READ, MAP_SHARED | MAP_FIXED, file.descriptor(),
            static_cast<off_t>(offset)) == MAP_FAILED) {
     throw std::bad_alloc();
@@ -24,17 +24,17 @@ void replace(std::span<std::byte> bytes, const MemoryFile& file, std::size_t off
 }
 
 /// Copies `piece` into the file, and maps the file over it, which frees its private pages.
-void absorb(std::span<std::byte> piece, const MemoryFile& file, std::size_t offset) {
+void move_to_file(std::span<std::byte> piece, const MemoryFile& file, std::size_t offset) {
   const ssize_t written =
       pwrite(file.descriptor(), piece.data(), piece.size(), static_cast<off_t>(offset));
   if (written != std::ssize(piece)) throw std::bad_alloc();
-  replace(piece, file, offset);
+  map_file_over(piece, file, offset);
 }
 
 }  // namespace
 
 void* allocate_pages(std::size_t bytes) {
-  if (bytes < kFewestBytes) return std::memset(::operator new(bytes), 0, bytes);
+  if (bytes < kMinSharedBytes) return std::memset(::operator new(bytes), 0, bytes);
   void* start = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   if (start == MAP_FAILED) throw std::bad_alloc();
   madvise(start, bytes, MADV_HUGEPAGE);  // Huge pages save TLB misses on random rows.
@@ -42,12 +42,12 @@ void* allocate_pages(std::size_t bytes) {
 }
 
 void free_pages(void* start, std::size_t bytes) {
-  if (bytes < kFewestBytes) return ::operator delete(start);
+  if (bytes < kMinSharedBytes) return ::operator delete(start);
   munmap(start, bytes);
 }
 
 bool share_page_bytes(Collective& collective, std::span<std::byte> bytes) {
-  if (bytes.size() < kFewestBytes || collective.size() == 1) {
+  if (bytes.size() < kMinSharedBytes || collective.size() == 1) {
     collective.broadcast(bytes);
     return true;
   }
@@ -59,12 +59,12 @@ bool share_page_bytes(Collective& collective, std::span<std::byte> bytes) {
   const bool leads = leader == collective.rank();
 
   MemoryFile file;
-  const std::vector<std::string> offers = collective.all_gather(
+  const std::vector<std::string> locators = collective.all_gather(
       leads && std::ranges::count(hosts, host) > 1 ? file.create(bytes.size()) : "");
   bool follows = false;
   on_every_rank(collective, [&] {
-    follows = !leads && file.accept(offers[leader]);
-    if (follows) replace(bytes, file, 0);
+    follows = !leads && file.accept(locators[leader]);
+    if (follows) map_file_over(bytes, file, 0);
   });
 
   // Every rank that is not a follower receives the values by broadcast. This goes piece by piece,
@@ -75,7 +75,7 @@ bool share_page_bytes(Collective& collective, std::span<std::byte> bytes) {
     const auto piece = bytes.subspan(first, std::min(kPiece, bytes.size() - first));
     if (!follows) receivers->broadcast(piece);
     on_every_rank(collective, [&] {
-      if (!offers[collective.rank()].empty()) absorb(piece, file, first);
+      if (!locators[collective.rank()].empty()) move_to_file(piece, file, first);
     });
   }
   double own_copies = leads || follows ? 0 : 1;

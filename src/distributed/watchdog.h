@@ -21,13 +21,15 @@ class Watchdog {
   /// Marks its own lifetime as one wait. Waits must not overlap.
   class Wait {
    public:
-    explicit Wait(Watchdog& dog) : dog_(dog), timed_(dog.waited_) { ++dog_.changes_; }
+    explicit Wait(Watchdog& watchdog) : watchdog_(watchdog), timed_(watchdog.waited_) {
+      ++watchdog_.transitions_;
+    }
     Wait(const Wait&) = delete;
     Wait& operator=(const Wait&) = delete;
-    ~Wait() { ++dog_.changes_; }
+    ~Wait() { ++watchdog_.transitions_; }
 
    private:
-    Watchdog& dog_;
+    Watchdog& watchdog_;
     Timed timed_;
   };
 
@@ -45,7 +47,7 @@ class Watchdog {
  private:
   double waited_ = 0;
   /// Counts the starts and the ends of waits, so it is odd during a wait.
-  std::atomic<std::uint64_t> changes_ = 0;
+  std::atomic<std::uint64_t> transitions_ = 0;
   std::unique_ptr<PeriodicTimer> timer_;
 };
 

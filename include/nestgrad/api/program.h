@@ -21,8 +21,8 @@ struct ProgramOptions {
 /// Runs nestgrad's command line on your problem, so that your program has the commands `run` (the
 /// default), `check`, `tune` and the others, with nestgrad's signal handling and exit statuses.
 ///
-/// Call it from `main`, on every rank. It does not throw an Error: it prints the message, and
-/// returns the status in the Result. `main` should return `Result::exit_status()`.
+/// Call it from `main`, on every rank. It does not throw: after a failure it prints the message,
+/// and returns the status in the Result. `main` should return `Result::exit_status()`.
 Result run_program(int argc, const char* const* argv, AnyProblem problem,
                    const ProgramOptions& options = {});
 

@@ -19,14 +19,14 @@ bool started_by_launcher() {
 }
 
 /// Returns the flag from an MPI query such as MPI_Initialized.
-bool holds(int (*query)(int*)) {
+bool mpi_flag(int (*query)(int*)) {
   int answer = 0;
   query(&answer);
   return answer != 0;
 }
 
 void end_mpi() {
-  if (!holds(MPI_Finalized)) MPI_Finalize();
+  if (!mpi_flag(MPI_Finalized)) MPI_Finalize();
 }
 
 }  // namespace
@@ -39,9 +39,9 @@ World::World(double timeout, Ending ending, const Communicator& communicator) {
     collective_ = std::make_unique<SingleRank>();
     return;
   }
-  if (holds(MPI_Finalized)) throw InputError("MPI has been ended in this process");
+  if (mpi_flag(MPI_Finalized)) throw InputError("MPI has been ended in this process");
   watchdog_->arm(timeout);
-  if (!holds(MPI_Initialized)) {
+  if (!mpi_flag(MPI_Initialized)) {
     if (borrows)
       throw InputError(
           "a communicator was lent, but the MPI that nestgrad was built with has not been started");

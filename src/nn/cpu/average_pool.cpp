@@ -21,10 +21,10 @@ class AveragePool final : public Layer {
   }
 
   Matrix backward(const Pass& pass, Matrix deltas) override {
-    const Matrix below = pass.spare(deltas, Layout::kRows, in_.size());
+    const Matrix input_deltas = pass.input_delta_buffer(deltas, Layout::kRows, in_.size());
     divide(deltas);
-    for (Index pixel = 0; pixel < in_.pixels(); ++pixel) copy(at(below, pixel), deltas);
-    return below;
+    for (Index pixel = 0; pixel < in_.pixels(); ++pixel) copy(at(input_deltas, pixel), deltas);
+    return input_deltas;
   }
 
  private:

@@ -47,17 +47,17 @@ class BatchNorm final : public Layer {
   /// where the sums run over all examples. For any other value it is gain / deviation * d.
   Matrix backward(const Pass& pass, Matrix deltas) override {
     const Index all = pass.examples;
-    add_map_slopes(cleared_sums(), pixels(deltas, 0, all), pixels(inputs_, 0, all), map(pass));
+    add_map_gradients(cleared_sums(), pixels(deltas, 0, all), pixels(inputs_, 0, all), map(pass));
     part(pass.gradient + plan_.offset, 0) += weighted_ * inverses_;
     part(pass.gradient + plan_.offset, 1) += plain_;
     if (anchors_ > 0) {
       plain_ /= anchor_values();
       weighted_ *= inverses_.square() / anchor_values();
-      pass_through_map(pixels(deltas, 0, anchors_), pixels(inputs_, 0, anchors_), map(pass),
-                       {plain_.data(), weighted_.data()});
+      backpropagate_map(pixels(deltas, 0, anchors_), pixels(inputs_, 0, anchors_), map(pass),
+                        {plain_.data(), weighted_.data()});
     }
-    pass_through_map(pixels(deltas, anchors_, all), pixels(inputs_, anchors_, all), map(pass),
-                     cleared_sums());
+    backpropagate_map(pixels(deltas, anchors_, all), pixels(inputs_, anchors_, all), map(pass),
+                      cleared_sums());
     return deltas;
   }
 

@@ -27,34 +27,39 @@ class Convolution final : public Layer {
   }
 
   Matrix backward(const Pass& pass, Matrix deltas) override {
-    const Matrix below = first_ ? Matrix() : pass.spare(deltas, Layout::kRows, plan_.in.size());
-    const Matrix turned{pass.scratch->take(2, plan_.weights), plan_.out.channels, patch_size_};
-    if (!first_) transpose(turned, filters(pass.parameters));
+    const Matrix input_deltas =
+        first_ ? Matrix() : pass.input_delta_buffer(deltas, Layout::kRows, plan_.in.size());
+    const Matrix transposed{pass.scratch->take(kTransposedFilters, plan_.weights),
+                            plan_.out.channels, patch_size_};
+    if (!first_) transpose(transposed, filters(pass.parameters));
     for_each_group(pass, [&](const Group& group) {
-      const Matrix slopes = first_ ? Matrix() : empty_frames(pass, 3, group.examples);
+      const Matrix padded_deltas =
+          first_ ? Matrix() : zeroed_padded_images(pass, kPaddedDeltas, group.examples);
       for_each_batch(pass, group, [&](Index line, Matrix patches) {
-        const ConstMatrix above = pixels(deltas, group, line, patches.rows);
-        add_product_tn(filters(pass.gradient), patches, above);
+        const ConstMatrix output_deltas = pixels(deltas, group, line, patches.rows);
+        add_product_tn(filters(pass.gradient), patches, output_deltas);
         if (first_) return;
-        set_product(patches, above, turned);
-        for_each_run(slopes, line, patches, add);
+        set_product(patches, output_deltas, transposed);
+        for_each_run(padded_deltas, line, patches, add);
       });
-      for (Index i = 0; i < slopes.rows; ++i)
-        copy(lines(below, group.first + i), inside(slopes, i));
+      for (Index i = 0; i < padded_deltas.rows; ++i)
+        copy(lines(input_deltas, group.first + i), inside(padded_deltas, i));
     });
-    return below;
+    return input_deltas;
   }
 
  private:
+  enum ScratchPart { kPaddedInputs, kPatches, kTransposedFilters, kPaddedDeltas };
+
   /// The approximate number of patches in one matrix product.
   static constexpr Index kBatchPixels = 96;
 
-  /// Consecutive examples that are processed together. `images` has a row for each example, which
-  /// holds its input with the border of zeros.
+  /// Consecutive examples that are processed together. `padded_images` has a row for each example,
+  /// which holds its input with the border of zeros.
   struct Group {
     Index first;
     Index examples;
-    Matrix framed;
+    Matrix padded_images;
   };
 
   template <class T>
@@ -73,15 +78,15 @@ class Convolution final : public Layer {
     return {images[example], plan_.in.height, plan_.in.width * plan_.in.channels};
   }
   /// Returns the interior of a padded image, in the same form as `lines`.
-  Matrix inside(Matrix framed, Index example) const {
-    return {framed[example] + plan_.padding * (line_size_ + plan_.in.channels), plan_.in.height,
-            plan_.in.width * plan_.in.channels, line_size_};
+  Matrix inside(Matrix padded_images, Index example) const {
+    return {padded_images[example] + plan_.padding * (line_size_ + plan_.in.channels),
+            plan_.in.height, plan_.in.width * plan_.in.channels, line_size_};
   }
-  Matrix empty_frames(const Pass& pass, int part, Index examples) const {
+  Matrix zeroed_padded_images(const Pass& pass, ScratchPart part, Index examples) const {
     const Index size = (plan_.in.height + 2 * plan_.padding) * line_size_;
-    const Matrix frames{pass.scratch->take(part, examples * size), examples, size};
-    fill_rows(frames, nullptr);
-    return frames;
+    const Matrix images{pass.scratch->take(part, examples * size), examples, size};
+    fill_rows(images, nullptr);
+    return images;
   }
 
   template <class Work>
@@ -89,9 +94,9 @@ class Convolution final : public Layer {
     const Index most = std::max<Index>(1, kBatchPixels / plan_.out.pixels());
     for (Index first = 0; first < pass.examples; first += most) {
       const Index count = std::min(most, pass.examples - first);
-      const Matrix framed = empty_frames(pass, 0, count);
-      for (Index i = 0; i < count; ++i) copy(inside(framed, i), lines(inputs_, first + i));
-      work(Group{first, count, framed});
+      const Matrix padded_images = zeroed_padded_images(pass, kPaddedInputs, count);
+      for (Index i = 0; i < count; ++i) copy(inside(padded_images, i), lines(inputs_, first + i));
+      work(Group{first, count, padded_images});
     }
   }
 
@@ -102,9 +107,10 @@ class Convolution final : public Layer {
     const Index width = plan_.out.width, count = group.examples * plan_.out.height;
     const Index most = std::max<Index>(1, kBatchPixels / width), stride = padded(patch_size_);
     for (Index line = 0; line < count; line += most) {
-      const Matrix patches{pass.scratch->take(1, most * width * stride),
+      const Matrix patches{pass.scratch->take(kPatches, most * width * stride),
                            std::min(most, count - line) * width, patch_size_, stride};
-      for_each_run(group.framed, line, patches, [](Matrix image, Matrix run) { copy(run, image); });
+      for_each_run(group.padded_images, line, patches,
+                   [](Matrix image, Matrix run) { copy(run, image); });
       work(line, patches);
     }
   }
@@ -113,11 +119,11 @@ class Convolution final : public Layer {
   /// `visit(image part, patch part)` with two views of corresponding values: in the padded images,
   /// and in `patches`.
   template <class Visit>
-  void for_each_run(Matrix framed, Index line, Matrix patches, const Visit& visit) const {
+  void for_each_run(Matrix padded_images, Index line, Matrix patches, const Visit& visit) const {
     const Index width = plan_.out.width, run = plan_.window * plan_.in.channels;
     for (Index pixel = 0; pixel < patches.rows; pixel += width, ++line) {
-      float* top =
-          framed[line / plan_.out.height] + line % plan_.out.height * plan_.stride * line_size_;
+      float* top = padded_images[line / plan_.out.height] +
+                   line % plan_.out.height * plan_.stride * line_size_;
       for (Index row = 0; row < plan_.window; ++row) {
         visit(Matrix{top + row * line_size_, width, run, plan_.stride * plan_.in.channels},
               patches.block(pixel, row * run, width, run));

@@ -25,9 +25,9 @@ class DenseLayer final : public Layer {
     add_product_nt(weights(pass.gradient), deltas, inputs_);
     add_row_sums(pass.gradient + plan_.offset + plan_.weights, deltas);
     if (first_) return {};
-    const Matrix below = pass.spare(deltas, Layout::kColumns, plan_.in.size());
-    set_product_tn(below, weights(pass.parameters), deltas);
-    return below;
+    const Matrix input_deltas = pass.input_delta_buffer(deltas, Layout::kColumns, plan_.in.size());
+    set_product_tn(input_deltas, weights(pass.parameters), deltas);
+    return input_deltas;
   }
 
  private:

@@ -101,10 +101,10 @@ class TunedDense final : public DenseNetwork {
 
   /// Computes the deltas of layer `layer` - 1 from those of `layer`.
   void propagate(Index slot, Index point, Index layer) {
-    const Matrix below = deltas(slot, layer - 1);
-    set_product_tn(below, weights(point, layer), deltas(slot, layer));
-    if (slot != point) add_product_tn(below, weights(slot, layer), deltas(point, layer));
-    pass_where_active(below, values(point, layer - 1));
+    const Matrix input_deltas = deltas(slot, layer - 1);
+    set_product_tn(input_deltas, weights(point, layer), deltas(slot, layer));
+    if (slot != point) add_product_tn(input_deltas, weights(slot, layer), deltas(point, layer));
+    pass_where_active(input_deltas, values(point, layer - 1));
   }
 
   /// Adds the first layer's gradient for the slots first_slot, first_slot + every, and so on.

@@ -60,12 +60,13 @@ struct Pass {
   float* gradient = nullptr;
   /// Buffers for deltas, which all layers reuse so that they stay in the cache. Successive layers
   /// alternate between the first two. The third holds the deltas of a residual shortcut.
-  std::array<const Values*, 3> spares = {};
+  std::array<const Values*, 3> delta_buffers = {};
   Scratch* scratch = nullptr;
 
   /// Returns a buffer for a layer's input deltas that does not overlap its output `deltas`.
-  Matrix spare(ConstMatrix deltas, Layout layout, Index size) const {
-    return spares[deltas.data == spares[0]->data() ? 1 : 0]->view(layout, size, examples);
+  Matrix input_delta_buffer(ConstMatrix deltas, Layout layout, Index size) const {
+    const Values* unused = delta_buffers[deltas.data == delta_buffers[0]->data() ? 1 : 0];
+    return unused->view(layout, size, examples);
   }
 };
 

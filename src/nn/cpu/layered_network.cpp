@@ -49,10 +49,10 @@ class Transposition final : public Layer {
 
   Matrix backward(const Pass& pass, Matrix deltas) override {
     if (first_) return {};
-    const Matrix below =
-        pass.spare(deltas, to_ == Layout::kRows ? Layout::kColumns : Layout::kRows, size_);
-    transpose(below, deltas);
-    return below;
+    const Matrix input_deltas = pass.input_delta_buffer(
+        deltas, to_ == Layout::kRows ? Layout::kColumns : Layout::kRows, size_);
+    transpose(input_deltas, deltas);
+    return input_deltas;
   }
 
  private:
@@ -66,15 +66,15 @@ class Sequence final : public Layer {
  public:
   Sequence(const std::vector<LayerPlan>& plans, Index block_rows, bool first, Layout outputs) {
     Layout layout = Layout::kRows;
-    const auto turn_to = [&](Layout wanted, Index size) {
+    const auto convert_to = [&](Layout wanted, Index size) {
       if (std::exchange(layout, wanted) == wanted) return;
       layers_.push_back(std::make_unique<Transposition>(wanted, size, block_rows, first));
     };
     for (const LayerPlan& plan : plans) {
-      turn_to(layout_of(plan), plan.in.size());
+      convert_to(layout_of(plan), plan.in.size());
       layers_.push_back(make_layer({plan, block_rows, std::exchange(first, false)}));
     }
-    turn_to(outputs, plans.back().out.size());
+    convert_to(outputs, plans.back().out.size());
   }
 
   Matrix forward(const Pass& pass, ConstMatrix inputs) override {
@@ -95,10 +95,10 @@ class Sequence final : public Layer {
 };
 
 /// Returns the largest number of deltas, for one example, that any layer passes to another.
-Index widest_link(const std::vector<LayerPlan>& plans) {
+Index largest_output(const std::vector<LayerPlan>& plans) {
   Index largest = 0;
   for (const LayerPlan& plan : plans) {
-    largest = std::max({largest, plan.out.size(), widest_link(plan.branch)});
+    largest = std::max({largest, plan.out.size(), largest_output(plan.branch)});
   }
   return largest;
 }
@@ -110,9 +110,11 @@ class TunedLayers final : public LayeredNetwork {
       : LayeredNetwork(architecture, block_rows),
         layers_(make_sequence(architecture_.layers(), block_rows, true, Layout::kColumns)),
         outputs_(sizes().outputs, block_rows) {
-    const Index largest = widest_link(architecture_.layers());
-    for (std::size_t i = 0; i < pass_.spares.size(); ++i) spares_.emplace_back(largest, block_rows);
-    std::ranges::transform(spares_, pass_.spares.begin(), [](Values& spare) { return &spare; });
+    const Index largest = largest_output(architecture_.layers());
+    for (std::size_t i = 0; i < pass_.delta_buffers.size(); ++i)
+      delta_buffers_.emplace_back(largest, block_rows);
+    std::ranges::transform(delta_buffers_, pass_.delta_buffers.begin(),
+                           [](Values& buffer) { return &buffer; });
   }
 
   void forward(ConstMatrix inputs, Points points, const Normalization& normalization) override {
@@ -127,7 +129,7 @@ class TunedLayers final : public LayeredNetwork {
     }
     // The caller overwrites the outputs with deltas, but the last layer needs its own outputs in
     // `backward`. So the caller gets a copy.
-    copy(outputs(0), layers_->forward(pass_, inputs));  // The last layer still needs its own.
+    copy(outputs(0), layers_->forward(pass_, inputs));
   }
 
   Matrix outputs(Index /*point*/) override {
@@ -143,7 +145,7 @@ class TunedLayers final : public LayeredNetwork {
   std::unique_ptr<Layer> layers_;
   Values outputs_;
   std::optional<Values> inputs_;
-  std::vector<Values> spares_;
+  std::vector<Values> delta_buffers_;
   Scratch scratch_;
   Pass pass_{.scratch = &scratch_};
 };

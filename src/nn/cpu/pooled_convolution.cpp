@@ -33,7 +33,7 @@ class PooledConvolution final : public Layer {
       : plan_(setup.plan),
         first_(setup.first),
         outputs_(plan_.out.size(), setup.block_rows),
-        winners_(plan_.out.size(), setup.block_rows) {}
+        argmax_(plan_.out.size(), setup.block_rows) {}
 
   Matrix forward(const Pass& pass, ConstMatrix inputs) override {
     inputs_ = inputs;
@@ -45,19 +45,20 @@ class PooledConvolution final : public Layer {
   }
 
   Matrix backward(const Pass& pass, Matrix deltas) override {
-    const Matrix below = first_ ? Matrix() : pass.spare(deltas, Layout::kColumns, plan_.in.size());
+    const Matrix input_deltas =
+        first_ ? Matrix() : pass.input_delta_buffer(deltas, Layout::kColumns, plan_.in.size());
     const Matrix sums = partial_sums_.left(kMaxLanes);
     fill_rows(sums, nullptr);
-    add_pooled_derivatives(work(pass), deltas, below);
+    add_pooled_derivatives(work(pass), deltas, input_deltas);
 
-    fill_rows(filter_slopes_.left(size_), nullptr);
-    add_row_sums(filter_slopes_.data(), sums.block(0, 0, size_, kMaxLanes));
+    fill_rows(filter_gradients_.left(size_), nullptr);
+    add_row_sums(filter_gradients_.data(), sums.block(0, 0, size_, kMaxLanes));
     for (Index row = 0; row < kWindow; ++row) {
-      add_product_tn(line(pass.gradient, row), to_points(), at_points(filter_slopes_, row));
+      add_product_tn(line(pass.gradient, row), to_points(), at_points(filter_gradients_, row));
     }
     add_row_sums(pass.gradient + plan_.offset + plan_.weights,
                  sums.block(size_, 0, plan_.biases, kMaxLanes));
-    return below;
+    return input_deltas;
   }
 
  private:
@@ -78,9 +79,9 @@ class PooledConvolution final : public Layer {
             pass.parameters + plan_.offset + plan_.weights,
             inputs_,
             outputs_.view(Layout::kColumns, plan_.out.size(), pass.examples),
-            winners_.view(Layout::kColumns, plan_.out.size(), pass.examples),
+            argmax_.view(Layout::kColumns, plan_.out.size(), pass.examples),
             planes_.data(),
-            slopes_.data(),
+            delta_planes_.data(),
             inputs_at_points_.data(),
             outputs_at_points_.data(),
             partial_sums_.data()};
@@ -95,9 +96,9 @@ class PooledConvolution final : public Layer {
   const Index pixels_ = lines_ * (plan_.in.width + 2 * plan_.padding);
   bool first_;
   Values outputs_;
-  Values winners_;
-  Buffer filters_{1, size_}, filter_slopes_{1, size_};
-  Buffer planes_{pixels_, kMaxLanes}, slopes_{first_ ? 0 : pixels_, kMaxLanes};
+  Values argmax_;
+  Buffer filters_{1, size_}, filter_gradients_{1, size_};
+  Buffer planes_{pixels_, kMaxLanes}, delta_planes_{first_ ? 0 : pixels_, kMaxLanes};
   Buffer inputs_at_points_{kLinePoints * lines_, kMaxLanes};
   Buffer outputs_at_points_{kLinePoints * 2 * plan_.out.height * plan_.out.channels, kMaxLanes};
   Buffer partial_sums_{size_ + plan_.biases, kMaxLanes};

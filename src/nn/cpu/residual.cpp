@@ -24,15 +24,15 @@ class Residual final : public Layer {
 
   Matrix backward(const Pass& pass, Matrix deltas) override {
     pass_where_active(deltas, outputs_);
-    const Matrix kept = pass.spares.back()->view(Layout::kRows, deltas.columns, deltas.rows);
+    const Matrix kept = pass.delta_buffers.back()->view(Layout::kRows, deltas.columns, deltas.rows);
     copy(kept, deltas);
-    const Matrix below = branch_->backward(pass, deltas);
+    const Matrix input_deltas = branch_->backward(pass, deltas);
     if (keeps_shape()) {
-      add(below, kept);
+      add(input_deltas, kept);
     } else {
-      for_each_line(below, kept, [](Matrix in, Matrix out) { add(in, out); });
+      for_each_line(input_deltas, kept, [](Matrix in, Matrix out) { add(in, out); });
     }
-    return below;
+    return input_deltas;
   }
 
  private:

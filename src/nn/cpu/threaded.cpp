@@ -50,6 +50,7 @@ class Threaded final : public Network {
       copy(copies_[k]->outputs(0), outputs_of(k));
       copies_[k]->backward(k == 0 ? gradient : others[k - 1]);
     });
+    if (parts() == 1) return;
     for_each_part([&](Index k) {
       const Index first = others.columns * k / parts(), end = others.columns * (k + 1) / parts();
       add_rows(gradient + first, others.block(0, first, others.rows, end - first));

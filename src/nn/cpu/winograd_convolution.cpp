@@ -21,7 +21,7 @@ class WinogradConvolution final : public Layer {
 
   Matrix forward(const Pass& pass, ConstMatrix inputs) override {
     inputs_ = inputs.data;
-    const Spectra filters = room(pass, 0, ins_, outs_);
+    const Spectra filters = scratch_spectra(pass, kFilters, ins_, outs_);
     winograd::from_filters(filters, pass.parameters + plan_.offset);
     for_each_batch(pass, [&](Index first, Spectra in, Spectra out) {
       winograd::from_inputs(in, inputs_, {plan_.in, first});
@@ -32,31 +32,34 @@ class WinogradConvolution final : public Layer {
   }
 
   Matrix backward(const Pass& pass, Matrix deltas) override {
-    const Matrix below = first_ ? Matrix() : pass.spare(deltas, Layout::kRows, plan_.in.size());
+    const Matrix input_deltas =
+        first_ ? Matrix() : pass.input_delta_buffer(deltas, Layout::kRows, plan_.in.size());
     const Spectra filters = first_ ? Spectra() : transposed_filters(pass);
-    const Spectra slopes = room(pass, 3, ins_, outs_);
+    const Spectra filter_gradients = scratch_spectra(pass, kFilterGradients, ins_, outs_);
     Index cleared = 0;
     for_each_batch(pass, [&](Index first, Spectra in, Spectra out) {
       winograd::from_inputs(in, inputs_, {plan_.in, first});
       winograd::from_outputs(out, deltas.data, {plan_.out, first});
       for (Index k = 0; k < kPoints; ++k) {
-        (first == 0 ? set_product_tn : add_product_tn)(slopes[k], in[k], out[k]);
+        (first == 0 ? set_product_tn : add_product_tn)(filter_gradients[k], in[k], out[k]);
         if (!first_) set_product(in[k], out[k], filters[k]);
       }
       if (first_) return;
       for (; cleared * per_image_ < first + in.rows; ++cleared) {
-        fill_rows(below.block(cleared, 0, 1, below.columns), nullptr);
+        fill_rows(input_deltas.block(cleared, 0, 1, input_deltas.columns), nullptr);
       }
-      winograd::add_to_inputs(below.data, in, {plan_.in, first});
+      winograd::add_to_inputs(input_deltas.data, in, {plan_.in, first});
     });
-    winograd::add_to_filters(pass.gradient + plan_.offset, slopes);
-    return below;
+    winograd::add_to_filters(pass.gradient + plan_.offset, filter_gradients);
+    return input_deltas;
   }
 
  private:
+  enum ScratchPart { kFilters, kInputs, kOutputs, kFilterGradients };
+
   static constexpr Index kBatchTiles = 64;
 
-  static Spectra room(const Pass& pass, int part, Index rows, Index columns) {
+  static Spectra scratch_spectra(const Pass& pass, ScratchPart part, Index rows, Index columns) {
     Spectra spectra{nullptr, rows, columns};
     spectra.data = pass.scratch->take(part, spectra.size());
     return spectra;
@@ -64,13 +67,14 @@ class WinogradConvolution final : public Layer {
 
   Spectra transposed_filters(const Pass& pass) const {
     const Index size = ins_ * outs_;
-    float* turned = pass.scratch->take(1, plan_.weights);
+    // The inputs' part is free until the first batch of tiles.
+    float* transposed = pass.scratch->take(kInputs, plan_.weights);
     for (Index first = 0; first < plan_.weights; first += size) {
-      transpose({turned + first, outs_, ins_},
+      transpose({transposed + first, outs_, ins_},
                 {pass.parameters + plan_.offset + first, ins_, outs_});
     }
-    const Spectra filters = room(pass, 0, outs_, ins_);
-    winograd::from_filters(filters, turned);
+    const Spectra filters = scratch_spectra(pass, kFilters, outs_, ins_);
+    winograd::from_filters(filters, transposed);
     return filters;
   }
 
@@ -81,7 +85,8 @@ class WinogradConvolution final : public Layer {
     const Index tiles = pass.examples * per_image_;
     for (Index first = 0; first < tiles; first += kBatchTiles) {
       const Index count = std::min(kBatchTiles, tiles - first);
-      work(first, room(pass, 1, count, ins_), room(pass, 2, count, outs_));
+      work(first, scratch_spectra(pass, kInputs, count, ins_),
+           scratch_spectra(pass, kOutputs, count, outs_));
     }
   }
 

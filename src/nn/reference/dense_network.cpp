@@ -18,7 +18,7 @@ auto mapped(MatrixView<T> view) {
 
 MatrixXd in_double(ConstMatrix view) { return mapped(view).cast<double>(); }
 MatrixXd times(const MatrixXd& a, const MatrixXd& b) { return a * b; }
-MatrixXd gated(const MatrixXd& values, const MatrixXd& gate) {
+MatrixXd relu_masked(const MatrixXd& values, const MatrixXd& gate) {
   return (gate.array() <= 0).select(0, values);
 }
 
@@ -53,7 +53,7 @@ class ReferenceDense final : public DenseNetwork {
       MatrixXd delta = in_double(outputs(p));
       for (Index l = last_layer(); l >= 0; --l) {
         add_to_layer(gradient, l, times(delta, at.in[l].transpose()), delta);
-        if (l > 0) delta = gated(times(weights(at, l).transpose(), delta), at.in[l]);
+        if (l > 0) delta = relu_masked(times(weights(at, l).transpose(), delta), at.in[l]);
       }
     }
   }
@@ -68,8 +68,9 @@ class ReferenceDense final : public DenseNetwork {
                      change);
         if (l == 0) break;
         const MatrixXd back = weights(at, l).transpose();
-        change = gated(times(back, change) + times(weights(along, l).transpose(), delta), at.in[l]);
-        delta = gated(times(back, delta), at.in[l]);
+        change = relu_masked(times(back, change) + times(weights(along, l).transpose(), delta),
+                             at.in[l]);
+        delta = relu_masked(times(back, delta), at.in[l]);
       }
     }
   }
@@ -95,7 +96,7 @@ class ReferenceDense final : public DenseNetwork {
     Pass at{point, {in_double(inputs).transpose()}};
     for (Index l = 0; l <= last_layer(); ++l) {
       const MatrixXd out = affine(at, l, at.in[l]);
-      at.in.push_back(l < last_layer() ? gated(out, out) : out);
+      at.in.push_back(l < last_layer() ? relu_masked(out, out) : out);
     }
     finish(std::move(at));
   }
@@ -105,7 +106,7 @@ class ReferenceDense final : public DenseNetwork {
     Pass along{direction, {MatrixXd::Zero(layers()[0].inputs, examples_)}};
     for (Index l = 0; l <= last_layer(); ++l) {
       const MatrixXd out = affine(along, l, at.in[l]) + times(weights(at, l), along.in[l]);
-      along.in.push_back(l < last_layer() ? gated(out, at.in[l + 1]) : out);
+      along.in.push_back(l < last_layer() ? relu_masked(out, at.in[l + 1]) : out);
     }
     finish(std::move(along));
   }

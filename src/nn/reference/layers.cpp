@@ -23,7 +23,7 @@ void for_each_value(Volume shape, Index examples, const Visit& visit) {
 }
 
 /// Composes two passes, of which `second` took the outputs of `first` as its inputs.
-ReferencePass then(ReferencePass first, ReferencePass second) {
+ReferencePass compose(ReferencePass first, ReferencePass second) {
   return {
       std::move(second.outputs),
       [a = std::move(first.backward), b = std::move(second.backward)](
@@ -37,12 +37,12 @@ ReferencePass weighted_sums(const Values& in, Index size, const double* paramete
   Values out(size);
   terms([&](Index o, Index p, Index i) { out[o] += parameters[p] * (i < 0 ? 1 : in[i]); });
   return {out, [=](const Values& deltas, double* gradient) {
-            Values below(in.size());
+            Values input_deltas(in.size());
             terms([&](Index o, Index p, Index i) {
               gradient[p] += deltas[o] * (i < 0 ? 1 : in[i]);
-              if (i >= 0) below[i] += deltas[o] * parameters[p];
+              if (i >= 0) input_deltas[i] += deltas[o] * parameters[p];
             });
-            return below;
+            return input_deltas;
           }};
 }
 
@@ -52,9 +52,9 @@ ReferencePass routed(const Values& in, Index size,
   Values out(size);
   for (const auto& [o, i] : pairs) out[o] += factor * in[i];
   return {out, [=, count = in.size()](const Values& deltas, double* /*gradient*/) {
-            Values below(count);
-            for (const auto& [o, i] : pairs) below[i] += factor * deltas[o];
-            return below;
+            Values input_deltas(count);
+            for (const auto& [o, i] : pairs) input_deltas[i] += factor * deltas[o];
+            return input_deltas;
           }};
 }
 
@@ -64,7 +64,7 @@ ReferencePass rectified(ReferencePass pass) {
     if (!(pass.outputs[i] <= 0)) active.emplace_back(i, i);
   }
   ReferencePass gate = routed(pass.outputs, std::ssize(pass.outputs), active);
-  return then(std::move(pass), std::move(gate));
+  return compose(std::move(pass), std::move(gate));
 }
 
 /// One layer with its inputs and parameters. Each kind of layer has a method with its definition.
@@ -108,17 +108,17 @@ struct LayerEvaluation {
   ReferencePass pooled_convolution() const {
     const Volume fine{2 * plan.out.height, 2 * plan.out.width, plan.out.channels};
     ReferencePass pass = convolution(fine);
-    std::vector<std::pair<Index, Index>> winners;
+    std::vector<std::pair<Index, Index>> maxima;
     for_each_value(plan.out, examples, [&](Index o, Index example, Index y, Index x, Index c) {
       Index best = position(fine, example, 2 * y, 2 * x, c);
       for (Index k = 1; k < 4; ++k) {
         const Index other = position(fine, example, 2 * y + k / 2, 2 * x + k % 2, c);
         if (pass.outputs[other] > pass.outputs[best]) best = other;
       }
-      winners.emplace_back(o, best);
+      maxima.emplace_back(o, best);
     });
-    ReferencePass pool = routed(pass.outputs, std::ssize(winners), winners);
-    return then(std::move(pass), std::move(pool));
+    ReferencePass pool = routed(pass.outputs, std::ssize(maxima), maxima);
+    return compose(std::move(pass), std::move(pool));
   }
 
   /// Returns each channel's mean, followed by each channel's variance, over the first `count` input
@@ -154,17 +154,16 @@ struct LayerEvaluation {
       out[i] = factors[c] * (in[i] - found[c]) + parameters[offset + channels + c];
     }
     return {out, [=](Values deltas, double* gradient) {
-              Values slopes(2 * channels);
+              Values sums(2 * channels);  // The gradients of the gains, then of the biases.
               for (Index i = 0; i < std::ssize(deltas); ++i) {
-                slopes[i % channels] += deltas[i] * standard[i];
-                slopes[channels + i % channels] += deltas[i];
+                sums[i % channels] += deltas[i] * standard[i];
+                sums[channels + i % channels] += deltas[i];
               }
-              for (Index i = 0; i < 2 * channels; ++i) gradient[offset + i] += slopes[i];
+              for (Index i = 0; i < 2 * channels; ++i) gradient[offset + i] += sums[i];
               for (Index i = 0; i < std::ssize(deltas); ++i) {
                 const Index c = i % channels;
                 const double through_statistics =
-                    i < count ? (slopes[channels + c] + standard[i] * slopes[c]) * channels / count
-                              : 0;
+                    i < count ? (sums[channels + c] + standard[i] * sums[c]) * channels / count : 0;
                 deltas[i] = factors[c] * (deltas[i] - through_statistics);
               }
               return deltas;
@@ -224,7 +223,7 @@ ReferencePass reference_pass(const std::vector<LayerPlan>& layers, ReferencePass
   for (const LayerPlan& plan : layers) {
     ReferencePass next =
         LayerEvaluation{plan, pass.outputs, parameters, normalization}.before_relu();
-    pass = then(std::move(pass), plan.relu ? rectified(std::move(next)) : std::move(next));
+    pass = compose(std::move(pass), plan.relu ? rectified(std::move(next)) : std::move(next));
   }
   return pass;
 }

@@ -33,7 +33,7 @@ struct Channels {
   HWY_INLINE Vector mapped(Vector centred) const { return hn::MulAdd(centred, scale, shift); }
   /// Zeroes `value` where the ReLU is inactive. A NaN counts as active, so that divergence stays
   /// visible.
-  HWY_INLINE Vector gated(Vector value, Vector centred) const {
+  HWY_INLINE Vector relu_masked(Vector value, Vector centred) const {
     return relu ? hn::IfThenZeroElse(hn::Le(mapped(centred), hn::Zero(D())), value) : value;
   }
 
@@ -42,35 +42,35 @@ struct Channels {
 };
 
 /// The four kernels of channel_kernels.h, which share one loop.
-enum class Job { kMoments, kMap, kSlopes, kPassThrough };
+enum class Kernel { kMoments, kMap, kParameterGradients, kInputDeltas };
 
 /// `other` is the output y for kMap, and holds the deltas for kParameterGradients and kInputDeltas.
-template <Job kJob, class D>
+template <Kernel kKernel, class D>
 HWY_INLINE void run_with(D d, Matrix other, ConstMatrix x, ChannelMap map, ChannelSums sums) {
   for (Index first = 0; first < x.rows; first += kGroup) {
     const Index end = std::min(first + kGroup, x.rows);
     for (Index c = 0; c < x.columns; c += kLanesOf<D>) {
       const Channels<D> channels(map, c);
       auto plain = hn::Zero(d), weighted = plain;
-      if constexpr (kJob == Job::kPassThrough) {
+      if constexpr (kKernel == Kernel::kInputDeltas) {
         plain = hn::LoadU(d, sums.plain + c), weighted = hn::LoadU(d, sums.weighted + c);
       }
       for (Index i = first; i < end; ++i) {
         const auto centred = channels.centred(x[i] + c);
         auto value = centred;
-        if constexpr (kJob == Job::kMap) value = channels.mapped(centred);
-        if constexpr (kJob >= Job::kSlopes) value = hn::LoadU(d, other[i] + c);
-        if constexpr (kJob != Job::kMoments) value = channels.gated(value, centred);
-        if constexpr (kJob == Job::kPassThrough) {
+        if constexpr (kKernel == Kernel::kMap) value = channels.mapped(centred);
+        if constexpr (kKernel >= Kernel::kParameterGradients) value = hn::LoadU(d, other[i] + c);
+        if constexpr (kKernel != Kernel::kMoments) value = channels.relu_masked(value, centred);
+        if constexpr (kKernel == Kernel::kInputDeltas) {
           value = hn::Mul(channels.scale, hn::NegMulAdd(weighted, centred, hn::Sub(value, plain)));
         }
-        if constexpr (kJob == Job::kMap || kJob == Job::kPassThrough) {
+        if constexpr (kKernel == Kernel::kMap || kKernel == Kernel::kInputDeltas) {
           hn::StoreU(value, d, other[i] + c);
         } else {
           plain = hn::Add(plain, value), weighted = hn::MulAdd(value, centred, weighted);
         }
       }
-      if constexpr (kJob == Job::kMoments || kJob == Job::kSlopes) {
+      if constexpr (kKernel == Kernel::kMoments || kKernel == Kernel::kParameterGradients) {
         hn::StoreU(hn::Add(hn::LoadU(d, sums.plain + c), plain), d, sums.plain + c);
         hn::StoreU(hn::Add(hn::LoadU(d, sums.weighted + c), weighted), d, sums.weighted + c);
       }
@@ -78,21 +78,21 @@ HWY_INLINE void run_with(D d, Matrix other, ConstMatrix x, ChannelMap map, Chann
   }
 }
 
-template <Job kJob>
+template <Kernel kKernel>
 void run(Matrix other, ConstMatrix x, ChannelMap map, ChannelSums sums) {
-  if (x.columns % kLanes == 0) return run_with<kJob>(kD, other, x, map, sums);
-  run_with<kJob>(Single(), other, x, map, sums);
+  if (x.columns % kLanes == 0) return run_with<kKernel>(kD, other, x, map, sums);
+  run_with<kKernel>(Single(), other, x, map, sums);
 }
 
 void moments(ChannelSums sums, ConstMatrix x, ChannelMap map) {
-  run<Job::kMoments>({}, x, map, sums);
+  run<Kernel::kMoments>({}, x, map, sums);
 }
-void mapped(Matrix y, ConstMatrix x, ChannelMap map) { run<Job::kMap>(y, x, map, {}); }
-void slopes(ChannelSums sums, Matrix deltas, ConstMatrix x, ChannelMap map) {
-  run<Job::kSlopes>(deltas, x, map, sums);
+void mapped(Matrix y, ConstMatrix x, ChannelMap map) { run<Kernel::kMap>(y, x, map, {}); }
+void map_gradients(ChannelSums sums, Matrix deltas, ConstMatrix x, ChannelMap map) {
+  run<Kernel::kParameterGradients>(deltas, x, map, sums);
 }
-void passed(Matrix deltas, ConstMatrix x, ChannelMap map, ChannelSums taken) {
-  run<Job::kPassThrough>(deltas, x, map, taken);
+void map_input_deltas(Matrix deltas, ConstMatrix x, ChannelMap map, ChannelSums correction) {
+  run<Kernel::kInputDeltas>(deltas, x, map, correction);
 }
 
 }  // namespace nestgrad::HWY_NAMESPACE
@@ -103,8 +103,8 @@ namespace nestgrad {
 
 HWY_EXPORT(moments);
 HWY_EXPORT(mapped);
-HWY_EXPORT(slopes);
-HWY_EXPORT(passed);
+HWY_EXPORT(map_gradients);
+HWY_EXPORT(map_input_deltas);
 
 void add_moments(ChannelSums sums, ConstMatrix x, ChannelMap map) {
   HWY_DYNAMIC_DISPATCH(moments)(sums, x, map);
@@ -112,12 +112,12 @@ void add_moments(ChannelSums sums, ConstMatrix x, ChannelMap map) {
 
 void apply_map(Matrix y, ConstMatrix x, ChannelMap map) { HWY_DYNAMIC_DISPATCH(mapped)(y, x, map); }
 
-void add_map_slopes(ChannelSums sums, Matrix deltas, ConstMatrix x, ChannelMap map) {
-  HWY_DYNAMIC_DISPATCH(slopes)(sums, deltas, x, map);
+void add_map_gradients(ChannelSums sums, Matrix deltas, ConstMatrix x, ChannelMap map) {
+  HWY_DYNAMIC_DISPATCH(map_gradients)(sums, deltas, x, map);
 }
 
-void pass_through_map(Matrix deltas, ConstMatrix x, ChannelMap map, ChannelSums taken) {
-  HWY_DYNAMIC_DISPATCH(passed)(deltas, x, map, taken);
+void backpropagate_map(Matrix deltas, ConstMatrix x, ChannelMap map, ChannelSums correction) {
+  HWY_DYNAMIC_DISPATCH(map_input_deltas)(deltas, x, map, correction);
 }
 
 }  // namespace nestgrad

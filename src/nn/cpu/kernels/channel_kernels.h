@@ -27,9 +27,9 @@ void add_moments(ChannelSums sums, ConstMatrix x, ChannelMap map);
 void apply_map(Matrix y, ConstMatrix x, ChannelMap map);
 /// Adds to the sums with q = d, where d is `deltas` with zeros wherever the ReLU is inactive. These
 /// sums are the gradients of the shift and the scale.
-void add_map_slopes(ChannelSums sums, Matrix deltas, ConstMatrix x, ChannelMap map);
+void add_map_gradients(ChannelSums sums, Matrix deltas, ConstMatrix x, ChannelMap map);
 /// Replaces `deltas` by scale * (d - plain - weighted * (x - mean)), with d as above, and `plain`
 /// and `weighted` from `correction`.
-void pass_through_map(Matrix deltas, ConstMatrix x, ChannelMap map, ChannelSums taken);
+void backpropagate_map(Matrix deltas, ConstMatrix x, ChannelMap map, ChannelSums correction);
 
 }  // namespace nestgrad

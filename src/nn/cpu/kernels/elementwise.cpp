@@ -41,11 +41,11 @@ HWY_INLINE void gather_group(const Stored* table, const Index* rows, Scaling sca
     const auto shift = load(scaling.shift + column), scale = load(scaling.scale + column);
     const bool new_cache_line = column * sizeof(Stored) % 64 == 0;
     for (int i = 0; i < kGroup; ++i) {
-      if (new_cache_line) fetch_ahead(next[i] + column);
+      if (new_cache_line) prefetch(next[i] + column);
       hn::StoreU(hn::Mul(hn::Sub(load(in[i] + column), shift), scale), kD, out[first + i] + column);
     }
   }
-  for (int i = 0; i < kGroup; ++i) fetch_ahead(next[i] + out.columns - 1);
+  for (int i = 0; i < kGroup; ++i) prefetch(next[i] + out.columns - 1);
   for (; column < out.columns; ++column) {
     for (int i = 0; i < kGroup; ++i) {
       out[first + i][column] = (in[i][column] - scaling.shift[column]) * scaling.scale[column];
@@ -55,7 +55,7 @@ HWY_INLINE void gather_group(const Stored* table, const Index* rows, Scaling sca
 
 template <class Stored>
 HWY_INLINE void gather_any(const Stored* table, const Index* rows, Scaling scaling, Matrix out) {
-  for (Index i = 0; i < out.rows; ++i) fetch_ahead(table + rows[i] * out.columns);
+  for (Index i = 0; i < out.rows; ++i) prefetch(table + rows[i] * out.columns);
   Index first = 0;
   for (; first + 4 <= out.rows; first += 4) gather_group<4>(table, rows, scaling, out, first);
   for (; first < out.rows; ++first) gather_group<1>(table, rows, scaling, out, first);

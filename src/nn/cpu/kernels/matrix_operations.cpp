@@ -43,7 +43,7 @@ struct Sum {
 
 /// Zeroes `value` where `gate` is not positive. A NaN gate lets the value through, so that
 /// divergence stays visible.
-struct Gated {
+struct ReluMask {
   template <class D, class Vector>
   static HWY_INLINE Vector of(D d, Vector value, Vector gate) {
     return hn::IfThenZeroElse(hn::Le(gate, hn::Zero(d)), value);
@@ -53,12 +53,12 @@ struct Gated {
 struct RectifiedSum {
   template <class D, class Vector>
   static HWY_INLINE Vector of(D d, Vector a, Vector b) {
-    return Gated::of(d, hn::Add(a, b), hn::Add(a, b));
+    return ReluMask::of(d, hn::Add(a, b), hn::Add(a, b));
   }
 };
 
 void sum_of(Matrix sum, ConstMatrix other) { combine<Sum>(sum, other); }
-void gated(Matrix values, ConstMatrix gate) { combine<Gated>(values, gate); }
+void relu_masked(Matrix values, ConstMatrix gate) { combine<ReluMask>(values, gate); }
 void rectified_sum(Matrix values, ConstMatrix other) { combine<RectifiedSum>(values, other); }
 
 // In the next three functions, the last vector of a row ends exactly at the row's end, so it may
@@ -149,7 +149,7 @@ HWY_AFTER_NAMESPACE();
 namespace nestgrad {
 
 HWY_EXPORT(sum_of);
-HWY_EXPORT(gated);
+HWY_EXPORT(relu_masked);
 HWY_EXPORT(rectified_sum);
 HWY_EXPORT(copied);
 HWY_EXPORT(filled);
@@ -163,7 +163,7 @@ void add(Matrix sum, ConstMatrix other) { HWY_DYNAMIC_DISPATCH(sum_of)(sum, othe
 void add_row_sums(float* sums, ConstMatrix matrix) { HWY_DYNAMIC_DISPATCH(row_sums)(sums, matrix); }
 
 void pass_where_active(Matrix values, ConstMatrix gate) {
-  HWY_DYNAMIC_DISPATCH(gated)(values, gate);
+  HWY_DYNAMIC_DISPATCH(relu_masked)(values, gate);
 }
 
 void add_and_rectify(Matrix values, ConstMatrix other) {

@@ -16,14 +16,14 @@ constexpr Index kPanelSize = 32768;
 /// Multiplies A by B, or by B's transpose, after copying one panel of it at a time into contiguous
 /// memory.
 void multiply_by_panels(Matrix c, Coefficients a, ConstMatrix b, bool transposed, bool adding) {
-  alignas(kMaxLanes * sizeof(float)) std::array<float, kPanelSize> room;
+  alignas(kMaxLanes * sizeof(float)) std::array<float, kPanelSize> buffer;
   const Index depth = transposed ? b.columns : b.rows, width = combination_width();
   const Index panels = (depth * width + kPanelSize - 1) / kPanelSize;
   const Index height = padded((depth + panels - 1) / panels);
   for (Index p = 0; p < depth; p += height) {
     const Coefficients part{a.data + p * a.column_stride, a.row_stride, a.column_stride};
     for (Index j = 0; j < c.columns; j += width) {
-      const Matrix panel{room.data(), std::min(height, depth - p), std::min(width, c.columns - j),
+      const Matrix panel{buffer.data(), std::min(height, depth - p), std::min(width, c.columns - j),
                          width};
       if (transposed) {
         transpose(panel, b.block(j, p, panel.columns, panel.rows));

@@ -37,7 +37,7 @@ template <int kCount, class D = Wide>
 using Vectors = std::array<hn::Vec<D>, kCount>;
 
 /// Prefetches into the L2 cache, which can have more outstanding requests than the L1 cache.
-HWY_INLINE void fetch_ahead(const void* address) { __builtin_prefetch(address, 0, 2); }
+HWY_INLINE void prefetch(const void* address) { __builtin_prefetch(address, 0, 2); }
 
 /// Forces a vector into a register, so that the compiler does not load it again for each use.
 template <class Vector>

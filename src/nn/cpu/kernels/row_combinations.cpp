@@ -46,14 +46,14 @@ HWY_NOINLINE Index combination_tiles(D d, const Strip& strip, Index row) {
     if (strip.adding) {
       NESTGRAD_UNROLL
       for (int i = 0; i < kRows; ++i) {
-        for (Index j = 0; j <= kVectors * kLanesOf<D>; j += kMaxLanes) fetch_ahead(c[row + i] + j);
+        for (Index j = 0; j <= kVectors * kLanesOf<D>; j += kMaxLanes) prefetch(c[row + i] + j);
       }
     }
     const float *factors = a.data + row * a.row_stride, *line = b.data;
     for (Index p = b.rows; p > 0; --p, factors += a.column_stride, line += b.stride) {
       if ((p & within_line) == 0) {
         NESTGRAD_UNROLL
-        for (int i = 0; i < kRows; ++i) fetch_ahead(factors + (kRows + i) * a.row_stride);
+        for (int i = 0; i < kRows; ++i) prefetch(factors + (kRows + i) * a.row_stride);
       }
       Vectors<kVectors, D> right;
       NESTGRAD_UNROLL

@@ -64,11 +64,12 @@ void fill_planes(const PooledWork& work, Index group) {
   }
 }
 
-void empty_planes(const PooledWork& work, Index group, Matrix out) {
+void copy_from_delta_planes(const PooledWork& work, Index group, Matrix out) {
   const auto [height, width, channels] = work.plan.in;
   for (Index c = 0; c < channels; ++c) {
     for (Index y = 0; y < height; ++y) {
-      const float* line = work.slopes + pixel(work, c, y + work.plan.padding, work.plan.padding);
+      const float* line =
+          work.delta_planes + pixel(work, c, y + work.plan.padding, work.plan.padding);
       for (Index x = 0; x < width; ++x) {
         hn::Store(at(line, x), kD, out[(y * width + x) * channels + c] + group);
       }
@@ -78,7 +79,7 @@ void empty_planes(const PooledWork& work, Index group, Matrix out) {
 
 /// Takes the maximum of four pixels, adds the bias and applies the ReLU. In a tie, the first pixel
 /// is chosen. The ReLU lets NaN through, so that divergence stays visible.
-HWY_INLINE void pool(const Vectors<4>& pixels, float bias, float* output, float* winner) {
+HWY_INLINE void pool(const Vectors<4>& pixels, float bias, float* output, float* largest_pixel) {
   V largest = pixels[0], which = hn::Zero(kD);
   for (int k = 1; k < 4; ++k) {
     const auto larger = hn::Gt(pixels[k], largest);
@@ -88,7 +89,7 @@ HWY_INLINE void pool(const Vectors<4>& pixels, float bias, float* output, float*
   largest = hn::Add(largest, hn::Set(kD, bias));
   const auto off = hn::Le(largest, hn::Zero(kD));
   hn::Store(hn::IfThenZeroElse(off, largest), kD, output);
-  hn::Store(hn::IfThenElse(off, hn::Set(kD, -1), which), kD, winner);
+  hn::Store(hn::IfThenElse(off, hn::Set(kD, -1), which), kD, largest_pixel);
 }
 
 /// Applies Winograd's input transform to the six columns of the planes on which column x of the
@@ -107,9 +108,9 @@ void inputs_to_points(const PooledWork& work, Index x) {
 }
 
 /// The adjoint of `inputs_to_points`. It adds to the delta planes.
-void add_points_to_slopes(const PooledWork& work, Index x) {
+void add_points_to_delta_planes(const PooledWork& work, Index x) {
   const Index width = work.padded_width(), lines = work.plan.in.channels * work.padded_height();
-  float* line = work.slopes + 2 * x * kLanes;
+  float* line = work.delta_planes + 2 * x * kLanes;
   const float* points = work.inputs_at_points;
   for (Index y = 0; y < lines; ++y, line += width * kLanes) {
     Vectors<kPoints> values;
@@ -164,7 +165,7 @@ HWY_NOINLINE void forward_tiles(const PooledWork& work, Index filter, Index y) {
 void pool_column(const PooledWork& work, Index group, Index x, Index filter, Index held) {
   const auto [height, width, filters] = work.plan.out;
   const float* columns = output_column(work, 0, held);
-  const Matrix outputs = work.outputs, winners = work.winners;
+  const Matrix outputs = work.outputs, argmax = work.argmax;
   const float bias = work.biases[filter];
   for (Index y = 0; y < height; ++y) {
     Vectors<4> pixels;
@@ -178,7 +179,7 @@ void pool_column(const PooledWork& work, Index group, Index x, Index filter, Ind
       pixels[2 * line + 1] = plus(plus(m[5], kP, s.gap_p), kQ, s.gap_q);
     }
     const Index output = (y * width + x) * filters + filter;
-    pool(pixels, bias, outputs[output] + group, winners[output] + group);
+    pool(pixels, bias, outputs[output] + group, argmax[output] + group);
   }
 }
 
@@ -215,21 +216,22 @@ void forward_pass(const PooledWork& work) {
 void deltas_to_points(const PooledWork& work, Index group, Index x, ConstMatrix deltas) {
   const auto [height, width, filters] = work.plan.out;
   const auto live = live_lanes(work, group);
-  const ConstMatrix winners = work.winners;
+  const ConstMatrix argmax = work.argmax;
   for (Index f = 0; f < filters; ++f) {
     float* bias_sum = work.partial_sums + (work.weight(kWindow, 0, 0, 0) + f) * kMaxLanes;
     float* columns = output_column(work, 0, f);
     V total = at(bias_sum, 0);
     for (Index y = 0; y < height; ++y) {
       const Index output = (y * width + x) * filters + f;
-      const V winner = hn::Load(kD, winners[output] + group);
-      const V delta = hn::IfThenElseZero(hn::And(live, hn::Ge(winner, hn::Zero(kD))),
+      const V largest_pixel = hn::Load(kD, argmax[output] + group);
+      const V delta = hn::IfThenElseZero(hn::And(live, hn::Ge(largest_pixel, hn::Zero(kD))),
                                          hn::Load(kD, deltas[output] + group));
       total = hn::Add(total, delta);
       NESTGRAD_UNROLL
       for (int line = 0; line < 2; ++line) {
-        const V left = hn::IfThenElseZero(hn::Eq(winner, hn::Set(kD, 2.0F * line)), delta);
-        const V right = hn::IfThenElseZero(hn::Eq(winner, hn::Set(kD, 2.0F * line + 1)), delta);
+        const V left = hn::IfThenElseZero(hn::Eq(largest_pixel, hn::Set(kD, 2.0F * line)), delta);
+        const V right =
+            hn::IfThenElseZero(hn::Eq(largest_pixel, hn::Set(kD, 2.0F * line + 1)), delta);
         const Vectors<kPoints> m = at_points(left, left, right, left, right, right);
         NESTGRAD_UNROLL
         for (int k = 0; k < kPoints; ++k) put(columns, 2 * (k * height + y) + line, m[k]);
@@ -316,12 +318,12 @@ void set_input_derivatives(const PooledWork& work, Index point) {
   }
 }
 
-void backward_pass(const PooledWork& work, ConstMatrix deltas, Matrix below) {
-  const bool passes_on = below.data != nullptr;
+void backward_pass(const PooledWork& work, ConstMatrix deltas, Matrix input_deltas) {
+  const bool wants_input_deltas = input_deltas.data != nullptr;
   if (work.plan.padding > 0) clear_planes(work, work.planes);
   for (Index group = 0; group < work.inputs.columns; group += kLanes) {
     fill_planes(work, group);
-    if (passes_on) clear_planes(work, work.slopes);
+    if (wants_input_deltas) clear_planes(work, work.delta_planes);
     for (Index x = 0; x < work.plan.out.width; ++x) {
       inputs_to_points(work, x);
       deltas_to_points(work, group, x, deltas);
@@ -332,11 +334,11 @@ void backward_pass(const PooledWork& work, ConstMatrix deltas, Matrix below) {
                                                    : add_filter_tiles<3>(work, point, 0);
         }
         add_filter_tiles<1>(work, point, add_filter_tiles<2>(work, point, filter));
-        if (passes_on) set_input_derivatives(work, point);
+        if (wants_input_deltas) set_input_derivatives(work, point);
       }
-      if (passes_on) add_points_to_slopes(work, x);
+      if (wants_input_deltas) add_points_to_delta_planes(work, x);
     }
-    if (passes_on) empty_planes(work, group, below);
+    if (wants_input_deltas) copy_from_delta_planes(work, group, input_deltas);
   }
 }
 
@@ -351,8 +353,8 @@ HWY_EXPORT(backward_pass);
 
 void convolve_and_pool(const PooledWork& work) { HWY_DYNAMIC_DISPATCH(forward_pass)(work); }
 
-void add_pooled_derivatives(const PooledWork& work, ConstMatrix deltas, Matrix below) {
-  HWY_DYNAMIC_DISPATCH(backward_pass)(work, deltas, below);
+void add_pooled_derivatives(const PooledWork& work, ConstMatrix deltas, Matrix input_deltas) {
+  HWY_DYNAMIC_DISPATCH(backward_pass)(work, deltas, input_deltas);
 }
 
 }  // namespace nestgrad

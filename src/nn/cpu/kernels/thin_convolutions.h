@@ -27,10 +27,10 @@ struct PooledWork {
   ConstMatrix inputs;
   Matrix outputs;
   /// For each output, the index of the largest of its four pixels, or -1 if the ReLU is inactive.
-  Matrix winners;
+  Matrix argmax;
   /// The planes of the inputs, and the planes of the derivatives with respect to the inputs.
   float* planes;
-  float* slopes;
+  float* delta_planes;
   /// For the current column of pooled outputs, the transformed input columns and the filters'
   /// results, at each point.
   float* inputs_at_points;
@@ -50,6 +50,6 @@ struct PooledWork {
 /// The forward pass. It sets `outputs` and `argmax`.
 void convolve_and_pool(const PooledWork& work);
 /// The backward pass. It adds to `partial_sums`, and sets `input_deltas` unless that is empty.
-void add_pooled_derivatives(const PooledWork& work, ConstMatrix deltas, Matrix below);
+void add_pooled_derivatives(const PooledWork& work, ConstMatrix deltas, Matrix input_deltas);
 
 }  // namespace nestgrad
