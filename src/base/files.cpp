@@ -17,12 +17,14 @@ namespace {
 bool flush_to_disk(const Path& path) {
   const int file = open(path.c_str(), O_RDONLY | O_CLOEXEC);
   if (file < 0) return false;
-  const bool flushed = fsync(file) == 0 || errno == EINVAL;  // Some file systems cannot.
+  // EINVAL means that the file system does not support fsync, which is not a failure.
+  const bool flushed = fsync(file) == 0 || errno == EINVAL;
   close(file);
   return flushed;
 }
 
-/// Leaves the cause of a failure in errno.
+/// Opens `path` in fopen's `mode` and writes `content`. On failure it returns false, and errno
+/// holds the cause.
 bool put(const Path& path, const char* mode, std::string_view content) {
   std::FILE* file = std::fopen(path.c_str(), mode);
   if (file == nullptr) return false;
@@ -60,6 +62,7 @@ void replace_file(const Path& path, const std::function<void(const Path&)>& writ
     std::filesystem::remove(temporary, ignored);
     throw;
   }
+  // The rename is only durable once the directory has been flushed too.
   flush_to_disk(std::filesystem::absolute(path).parent_path());
 }
 
@@ -88,7 +91,8 @@ void append_to_file(const Path& path, std::string_view content) {
   const std::uintmax_t size = std::filesystem::file_size(path, missing);
   if (put(path, "ae", content)) return;
   const int cause = errno;
-  if (!missing) std::filesystem::resize_file(path, size, missing);  // Half a row would mislead.
+  // A reader could take a partly written line of CSV for a complete row.
+  if (!missing) std::filesystem::resize_file(path, size, missing);
   errno = cause;
   throw_write_error(path);
 }

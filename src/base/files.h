@@ -5,30 +5,38 @@
 #include <string>
 #include <string_view>
 
+// File operations that report failures as exceptions, with messages for the user.
+
 namespace nestgrad {
 
 using Path = std::filesystem::path;
 
 bool file_exists(const Path& path);
-/// Throws an InputError such as "cannot read PATH: No such file or directory".
+/// Throws an InputError unless `path` can be read and is not a directory. The message is like
+/// "cannot read PATH: No such file or directory".
 void require_readable_file(const Path& path);
 
-/// Throws an Error such as "cannot write PATH: No space left on device", from errno.
+/// Throws an Error for the failure that errno describes, with a message like "cannot write PATH: No
+/// space left on device".
 [[noreturn]] void throw_write_error(const Path& path);
 
-/// Makes `path` appear whole or not at all, even across a power cut: `write` fills a temporary file
-/// beside it, which is flushed to the disk and renamed. `before_rename` runs in between.
+/// Replaces `path` atomically, so that even a power cut leaves either the old or the new content.
+/// `write` fills a temporary file in the same directory. That file is flushed to the disk, then
+/// `before_rename` is called, and then the file is renamed to `path`.
 void replace_file(const Path& path, const std::function<void(const Path&)>& write,
                   const std::function<void()>& before_rename = {});
 void replace_file(const Path& path, std::string_view content);
 
-/// For a place that the user named: it makes the directories, and writes through a link or a pipe.
+/// Writes to a path that the user chose, and creates any missing directories. A regular file is
+/// replaced atomically. A symbolic link, a pipe or a device is written to in place.
 void write_output(const Path& path, std::string_view content);
 
+/// Overwrites `path` directly. Unlike replace_file, a crash can leave it half written.
 void write_in_place(const Path& path, std::string_view content);
+/// Appends `content`. If that fails, an existing file is cut back to its earlier size.
 void append_to_file(const Path& path, std::string_view content);
 
-/// A new directory for temporary files, which ends with this object.
+/// Creates a directory for temporary files. The destructor removes it with all its content.
 class ScratchDirectory {
  public:
   ScratchDirectory();

@@ -6,8 +6,9 @@
 
 namespace nestgrad {
 
-/// While one exists, this thread treats denormal numbers as zero. Decaying estimators reach them,
-/// and x86 processors are very slow on them.
+/// Makes the current thread treat denormal numbers as zero for the lifetime of this object. Moving
+/// averages decay into the denormal range, where x86 processors are very slow. On other processors
+/// this class does nothing.
 class FlushDenormals {
 #ifdef __SSE2__
  public:

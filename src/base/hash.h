@@ -6,13 +6,14 @@
 
 namespace nestgrad {
 
-/// A running XXH3 hash. It is stored in files, so it must never change.
+/// An incremental 64-bit hash: each `add` runs XXH3 with the previous value as its seed. Hashes are
+/// stored in files, so the algorithm must never change.
 class Hash {
  public:
   explicit Hash(std::uint64_t seed = 0) : value_(seed) {}
 
   Hash& add_bytes(std::span<const std::byte> bytes);
-  /// Adds the values of a contiguous container.
+  /// Adds the bytes of a contiguous container's elements.
   template <class Container>
   Hash& add(const Container& values) {
     return add_bytes(std::as_bytes(std::span(values.data(), values.size())));

@@ -7,26 +7,28 @@
 
 namespace nestgrad {
 
-/// A failed HDF5 call. The message is the library's innermost reason.
+/// Reports a failed HDF5 call. The message is the innermost entry of the library's error stack.
 class Hdf5Error : public std::runtime_error {
  public:
   using std::runtime_error::runtime_error;
 };
 
-/// Must precede any other HDF5 call. Silences the library's own printing, and stops its exit
-/// handler, which can crash after a failed write.
+/// Sets up the HDF5 library, and must be called before any other HDF5 function. It turns off the
+/// library's own printing of errors, and its exit handler, which can crash after a failed write.
 void prepare_hdf5();
 
+/// Throws an Hdf5Error for the HDF5 call that has just failed.
 [[noreturn]] void throw_hdf5_error();
 
-/// Passes on the result of an HDF5 call, unless it signals failure.
+/// Returns the result of an HDF5 call, or throws an Hdf5Error if the result is negative.
 template <class Result>
 Result checked(Result result) {
   if (result < 0) throw_hdf5_error();
   return result;
 }
 
-/// Owns an HDF5 identifier of any kind.
+/// Owns an HDF5 identifier of any kind (file, dataset, property list and so on), and releases it on
+/// destruction. The constructor throws an Hdf5Error if the identifier is invalid.
 class Hdf5Handle {
  public:
   explicit Hdf5Handle(hid_t id) : id_(checked(id)) {}
@@ -35,14 +37,15 @@ class Hdf5Handle {
 
   operator hid_t() const { return id_; }  // NOLINT(google-explicit-constructor)
 
-  /// Writers must call this: a full disk often shows only when a dataset or file is closed.
+  /// Releases the identifier, and throws if that fails. Code that writes must call this, because a
+  /// full disk is often reported only on closing, and the destructor ignores errors.
   void close();
 
  private:
   hid_t id_;
 };
 
-/// Opens a file for reading, without the locks that many cluster file systems lack.
+/// Opens a file for reading. It takes no file lock, since many cluster file systems have none.
 Hdf5Handle open_hdf5(const std::string& path);
 
 }  // namespace nestgrad

@@ -12,7 +12,8 @@
 namespace nestgrad {
 namespace {
 
-/// Highway gives a better target a lower bit.
+/// Returns the mask of the Highway targets that are better than `limit`. Highway gives better
+/// targets lower bits, so the mask of everything better than a target is its bit minus 1.
 std::int64_t targets_beyond(std::string_view limit) {
   if (limit.empty() || limit == "avx512") return 0;
   if (limit == "avx2") return HWY_AVX2 - 1;
@@ -29,7 +30,9 @@ std::int64_t usable_targets() {
       hwy::DisableTargets(unwanted);
     }
     const std::int64_t left = hwy::SupportedTargets();
-    hwy::GetChosenTarget().Update(left);  // Asking has just chosen among all of them.
+    // SupportedTargets() has just set the dispatch target without regard to the disabled targets,
+    // so it is set again from those that are left.
+    hwy::GetChosenTarget().Update(left);
     return left;
   }();
   return targets;

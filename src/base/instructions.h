@@ -1,14 +1,15 @@
 #pragma once
 
-// Which vector instructions this process uses: the widest that the processor has, unless the
-// environment variable NESTGRAD_INSTRUCTIONS names narrower ones.
+// Selects the vector instructions that this process uses. These are the widest that the processor
+// supports, unless the environment variable NESTGRAD_INSTRUCTIONS sets a lower limit.
 
 namespace nestgrad {
 
-/// Must precede the first kernel. Throws an InputError if the variable has an unknown value.
+/// Makes the selection, and must be called before the first vectorized kernel runs. Throws an
+/// InputError if NESTGRAD_INSTRUCTIONS has an unknown value.
 void choose_instructions();
 
-/// Whether AVX2 is among them.
+/// Returns whether the processor supports AVX2 and the limit allows it.
 bool may_use_avx2();
 
 }  // namespace nestgrad

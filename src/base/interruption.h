@@ -6,8 +6,9 @@
 
 namespace nestgrad {
 
-/// While one exists, long work on this thread is given up as soon as that is `wanted`. Work that
-/// takes under half a second is left to finish.
+/// Makes long work on this thread cancellable for the lifetime of this object: interruption_point()
+/// throws once `wanted` returns true. Nothing is cancelled in the first half second, so that short
+/// work can finish. If these objects are nested, only the innermost counts.
 class Interruptible {
  public:
   explicit Interruptible(std::function<bool()> wanted);
@@ -23,7 +24,8 @@ class Interruptible {
   Interruptible* outer_;
 };
 
-/// For long loops: throws an Error of Status::kStopped if the work is to be given up.
+/// Throws an Error with Status::kStopped if this thread's Interruptible wants the work cancelled.
+/// Long loops should call it regularly.
 void interruption_point();
 
 }  // namespace nestgrad

@@ -4,15 +4,17 @@
 
 namespace nestgrad {
 
+/// Lets a Metric be sent between ranks.
 template <class Archive>
 void serialize(Archive& archive, Metric& metric, unsigned /*version*/) {
   archive& metric.name& metric.value;
 }
 
-/// Marks a baseline that breaks the problem's limit, and so is no rival of the answer.
+/// The name of a metric that marks a baseline as violating the problem's constraint, such as a
+/// portfolio's limit on risk. Such a baseline is not considered when the best result is chosen.
 inline constexpr const char* kOverLimit = "over_limit";
 
-/// -1 for a metric of which less is better, and otherwise 1.
+/// Returns -1 if lower values of the metric are better, and 1 if higher values are.
 inline double direction_of(std::string_view name) {
   const bool falls =
       name.ends_with("loss") || name.ends_with("risk") || name.ends_with("discrepancy");

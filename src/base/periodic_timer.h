@@ -7,13 +7,14 @@
 
 namespace nestgrad {
 
-/// While one exists, a thread of its own calls `tick` after each pause of so many seconds.
+/// Calls `tick` repeatedly on a background thread until this object is destroyed. The thread waits
+/// `pause` seconds before each call.
 class PeriodicTimer {
  public:
   PeriodicTimer(double pause, std::function<void()> tick);
   PeriodicTimer(const PeriodicTimer&) = delete;
   PeriodicTimer& operator=(const PeriodicTimer&) = delete;
-  /// Waits for a call that is under way.
+  /// Stops the thread, after waiting for any call of `tick` that is in progress.
   ~PeriodicTimer();
 
  private:

@@ -8,7 +8,7 @@
 
 namespace nestgrad {
 
-/// The number of values in an array of this shape.
+/// Returns the number of elements in an array of this shape.
 inline Index size_of(const std::vector<Index>& shape) {
   return std::accumulate(shape.begin(), shape.end(), Index{1}, std::multiplies());
 }

@@ -5,9 +5,12 @@
 
 namespace nestgrad {
 
-/// While one exists, SIGUSR1, SIGTERM and SIGINT only ask for a checkpoint and a stop. A second
-/// signal does no more than the first, because launchers can deliver one request twice; but a
-/// second SIGINT also goes to any handler that the program had, such as Python's.
+/// Catches SIGUSR1, SIGTERM and SIGINT for the lifetime of this object, and only records them, so
+/// that the run can write a checkpoint and stop cleanly.
+///
+/// A repeated signal does not kill the process, because launchers can deliver one request twice.
+/// However, a second SIGINT is also forwarded to the handler that was installed before, if there
+/// was one, such as Python's.
 class StopSignals {
  public:
   StopSignals();
@@ -15,10 +18,11 @@ class StopSignals {
   StopSignals& operator=(const StopSignals&) = delete;
   ~StopSignals();
 
+  /// Returns whether a signal has arrived, or relay() has been called.
   static bool received();
-  /// The last signal; 0 if there was none, or only another rank's.
+  /// Returns the number of the last signal that this process received, or 0 if it received none.
   static int number();
-  /// Takes another rank's signal as this one's.
+  /// Makes received() true, because another rank has received a signal.
   static void relay();
 
  private:

@@ -4,6 +4,7 @@
 
 namespace nestgrad {
 
+/// Measures the wall-clock time since its construction.
 class Stopwatch {
  public:
   double seconds() const { return std::chrono::duration<double>(Clock::now() - start_).count(); }
@@ -13,7 +14,7 @@ class Stopwatch {
   Clock::time_point start_ = Clock::now();
 };
 
-/// Adds the length of its life to a total.
+/// Times a scope: the destructor adds the seconds since construction to `total`.
 class Timed {
  public:
   explicit Timed(double& total) : total_(total) {}

@@ -9,6 +9,7 @@
 namespace nestgrad {
 namespace {
 
+/// Returns the Levenshtein distance, keeping one row of the dynamic programme's table at a time.
 std::size_t edit_distance(std::string_view from, std::string_view to) {
   std::vector<std::size_t> row(to.size() + 1);
   std::iota(row.begin(), row.end(), 0);

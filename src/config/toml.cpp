@@ -21,11 +21,13 @@ Value to_value(const toml::node& node) {
     for (const toml::node& item : *array) items.push_back(to_value(item));
     return items;
   }
-  std::ostringstream spelled;  // A time such as 01:30:00 is meant as text.
+  // What remains is a TOML date or time. It is kept as text, since 01:30:00 means a duration here.
+  std::ostringstream spelled;
   node.visit([&](const auto& other) { spelled << other; });
   return spelled.str();
 }
 
+/// Stores `node` in `settings` under `key`. The entries of a table are stored under "key.name".
 void flatten(const toml::node& node, const std::string& key, const std::string& source,
              Settings& settings) {
   if (const auto* table = node.as_table()) {
@@ -73,6 +75,7 @@ std::string to_toml(const Value& value) {
       return std::to_string(value.integer);
     case Value::Kind::kReal: {
       const std::string digits = fmt::format("{}", value.real);
+      // A whole number needs ".0", or it would be read back as an integer.
       return digits.find_first_not_of("-0123456789") == std::string::npos ? digits + ".0" : digits;
     }
     case Value::Kind::kList: {
@@ -106,7 +109,8 @@ std::string to_toml(const Settings& settings) {
   for (const auto& entry : settings.entries()) {
     const std::string& key = entry.first;
     const std::size_t dot = key.find('.');
-    if (key.rfind('.') != dot) continue;  // Written in its parent's inline table.
+    // A key with more than one dot is written as part of its parent's inline table.
+    if (key.rfind('.') != dot) continue;
     if (key.substr(0, dot) != section) {
       section = key.substr(0, dot);
       document += fmt::format("{}[{}]\n", document.empty() ? "" : "\n", section);

@@ -5,18 +5,23 @@
 
 #include "config/settings.h"
 
+// Conversion between Settings and TOML text.
+
 namespace nestgrad {
 
-/// `source` names the text in messages.
+/// Parses a TOML document into settings with dotted keys. `source` is the file name to give in
+/// error messages and in each setting's origin. Throws an InputError if the syntax is wrong.
 Settings parse_toml(std::string_view text, const std::string& source);
 
-/// Applies "KEY=VALUE", where VALUE is TOML or else a bare string.
+/// Applies one "KEY=VALUE" argument of --set. VALUE is parsed as TOML if possible, and is otherwise
+/// taken as a string.
 void assign(Settings& settings, std::string_view assignment);
 
 std::string to_toml(const Value& value);
-/// A key's value, as an inline table if there are keys below it.
+/// Formats the value of `key`, which must be set. If there are keys below it, the result is an
+/// inline table that includes them.
 std::string to_toml(const Settings& settings, const std::string& key);
-/// A document that parse_toml reads back to the same settings.
+/// Formats all settings as a document that parse_toml reads back to the same values.
 std::string to_toml(const Settings& settings);
 
 }  // namespace nestgrad

@@ -15,7 +15,9 @@
 namespace nestgrad {
 namespace {
 
-/// A float keeps seven digits, so values such as 1700000000 + 1, + 2, ... all become one.
+/// Warns of each feature whose mean is at least 1e5 in magnitude, and whose values all lie within a
+/// relative 1e-5 of that mean. A float keeps only seven digits, so values such as 1700000001 and
+/// 1700000002 have become equal.
 void warn_of_lost_digits(Collective& collective, const Dataset& own, const Schema& schema,
                          const Notify& notify) {
   const Index width = own.width();
@@ -73,13 +75,14 @@ Data read_data(const DataOptions& options, const Notify& notify) {
 void fit_training_rows(Collective& collective, const DataOptions& options, Dataset& own,
                        Schema& schema, const Notify& notify) {
   if (own.sparse()) return schema.fit_sparse_scaling(own, options.scaling);
-  // Runs `count` on every rank, and adds up.
+  // Runs `count` on every rank, and returns the sum over the ranks.
   const auto total = [&](const std::function<Index()>& count) {
     double sum = 0;
     on_every_rank(collective, [&] { sum = static_cast<double>(count()); });
     collective.sum(std::span(&sum, 1));
     return static_cast<Index>(sum);
   };
+  // All ranks must use the same element type, so bytes are used only if every rank's rows fit.
   const bool compact = total([&] { return fits_bytes(own) ? 0 : 1; }) == 0;
   on_every_rank(collective, [&] { compact ? store_compactly(own) : store_as_numbers(own); });
   using enum DataOptions::Scaling;

@@ -8,6 +8,8 @@
 namespace nestgrad {
 namespace {
 
+/// Copies the elements [first, end). An empty array is one that the set does not use, and stays
+/// empty.
 template <class Values>
 Values part_of(const Values& values, Index first, Index end) {
   if (values.empty()) return {};
@@ -69,6 +71,7 @@ Dataset Dataset::features_of(Index row) const {
 
 void Dataset::for_each_block(const std::function<void(const Dataset&, Index)>& visit) const {
   if (!shard) return visit(*this, 0);
+  // Rows of other ranks are read about two million values at a time, to bound the memory used.
   const auto read_through = [&, most = (Index{1} << 21) / width() + 1](Index first, Index end) {
     for (; first < end; first += most)
       visit(shard->read(first, std::min(first + most, end)), first);

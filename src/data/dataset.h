@@ -10,69 +10,88 @@
 
 namespace nestgrad {
 
-/// A label or group for each row, as a position in `names`.
+/// A categorical value, such as a label or a group, for each row: row r has `names[codes[r]]`.
 struct Categories {
-  /// The code of a label that training never saw.
+  /// The code of a row whose value is not in `names`, such as a label that no training row has.
   static constexpr std::int32_t kUnknown = -1;
 
   std::vector<std::string> names;
   std::vector<std::int32_t> codes;
 
   bool empty() const { return codes.empty(); }
-  /// The rows of each name.
+  /// Returns, for each name, the numbers of the rows that have it.
   std::vector<std::vector<Index>> rows_by_name() const;
 };
 
 struct Selection;
 struct Shard;
 
-/// Rows as they were read, before scaling.
+/// A set of examples, with one row each. The features are unscaled; Schema holds the scaling.
+///
+/// The features are stored in one of four ways:
+/// - dense, in `bytes` or `numbers`;
+/// - sparse, in `numbers`, `starts` and `columns`;
+/// - sharded over the ranks, in `shard`;
+/// - in another data set, of which `selection` makes this one a view.
+///
+/// The labels and groups are always held here, for all rows.
 struct Dataset {
-  /// The file, for messages.
+  /// The path that the rows were read from.
   std::string source;
   Index rows = 0;
-  /// The number that row 0 has in the file.
+  /// The row number in the file of this set's row 0.
   Index first_row = 0;
-  /// Of one row: {features}, {height, width} or {height, width, channels}.
+  /// The shape of one row: {features}, {height, width} or {height, width, channels}.
   std::vector<Index> shape;
-  /// The features are in one of these two, row after row. A missing number is NaN.
+  /// Dense features are in one of these two arrays, in row-major order, and the other is empty. A
+  /// missing value is NaN.
   Pages<std::uint8_t> bytes;
   Pages<float> numbers;
   Categories labels;
   Categories groups;
-  /// Each row's image file, relative to its folder; empty for other formats. Only rank 0 has it.
+  /// For a folder of images, each row's file, relative to the folder. It is empty for other
+  /// formats, and on all ranks but rank 0.
   std::vector<std::string> files = {};
-  /// If set, the features are there instead, and `for_each_block` leads to them.
+  /// This is set if the features are sharded. `for_each_block` then gives access to all of them.
   std::shared_ptr<const Shard> shard = {};
-  /// Only of sparse rows: row r has the `numbers` from `starts[r]` to `starts[r + 1]`, which stand
-  /// in these `columns`.
+  /// Sparse rows are in compressed sparse row (CSR) form. Row r has the values `numbers[k]` at
+  /// `columns[k]`, for k in [starts[r], starts[r + 1]). Both arrays are empty for dense rows.
   Pages<Index> starts = {};
   Pages<std::int32_t> columns = {};
-  /// If set, the features are those of another set, and `for_each_row` leads to them.
+  /// This is set in a view made by `select`. `for_each_row` then gives access to the features.
   std::shared_ptr<const Selection> selection = {};
 
   bool empty() const { return rows == 0; }
   bool sparse() const { return !stored().starts.empty(); }
-  /// The set that has the features, and a row's number there.
+  /// Returns the set that holds the features: the underlying set of a view, and otherwise this one.
   const Dataset& stored() const;
+  /// Translates a row number of this set into one of `stored()`.
   Index stored_row(Index row) const;
+  /// Returns the number of features in a row.
   Index width() const;
-  /// Of dense rows in memory.
+  /// Returns one feature of a dense set that is neither sharded nor a view. The caller passes
+  /// `width()`, so that it is not recomputed for every element.
   float at(Index row, Index column, Index width) const {
     return bytes.empty() ? numbers[row * width + column] : bytes[row * width + column];
   }
+  /// Returns a copy of the rows [first, end). The set must not be a view. If its features are not
+  /// in memory, only the labels and groups are copied.
   Dataset slice(Index first, Index end) const;
-  /// Some rows, in rising order, without a copy of their features. It must not outlive this.
+  /// Returns a view of the `chosen` rows, which must be in ascending order. The features are not
+  /// copied, so the view must not outlive this set.
   Dataset select(std::vector<Index> chosen) const;
-  /// One row's features, wherever they are.
+  /// Returns a set of one row with that row's features in memory, however this set is stored.
   Dataset features_of(Index row) const;
-  /// Calls `visit(block, its first row)` in order, on blocks that have their features in memory.
-  /// Not for a selection.
+  /// Calls `visit(block, first)` on consecutive blocks that cover all rows. Each block has its
+  /// features in memory, and starts at row `first` of this set. Rows that other ranks hold are read
+  /// from the file. This must not be called on a view; use `for_each_row` there.
   void for_each_block(const std::function<void(const Dataset&, Index)>& visit) const;
-  /// The same by rows: `visit(block, the row's number in the block, its number here)`.
+  /// Calls `visit(block, row_in_block, row)` for each row in order, where `block` holds that row's
+  /// features in memory. This works on views too.
   void for_each_row(const std::function<void(const Dataset&, Index, Index)>& visit) const;
 };
 
+/// The rows of another data set that a view consists of, in ascending order.
 struct Selection {
   const Dataset& whole;
   std::vector<Index> rows;
@@ -81,18 +100,18 @@ struct Selection {
 inline const Dataset& Dataset::stored() const { return selection ? selection->whole : *this; }
 inline Index Dataset::stored_row(Index row) const { return selection ? selection->rows[row] : row; }
 
-/// The features of a data set that is spread over the ranks.
+/// This rank's part of a data set whose features are divided among the ranks.
 struct Shard {
-  /// This rank's rows, which start at row `first` of the set.
+  /// The rows that this rank keeps in memory. They start at row `first` of the whole set.
   Dataset held;
   Index first = 0;
-  /// Reads any rows [first, end) from the file.
+  /// Reads the rows [first, end) of the whole set from the file, whichever rank holds them.
   std::function<Dataset(Index, Index)> read;
 
   bool holds(Index row) const { return row >= first && row < first + held.rows; }
 };
 
-/// 0, 1, ..., count - 1.
+/// Returns {0, 1, ..., count - 1}.
 std::vector<Index> row_numbers(Index count);
 
 }  // namespace nestgrad

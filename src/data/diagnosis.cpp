@@ -29,6 +29,8 @@ void for_each_value(const Dataset& set, const Visit& visit) {
   });
 }
 
+/// Returns a hash of each row's features. Zeros are skipped, so that a row has the same hash in
+/// dense and in sparse form.
 std::vector<std::uint64_t> row_hashes(const Dataset& set) {
   std::vector<std::uint64_t> hashes(set.rows);
   for_each_value(set, [&](Index row, Index feature, float value) {
@@ -37,6 +39,7 @@ std::vector<std::uint64_t> row_hashes(const Dataset& set) {
   return hashes;
 }
 
+/// Lists the first few names, each with its number of rows.
 std::string counts_text(const Categories& categories) {
   constexpr std::size_t kMostNamed = 12;
   std::vector<std::string> parts;
@@ -163,7 +166,9 @@ std::vector<std::string> Diagnosis::likely_mistakes() const {
 
   std::vector<std::uint64_t> known = row_hashes(train);
   std::ranges::sort(known);
-  // Rows of a few small numbers recur by chance, and then do so within the training rows too.
+  // Rows made of a few small numbers also coincide by chance. The share of duplicates within the
+  // training set estimates that chance, so an overlap with another set is reported only if it
+  // exceeds twice that share plus 1%.
   const auto different =
       static_cast<double>(std::unique(known.begin(), known.end()) - known.begin());
   known.resize(static_cast<std::size_t>(different));

@@ -8,18 +8,22 @@
 
 namespace nestgrad {
 
-/// What a person should see of the data before training on it.
+/// Summarizes a run's data and looks for common mistakes in it, for `nestgrad check`.
 class Diagnosis {
  public:
-  /// It takes a pass over every row. The data must outlive it.
+  /// Makes one pass over the training rows. `data` must outlive this object.
   explicit Diagnosis(const Data& data);
 
-  /// A line for each column of a table, or one for all features of an array; and the classes.
+  /// Returns a line for each column of a table, or a single line for other data, followed by the
+  /// sizes of the classes and groups.
   std::string description() const;
+  /// Returns a message for each kind of problem found: features that leak the label, are constant,
+  /// are mostly missing or have another scale in the validation or test set; training rows that
+  /// recur in those sets; and very rare labels.
   std::vector<std::string> likely_mistakes() const;
 
  private:
-  /// Of one feature over some rows.
+  /// Running statistics of one feature.
   struct Spread {
     float lowest = std::numeric_limits<float>::infinity();
     float highest = -lowest;
@@ -33,11 +37,15 @@ class Diagnosis {
   };
 
   static std::vector<Spread> spreads_of(const Dataset& set);
+  /// `starts` is the result of Columns::feature_starts().
   std::string describe_column(Index column, const std::vector<Index>& starts) const;
-  /// The features on which no two classes overlap.
+  /// Returns the features whose ranges in the different classes do not overlap, so that each alone
+  /// determines the label. Sparse data is not tested, and neither is data with fewer than 20 rows
+  /// per class.
   std::vector<Index> giveaways() const;
 
   const Data& data_;
+  /// The statistics of each feature over the training rows.
   std::vector<Spread> spreads_;
 };
 

@@ -19,7 +19,7 @@ void serialize(Archive& archive, Schema& schema, unsigned /*version*/) {
   archive& schema.mean& schema.shift& schema.scale;
 }
 
-/// Without the arrays, which are sent as they are.
+/// Serializes only the description of a set. `broadcast_set` sends its large arrays as raw bytes.
 template <class Archive>
 void serialize(Archive& archive, Dataset& data, unsigned /*version*/) {
   archive& data.source& data.rows& data.first_row& data.shape;
@@ -28,7 +28,8 @@ void serialize(Archive& archive, Dataset& data, unsigned /*version*/) {
 
 namespace {
 
-/// Returns whether each node has one copy of the features.
+/// Sends rank 0's `set` to all ranks. Returns false if this needed more than one copy of the
+/// features on some node, because its ranks could not share memory.
 bool share_set(Collective& collective, Dataset& set) {
   broadcast_object(collective, set);
   broadcast_values(collective, set.labels.codes);
@@ -39,7 +40,9 @@ bool share_set(Collective& collective, Dataset& set) {
   return share_per_node(collective, set.numbers) && bytes_once;
 }
 
-/// A sum over the rows as the file has them, so that it does not depend on how they are spread.
+/// Returns the sum of the rows' hashes, each seeded with its row number. `raw` holds the rows from
+/// `first` on, as read from the file. The total over all ranks does not depend on how the rows are
+/// divided among them.
 std::uint64_t hash_of_rows(const Dataset& raw, Index first) {
   const Index width = raw.width();
   std::uint64_t sum = 0;
@@ -52,7 +55,8 @@ std::uint64_t hash_of_rows(const Dataset& raw, Index first) {
   return sum;
 }
 
-/// Gives the outline of the training set this rank's rows, and fits the schema on all ranks' rows.
+/// Reads this rank's rows `own` into `data.train`, which has no features yet. It then fits the
+/// schema on the rows of all ranks, and adds the features to the training set's fingerprint.
 void load_shard(Collective& collective, const DataOptions& options, IndexRange own, Data& data,
                 const Notify& notify) {
   const Index start = data.train.first_row;
@@ -82,7 +86,9 @@ void load_shard(Collective& collective, const DataOptions& options, IndexRange o
   data.fingerprints[0] = fmt::format("{:016x}", hash.value());
 }
 
-/// All that can be compared, between ranks and with a checkpoint, is the problem's sizes.
+/// Returns the Data of a problem that holds its own data, and checks that all ranks report the same
+/// `sizes`. That text also acts as the fingerprint in checkpoints, since nothing else is known
+/// about such data.
 Data outline_of_own_data(Collective& collective, const std::string& sizes) {
   const std::vector<std::string> all = collective.all_gather(sizes);
   for (int rank = 1; rank < collective.size(); ++rank) {
@@ -111,7 +117,8 @@ Data load_data(Collective& collective, const DataOptions& options,
   on_aggregator(collective, [&] {
     data = read_data(options, notify);
     for (Dataset* set : {&data.validation, &data.test}) store_compactly(*set);
-    // With shards the means come later, and their last bits depend on the number of ranks.
+    // Sharded data gets its means only in load_shard, and their last bits depend on the number of
+    // ranks. Its fingerprints are therefore taken before missing values are filled in.
     if (!options.sharded()) {
       SingleRank alone;
       fit_training_rows(alone, options, data.train, data.schema, notify);

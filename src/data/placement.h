@@ -4,9 +4,12 @@
 
 namespace nestgrad {
 
-/// Collective: reads a run's data and puts it where `options.placement` says. With "sharded",
-/// `own_share(rows)` are the training rows that this rank is to hold. Notices come from the
-/// aggregator. Throws a CollectiveError.
+/// Reads a run's data, fits its schema, and distributes both to the ranks. All ranks must call it.
+///
+/// Rank 0 reads the files, and the ranks of a node share one copy of the features. If
+/// `options.placement` is "sharded", each rank instead reads its own part of the training features,
+/// namely the range `own_share(number of training rows)`. Notices about the data are issued on rank
+/// 0. A failure throws a CollectiveError on every rank.
 Data load_data(Collective& collective, const DataOptions& options,
                const std::function<IndexRange(Index rows)>& own_share, const Notify& notify);
 

@@ -28,7 +28,8 @@
 namespace nestgrad {
 namespace {
 
-/// From IDX, NumPy or STL-10, or from text with a label on each line and perhaps a header.
+/// Reads one label for each row of `data` from an IDX, NumPy or STL-10 file, or from a text file
+/// with a label on each line and an optional header.
 Categories read_labels(const std::string& path, const Dataset& data) {
   std::string bytes = read_bytes(path);
   CategoryBuilder builder;
@@ -50,6 +51,7 @@ Categories read_labels(const std::string& path, const Dataset& data) {
     }
   }
   Categories labels = builder.finish();
+  // One extra label at the top is a header, if it is not a number and occurs nowhere else.
   if (std::ssize(labels.codes) == data.rows + 1 &&
       std::count(labels.codes.begin(), labels.codes.end(), 0) == 1 &&
       !parse_number(labels.names[0])) {
@@ -61,7 +63,8 @@ Categories read_labels(const std::string& path, const Dataset& data) {
                                count_of(data.rows, "row")));
 }
 
-/// For arrays; a table's cells are checked as they are read.
+/// Replaces the values listed in `missing` by NaN, and refuses infinite values. This is for numeric
+/// arrays; the cells of a CSV file are checked while they are parsed.
 void mark_missing(Dataset& data, const std::vector<std::string>& missing) {
   for (const std::string& text : missing) {
     const auto value = static_cast<float>(parse_number(text).value_or(NAN));
@@ -100,8 +103,9 @@ Dataset Reader::read(const DataSource& source) {
     data.numbers = std::move(features.numbers);
     return data;
   }
+  // An .npz file is never taken from the cache, because it can hold other arrays for each set.
   const bool kept = source.path == kept_source_.path && source.labels == kept_source_.labels &&
-                    !source.path.ends_with(".npz");  // It has other arrays for each key.
+                    !source.path.ends_with(".npz");
   if (source.rows.empty()) return kept ? kept_ : read_whole(source);
   if (!kept) {
     kept_ = read_whole(source);
@@ -200,13 +204,15 @@ Dataset Reader::read_table(const std::string& text, const DataSource& source) {
   std::vector<std::string> names;
   if (has_header(dialect)) {
     names = dialect.first_record;
-    if (names[0].starts_with("# ")) names[0].erase(0, 2);  // As NumPy's savetxt writes it.
+    // NumPy's savetxt writes the header as a comment.
+    if (names[0].starts_with("# ")) names[0].erase(0, 2);
   }
   Columns columns = roles_for(std::move(names), dialect, source);
   columns = as_needed(std::move(columns));
   RawTable table = parse_csv(text, source.path, dialect, columns, options_.missing, notify_);
   if (!shape_.empty()) return encode(std::move(table), columns, columns, notify_);
 
+  // This is the first file, so its training rows decide which kind each column is.
   const Index all = table.data.rows;
   const bool some = !source.rows.empty() && source.rows[1] <= all;
   const IndexRange training =
@@ -231,6 +237,7 @@ Dataset Reader::read_libsvm(const std::string& text, const DataSource& source) {
     columns_ = flat ? index_columns(data, options_.needs.takes_sparse)
                     : index_columns_of_width(data, size_of(options_.images.table_shape));
   }
+  // If the first file was LIBSVM too, its columns are named by their indices, and are reused.
   const auto is_index = [](const std::string& name) { return parse_number(name).has_value(); };
   const bool indexed = !columns_.names.empty() &&
                        columns_.feature_count() == std::ssize(columns_.names) &&
@@ -281,6 +288,7 @@ Columns Reader::roles_for(std::vector<std::string> names, const CsvDialect& dial
   const Index width = size_of(table_shape.empty() ? shape_ : table_shape);
   ColumnChoice choice = options_.columns;
   const auto is_label = [&](const std::string& name) { return same_name(name, choice.label); };
+  // A problem without classes may name a label column that only the validation file has.
   const bool only_in_others = !options_.needs.classes && !options_.validation.path.empty() &&
                               !names.empty() && !parse_number(choice.label) &&
                               std::ranges::none_of(names, is_label);

@@ -9,7 +9,8 @@
 namespace nestgrad {
 namespace {
 
-/// Bytes that are an image's, or that fill a wide table and span most of their range.
+/// Guesses whether the features are pixels: they are stored as bytes, some value is at least 128,
+/// and the rows are images or have at least 64 columns.
 bool looks_like_pixels(Collective& collective, const Dataset& own) {
   double bright = 0;
   on_every_rank(collective, [&] {
@@ -19,14 +20,15 @@ bool looks_like_pixels(Collective& collective, const Dataset& own) {
   return bright > 0 && (own.shape.size() > 1 || own.width() >= 64);
 }
 
-/// Each column's mean of `term(value, column)`, over all ranks' values that are not missing. It
-/// counts those that are.
+/// Returns each column's mean of `term(value, column)` over the rows of all ranks, skipping missing
+/// values. It also sets `missing` to the number of values skipped in each column.
 template <class Term>
 std::vector<double> column_means(Collective& collective, const Dataset& own,
                                  std::vector<Index>& missing, const Term& term) {
   const Index width = own.width();
   std::vector<double> sums(width), gaps(width + 1);
-  gaps.back() = static_cast<double>(own.rows);  // Rides along, to count all ranks' rows.
+  // The extra last entry counts the rows, which saves a separate reduction.
+  gaps.back() = static_cast<double>(own.rows);
   const auto add_rows = [&](const auto* values) {
     for (Index row = 0; row < own.rows; ++row, values += width) {
       interruption_point();
@@ -53,7 +55,8 @@ std::vector<double> column_means(Collective& collective, const Dataset& own,
   return sums;
 }
 
-/// Replaces each value by the mean of those that lie a multiple of `period` from it.
+/// Replaces each value by the mean of all values that have the same index modulo `period`. With the
+/// number of channels as the period, this averages each channel of an image.
 void pool(std::vector<double>& values, std::size_t period) {
   std::vector<double> sums(period);
   for (std::size_t i = 0; i < values.size(); ++i) sums[i % period] += values[i];
@@ -79,12 +82,13 @@ void Schema::fit_scaling(Collective& collective, const Dataset& own, DataOptions
   std::vector<double> variances = column_means(
       collective, own, missing,
       [&](double value, Index column) { return (value - mean[column]) * (value - mean[column]); });
-  // An image keeps its proportions, or its dark corners would shout.
+  // The pixels of an image, or of one channel, share one variance. Otherwise nearly constant
+  // pixels, such as dark corners, would be amplified enormously.
   if (own.shape.size() > 1) pool(variances, scaling == kChannels ? channels : 1);
   std::transform(variances.begin(), variances.end(), scale.begin(), [](double variance) {
     return variance > 1e-70 ? static_cast<float>(1 / std::sqrt(variance)) : 0.0F;
   });
-  // An indicator is not scaled up, or a rare category would shout.
+  // One-hot features are not scaled, since a rare category would get a very large value.
   const std::vector<Index> starts = columns.feature_starts();
   for (Index k = 0; k < std::ssize(columns.levels); ++k) {
     std::fill_n(scale.begin() + starts[k], columns.levels[k].size(), 1.0F);

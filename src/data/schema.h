@@ -9,39 +9,46 @@
 
 namespace nestgrad {
 
-/// What was learnt from the training rows, and is needed to treat new rows alike.
+/// The preprocessing that was fitted on the training rows. It is saved with a model, so that new
+/// rows can be prepared in the same way.
 struct Schema {
+  /// The shape of one row, as in Dataset.
   std::vector<Index> shape;
   Columns columns;
-  /// The labels, in the order of their codes.
+  /// The class names, indexed by label code.
   std::vector<std::string> classes;
-  /// Stands in for a missing value.
+  /// Each feature's training mean, which replaces a missing value.
   std::vector<float> mean;
-  /// A model sees (feature - shift) * scale.
+  /// A model's input is (feature - shift) * scale.
   std::vector<float> shift;
   std::vector<float> scale;
-  /// How many training rows lack each feature. It is not stored.
+  /// For each feature, the number of training rows in which it is missing. This is neither saved
+  /// nor broadcast.
   std::vector<Index> missing = {};
 
-  /// Collective, with each rank's `own` training rows.
+  /// Computes `mean`, `shift`, `scale` and `missing` for dense rows. All ranks must call it, each
+  /// with its `own` part of the training rows.
   void fit_scaling(Collective& collective, const Dataset& own, DataOptions::Scaling scaling);
-  /// Nothing is shifted, so that zeros stay zeros; "standard" divides by each column's largest.
+  /// Computes the scaling for sparse rows. Nothing is shifted, so that zeros stay zeros, and
+  /// "standard" scaling divides each column by its largest absolute value.
   void fit_sparse_scaling(const Dataset& train, DataOptions::Scaling scaling);
-  /// Puts the mean in the place of each missing value, and returns their number.
+  /// Replaces each missing value in `data` by the feature's mean, and returns how many there were.
   Index fill(Dataset& data) const;
-  /// The same, with a notice.
+  /// Calls `fill`, and tells the user how many values were filled in.
   void fill_missing(Dataset& data, const Notify& notify) const;
 
   void save(Snapshot& snapshot) const;
   static Schema load(const Snapshot& snapshot);
 };
 
+/// Tells the user that `count` missing values were filled in, unless `count` is 0.
 void mention_filled(Index count, const std::string& source, const Notify& notify);
 
-/// Whether every feature is a whole number from 0 to 255.
+/// Returns whether every feature is a whole number from 0 to 255.
 bool fits_bytes(const Dataset& data);
-/// Moves the features to `bytes` if they fit.
+/// Moves dense features from `numbers` to `bytes`, if they all fit.
 void store_compactly(Dataset& data);
+/// Moves the features from `bytes` to `numbers`.
 void store_as_numbers(Dataset& data);
 
 }  // namespace nestgrad

@@ -35,6 +35,8 @@ void Population::draw(const RandomKey& key, Index first_slot, std::span<Index> r
     for (Index& row : rows) row = Random(key, slot++).below(rows_);
   } else {
     const Index count = std::ssize(*strata_);
+    // Consecutive slots cycle through the strata. The first stratum is random, so that none is
+    // favoured when the batch size is not a multiple of their number.
     const Index start = Random(key.child("strata")).below(count);
     for (Index& row : rows) {
       const std::vector<Index>& stratum = (*strata_)[(run > 0 ? slot / run : start + slot) % count];

@@ -6,13 +6,17 @@
 
 namespace nestgrad {
 
-/// A step size or weight as a function of the step t, counted from 0.
+/// A step size or weight as a function of the step t, which counts from 0. A plain number converts
+/// to a constant schedule.
 struct Schedule {
   enum class Kind {
     kConstant,
-    kPower,   // value (1 + t / offset)^-exponent
-    kStep,    // value, times `factor` from each of the steps `at` on
-    kCosine,  // half a cosine from value to `floor` times value at `horizon`, then level
+    // value * (1 + t / offset)^-exponent
+    kPower,
+    // value * factor^k, where k is the number of entries of `at` that are at most t.
+    kStep,
+    // Falls along half a cosine from `value` to `floor * value` at t = horizon, and stays there.
+    kCosine,
   };
 
   Schedule(double constant = 0) : value(constant) {}  // NOLINT(google-explicit-constructor)

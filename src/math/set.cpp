@@ -12,7 +12,8 @@ namespace {
 
 template <class T>
 double squared_norm(std::span<T> point) {
-  std::array<double, 8> sums{};  // Independent sums, which the compiler keeps in vectors.
+  // Eight independent partial sums let the compiler vectorize the loop.
+  std::array<double, 8> sums{};
   std::size_t i = 0;
   for (; i + sums.size() <= point.size(); i += sums.size()) {
     for (std::size_t k = 0; k < sums.size(); ++k) sums[k] += double{point[i + k]} * point[i + k];
@@ -23,8 +24,10 @@ double squared_norm(std::span<T> point) {
   return total;
 }
 
-/// Michelot's method: the threshold rises to the mean excess of the entries above it until no
-/// entry drops out. Entries are taken relative to the largest, which keeps huge ones exact.
+/// Projects onto the probability simplex by Michelot's method. The projection is max(x - threshold,
+/// 0), for the threshold that makes it sum to 1. Each pass sets the threshold to (sum - 1) / count
+/// over the entries above the previous threshold, until no more entries drop out. The largest entry
+/// is subtracted first, so that the 1 is not lost to rounding when entries are huge.
 template <class T>
 void project_onto_simplex(std::span<T> point) {
   const double largest = *std::max_element(point.begin(), point.end());
@@ -100,6 +103,7 @@ void Set::project_blocks(std::span<T> point) const {
     point = point.subspan(block.size);
     if (block.kind == Kind::kFree) continue;
     const double norm = std::sqrt(squared_norm(part));
+    // Clamping an infinity would hide that the solver has diverged, so the block becomes NaN.
     if (!std::isfinite(norm)) {
       std::fill(part.begin(), part.end(), std::numeric_limits<T>::quiet_NaN());
     } else if (block.kind == Kind::kBox) {

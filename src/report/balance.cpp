@@ -20,8 +20,8 @@ std::vector<int> ranks_where(std::size_t count, const Test& test) {
   return ranks;
 }
 
-/// Those with no other rank's core to spare: more of them are confined to some cores than there
-/// are such cores. The fewest such cores come first.
+/// Finds the oversubscribed ranks. A rank is oversubscribed if more ranks are confined to its set
+/// of cores than that set has cores. The result groups such ranks by their number of cores.
 std::map<std::size_t, std::vector<int>> crowded_by_cores(
     const std::vector<RankPlacement>& placements) {
   std::map<std::string, std::vector<int>> by_machine;
@@ -44,13 +44,14 @@ std::map<std::size_t, std::vector<int>> crowded_by_cores(
   return crowded;
 }
 
-/// The lower of two middle values, so that of two ranks the faster sets the standard.
+/// Returns the lower median, so that with two ranks the faster one is the reference.
 double median(std::vector<double> values) {
   std::ranges::sort(values);
   return values[(values.size() - 1) / 2];
 }
 
-/// A straggler is slow both in all and for each slot, since shares can be uneven.
+/// Warns of ranks that computed for much longer than the median rank. A rank must be slow both in
+/// total and per sample (minibatch slot), since ranks can get unequal numbers of samples.
 void warn_of_stragglers(const std::vector<RankPlacement>& placements,
                         const std::vector<RankTime>& times, std::vector<std::string>& warnings) {
   constexpr double kSlower = 1.5, kFewestSeconds = 0.25;
@@ -95,7 +96,8 @@ std::vector<std::string> placement_warnings(const std::vector<RankPlacement>& pl
 std::vector<std::string> balance_warnings(const std::vector<RankPlacement>& placements,
                                           const std::vector<RankTime>& times) {
   std::vector<std::string> warnings = placement_warnings(placements);
-  if (warnings.empty()) {  // Ranks that take turns are slow by turns.
+  // Ranks that share cores are slow for that reason alone, so these tests apply only otherwise.
+  if (warnings.empty()) {
     warn_of_stragglers(placements, times, warnings);
     const std::vector<int> starved = ranks_where(times.size(), [&](int rank) {
       const RankTime& time = times[rank];
@@ -109,7 +111,7 @@ std::vector<std::string> balance_warnings(const std::vector<RankPlacement>& plac
                       ranks_text(starved, placements)));
     }
   }
-  // Rank 0 is left out, since it may be excused.
+  // Rank 0 is not reported, since cluster.aggregator_samples can exempt it from sampling.
   const std::vector<int> idle =
       ranks_where(times.size(), [&](int rank) { return rank > 0 && times[rank].slots == 0; });
   if (!idle.empty() && std::ranges::any_of(times, [](auto& time) { return time.slots > 0; })) {

@@ -6,17 +6,20 @@
 #include "distributed/rank_placement.h"
 #include "loop/rank_time.h"
 
-// How well the ranks used their cores. The vectors have an entry for each rank.
+// Reports on load balance: how well the ranks used their cores. The vectors of placements and times
+// have one entry for each rank.
 
 namespace nestgrad {
 
-/// Of ranks that have too few cores between them.
+/// Returns warnings about ranks that have to share cores.
 std::vector<std::string> placement_warnings(const std::vector<RankPlacement>& placements);
-/// The same, and of stragglers, of ranks with no work, and of those that lost their one core.
+/// Returns the placement warnings, and also warns of stragglers, of ranks that had no work, and of
+/// ranks whose only core was taken by another program.
 std::vector<std::string> balance_warnings(const std::vector<RankPlacement>& placements,
                                           const std::vector<RankTime>& times);
 
-/// A row for each rank or, of many, for rank 0 and those of least, median and most compute.
+/// Returns a text table of where each rank's time went. With more than eight ranks, it shows only
+/// rank 0 and the ranks with the least, the median and the most compute time.
 std::string time_table(const std::vector<RankPlacement>& placements,
                        const std::vector<RankTime>& times);
 

@@ -13,11 +13,13 @@ namespace {
 
 using Point = std::array<double, 2>;
 
+/// The size of a chart and the edges of its plotting area, in SVG units.
 constexpr double kWidth = 330, kHeight = 215, kLeft = 56, kRight = 316, kTop = 10, kBottom = 178;
 
 std::string colour_of(const Series& series) { return fmt::format("var(--c{})", series.number % 7); }
 
-/// Round numbers that span some values, and where each value lies between two ends.
+/// An axis that covers one `coordinate` (0 for x, 1 for y) of all series, with ticks at round
+/// numbers. It maps values to SVG positions between `from` and `to`.
 class Axis {
  public:
   Axis(const std::vector<Series>& all, int coordinate, double from, double to)
@@ -36,6 +38,8 @@ class Axis {
       const double margin = size > 1e-290 ? size / 10 : 1;
       lowest -= margin, highest += margin;
     }
+    // The tick step is the smallest of 1, 2, 5 or 10 times a power of ten that is at least a fifth
+    // of the range.
     const double least = (highest - lowest) / 5,
                  power = std::pow(10, std::floor(std::log10(least)));
     for (const double factor : {10, 5, 2, 1}) {
@@ -49,7 +53,7 @@ class Axis {
     return from_ + (value / step_ - first_) / steps_ * (to_ - from_);
   }
 
-  /// Calls `mark(place, text)`.
+  /// Calls `mark(position, label)` for each tick.
   template <class Mark>
   void for_each_tick(const Mark& mark) const {
     const double most = std::max(std::abs(first_), std::abs(first_ + steps_));
@@ -57,18 +61,22 @@ class Axis {
     for (int k = 0; k <= steps_; ++k) {
       const double value = (first_ + k) * step_ + 0.0;
       std::string text = fmt::format("{:.{}g}", value, digits);
+      // Shorten 5e+06 to 5e6, so that the label fits.
       if (const std::size_t at = text.find("e+"); at != std::string::npos)
-        text.erase(at + 1, text[at + 2] == '0' ? 2 : 1);  // 5e6 fits where 5e+06 does not.
+        text.erase(at + 1, text[at + 2] == '0' ? 2 : 1);
       mark(place(value), text);
     }
   }
 
  private:
   double from_, to_;
+  /// The ticks are at (first_ + k) * step_, for k from 0 to steps_.
   double step_ = 1, first_ = 0;
   int steps_ = 1;
 };
 
+/// Thins a long series. It keeps both ends, and the lowest and highest point of each of 250 equal
+/// stretches.
 std::vector<Point> thinned(const std::vector<Point>& points) {
   constexpr std::size_t kStretches = 250;
   if (points.size() <= 2 * kStretches) return points;
@@ -122,7 +130,8 @@ std::string line_chart(const std::string& title, const std::string& x_name,
     svg += fmt::format("\n<polygon opacity=\".15\" style=\"fill:{}\" points=\"{}\"/>",
                        colour_of(series), placed(series.band));
   }
-  for (auto series = all.rbegin(); series != all.rend(); ++series) {  // The first lies on top.
+  // The lines are drawn in reverse order, so that the first lies on top.
+  for (auto series = all.rbegin(); series != all.rend(); ++series) {
     const std::string colour = colour_of(*series);
     svg += fmt::format("\n<polyline style=\"stroke:{}\"{} points=\"", colour,
                        series->number >= 7 ? " stroke-dasharray=4" : "");

@@ -6,21 +6,24 @@
 
 namespace nestgrad {
 
+/// One line of a chart.
 struct Series {
   std::string name;
-  /// Picks its colour, so that one run has the same in every chart.
+  /// Selects the colour, so that a run can have the same colour in every chart. There are seven
+  /// colours, and numbers from 7 on reuse them with dashed lines.
   std::size_t number = 0;
-  /// (x, y); those that are not finite are left out.
+  /// The (x, y) points. Those that are not finite are not drawn.
   std::vector<std::array<double, 2>> points = {};
-  /// The outline of an area around them, if any.
+  /// The vertices of an optional shaded polygon around the line.
   std::vector<std::array<double, 2>> band = {};
 };
 
-/// Lines in inline SVG, under a title. Of a long series it draws a few hundred points, with the
-/// extremes of each stretch.
+/// Returns the HTML of a titled line chart in inline SVG, or "" if there is nothing to draw. A long
+/// series is thinned to about 500 points in a way that keeps its peaks.
 std::string line_chart(const std::string& title, const std::string& x_name,
                        const std::string& y_name, std::vector<Series> all);
 
+/// Returns an HTML legend with each series' name and line style.
 std::string legend(const std::vector<Series>& all);
 
 }  // namespace nestgrad

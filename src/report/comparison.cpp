@@ -63,7 +63,7 @@ std::vector<std::string> Comparison::shared_metrics() const {
                     [&](const std::string& name) { return !find_metric(run.metrics, name); });
     }
   }
-  // These bound or repeat another figure, or show only the inside of a solver.
+  // These metrics are confidence bounds, repeat another metric, or describe a solver's internals.
   std::erase_if(names, [](const std::string& name) {
     return name.starts_with("test_auc_") || name == "estimated_wrong_labels" || name == "v_norm" ||
            name == "v_projected_share";
@@ -87,6 +87,7 @@ std::string Comparison::verdict() const {
     return (one->steps == 0 ? "the baseline " : "") + one->name;
   };
   const Contender::Spread best = sound[0]->spread(metric), next = sound[1]->spread(metric);
+  // This is the standard error of the difference between the two means.
   const double error =
       std::hypot(best.deviation, next.deviation) / std::sqrt(sound[0]->runs.size());
   return fmt::format("By {}, {} leads with {}, ahead of {} with {}{}.", metric, called(sound[0]),

@@ -8,54 +8,69 @@
 
 namespace nestgrad {
 
-/// A solver, or a plain baseline, which has no steps and no curves.
+/// The results of one method in a comparison, over all seeds. The method is either a solver or a
+/// baseline. A baseline has `steps == 0` and no curves.
 struct Contender {
+  /// The result for one seed.
   struct Run {
     Index seed = 0;
     Status status = Status::kFinished;
     std::string message = {};
     Metrics metrics = {};
-    /// With the columns oracle_calls, samples and seconds.
+    /// The metrics during the run, with the cost columns oracle_calls, samples and seconds.
     History curve = {};
   };
-  /// Over the runs that finished. NaN where they are too few.
+  /// The mean and sample standard deviation over the runs that finished. The mean is NaN if none
+  /// did, and the deviation is NaN if fewer than two did.
   struct Spread {
     double mean;
     double deviation;
   };
 
-  /// Of a metric, or of a column of the curves at their end.
+  /// Returns the statistics of a final metric or, if there is none of that name, of the last value
+  /// in that column of the curves.
   Spread spread(const std::string& of) const;
+  /// Returns the number of runs that finished.
   Index finished() const;
-  /// "finished", "diverged" or "failed"; the last two if any run has.
+  /// Returns "finished" if all runs did, "diverged" if any run diverged, and otherwise "failed".
   std::string status() const;
 
   std::string name;
   Index steps = 0;
-  /// The values that tuning settled on, by key.
+  /// The value that tuning chose for each setting.
   Metrics tuned = {};
   std::vector<Run> runs = {};
 };
 
+/// The results of `nestgrad compare`: several solvers and baselines on one problem.
 struct Comparison {
-  /// Metrics that are named BASELINE/METRIC go to a contender of that name.
+  /// Adds a run to the solver at index `contender`. A metric named BASELINE/METRIC is moved to that
+  /// baseline's own entry, which is created if needed.
   void add_run(std::size_t contender, Contender::Run run);
-  /// Those that every solver with a finished run has, in their order.
+  /// Returns the names of the metrics that every finished run of a solver has, in the order of the
+  /// first such run. Metrics that are of no use in a comparison are left out.
   std::vector<std::string> shared_metrics() const;
-  /// A sentence on who leads; empty if no metric can tell.
+  /// Returns a sentence that names the best method and the runner-up, or "" if fewer than two
+  /// methods can be ranked.
   std::string verdict() const;
 
   std::string problem;
   std::vector<Contender> contenders;
   std::vector<std::string> notes;
-  /// Whether the first metric is known to judge them. Otherwise only one named "loss" does.
+  /// Whether the methods are ranked by the first shared metric. If not, as for a user's own
+  /// problem, they are ranked by the metric named "loss".
   bool ranks_by_first = true;
 };
 
+/// Returns comparison.csv, which has a row for each method with means and deviations.
 std::string comparison_csv(const Comparison& comparison);
+/// Returns runs.csv, which has a row for each method and seed with the final metrics.
 std::string runs_csv(const Comparison& comparison);
+/// Returns curves.csv, which has a row for each evaluation during each run.
 std::string curves_csv(const Comparison& comparison);
+/// Returns comparison.md, which has the table of results, the verdict and the notes.
 std::string comparison_markdown(const Comparison& comparison);
+/// Returns comparison.html, which adds charts of the curves and the tuned settings.
 std::string comparison_page(const Comparison& comparison);
 
 }  // namespace nestgrad

@@ -1,4 +1,4 @@
-// A comparison as tables and as a page.
+// Formats a Comparison as CSV, Markdown and HTML.
 
 #include <fmt/core.h>
 
@@ -19,6 +19,7 @@ using Table = std::vector<std::vector<std::string>>;
 
 const std::vector<std::string> kCosts{"samples", "oracle_calls", "seconds"};
 
+/// Returns a CSV cell with its leading comma. NaN gives an empty cell.
 std::string number_cell(double value) {
   return std::isnan(value) ? "," : fmt::format(",{}", value);
 }
@@ -35,7 +36,7 @@ std::vector<std::string> all_metrics(const Comparison& comparison) {
   return names;
 }
 
-/// The deviation has the mean's decimals.
+/// Formats "mean ± deviation", with the same number of decimals in both.
 std::string spread_cell(const Contender::Spread& spread) {
   if (std::isnan(spread.mean)) return {};
   std::string mean = format_metric(spread.mean);
@@ -46,7 +47,8 @@ std::string spread_cell(const Contender::Spread& spread) {
   return fmt::format("{} ± {:.{}f}", mean, spread.deviation, decimals);
 }
 
-/// The header, then a row for each contender. Its status has a column only if one did not finish.
+/// Returns the table of results: a header, and then a row for each method. There is a status column
+/// only if some run did not finish.
 Table table_of(const Comparison& comparison) {
   const std::vector<std::string> metrics = comparison.shared_metrics();
   const auto has_finished = [](const Contender& one) { return one.status() == "finished"; };
@@ -92,8 +94,9 @@ std::vector<std::string> notes_of(const Comparison& comparison) {
   return notes;
 }
 
-/// The mean over the seeds, in a band from the lowest to the highest. The start is left out, since
-/// it would set the scale.
+/// Returns the curve of `metric` against `cost`, averaged over the seeds, with a band from the
+/// lowest to the highest seed. The first evaluation is left out, since the untrained value would
+/// dominate the scale.
 Series series_of(const Contender& contender, std::size_t number, const std::string& cost,
                  const std::string& metric) {
   std::vector<const History*> curves;
@@ -204,6 +207,7 @@ std::string curves_csv(const Comparison& comparison) {
 }
 
 std::string comparison_markdown(const Comparison& comparison) {
+  // "±" takes two bytes in UTF-8, but only one column.
   const auto width_of = [](const std::string& cell) {
     return cell.size() - (cell.find("±") == std::string::npos ? 0 : 1);
   };

@@ -74,7 +74,7 @@ void Console::answer(const std::string& text) {
   emit(text, true);
 }
 
-/// A full or closed log is no reason to stop a run.
+/// Write errors are ignored, because a full or closed log should not stop a run.
 void Console::emit(const std::string& text, bool answer) const {
   if (sink_) return sink_(text, answer);
   static_cast<void>(std::fputs(text.c_str(), answer ? stdout : stderr));

@@ -9,12 +9,14 @@
 
 namespace nestgrad {
 
-/// Takes the text that would go to standard output, if it is an `answer`, or else to standard
-/// error. It must not throw.
+/// A callback that receives the console's output in place of the standard streams. `answer` is true
+/// for text meant for standard output, and false for standard error. It must not throw.
 using Sink = std::function<void(const std::string& text, bool answer)>;
 
-/// Notices and progress, on standard error. A terminal gets one progress line that is redrawn; a
-/// log, which is what mpirun and srun give a rank, gets lines at ever longer intervals.
+/// Prints notices and progress to standard error, and results to standard output.
+///
+/// On a terminal, progress is a single line that is redrawn. Otherwise, as under mpirun and srun,
+/// each update is a new line, and the interval between updates doubles up to one minute.
 class Console {
  public:
   explicit Console(Sink sink = {});
@@ -22,12 +24,14 @@ class Console {
   Console& operator=(const Console&) = delete;
   ~Console() { clear_progress(); }
 
+  /// Prints a line to standard error.
   void say(std::string_view line);
-  /// On standard output.
+  /// Prints a result to standard output.
   void answer(const std::string& text);
-  /// Cheap enough for every step: it prints only when it is time to.
+  /// Reports progress, if enough time has passed since the last report. It is cheap enough to call
+  /// on every step.
   void progress(const Phase& phase, Index steps_done);
-  /// The metric to show with the main phase's progress.
+  /// Shows the first of `metrics` in the progress line of the main phase.
   void set_headline(const Metrics& metrics);
   void clear_progress();
 
@@ -36,6 +40,7 @@ class Console {
 
   Sink sink_;
   bool terminal_;
+  /// Whether a progress line is on the terminal, and must be erased before other output.
   bool line_open_ = false;
   double interval_;
   Stopwatch since_shown_;
@@ -45,7 +50,7 @@ class Console {
   std::string headline_;
 };
 
-/// "4.2 s", "3:05" or "1:02:03".
+/// Formats a duration as "4.2 s", "3:05" or "1:02:03".
 std::string clock_text(double seconds);
 
 }  // namespace nestgrad

@@ -5,7 +5,8 @@
 namespace nestgrad {
 namespace {
 
-/// The series' colours are those of Okabe and Ito, which colour-blind readers tell apart.
+/// The style sheet of every page. The series' colours (--c0 to --c5) are from the palette of Okabe
+/// and Ito, which colour-blind readers can tell apart.
 constexpr std::string_view kStyle = R"(
 :root { color-scheme: light dark; --ink: #1c2128; --soft: #59636e; --rule: #d9dee4; --paper: #fff;
   --panel: #f4f6f8; --c0: #0072b2; --c1: #d55e00; --c2: #009e73; --c3: #cc79a7; --c4: #e69f00;

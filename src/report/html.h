@@ -4,19 +4,22 @@
 #include <string_view>
 #include <vector>
 
+// Helpers that build the HTML reports.
+
 namespace nestgrad {
 
-/// Users' text, for an element or a quoted attribute.
+/// Escapes text for use in an HTML element or a quoted attribute.
 std::string escaped(std::string_view text);
 
-/// <name>text</name>, with the text escaped.
+/// Returns <name>text</name>, with the text escaped. `name` may include attributes, as in "p
+/// class=soft".
 std::string element(std::string_view name, std::string_view text);
 
-/// The cells are texts, row after row.
+/// Returns a table. `cells` holds plain texts in row-major order, `header.size()` to a row.
 std::string html_table(const std::vector<std::string>& header,
                        const std::vector<std::string>& cells);
 
-/// A whole page, which needs no other file and runs no script.
+/// Wraps `body`, which is HTML, in a complete page that needs no other file and runs no script.
 std::string html_page(std::string_view title, std::string_view body);
 
 }  // namespace nestgrad

@@ -21,7 +21,7 @@ void add_once(std::vector<std::string>& names, const std::string& name) {
   if (std::ranges::count(names, name) == 0) names.push_back(name);
 }
 
-/// Names the run where there are several.
+/// Prefixes `text` with the run's name if the page shows several runs.
 std::string about(const RunRecord& run, Runs runs, const std::string& text) {
   return runs.size() > 1 ? run.name + ": " + text : text;
 }
@@ -48,6 +48,7 @@ std::string heading(Runs runs, const std::string& title) {
   return html;
 }
 
+/// Returns the table of final metrics, with a column for each run and each baseline.
 std::string figures(Runs runs) {
   std::vector<std::string> header{""}, names, cells;
   std::vector<const Metrics*> columns;
@@ -122,7 +123,8 @@ std::string bars_and_tables(Runs runs) {
   return html;
 }
 
-/// One run shows its baselines' curves too; several show only their own.
+/// Returns the charts of the runs' curve figures, such as ROC curves. A page of one run also shows
+/// its baselines' curves. A page of several runs shows only the first curve of each.
 std::string answer_curves(Runs runs) {
   std::vector<std::string> titles;
   for (const RunRecord& run : runs) {
@@ -142,6 +144,7 @@ std::string answer_curves(Runs runs) {
       for (std::size_t curve = 0; curve < (runs.size() > 1 ? 1 : figure->texts.size()); ++curve) {
         Series& series = all.emplace_back(
             Series{runs.size() > 1 ? runs[r].name : figure->texts[curve], r + curve});
+        // The values are triples of (curve number, x, y).
         for (auto point = figure->values.begin(); point != figure->values.end(); point += 3) {
           if (point[0] == static_cast<double>(curve)) series.points.push_back({point[1], point[2]});
         }
@@ -159,6 +162,7 @@ std::string answer_curves(Runs runs) {
                               charts + "</div>\n";
 }
 
+/// Returns a chart of each metric against the step.
 std::string progress(Runs runs) {
   std::vector<std::string> names;
   std::vector<Series> all;
@@ -183,6 +187,7 @@ std::string progress(Runs runs) {
          "<div class=charts>\n" + charts + "</div>\n";
 }
 
+/// Returns the last section of the page: warnings, time by rank and settings.
 std::string particulars(Runs runs) {
   std::string html = element("h2", "How it ran");
   for (const RunRecord& run : runs) {

@@ -7,7 +7,8 @@
 
 namespace nestgrad {
 
-/// report.html: one run, or several side by side with their curves overlaid.
+/// Returns the content of report.html for one run, or for several runs side by side with their
+/// curves overlaid.
 std::string report_page(std::span<const RunRecord> runs);
 
 }  // namespace nestgrad

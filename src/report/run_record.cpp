@@ -40,7 +40,7 @@ Outcome outcome_in(const Json& json) {
   return outcome;
 }
 
-/// A row that a kill has cut short is left out.
+/// Parses metrics.csv. An incomplete last line, as left by a killed process, is ignored.
 History history_in(const std::string& csv) {
   History history;
   std::istringstream lines(csv.substr(0, csv.rfind('\n') + 1));
@@ -79,7 +79,8 @@ RunRecord::RunRecord(std::string name, const std::string& summary, const std::st
   } catch (const Json::exception&) {
     throw InputError(this->name + " has a summary.json that is damaged, or not nestgrad's");
   }
-  if (status != "finished") figures.clear();  // They would be those of a shorter run.
+  // An unfinished run's result.h5 is left over from an earlier, shorter run that it extends.
+  if (status != "finished") figures.clear();
 }
 
 }  // namespace nestgrad

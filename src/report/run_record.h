@@ -9,16 +9,17 @@
 
 namespace nestgrad {
 
-/// A run as its files tell it.
+/// A run as reconstructed from its output files, from which the HTML report is made.
 struct RunRecord {
-  /// The texts of summary.json, metrics.csv and config.toml, and result.h5's content, which is
-  /// empty unless the run has finished. Throws an InputError if one is not what a run writes.
+  /// Takes the texts of summary.json, metrics.csv and config.toml, and the content of result.h5,
+  /// which is empty unless the run has finished. Throws an InputError if summary.json is damaged.
   RunRecord(std::string name, const std::string& summary, const std::string& metrics,
             std::string configuration, const Snapshot& result);
 
   std::string name;
   std::string status;
-  /// Without its status, position and tally.
+  /// Holds only what the report shows. Its `status`, `position`, `counts` and speeds are not filled
+  /// in.
   Outcome outcome;
   std::vector<std::string> warnings;
   History history;

@@ -33,7 +33,8 @@ Json to_json(const Metrics& metrics) {
 std::string format_metric(double value) {
   const double size = std::abs(value);
   if (size == 0 || size >= 1e5 || size < 0.01) return fmt::format("{:.3g}", value);
-  if (size > 1 && size == std::floor(size)) return fmt::format("{:.0f}", value);  // A count.
+  // A whole number above 1 is probably a count, and needs no decimals.
+  if (size > 1 && size == std::floor(size)) return fmt::format("{:.0f}", value);
   return fmt::format("{:.{}f}", value, size < 100 ? 4 : 1);
 }
 

@@ -5,20 +5,23 @@
 #include "loop/history.h"
 #include "loop/outcome.h"
 
+// Formats the outcome of a run for the console and for its output files.
+
 namespace nestgrad {
 
-/// A metric with the digits that a person needs.
+/// Formats a metric's value for display, with as many digits as suit its magnitude.
 std::string format_metric(double value);
 
-/// The content of summary.json.
+/// Returns the content of summary.json.
 std::string summary_json(const Outcome& outcome);
 
-/// For a person: the time taken, then the answer's metrics beside the baselines'.
+/// Returns the summary that is printed when a run finishes: the time taken, a table of its metrics
+/// beside those of the baselines, the verdict and any notes.
 std::string summary_text(const Outcome& outcome);
-/// Where the ranks' time went, with any warnings.
+/// Returns the table of time by rank, followed by any warnings about load balance.
 std::string time_text(const Outcome& outcome);
 
-/// The lines of metrics.csv from a row on, with the header if that is row 0.
+/// Returns the lines of metrics.csv from `first_row` on. The header is included if that is row 0.
 std::string metrics_csv(const History& history, Index first_row);
 
 }  // namespace nestgrad

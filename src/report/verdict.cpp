@@ -18,7 +18,7 @@ Verdict verdict_on(const Outcome& outcome) {
         best = &baseline, rival = *value;
     }
     if (best == nullptr) continue;
-    // A lead that the figures do not show is none.
+    // A lead that is too small to show in the printed digits does not count.
     const bool beats = sign * own > sign * rival && format_metric(own) != format_metric(rival);
     const std::optional<double> low = find_metric(outcome.metrics, name + "_low");
     const bool unsure = beats && low && *low < rival;

@@ -6,13 +6,15 @@
 
 namespace nestgrad {
 
+/// Says whether a run did better than its baselines.
 struct Verdict {
-  /// Empty if there is nothing to compare.
+  /// The sentence for the user. It is empty if there is no baseline to compare with.
   std::string sentence;
+  /// Whether the run beats the best baseline, by more than its confidence interval if it has one.
   bool beats_all = false;
 };
 
-/// Compares a run with its best baseline, by the first metric that they share.
+/// Compares a run with its best baseline, on the first of its metrics that some baseline also has.
 Verdict verdict_on(const Outcome& outcome);
 
 }  // namespace nestgrad

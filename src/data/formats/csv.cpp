@@ -17,17 +17,18 @@ namespace {
 
 using Cells = std::vector<std::string_view>;
 
-/// "None" and "null" can be classes.
+/// Like is_missing_mark, except that "None" and "null" are valid class names.
 bool is_missing_label(std::string_view cell) {
   return is_missing_mark(cell) && lower_case(cell) != "none" && lower_case(cell) != "null";
 }
 
+/// Returns whether the record has `columns` cells, apart from any empty cells after them.
 bool has_width(const Cells& cells, Index columns) {
   return std::ssize(cells) >= columns &&
          std::all_of(cells.begin() + columns, cells.end(), [](auto cell) { return cell.empty(); });
 }
 
-/// Tells rows from the text that people put below a table.
+/// Recognizes the notes and totals that people write below a table, which are not data.
 class Notes {
  public:
   explicit Notes(const CsvDialect& dialect) : columns_(dialect.columns), sample_(dialect.sample) {
@@ -35,14 +36,19 @@ class Notes {
     text_first_ = 2 * std::ranges::count_if(dialect.sample, has_text) > std::ssize(dialect.sample);
   }
 
-  /// A lone text; a total; or, below a first column of numbers, a sentence with separators in it.
+  /// Returns whether a record looks like a note. It must start with text, and be one of these:
+  /// - a single cell;
+  /// - a summary row, such as "Total" or "Mean";
+  /// - a sentence that contains delimiters. It has the wrong number of cells, and either is
+  ///   punctuated like a remark or stands below a first column of numbers.
   bool is_note(const Cells& cells) const {
     if (columns_ == 1 || !is_text_cell(cells[0])) return false;
     const auto rest = std::span(cells).subspan(1);
     if (std::ranges::all_of(rest, [](auto cell) { return cell.empty(); })) return true;
     const std::string word = lower_case(cells[0].substr(0, 16));
     if (word == "total" || word == "totals" || word == "grand total" || word == "sum" ||
-        word == "average" || word == "mean") {  // Unless it is a category.
+        word == "average" || word == "mean") {
+      // The word may instead be a category, if it recurs or if the first column holds text.
       return std::ranges::count(sample_, cells[0], [](auto& record) { return record[0]; }) < 2 &&
              (!text_first_ || word.find("total") != std::string::npos);
     }
@@ -51,7 +57,8 @@ class Notes {
     return !has_width(cells, columns_) && (prose || !text_first_);
   }
 
-  /// The number of records from this one on, if all are notes; else 0.
+  /// Returns the number of records from the current one to the end of the file, if all those that
+  /// follow are notes and the total is at most 50. Otherwise it returns 0.
   Index count_to_end(CsvRecords records) const {
     constexpr Index kMostLines = 50;
     for (Index count = 1; count <= kMostLines; ++count) {
@@ -64,10 +71,12 @@ class Notes {
  private:
   Index columns_;
   const std::vector<std::vector<std::string>>& sample_;
+  /// Whether the first column mostly holds text.
   bool text_first_;
 };
 
-/// A row such as "Total" or "Average" would pass for a period.
+/// Refuses a row of a time series whose date cell has no digit. A row such as "Total" or "Average"
+/// would otherwise be read as one more period.
 void check_dates(const CsvRecords& records, const CsvDialect& dialect, const Columns& columns) {
   const auto has_digit = [](std::string_view cell) {
     return cell.find_first_of("0123456789") != std::string_view::npos;
@@ -83,7 +92,7 @@ void check_dates(const CsvRecords& records, const CsvDialect& dialect, const Col
   }
 }
 
-/// Gathers the cells of one feature column that are not numbers.
+/// Collects the cells of one feature column that are not numbers.
 class TextGatherer {
  public:
   void add(Index row, std::string_view cell, std::size_t offset) {

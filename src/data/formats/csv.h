@@ -8,8 +8,10 @@
 
 namespace nestgrad {
 
-/// Reads the rows of a table into the places that `columns` gives them. Cells equal to one of
-/// `missing`, as text or as numbers, become NaN. The text must outlive the table.
+/// Parses the rows of a delimited text table, and stores each cell as a feature, label or group
+/// according to `columns`. A feature that equals an entry of `missing`, as text or as a number,
+/// becomes NaN. Notes and totals below the table are skipped with a notice. `text` must outlive the
+/// result, which uses it to find line numbers.
 RawTable parse_csv(std::string_view text, const std::string& source, const CsvDialect& dialect,
                    const Columns& columns, const std::vector<std::string>& missing,
                    const Notify& notify);

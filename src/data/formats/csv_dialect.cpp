@@ -26,11 +26,13 @@ InputBatch first_records(std::string_view text, char delimiter, const std::strin
       sample.emplace_back(records.cells().begin(), records.cells().end());
     }
   } catch (const InputError&) {
-    // A wrong delimiter can unbalance quotes. With the right one, the reader reports it.
+    // A wrong delimiter can make the quotes look unbalanced. If the delimiter is right, parse_csv
+    // meets the same error and reports it.
   }
   return sample;
 }
 
+/// A number of cells, and how many records have that many.
 struct Width {
   Index cells = 0;
   Index records = 0;
@@ -46,13 +48,14 @@ Width commonest_width(const InputBatch& sample) {
   return commonest;
 }
 
+/// Parses a number with either decimal mark and an optional percent sign.
 std::optional<double> any_number(std::string_view cell) {
   if (cell.ends_with('%')) cell = trim(cell.substr(0, cell.size() - 1));
   const std::optional<double> number = parse_number(cell);
   return number ? number : parse_number(cell, ',');
 }
 
-/// A comment, or a lone text above a wider table.
+/// Returns whether a record is a comment, or a single text cell above a wider table.
 bool is_preamble(const Record& record, Index columns) {
   const bool lone =
       std::all_of(record.begin() + 1, record.end(), [](auto& cell) { return cell.empty(); });
@@ -60,6 +63,7 @@ bool is_preamble(const Record& record, Index columns) {
   return lone && columns > 1 && is_text_cell(record[0]);
 }
 
+/// Returns whether a column holds more numbers than texts below the first record.
 bool is_numeric_below(const InputBatch& table, std::size_t column) {
   Index numbers = 0, texts = 0;
   for (std::size_t row = 1; row < table.size(); ++row) {
@@ -69,8 +73,8 @@ bool is_numeric_below(const InputBatch& table, std::size_t column) {
   return numbers > texts;
 }
 
-/// Whether the first record is all different texts, none of which comes again in its column, though
-/// several columns repeat themselves: names above categories.
+/// Detects a header above categorical columns. Every name in the first record must be a text that
+/// does not recur in its column, while at least two columns often repeat their other values.
 bool stands_apart(const InputBatch& table) {
   const Record& first = table[0];
   Index repeating = 0;
@@ -86,8 +90,11 @@ bool stands_apart(const InputBatch& table) {
   return repeating >= 2;
 }
 
-/// Names are text above columns of numbers, perhaps among rising whole numbers such as years; or
-/// they count the columns, as pandas writes them.
+/// Guesses whether the first record is a header. It is one in any of these cases:
+/// - it numbers the columns 0, 1, 2, ..., as pandas does by default;
+/// - it names categorical columns;
+/// - it has more texts above numeric columns than it has numbers;
+/// - it has some such text, and its numbers increase, as years or wavelengths do.
 bool looks_like_header(const InputBatch& table) {
   const Record& first = table[0];
   if (table.size() == 1)
@@ -104,7 +111,8 @@ bool looks_like_header(const InputBatch& table) {
   bool rising = true, counting = numbers.size() >= 4 && numbers[0] == 0;
   for (std::size_t i = 1; i < numbers.size(); ++i) {
     rising = rising && numbers[i] > numbers[i - 1];
-    const bool own_label = i + 1 == numbers.size() && i >= 4 && numbers[i] == 0;  // Joined on.
+    // A label column that pandas joined on from another frame is numbered 0 again.
+    const bool own_label = i + 1 == numbers.size() && i >= 4 && numbers[i] == 0;
     counting = counting && (numbers[i] == numbers[i - 1] + 1 || own_label);
   }
   const bool whole = std::all_of(numbers.begin(), numbers.end(),
@@ -124,7 +132,8 @@ bool is_missing_mark(std::string_view cell) {
 bool is_text_cell(std::string_view cell) { return !is_missing_mark(cell) && !any_number(cell); }
 
 CsvDialect detect_dialect(std::string_view text, const std::string& source) {
-  // The first that splits most records alike wins: a file of semicolons may have decimal commas.
+  // The first delimiter that splits the typical record wins. The semicolon is tried before the
+  // comma, because a file separated by semicolons may contain decimal commas.
   CsvDialect dialect;
   for (const char delimiter : {'\t', ';', ',', '|', ' '}) {
     if (commonest_width(first_records(text, delimiter, source)).cells < 2) continue;
@@ -133,6 +142,7 @@ CsvDialect detect_dialect(std::string_view text, const std::string& source) {
   }
   InputBatch table = first_records(text, dialect.delimiter, source);
   if (table.empty()) {
+    // If a syntax error left the sample empty, this throws it.
     CsvRecords(text, dialect.delimiter, source).next();
     throw InputError(source + " is empty");
   }

@@ -48,7 +48,8 @@ void CsvRecords::read_record() {
     }
     ++at_;
   }
-  if (at_ < text_.size()) ++at_;  // The rest of a CR LF is an empty record.
+  // After the CR of a CR LF, the LF is read as an empty record, which `next` skips.
+  if (at_ < text_.size()) ++at_;
 }
 
 std::string_view CsvRecords::read_plain_cell() {

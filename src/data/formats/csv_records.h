@@ -9,23 +9,26 @@
 
 namespace nestgrad {
 
-/// Splits delimited text into records, as RFC 4180 does, with any line ends. Cells lose their
-/// padding. Records with no content are skipped. A space as the delimiter means any run of blanks.
+/// Iterates over the records of delimited text. Quoting follows RFC 4180, and lines may end in LF,
+/// CR LF or CR. Cells are trimmed, and records whose cells are all empty are skipped. A space as
+/// the delimiter stands for any run of spaces and tabs. The text must outlive this object.
 class CsvRecords {
  public:
   CsvRecords(std::string_view text, char delimiter, std::string source)
       : text_(text), delimiter_(delimiter), source_(std::move(source)) {}
 
-  /// Well above real use. It keeps a file that is no table from taking many times its size.
+  /// The limit on cells in a record, which is far above real use. Without it, a file that is not a
+  /// table could take many times its size in memory.
   static constexpr std::size_t kMostCells = 4'000'000;
 
-  /// False at the end. Throws an InputError at a quote that is never closed, or too many cells.
+  /// Moves to the next record, and returns false at the end of the text. Throws an InputError if a
+  /// quote is never closed, or if the record has too many cells.
   bool next();
-  /// Valid until the next call of `next`.
+  /// Returns the current record's cells, which stay valid until the next call of `next`.
   const std::vector<std::string_view>& cells() const { return cells_; }
-  /// "FILE:LINE", for the record's first line.
+  /// Returns "FILE:LINE" for the line on which the current record starts.
   std::string place() const { return place_of(record_start_); }
-  /// Where the record starts in the text.
+  /// Returns the offset in the text at which the current record starts.
   std::size_t offset() const { return record_start_; }
   std::string place_of(std::size_t offset) const;
 
@@ -44,6 +47,8 @@ class CsvRecords {
   std::size_t at_ = 0;
   std::size_t record_start_ = 0;
   std::vector<std::string_view> cells_;
+  /// Owns the text of quoted cells. A deque does not move its elements, so `cells_` can refer to
+  /// them.
   std::deque<std::string> unquoted_;
 };
 

@@ -15,6 +15,7 @@
 namespace nestgrad {
 namespace {
 
+/// Opens a file through zlib, which passes a file that is not gzipped through unchanged.
 auto open_unpacking(const Path& path) {
   require_readable_file(path);
   std::unique_ptr<gzFile_s, int (*)(gzFile)> file(gzopen(path.c_str(), "rbe"), gzclose);
@@ -86,7 +87,8 @@ std::string decode_text(std::string bytes, const std::string& source) {
         source));
   }
   if (text->starts_with("\xEF\xBB\xBF")) text->erase(0, 3);
-  if (text->ends_with('\x1A')) text->pop_back();  // DOS's end of file.
+  // DOS programs end a text file with Ctrl-Z.
+  if (text->ends_with('\x1A')) text->pop_back();
   return std::move(*text);
 }
 

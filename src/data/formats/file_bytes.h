@@ -5,23 +5,28 @@
 
 #include "base/files.h"
 
+// Helpers that all file formats use: reading, decompression, text decoding and memory checks.
+
 namespace nestgrad {
 
-/// A whole file, unpacked if it is gzipped. Throws an InputError if it is cut short or damaged.
+/// Reads a whole file, and decompresses it if it is gzipped. Throws an InputError if the file
+/// cannot be read, or is truncated or damaged.
 std::string read_bytes(const Path& path);
 
-/// Up to `size` bytes from the start of what read_bytes gives. Empty for all but a regular file,
-/// since looking would drain a pipe.
+/// Returns up to `size` bytes from the start of a file, after decompression. The result is empty
+/// unless the file is a regular one, because reading from a pipe would consume its data.
 std::string read_start(const Path& path, std::size_t size);
 
-/// Text in UTF-8, from UTF-8, from UTF-16 with a byte-order mark, or else from Windows-1252.
-/// Throws an InputError that names `source` if the bytes are not text.
+/// Converts text to UTF-8 without a byte-order mark. The input may be UTF-16 with a byte-order mark
+/// or UTF-8, and is otherwise taken as Windows-1252. Throws an InputError that names `source` if
+/// the bytes are not text.
 std::string decode_text(std::string bytes, const std::string& source);
 
-/// Throws an InputError if `bytes` are more than this machine's memory.
+/// Throws an InputError about `what` if `bytes` exceeds this machine's physical memory.
 void require_memory(double bytes, const std::string& what);
 
-/// Nothing if the bytes are not in that encoding. The text may be `growth` times as long.
+/// Converts from the iconv `encoding` to UTF-8, or returns nullopt if the bytes are not valid in
+/// that encoding. The result may be at most `growth` times as long as the input.
 std::optional<std::string> to_utf8(std::string& bytes, const char* encoding, std::size_t growth);
 
 }  // namespace nestgrad

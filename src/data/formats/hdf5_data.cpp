@@ -17,8 +17,9 @@
 namespace nestgrad {
 namespace {
 
-/// Without a cache, compressed chunks are unpacked at every read, and narrow ones are read a
-/// fragment at a time. With one, a single row of any other chunk would bring in all of it.
+/// Opens a dataset, with a chunk cache only where one helps. Without a cache, a compressed chunk is
+/// decompressed on every read, and chunks that are narrower than a row are read in small fragments.
+/// For other chunks a cache does harm, since reading one row would load the whole chunk.
 Hdf5Handle open_dataset(hid_t file, const char* name) {
   const bool needs_cache = [&] {
     const Hdf5Handle dataset(H5Dopen2(file, name, H5P_DEFAULT));
@@ -35,7 +36,7 @@ Hdf5Handle open_dataset(hid_t file, const char* name) {
   return Hdf5Handle(H5Dopen2(file, name, access));
 }
 
-/// One dataset of a user's file.
+/// An open HDF5 dataset in a user's file, whose first dimension counts the rows.
 class Stored {
  public:
   Stored(hid_t file, const char* name, const std::string& path)
@@ -64,17 +65,18 @@ class Stored {
            H5Tget_sign(type_) == H5T_SGN_NONE;
   }
 
-  /// Of the rows [first, end).
+  /// Reads the rows [first, end). `memory_type` is the HDF5 type that corresponds to T.
   template <class T>
   Pages<T> numbers(hid_t memory_type, Index first, Index end) const {
-    const H5T_class_t family = H5Tget_class(type_);  // h5py stores bool as an enumeration.
+    // Enumerations are accepted because h5py stores bool as one.
+    const H5T_class_t family = H5Tget_class(type_);
     if (family != H5T_INTEGER && family != H5T_FLOAT && family != H5T_ENUM) {
       throw InputError(place + " does not hold numbers");
     }
     const Index width = size / shape[0];
     require_memory(static_cast<double>(std::max<Index>(end - first, 1) * width) * sizeof(T), place);
     Pages<T> values((end - first) * width);
-    // In pieces of whole chunks, between which a signal is heard.
+    // The rows are read in pieces of whole chunks, so that a stop signal is noticed between pieces.
     const Index piece = ((Index{1} << 24) / width / chunk_rows_ + 1) * chunk_rows_;
     for (Index row = first, next = 0; row < end; row = next) {
       interruption_point();
@@ -84,6 +86,8 @@ class Stored {
     return values;
   }
 
+  /// Adds every string of the dataset to `builder`. The strings may have a fixed or variable
+  /// length.
   void add_texts(CategoryBuilder& builder) const {
     require_memory(static_cast<double>(size) * H5Tget_size(type_), place);
     const Hdf5Handle memory_type(H5Tcopy(type_));
@@ -103,6 +107,7 @@ class Stored {
     }
   }
 
+  /// The file and the dataset's name, for error messages.
   std::string place;
   std::vector<Index> shape;
   Index size = 0;
@@ -128,6 +133,8 @@ class Stored {
   Hdf5Handle space_;
 };
 
+/// Reads the labels or groups in the dataset `name`. The result is empty if there is no such
+/// dataset.
 Categories read_categories(hid_t file, const char* name, const Dataset& data) {
   if (checked(H5Lexists(file, name, H5P_DEFAULT)) == 0) return {};
   const Stored stored(file, name, data.source);
@@ -149,11 +156,13 @@ Categories read_categories(hid_t file, const char* name, const Dataset& data) {
   return builder.finish();
 }
 
+/// Returns `file`, after checking that it has a dataset named "features".
 hid_t with_features(hid_t file, const std::string& path) {
   if (checked(H5Lexists(file, "features", H5P_DEFAULT)) > 0) return file;
   throw InputError(path + " has no dataset named 'features'");
 }
 
+/// Runs `work`, and converts an Hdf5Error into an InputError that names the file.
 template <class Work>
 auto reading(const std::string& path, const Work& work) {
   try {
@@ -177,11 +186,12 @@ struct Hdf5Data::Open {
 
 bool is_hdf5(const std::string& path) {
   std::error_code ignored;
-  if (!std::filesystem::is_regular_file(path, ignored))
-    return false;  // Looking would drain a pipe.
+  // Reading from a pipe would consume its data.
+  if (!std::filesystem::is_regular_file(path, ignored)) return false;
   std::ifstream file(path, std::ios::binary);
   std::array<char, 8> start{};
-  // The signature is at the start, or after a block of the user's, as in MATLAB's files.
+  // The signature is at offset 0 or, after a user block as in MATLAB's files, at 512, 1024, 2048
+  // and so on.
   for (std::streamoff at = 0; file.seekg(at).read(start.data(), start.size());
        at = std::max<std::streamoff>(512, 2 * at)) {
     if (std::string_view(start.data(), start.size()) == "\x89HDF\r\n\x1A\n") return true;

@@ -7,9 +7,12 @@
 
 namespace nestgrad {
 
+/// Returns whether `path` is a regular file with the HDF5 signature.
 bool is_hdf5(const std::string& path);
 
-/// A user's open file. Every call throws an InputError if it does not hold what it should.
+/// Reads a user's HDF5 file, which has a dataset `features` and optionally `labels` and `groups`.
+/// The file stays open, so that ranges of rows can be read on demand. Every method throws an
+/// InputError if the content is not as expected.
 class Hdf5Data {
  public:
   explicit Hdf5Data(const std::string& path);
@@ -17,9 +20,10 @@ class Hdf5Data {
   Hdf5Data& operator=(const Hdf5Data&) = delete;
   ~Hdf5Data();
 
-  /// All rows without their features: `labels` and `groups` if they are there, as numbers or text.
+  /// Returns the number of rows, their shape, and any labels and groups, which may be stored as
+  /// numbers or as text. It reads no features.
   Dataset outline() const;
-  /// Some rows of `features`, and nothing else.
+  /// Reads the features of the rows [first, end), without labels or groups.
   Dataset features(Index first, Index end) const;
 
  private:

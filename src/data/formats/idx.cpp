@@ -20,6 +20,8 @@ T from_big_endian(const char* source) {
   return std::bit_cast<T>(bytes);
 }
 
+/// Converts `count` values of type T. The count is a double because the sizes in a damaged header
+/// could overflow an integer.
 template <class T>
 void read_values(std::string_view values, double count, Dataset& data) {
   const double promised = count * sizeof(T), held = static_cast<double>(values.size());

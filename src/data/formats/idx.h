@@ -5,16 +5,17 @@
 
 #include "data/dataset.h"
 
-// IDX, the format of MNIST: two zero bytes, a type, the number of dimensions, their sizes and the
-// values, all big-endian.
+// The IDX format, which MNIST uses. A file has two zero bytes, a type code, the number of
+// dimensions, the size of each dimension, and then the values. All numbers are big-endian.
 
 namespace nestgrad {
 
 bool is_idx(std::string_view bytes);
-/// The first dimension counts the rows.
+/// Parses bytes for which `is_idx` is true. The first dimension counts the rows.
 Dataset parse_idx(std::string_view bytes, const std::string& source);
 
-/// By MNIST's convention, "train-labels-idx1-ubyte" for "train-images-idx3-ubyte"; else empty.
+/// Returns the label file that accompanies an image file by MNIST's convention, such as
+/// "train-labels-idx1-ubyte" for "train-images-idx3-ubyte". Returns "" if there is no such file.
 std::string idx_labels_beside(const std::string& images);
 
 }  // namespace nestgrad

@@ -15,20 +15,22 @@
 namespace nestgrad {
 namespace {
 
+/// The layout of one data set's records, whose images have `side` x `side` pixels.
 struct Format {
   std::string_view name;
   Index side;
   bool column_major;
-  /// The last label byte is the one that we use.
+  /// The number of label bytes in a record. Only the last is used, which in CIFAR-100 is the fine
+  /// label.
   Index label_bytes;
-  /// Of each label byte.
+  /// The number of classes that each label byte distinguishes.
   std::array<int, 2> classes;
 
   Index record_size() const { return label_bytes + 3 * side * side; }
   bool divides(std::string_view bytes) const {
     return !bytes.empty() && std::ssize(bytes) % record_size() == 0;
   }
-  /// Of the whole records.
+  /// Returns whether the label bytes of every complete record are in range.
   bool has_valid_labels(std::string_view bytes) const {
     for (; std::ssize(bytes) >= record_size(); bytes.remove_prefix(record_size())) {
       for (Index i = 0; i < label_bytes; ++i) {
@@ -48,7 +50,7 @@ std::string name_without_gz(const Path& path) {
   return path.extension() == ".gz" ? path.stem() : path.filename();
 }
 
-/// `path`, or else its gzipped form; empty if there is neither.
+/// Returns `path` if that file exists, or else `path` with ".gz" if that exists, or else "".
 Path plain_or_gzipped(const Path& path) {
   for (const char* suffix : {"", ".gz"}) {
     Path file = path.string() + suffix;
@@ -66,7 +68,8 @@ const Format* format_by_name(const std::string& source) {
   return name.ends_with("_X.bin") ? &kStl10 : nullptr;
 }
 
-/// Text has no control characters but white space and DOS's end of file, unless it is UTF-16.
+/// Returns whether the bytes could be text: they are marked as UTF-16, or their first megabyte has
+/// no control characters other than white space and DOS's end-of-file mark.
 bool may_be_text(std::string_view bytes) {
   if (bytes.starts_with("\xFF\xFE") || bytes.starts_with("\xFE\xFF")) return true;
   return std::ranges::none_of(bytes.substr(0, 1 << 20), [](unsigned char c) {
@@ -74,7 +77,8 @@ bool may_be_text(std::string_view bytes) {
   });
 }
 
-/// CIFAR's labels show even in a file that is cut short, if there are enough and they vary.
+/// Recognizes CIFAR by its label bytes alone, which also works for a truncated file. There must be
+/// enough records, and their labels must be valid and not all equal.
 const Format* format_by_labels(std::string_view bytes) {
   constexpr Index kEnoughRecords = 8;
   for (const Format* format : {&kCifar10, &kCifar100}) {
@@ -87,6 +91,8 @@ const Format* format_by_labels(std::string_view bytes) {
   return nullptr;
 }
 
+/// Identifies the format by the file's name if the content agrees, and otherwise by the content. It
+/// may return a format that does not fit, so that `parse` can say what is wrong with the file.
 const Format* format_of(std::string_view bytes, const std::string& source) {
   const Format* named = format_by_name(source);
   if (named != nullptr && named->fits(bytes)) return named;
@@ -98,6 +104,7 @@ const Format* format_of(std::string_view bytes, const std::string& source) {
   return named == nullptr && kStl10.fits(bytes) ? &kStl10 : named;
 }
 
+/// Converts the records' colour planes to rows of height x width x channels.
 Dataset parse(std::string_view bytes, const Format& format, const std::string& source) {
   const Index side = format.side, plane = side * side, size = format.record_size();
   if (!format.divides(bytes)) {
@@ -158,7 +165,8 @@ std::vector<std::string> training_records_in(const std::string& folder) {
   for (const char* name : {"train.bin", "train_X.bin"}) {
     if (names.empty()) add(name);
   }
-  for (const char* name : {"data_batch_1", "train"}) {  // CIFAR's Python versions.
+  // These are the files of CIFAR's Python versions, which get an error that says what to do.
+  for (const char* name : {"data_batch_1", "train"}) {
     const Path pickle = plain_or_gzipped(Path(folder) / name);
     if (names.empty() && !pickle.empty())
       refuse_unread_format(read_start(pickle, kSignatureSize), pickle);
@@ -192,6 +200,7 @@ Dataset read_training_records(const std::string& folder, const std::vector<std::
 
 bool is_stl_labels(std::string_view bytes) {
   return std::ranges::all_of(bytes, [](char label) { return label >= 1 && label <= 10; }) &&
+         // Tab and line feed are the bytes 9 and 10, so blank text must be ruled out.
          bytes.find_first_not_of("\t\n") != std::string_view::npos;
 }
 

@@ -8,25 +8,28 @@
 #include "data/dataset.h"
 #include "data/table/columns.h"
 
-// The binary files of CIFAR-10, CIFAR-100 and STL-10. They have no header, only records of one
-// size: any label bytes, and then an image's red, green and blue planes.
+// The binary formats of CIFAR-10, CIFAR-100 and STL-10. A file has no header, only records of a
+// fixed size. Each record has its label bytes, if any, and then an image's red, green and blue
+// planes.
 
 namespace nestgrad {
 
-/// Nothing if neither name nor content points to one of these formats. Throws an InputError if the
-/// file is in one, but cut short or damaged.
+/// Parses a file in one of these formats, or returns nullopt if neither its name nor its content
+/// suggests one. Throws an InputError if the file is in such a format but is truncated or damaged.
 std::optional<Dataset> parse_image_records(std::string_view bytes, const std::string& source,
                                            const Notify& notify);
 
-/// The training files, in order, if `folder` is one of these data sets as it unpacks; else none.
+/// Returns the names of the training files, in order, if `folder` is the unpacked archive of one of
+/// these data sets. Otherwise the result is empty. Throws an InputError for CIFAR's Python version.
 std::vector<std::string> training_records_in(const std::string& folder);
-/// Reads such files, and joins their rows.
+/// Reads the files that `training_records_in` found, and concatenates their rows.
 Dataset read_training_records(const std::string& folder, const std::vector<std::string>& names,
                               const Notify& notify);
 
-/// Whether the bytes are STL-10's labels: one from 1 to 10 for each image.
+/// Returns whether the bytes are an STL-10 label file, which has one byte from 1 to 10 per image.
 bool is_stl_labels(std::string_view bytes);
-/// "train_y.bin" for "train_X.bin", gzipped or not; else empty.
+/// Returns the label file that accompanies an STL-10 image file, such as "train_y.bin" for
+/// "train_X.bin". Either may be gzipped. Returns "" if there is no such file.
 std::string stl_labels_beside(const std::string& images);
 
 }  // namespace nestgrad

@@ -35,7 +35,7 @@ std::optional<Entry> parse_entry(std::string_view cell) {
   return entry;
 }
 
-/// Without a comment.
+/// Returns the current record's cells, up to any comment that starts with '#'.
 std::span<const std::string_view> content_of(const CsvRecords& records) {
   const std::vector<std::string_view>& cells = records.cells();
   return {cells.begin(),
@@ -51,7 +51,8 @@ Columns columns_named(const std::vector<Index>& indices) {
 Index first_index(const Dataset& rows) { return std::ranges::min(rows.columns) == 0 ? 0 : 1; }
 
 void require_dense_memory(const Dataset& rows, Index width) {
-  constexpr double kBytesOfAColumn = 100;  // Its name, scaling and parameters.
+  // This is a rough allowance for a column's name, scaling and model parameters.
+  constexpr double kBytesOfAColumn = 100;
   require_memory(
       (static_cast<double>(rows.rows) * sizeof(float) + kBytesOfAColumn) * width,
       fmt::format("{}, as a dense table of {} (only a linear classifier keeps it sparse),",
@@ -61,7 +62,8 @@ void require_dense_memory(const Dataset& rows, Index width) {
 }  // namespace
 
 bool is_libsvm(std::string_view text) {
-  // A table's second column may be a time of day, but then not all that follows is a pair.
+  // The first line with at least two cells decides. A table's second cell may be a time such as
+  // 12:30, which looks like a pair, so the third cell must have a colon too.
   CsvRecords records(text.substr(0, 1 << 20), ' ', "");
   try {
     for (int line = 0; line < 100 && records.next(); ++line) {
@@ -72,7 +74,7 @@ bool is_libsvm(std::string_view text) {
              (cells.size() == 2 || cells[2].find(':') != std::string_view::npos);
     }
   } catch (const InputError&) {
-    // Quotes, which only a table has.
+    // Unbalanced quotes suggest a table, since LIBSVM files have no quotes.
   }
   return false;
 }
@@ -120,7 +122,8 @@ Dataset parse_libsvm(std::string_view text, const std::string& source) {
 }
 
 Columns index_columns(const Dataset& rows, bool may_stay_sparse) {
-  // Narrow or well filled rows are faster dense, and can then be centred.
+  // Rows that are narrow, or have at least one value in eight cells, are stored densely. That is
+  // faster for them, and allows their features to be centred.
   constexpr Index kNarrow = 256, kCellsToAValue = 8;
   const Index width = std::ranges::max(rows.columns) - first_index(rows) + Index{1};
   if (!may_stay_sparse || width <= kNarrow ||

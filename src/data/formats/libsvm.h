@@ -6,23 +6,27 @@
 #include "data/dataset.h"
 #include "data/table/columns.h"
 
-// LIBSVM's format: on each line a label, then INDEX:VALUE for each feature that is not 0.
+// The LIBSVM format. Each line has a label, and then INDEX:VALUE for each feature that is not zero.
+// A file is read in three steps: parse it, choose the columns, and place the values in them.
 
 namespace nestgrad {
 
 bool is_libsvm(std::string_view text);
 
-/// Sparse rows, whose columns are still the file's indices.
+/// Parses the text into sparse rows. Their `columns` are the indices as written in the file, until
+/// `place_in_columns` is called.
 Dataset parse_libsvm(std::string_view text, const std::string& source);
 
-/// For a run's first file. If the rows may stay sparse and gain by it, the columns are the indices
-/// that occur. Otherwise they are all up to the highest: from 1, unless some row has the index 0.
+/// Chooses the columns for a run's first file. If `may_stay_sparse` is set and the rows are wide
+/// and mostly zero, they stay sparse, and only the indices that occur get a column. Otherwise every
+/// index up to the highest gets one, starting from 1, or from 0 if some row has the index 0.
 Columns index_columns(const Dataset& rows, bool may_stay_sparse);
-/// Those from 0 or 1 on, likewise, for rows that follow a file of another format.
+/// Returns `width` dense columns, with indices that start from 0 or 1 by the same rule. This is for
+/// rows whose width is already fixed, by data.shape or by a first file in another format.
 Columns index_columns_of_width(const Dataset& rows, Index width);
 
-/// Puts each value in the column that its index names, and makes the rows dense unless `columns`
-/// are sparse.
+/// Moves each value to the column that is named after its index, and makes the rows dense unless
+/// `columns.sparse` is set. Values whose index has no column are dropped, with a notice.
 void place_in_columns(Dataset& rows, const Columns& columns, const Notify& notify);
 
 }  // namespace nestgrad

@@ -18,6 +18,7 @@ namespace {
 
 constexpr std::string_view kMagic = "\x93NUMPY";
 
+/// Reads a possibly unaligned T, and reverses its bytes if `swapped` is set.
 template <class T>
 T load(const char* at, bool swapped) {
   std::array<char, sizeof(T)> bytes{};
@@ -26,12 +27,14 @@ T load(const char* at, bool swapped) {
   return std::bit_cast<T>(bytes);
 }
 
-/// A header such as {'descr': '<f8', 'fortran_order': False, 'shape': (3, 4), }, and the values.
+/// A view of the array in a .npy file. After a magic string, a version and a length, the file has a
+/// header such as {'descr': '<f8', 'fortran_order': False, 'shape': (3, 4), }, and then the values.
 class NpyArray {
  public:
   NpyArray(std::string_view bytes, std::string source) : source_(std::move(source)) {
     if (!is_npy(bytes) || bytes.size() < 12) damaged();
     constexpr bool kSwapsLength = std::endian::native == std::endian::big;
+    // Version 1 stores the header's length in two bytes, and later versions in four.
     const bool is_short = bytes[6] == 1;
     const std::size_t start = is_short ? 10 : 12;
     const std::size_t length = is_short ? load<std::uint16_t>(&bytes[8], kSwapsLength)
@@ -45,13 +48,13 @@ class NpyArray {
   }
 
   bool is_text() const { return family_ == 'U' || family_ == 'S'; }
-  /// The values, if they are unsigned bytes that lie row by row.
+  /// Returns the raw values if they are unsigned bytes in row-major order, and otherwise "".
   std::string_view plain_bytes() const {
     return is_bytes() && !by_column_ ? values_.substr(0, size) : "";
   }
   bool is_bytes() const { return family_ == 'u' && item_size_ == 1; }
 
-  /// Calls `take(position, value)` for each value, with its position row after row.
+  /// Calls `take(position, value)` for each element, where `position` is its row-major index.
   template <class Take>
   void for_each_number(const Take& take) const {
     const auto run = [&]<class T>(T /*type*/) {
@@ -100,6 +103,7 @@ class NpyArray {
  private:
   [[noreturn]] void damaged() const { throw InputError(source_ + " is a damaged NumPy file"); }
 
+  /// Returns the text of the header that follows `key` and its colon.
   std::string_view after(std::string_view key) const {
     const std::size_t colon = header_.find(':', std::min(header_.find(key), header_.size()));
     if (colon == std::string_view::npos) damaged();
@@ -146,6 +150,7 @@ class NpyArray {
     size = static_cast<Index>(count);
   }
 
+  /// Calls `visit(row-major index, pointer to the element)` for each element, in the file's order.
   template <class Visit>
   void for_each(const Visit& visit) const {
     for (Index i = 0; i < size; ++i) {
@@ -162,6 +167,7 @@ class NpyArray {
 
   std::string source_;
   std::string_view header_, values_;
+  /// NumPy's letter for the kind of element, such as 'f' for floats or 'U' for Unicode text.
   char family_ = 0;
   Index item_size_ = 0;
   bool swapped_ = false;

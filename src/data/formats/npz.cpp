@@ -12,7 +12,8 @@
 namespace nestgrad {
 namespace {
 
-/// The arrays of an archive, by their names in lower case.
+/// A zip archive of .npy files, whose arrays are looked up by their names in lower case. If the
+/// bytes are not a valid archive, `names` is empty.
 class Archive {
  public:
   Archive(std::string_view bytes, std::string source) : source_(std::move(source)) {
@@ -30,7 +31,7 @@ class Archive {
     }
   }
 
-  /// The first of the names that it has, or nothing.
+  /// Returns the first of the `wanted` names that the archive has, or "" if it has none of them.
   std::string first_of(const std::vector<std::string>& wanted) const {
     for (const std::string& name : wanted) {
       if (entries_.contains(name)) return name;
@@ -40,6 +41,7 @@ class Archive {
 
   std::string place(const std::string& name) const { return source_ + ": " + quote(name); }
 
+  /// Returns the decompressed .npy file of an array.
   std::string content(const std::string& name) const {
     const zip_int64_t entry = entries_.at(name);
     const std::unique_ptr<zip_file_t, int (*)(zip_file_t*)> file(
@@ -49,7 +51,9 @@ class Archive {
     zip_int64_t count = -1;
     if (file && zip_stat_index(zip_.get(), entry, 0, &stat) == 0) {
       require_memory(static_cast<double>(stat.size), place(name));
-      do {  // The stated size may be a lie, and the checksum is tested only at the end.
+      // The stated size may be wrong, and libzip verifies the checksum only at the end of the
+      // entry. So this reads in pieces until the end, or until the stated size is exceeded.
+      do {
         constexpr std::size_t kPiece = 1 << 20;
         const std::size_t size = bytes.size();
         bytes.resize(size + kPiece);
@@ -69,7 +73,8 @@ class Archive {
   std::map<std::string, zip_int64_t> entries_;
 };
 
-/// Each stem with each part's name before or after it, as in x_train or train_x.
+/// Returns every combination of a stem and a part, in both orders, such as x_train and train_x.
+/// With no parts, it returns the stems themselves.
 std::vector<std::string> spellings(const std::vector<std::string>& stems,
                                    const std::vector<std::string>& parts) {
   if (parts.empty()) return stems;
@@ -83,6 +88,7 @@ std::vector<std::string> spellings(const std::vector<std::string>& stems,
   return names;
 }
 
+/// Returns the words by which an array's name may refer to the set that `key` configures.
 std::vector<std::string> parts_for(const std::string& key) {
   if (key == "data.train") return {"train"};
   if (key == "data.validation") return {"validation", "valid", "val"};
@@ -96,7 +102,8 @@ std::optional<Dataset> parse_npz(std::string_view bytes, const std::string& sour
   if (!bytes.starts_with("PK\3\4")) return std::nullopt;
   const Archive archive(bytes, source);
   if (archive.names.empty()) {
-    // The first entry's name follows a header of 30 bytes.
+    // A truncated archive cannot be listed, but its first entry's name follows a 30-byte header at
+    // the start of the file, and shows whether it held arrays.
     if (bytes.substr(0, 300).find(".npy") == std::string_view::npos) return std::nullopt;
     throw InputError(source + " is a NumPy archive that is damaged or cut short");
   }

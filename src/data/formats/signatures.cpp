@@ -14,7 +14,8 @@ bool has_at(std::string_view start, std::size_t offset, std::string_view signatu
   return start.size() >= offset && start.substr(offset).starts_with(signature);
 }
 
-/// A protocol's number, and then a dictionary or a frame.
+/// A pickle starts with 0x80 and its protocol number. This also requires the opcode that follows:
+/// an empty dictionary in protocols 2 and 3, or a frame in protocols 4 and 5.
 bool is_pickle(std::string_view start) {
   return start.starts_with("\x80\2}") || start.starts_with("\x80\3}") ||
          start.starts_with("\x80\4\x95") || start.starts_with("\x80\5\x95");

@@ -3,19 +3,21 @@
 #include <string>
 #include <string_view>
 
-// Formats, as told from a file's first bytes.
+// Functions that recognize a file's format from its first bytes.
 
 namespace nestgrad {
 
-/// Enough for every test here.
+/// The number of leading bytes that the functions below need in `start`.
 inline constexpr std::size_t kSignatureSize = 512;
 
 bool is_png(std::string_view start);
 bool is_jpeg(std::string_view start);
-/// BMP, GIF, TIFF, WebP, HEIF or AVIF.
+/// Returns whether this is an image in a format that nestgrad recognizes but cannot read: BMP, GIF,
+/// TIFF, WebP, HEIF or AVIF.
 bool is_unread_image(std::string_view start);
 
-/// Throws an InputError that says what to do with an archive, a pickle or an unread image.
+/// Throws an InputError if the file is a tar or zip archive, a Python pickle, or an image in an
+/// unsupported format. The message tells the user what to do instead.
 void refuse_unread_format(std::string_view start, const std::string& source);
 
 }  // namespace nestgrad

@@ -18,11 +18,13 @@ bool is_hidden(const std::string& name) {
          lower == "desktop.ini" || lower == "@eadir";
 }
 
+/// Returns whether `inner` is `outer` or lies below it.
 bool holds(const Path& outer, const Path& inner) {
   return std::ranges::mismatch(outer, inner).in1 == outer.end();
 }
 
-/// `trail` has the real paths of the folders that led here.
+/// Adds the contents of `folder` to `listing`. `trail` holds the canonical paths of the folders
+/// that led here, which are used to detect loops of links.
 void walk(const Path& folder, const std::string& prefix, std::vector<Path> trail,
           FolderListing& listing) {
   trail.push_back(fs::canonical(folder));

@@ -7,17 +7,18 @@
 
 namespace nestgrad {
 
-/// All that lies below a folder, through links too, but for hidden names and what file managers
-/// leave behind. Paths are relative, and sorted bytewise.
+/// The recursive contents of a folder, with symbolic links followed. Hidden names and file
+/// managers' own files, such as Thumbs.db, are left out. Paths are relative to the folder, and
+/// sorted bytewise.
 struct FolderListing {
-  /// All but folders: so also pipes, devices and broken links.
+  /// Everything that is not a folder, including pipes, devices and broken links.
   std::vector<std::string> files;
   std::vector<std::string> folders;
-  /// Links to a folder that holds them, which are not followed.
+  /// Links that lead back to a folder that contains them. They are not followed.
   std::vector<std::string> loops;
 };
 
-/// Throws an InputError if a folder cannot be read.
+/// Lists everything below `root`. Throws an InputError if a folder cannot be read.
 FolderListing list_folder(const Path& root);
 
 }  // namespace nestgrad

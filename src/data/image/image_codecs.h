@@ -5,16 +5,17 @@
 
 #include "data/image/image.h"
 
-// Each function reads a file from its start, and throws an InputError that names `source` if it is
-// damaged. An image is upright, has 1 or 3 channels of 8 bits, and is white where transparent.
+// Decoders for PNG and JPEG. Each function expects `file` to be positioned at its start, and throws
+// an InputError that names `source` if the file is damaged. A decoded image is upright and has 1 or
+// 3 channels of 8 bits. Transparent pixels are composited on white.
 
 namespace nestgrad {
 
-/// From the header alone.
+/// Returns the shape that decode_png would give, but reads only the header.
 ImageShape png_shape(std::FILE* file, const std::string& source);
 Image decode_png(std::FILE* file, const std::string& source);
 
-/// From the header alone.
+/// Returns the shape that decode_jpeg would give, but reads only the header.
 ImageShape jpeg_shape(std::FILE* file, const std::string& source);
 Image decode_jpeg(std::FILE* file, const std::string& source);
 

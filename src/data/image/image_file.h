@@ -8,18 +8,20 @@
 
 namespace nestgrad {
 
-/// A regular file that may hold an image.
+/// Opens a regular file, identifies its format from its first bytes, and decodes it if it is a PNG
+/// or JPEG image.
 class ImageFile {
  public:
+  /// kImage is PNG or JPEG, and kUnreadImage is an image in any other format.
   enum class Content { kImage, kUnreadImage, kOther };
 
   /// Throws an InputError if the file cannot be opened.
   explicit ImageFile(std::string path);
 
-  /// kImage is PNG or JPEG. Throws an InputError if the name promises one of those, and the file is
-  /// no image at all.
+  /// Classifies the file. Throws an InputError if it has a PNG or JPEG extension but is not an
+  /// image at all.
   Content content() const;
-  /// For kImage; see image_codecs.h.
+  /// These two require `content()` to be kImage. image_codecs.h describes their results.
   ImageShape shape();
   Image decode();
 
@@ -29,7 +31,7 @@ class ImageFile {
   std::string start_;
 };
 
-/// Whether the extension is one of PNG's or JPEG's.
+/// Returns whether the path has a PNG or JPEG extension, in any letter case.
 bool is_named_as_image(const std::string& path);
 
 }  // namespace nestgrad

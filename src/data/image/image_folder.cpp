@@ -18,7 +18,8 @@ namespace {
 
 Index depth_of(const std::string& file) { return std::ranges::count(file, '/'); }
 
-/// Why the files' folders give no labels; empty if they do, or if there are no folders.
+/// Returns the reason why labels cannot be taken from the files' folders, as part of a message.
+/// Returns "" if all files lie at the same depth of at most two folders.
 std::string layout_fault(const std::vector<std::string>& files) {
   const auto [shallow, deep] = std::ranges::minmax(files, {}, depth_of);
   if (depth_of(shallow) != depth_of(deep)) {
@@ -28,7 +29,7 @@ std::string layout_fault(const std::vector<std::string>& files) {
   return fmt::format("has its images {} folders deep, such as '{}'", depth_of(deep), deep);
 }
 
-/// Each file's folder at `level`, where 0 is the outermost.
+/// Returns the name of each file's folder at `level`, where level 0 is the outermost.
 Categories folder_names(const std::vector<std::string>& files, Index level) {
   CategoryBuilder builder;
   for (const Path file : files) builder.add(decode_text(*std::next(file.begin(), level), file));
@@ -53,7 +54,9 @@ bool have_one_size(const std::vector<ImageShape>& shapes) {
   });
 }
 
-/// The images' own size if they share one; else their median height and width, scaled down to fit.
+/// Returns the shape to use where the user asked for none. That is the images' own size if all have
+/// the same. Otherwise it is their median height and width, scaled down so that neither exceeds 64.
+/// It is in colour if any image is.
 ImageShape natural_shape(std::vector<ImageShape> shapes) {
   constexpr Index kLongestSide = 64;
   const Index channels = std::ranges::max(shapes, {}, &ImageShape::channels).channels;
@@ -71,6 +74,7 @@ ImageShape natural_shape(std::vector<ImageShape> shapes) {
   return {fitted(height), fitted(width), channels};
 }
 
+/// Tells the user about conversions that the settings did not ask for.
 void mention_changes(const std::string& path, const std::vector<ImageShape>& shapes,
                      const ImageShape& chosen, const FolderRequest& request, const Notify& notify) {
   if (request.follows_training) {

@@ -8,15 +8,21 @@
 
 namespace nestgrad {
 
+/// Says how a folder of images is to be read.
 struct FolderRequest {
+  /// The shape to convert the images to. A dimension of 0 is chosen from the images themselves.
   ImageShape shape;
-  /// Whether `shape` is the training rows', and so not what the user asked of these images.
+  /// Whether `shape` was taken from the training rows rather than from the user's settings. If so,
+  /// the user is told how many images had to be converted.
   bool follows_training = false;
-  /// Whether to refuse a layout that gives no clear labels; else such rows have none.
+  /// Whether it is an error if the folder structure does not give clear labels. If not, such rows
+  /// are read without labels.
   bool needs_layout = true;
 };
 
-/// Reads `image`, `class/image` or `task/class/image` below a folder, or a single image.
+/// Reads all PNG and JPEG images below a folder, or a single image file, as one row each. The paths
+/// below the folder have the form `image`, `class/image` or `task/class/image`. The class becomes
+/// the row's label, and the task its group.
 Dataset read_image_folder(const std::string& path, const FolderRequest& request,
                           const Notify& notify);
 

@@ -13,7 +13,7 @@
 namespace nestgrad {
 namespace {
 
-/// The outermost folders that have none of the sorted `images` below them.
+/// Returns the outermost folders that contain no image at any depth. `images` must be sorted.
 std::vector<std::string> folders_without(const std::vector<std::string>& images,
                                          const std::vector<std::string>& folders) {
   const auto has_images = [&](const std::string& folder) {
@@ -27,6 +27,8 @@ std::vector<std::string> folders_without(const std::vector<std::string>& images,
   return empty;
 }
 
+/// Warns if the folder has subfolders such as "train" and "test", since the user then probably
+/// meant only one of them.
 void mention_train_and_test(const std::string& path, const std::vector<std::string>& folders,
                             const Notify& notify) {
   const auto named = [&](std::initializer_list<std::string_view> names) {
@@ -47,6 +49,7 @@ void mention_train_and_test(const std::string& path, const std::vector<std::stri
 ImageHeaders read_image_headers(const std::string& path, const Notify& notify) {
   if (!std::filesystem::is_directory(path)) {
     ImageFile file(path);
+    // The caller saw an image signature after decompression, so a mismatch here means gzip.
     if (file.content() != ImageFile::Content::kImage) {
       throw InputError(path + " is a gzipped image; unpack it");
     }

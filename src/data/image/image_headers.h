@@ -9,16 +9,16 @@
 
 namespace nestgrad {
 
-/// Images, as their headers describe them.
+/// The names and shapes of a set of images, which are known before any pixels are decoded.
 struct ImageHeaders {
   Path folder;
-  /// Relative to the folder, and sorted bytewise.
+  /// The paths are relative to `folder`, and sorted bytewise.
   std::vector<std::string> files;
   std::vector<ImageShape> shapes;
 };
 
-/// Of the PNG and JPEG images below a folder, or of one such file. Notifies of all that it passes
-/// over, and throws an InputError if nothing is left.
+/// Reads the headers of all PNG and JPEG images below a folder, or of a single image file. The user
+/// is told which files and folders were skipped. Throws an InputError if there is no image.
 ImageHeaders read_image_headers(const std::string& path, const Notify& notify);
 
 }  // namespace nestgrad

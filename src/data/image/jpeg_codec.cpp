@@ -1,6 +1,6 @@
 #include "data/image/image_codecs.h"  // First, since libjpeg's headers need <cstdio>.
 
-// The list in jerror.h depends on the settings that jpeglib.h includes.
+// jpeglib.h must come first, because the error codes in jerror.h depend on its configuration.
 // clang-format off
 #include <jpeglib.h>
 #include <jerror.h>
@@ -19,7 +19,7 @@ namespace {
 
 constexpr int kExifMarker = JPEG_APP0 + 1;
 
-/// libjpeg's state, whose errors arrive by longjmp.
+/// Owns a libjpeg decompressor, and catches its errors, which libjpeg reports by longjmp.
 class JpegState {
  public:
   JpegState() {
@@ -32,7 +32,8 @@ class JpegState {
   JpegState& operator=(const JpegState&) = delete;
   ~JpegState() { jpeg_destroy_decompress(&jpeg); }
 
-  /// `calls` must hold nothing that has a destructor.
+  /// Runs `calls`, and returns false if libjpeg reports an error. `calls` must not create objects
+  /// that have destructors, since longjmp would skip them.
   template <class Calls>
   bool succeeds(const Calls& calls) {
     if (setjmp(on_failure_) != 0) return false;
@@ -53,7 +54,8 @@ class JpegState {
     std::longjmp(static_cast<JpegState*>(common->client_data)->on_failure_, 1);
   }
 
-  /// Of missing or corrupt data, libjpeg only warns, and makes up the pixels.
+  /// Turns libjpeg's warnings into errors, except those known to be harmless. For missing or
+  /// corrupt data, libjpeg would only warn and then invent the pixels.
   static void fail_if_damaged(j_common_ptr common, int level) {
     constexpr int kLongestPadding = 16;  // Some cameras leave a few bytes after a scan.
     const int code = common->err->msg_code;
@@ -70,6 +72,7 @@ class JpegState {
   std::jmp_buf on_failure_{};
 };
 
+/// Reads a JPEG file's header on construction, and its pixels in `decode`.
 class JpegReader {
  public:
   JpegReader(std::FILE* file, std::string source) : source_(std::move(source)) {
@@ -83,7 +86,7 @@ class JpegReader {
       throw InputError(source_ + " is a JPEG image that is neither grey, colour nor CMYK");
     }
     stored_ = {jpeg_.image_height, jpeg_.image_width, jpeg_.num_components == 1 ? 1 : 3};
-    // A progressive image's coefficients are all held, at two bytes each.
+    // libjpeg keeps all coefficients of a progressive image in memory, at two bytes each.
     const double copies = jpeg_.progressive_mode != 0 ? 3 : 1;
     require_memory(copies * stored_.height * stored_.width * jpeg_.num_components,
                    fmt::format("{}, whose header says {},", source_, stored_.text()));
@@ -100,7 +103,8 @@ class JpegReader {
 
   Image decode() {
     Image image{stored_, {}};
-    image.pixels.reserve(stored_.size());  // Untouched until read, in case the header is wrong.
+    // Reserving does not touch the memory, so a header that overstates the size costs nothing.
+    image.pixels.reserve(stored_.size());
     std::vector<std::uint8_t> line(stored_.width * jpeg_.num_components);
     guard([&] {
       jpeg_start_decompress(&jpeg_);
@@ -115,6 +119,7 @@ class JpegReader {
   }
 
  private:
+  /// Runs libjpeg `calls`, and throws an InputError if they fail.
   template <class Calls>
   void guard(const Calls& calls) {
     if (state_.succeeds(calls)) return;
@@ -124,7 +129,8 @@ class JpegReader {
     throw InputError(fmt::format("{} is a damaged JPEG image ({})", source_, state_.cause()));
   }
 
-  /// Red = (1 - cyan)(1 - black), and so on. Adobe's files hold 1 - ink.
+  /// Converts a line from CMYK to RGB in place, by red = (1 - cyan)(1 - black) and likewise for
+  /// green and blue. Files with an Adobe marker already store 1 - ink.
   void inks_to_colour(std::uint8_t* line) const {
     const auto light = [&](Index at) {
       return jpeg_.saw_Adobe_marker != 0 ? line[at] : 255 - line[at];
@@ -139,6 +145,7 @@ class JpegReader {
   std::string source_;
   JpegState state_;
   jpeg_decompress_struct& jpeg_ = state_.jpeg;
+  /// The shape as stored in the file, before the EXIF orientation is applied.
   ImageShape stored_;
   Orientation orientation_;
 };

@@ -6,6 +6,7 @@ namespace nestgrad {
 
 Orientation::Orientation(std::string_view tiff) {
   const bool little_endian = tiff.starts_with("II");
+  // Reads an unsigned integer of `length` bytes, or gives 0 if that is out of bounds.
   const auto number = [&](Index at, Index length) {
     Index value = 0;
     for (Index i = 0; i < length && at + length <= std::ssize(tiff); ++i) {
@@ -14,7 +15,8 @@ Orientation::Orientation(std::string_view tiff) {
     }
     return value;
   };
-  // The first directory is a count and its entries: tag (2 bytes), type (2), count (4), value (4).
+  // Bytes 4 to 7 give the offset of the first directory. It has a 2-byte count and then its
+  // entries, each made of a tag (2 bytes), a type (2), a count (4) and a value (4).
   constexpr Index kOrientationTag = 0x0112, kEntrySize = 12;
   const Index directory = number(4, 4), entries = number(directory, 2);
   for (Index entry = 0; entry < entries; ++entry) {

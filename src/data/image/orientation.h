@@ -6,11 +6,12 @@
 
 namespace nestgrad {
 
-/// How a camera stored an image, as EXIF's tag says.
+/// The EXIF orientation of a photograph: the rotation or reflection that makes it upright.
 class Orientation {
  public:
   Orientation() = default;
-  /// From EXIF's TIFF structure; upright if that lacks the tag or is malformed.
+  /// Reads the orientation tag from the TIFF structure of an EXIF block. If the tag is absent or
+  /// the structure is malformed, the image is taken to be upright.
   explicit Orientation(std::string_view tiff);
 
   ImageShape upright(const ImageShape& stored) const;
@@ -19,7 +20,7 @@ class Orientation {
  private:
   bool is_transposed() const { return code_ >= 5; }
 
-  /// From 1, which is upright, to 8.
+  /// The tag's value, from 1 to 8, where 1 means upright.
   Index code_ = 1;
 };
 

@@ -11,7 +11,7 @@
 namespace nestgrad {
 namespace {
 
-/// libpng's state, whose errors arrive by longjmp.
+/// Owns libpng's structures, and catches its errors, which libpng reports by longjmp.
 class PngState {
  public:
   PngState() : info(png_create_info_struct(png)) {
@@ -21,7 +21,8 @@ class PngState {
   PngState& operator=(const PngState&) = delete;
   ~PngState() { png_destroy_read_struct(&png, &info, nullptr); }
 
-  /// `calls` must hold nothing that has a destructor.
+  /// Runs `calls`, and returns false if libpng reports an error. `calls` must not create objects
+  /// that have destructors, since longjmp would skip them.
   template <class Calls>
   bool succeeds(const Calls& calls) {
     if (setjmp(png_jmpbuf(png)) != 0) return false;
@@ -38,10 +39,11 @@ class PngState {
     *static_cast<std::string*>(png_get_error_ptr(failed)) = message;
     png_longjmp(failed, 1);
   }
-  /// Warnings concern colour profiles and other chunks that we do not use.
+  /// libpng's warnings are ignored, since they concern colour profiles and other unused chunks.
   static void ignore(png_structp /*png*/, png_const_charp /*message*/) {}
 };
 
+/// Reads a PNG file's header on construction, and its pixels in `decode`.
 class PngReader {
  public:
   PngReader(std::FILE* file, std::string source) : file_(file), source_(std::move(source)) {
@@ -53,6 +55,8 @@ class PngReader {
               is_grey() ? 1 : 3};
     require_memory(static_cast<double>(shape_.height) * shape_.width * (shape_.channels + 1),
                    fmt::format("{}, whose header says {},", source_, shape_.text()));
+    // Deflate cannot compress by more than this ratio, so a file that is too small for the size in
+    // its header is refused before any memory is allocated for its pixels.
     constexpr double kBestDeflateRatio = 1032;
     if (static_cast<double>(png_get_rowbytes(png_, info_)) * shape_.height >
         kBestDeflateRatio * std::filesystem::file_size(source_)) {
@@ -84,6 +88,7 @@ class PngReader {
   }
 
  private:
+  /// Runs libpng `calls`, and throws an InputError if they fail.
   template <class Calls>
   void guard(const Calls& calls) {
     if (state_.succeeds(calls)) return;
@@ -103,7 +108,8 @@ class PngReader {
     });
   }
 
-  /// Keeps the image's channels of each pixel's `samples`, on white if the last of them is alpha.
+  /// Reduces each pixel from `samples` values to the image's number of channels, in place. If
+  /// `samples` is even, the last value is alpha, and the pixel is composited on white.
   static void flatten(Image& image, Index samples) {
     const Index channels = image.shape.channels;
     std::uint8_t* out = image.pixels.data();

@@ -14,7 +14,7 @@
 namespace nestgrad {
 namespace {
 
-/// For each target position on one axis, the source positions that it averages.
+/// The weights of a triangle filter that resamples one axis from `from` to `to` positions.
 class Filter {
  public:
   Filter(Index from, Index to) {
@@ -32,7 +32,8 @@ class Filter {
     }
   }
 
-  /// Sets `mean` to the weighted mean of the source's blocks, which are as long as it is.
+  /// Sets `mean` to the filtered value at the target `position`. Each source position is a block of
+  /// `mean.size()` values: a whole line when filtering down, or one pixel when filtering across.
   template <class T>
   void average(Index position, const T* source, std::vector<float>& mean) const {
     const Index length = std::ssize(mean);
@@ -45,11 +46,14 @@ class Filter {
   }
 
  private:
+  /// Target position p averages consecutive source positions from firsts_[p] on, with the weights
+  /// from starts_[p] up to starts_[p + 1].
   std::vector<Index> firsts_;
   std::vector<Index> starts_{0};
   std::vector<float> weights_;
 };
 
+/// Converts a filtered value to the element type, rounding it if that is an integer type.
 template <class T>
 T stored(float value) {
   return static_cast<T>(std::is_integral_v<T> ? std::rint(value) : value);

@@ -18,12 +18,14 @@ std::string canonical_label(std::string_view text) {
   const std::optional<double> number = parse_number(text);
   const bool identifier = text.size() > 1 && text[0] == '0' && text[1] >= '0' && text[1] <= '9';
   if (!number || identifier || !(std::abs(*number) < 1e15)) return std::string(text);
-  return fmt::format("{}", *number + 0.0);  // The sum turns -0 into 0.
+  // Adding 0.0 turns -0 into 0.
+  return fmt::format("{}", *number + 0.0);
 }
 
 std::string folded_label(std::string_view text) {
   std::string label = lower_case(canonical_label(text));
-  // Of Latin-1's capitals too, whose second byte in UTF-8 is 32 below the small letter's.
+  // Latin-1 capitals are lowered too. In UTF-8 they are 0xC3 and a byte that is 32 below the small
+  // letter's. 0x97 is the multiplication sign, not a letter.
   for (std::size_t i = 1; i < label.size(); ++i) {
     const auto byte = static_cast<unsigned char>(label[i]);
     if (label[i - 1] == '\xC3' && byte >= 0x80 && byte <= 0x9E && byte != 0x97) label[i] += 32;

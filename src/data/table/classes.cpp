@@ -12,7 +12,7 @@
 namespace nestgrad {
 namespace {
 
-/// The labels that a set uses, which must be usable as classes.
+/// Returns the sorted labels that occur in `data`. Throws an InputError if it has no labels.
 std::vector<std::string> classes_of(const Dataset& data, const DataSource& source) {
   if (data.labels.empty()) {
     throw InputError(fmt::format(
@@ -39,7 +39,8 @@ void check_training_classes(const std::vector<std::string>& classes, const Datas
   }
 }
 
-/// The labels of a further set that the training rows lack.
+/// Returns the labels of a validation or test set that are not among the `known` classes. Throws an
+/// InputError if none of its labels is known.
 std::vector<std::string> new_labels(const Dataset& data, const DataSource& source,
                                     std::vector<std::string> known) {
   const std::vector<std::string> own = classes_of(data, source);
@@ -53,7 +54,8 @@ std::vector<std::string> new_labels(const Dataset& data, const DataSource& sourc
                                data.source, quote_some(own), quote_some(known)));
 }
 
-/// The spelling that stays is the commonest in the first set that has the label.
+/// Gives all labels with the same `folded_label` one spelling: the most frequent one in the first
+/// set that has the label.
 void merge_spellings(Data& data, const Notify& notify) {
   std::map<std::string, std::string> kept;
   for (Dataset* set : {&data.train, &data.validation, &data.test}) {

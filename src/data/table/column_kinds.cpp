@@ -15,13 +15,14 @@
 namespace nestgrad {
 namespace {
 
-/// Fewer rows can all differ, or be in order, by chance.
+/// With fewer rows than this, a column's values can all differ, or be in order, by chance.
 constexpr Index kFewestRows = 20;
+/// A categorical column gets a one-hot feature for at most this many of its values.
 constexpr Index kMostLevels = 100;
 
 enum class Kind { kNumbers, kCategories, kIdentifiers, kRowNumbers, kDates, kFreeText };
 
-/// The last word of a name such as "user_id", "User ID" or "userId", in lower case.
+/// Returns the last word of a name such as "user_id", "User ID" or "userId", in lower case.
 std::string last_word(std::string_view name) {
   const auto is_lower = [](char letter) { return letter >= 'a' && letter <= 'z'; };
   const auto is_upper = [](char letter) { return letter >= 'A' && letter <= 'Z'; };
@@ -37,7 +38,9 @@ bool is_one_of(std::string_view word, std::initializer_list<std::string_view> wo
   return std::ranges::count(words, word) > 0;
 }
 
-/// Such as "1,234.5", "$12", "(3.5)" or "inf": to take them for categories would lose their order.
+/// Returns whether the text is a number once currency signs, separators and brackets are removed,
+/// as are "1,234.5", "$12", "(3.5)" and "inf". Treating such cells as categories would lose their
+/// order.
 bool is_dressed_number(std::string_view text) {
   std::string bare(text);
   for (const std::string_view sign : {"€", "£", "¥", "\xC2\xA0", "\xE2\x80\xAF"}) {
@@ -50,14 +53,14 @@ bool is_dressed_number(std::string_view text) {
   return parse_number(bare).has_value();
 }
 
-/// Such as "12 kg" or "3.5cm".
+/// Returns whether the text is a number followed by a unit, such as "12 kg" or "3.5cm".
 bool has_unit(std::string_view text) {
   const std::size_t end = text.find_first_not_of("0123456789.,+-");
   return end > 0 && end != std::string_view::npos && parse_number(text.substr(0, end)) &&
          text.find_first_of("0123456789", end) == std::string_view::npos;
 }
 
-/// One feature column, on the training rows.
+/// Infers the kind of one feature column from its name and from its cells in the training rows.
 class Evidence {
  public:
   Evidence(const RawTable& table, Index feature, IndexRange rows, std::string_view name)
@@ -70,7 +73,7 @@ class Evidence {
     return cells == 0 ? kind_of_numbers() : kind_of_texts(texts.names, counts, cells);
   }
 
-  /// The commonest, in the order of their names.
+  /// Returns the column's most frequent values, at most kMostLevels of them, sorted by name.
   std::vector<std::string> levels() const {
     const Categories all = levels_in(table_, feature_);
     const std::vector<Index> counts = counts_of(all);
@@ -96,7 +99,8 @@ class Evidence {
     return counts;
   }
 
-  /// Without the missing ones. If `only_whole`, none at all unless every one is whole.
+  /// Returns the cells that hold numbers. With `only_whole`, the result is empty unless all of them
+  /// are whole.
   std::vector<float> numbers(bool only_whole) const {
     const Index width = table_.data.width();
     std::vector<float> values;
@@ -109,24 +113,27 @@ class Evidence {
     return values;
   }
 
+  /// Returns the number of distinct values, and moves those to the front in ascending order.
   static Index distinct(std::vector<float>& values) {
     std::ranges::sort(values);
     return std::unique(values.begin(), values.end()) - values.begin();
   }
 
-  /// Whether the numbers are a run of whole numbers in any order, or rise without a tie.
+  /// Returns whether the column holds consecutive whole numbers in any order or, if it is the first
+  /// feature column, strictly increasing whole numbers with small gaps.
   bool counts_rows() const {
     const Index width = table_.data.width();
     const auto at = [&](Index row) { return table_.data.at(row, feature_, width); };
     if (rows_.size() < kFewestRows) return false;
-    bool rises = feature_ == 0;  // Elsewhere it is more likely what the file is sorted by.
+    // Any other column that increases is more likely a feature by which the file is sorted.
+    bool rises = feature_ == 0;
     float lowest = at(rows_.first), highest = lowest;
     for (Index row = rows_.first + 1; row < rows_.end; ++row) {
       if (at(row) != std::floor(at(row)) || at(row) == at(row - 1)) return false;
       rises = rises && at(row) > at(row - 1);
       lowest = std::min(lowest, at(row)), highest = std::max(highest, at(row));
     }
-    // Row numbers have gaps where rows were taken out, but measurements leave far wider ones.
+    // Row numbers have gaps where rows were removed, but sorted measurements have far wider gaps.
     const double span = double{highest} - lowest + 1;
     if (rises) return span <= 10.0 * rows_.size();
     if (span != static_cast<double>(rows_.size())) return false;
@@ -134,6 +141,7 @@ class Evidence {
     return distinct(values) == rows_.size();
   }
 
+  /// Classifies a column that has no text cells.
   Kind kind_of_numbers() const {
     if (is_one_of(word_, {"date", "datetime", "timestamp", "yyyymmdd"})) return Kind::kDates;
     if (counts_rows()) return Kind::kRowNumbers;
@@ -147,12 +155,14 @@ class Evidence {
     if (!identifies) {
       return count >= kFewestRows && different == count ? Kind::kIdentifiers : Kind::kNumbers;
     }
-    // A float merges long identifiers, so they would pass for a few categories.
+    // Identifiers above 2^24 collide when rounded to float, so they could look like a few
+    // categories.
     const bool merged = values[different - 1] > 0x1p24F;
     return merged || 2 * different > count ? Kind::kIdentifiers : Kind::kCategories;
   }
 
-  /// A column that stays kNumbers is refused, at its first text.
+  /// Classifies a column that has `cells` text cells, of which `counts[i]` hold `names[i]`.
+  /// Returning kNumbers makes `encode` refuse the column, with the line of its first text.
   Kind kind_of_texts(const std::vector<std::string>& names, const std::vector<Index>& counts,
                      Index cells) const {
     const auto mostly = [&](bool (*test)(std::string_view)) {
@@ -172,7 +182,8 @@ class Evidence {
     if (unique && is_one_of(word_, {"id", "uid", "uuid", "identifier"})) return Kind::kIdentifiers;
     if (2 * cells > filled && mostly(is_date)) return Kind::kDates;
     if (mostly(is_dressed_number) || (!few && mostly(has_unit))) return Kind::kNumbers;
-    // Among a few numbers, a text that recurs is a level, such as "3+", and no slip of the hand.
+    // Here at least half of the cells are numbers. If there are few distinct values and some text
+    // recurs, such as "3+", that text is a category and not a typing error.
     if (2 * cells <= filled) {
       return few && std::ranges::max(counts) >= 3 ? Kind::kCategories : Kind::kNumbers;
     }
@@ -185,6 +196,7 @@ class Evidence {
   std::string word_;
 };
 
+/// Tells the user which columns were found to be categorical, and which were left out.
 void mention(const std::map<Kind, std::vector<std::string>>& found, const std::string& source,
              const Notify& notify) {
   const std::map<Kind, const char*> reasons{{Kind::kIdentifiers, "identifiers"},

@@ -5,9 +5,10 @@
 
 namespace nestgrad {
 
-/// Judges the feature columns of a run's first table by its training `rows`. It gives levels to
-/// those that hold categories, and ignores those that hold identifiers, dates or free text, with a
-/// notice. A column that was declared numeric or categorical stays so.
+/// Infers what each feature column of a run's first table holds, from its training `rows`, and
+/// returns the updated columns. A categorical column gets its levels. A column of identifiers, row
+/// numbers, dates or free text becomes ignored. Both cases are reported through `notify`. A column
+/// that the user declared numeric or categorical keeps that kind.
 Columns settle_kinds(const RawTable& table, Columns columns, IndexRange rows, const Notify& notify);
 
 }  // namespace nestgrad

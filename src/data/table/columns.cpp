@@ -12,6 +12,8 @@
 namespace nestgrad {
 namespace {
 
+/// Returns the column that `wanted` gives by name or by number. `key` is the setting to name in an
+/// error message.
 Index find_column(const Columns& columns, const std::string& wanted, const char* key,
                   const std::string& source) {
   const std::vector<std::string>& names = columns.names;
@@ -37,15 +39,18 @@ Index find_column(const Columns& columns, const std::string& wanted, const char*
                                    : "the nearest is " + quote(nearest(wanted, names))));
 }
 
-/// pandas and R write their row numbers first, under no name.
+/// Returns whether this is the unnamed first column in which pandas and R write row numbers.
 bool is_row_index(const std::vector<std::string>& names, Index column) {
   return column == 0 && !names.empty() && (names[0].empty() || names[0] == "Unnamed: 0");
 }
 
+/// Gives each name the role of the column of `first` with that name. Feature columns of `first`
+/// that find no match are added to `absent`, and names that find no match to `extra`.
 std::vector<Index> roles_by_name(const std::vector<std::string>& names, const Columns& first,
                                  std::vector<std::string>& absent,
                                  std::vector<std::string>& extra) {
-  std::multimap<std::string, Index> unmatched;  // Equal names keep their order.
+  // A multimap keeps equal names in order, so that duplicates are matched from left to right.
+  std::multimap<std::string, Index> unmatched;
   for (Index i = 0; i < std::ssize(first.names); ++i)
     unmatched.emplace(lower_case(first.names[i]), i);
   std::vector<Index> roles;
@@ -68,6 +73,8 @@ std::vector<Index> roles_by_name(const std::vector<std::string>& names, const Co
   return roles;
 }
 
+/// Returns the roles of `first` for a table of `count` columns. If that table is narrower, columns
+/// that hold no features are assumed to be absent, one kind at a time, until the widths agree.
 std::vector<Index> roles_by_position(Index count, const Columns& first, bool new_rows,
                                      const std::string& source) {
   std::vector<Index> roles = first.roles;
@@ -128,6 +135,7 @@ bool same_name(const std::string& a, const std::string& b) {
 
 Columns choose_columns(std::vector<std::string> names, Index count, const ColumnChoice& choice,
                        const std::string& source, const Notify& notify) {
+  // Role 0 marks a column as unassigned, until the feature columns are numbered at the end.
   Columns columns{std::move(names), std::vector<Index>(count, 0)};
   columns.dates = choice.dates;
   for (const std::string& name : choice.numeric) {

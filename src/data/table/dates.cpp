@@ -17,6 +17,8 @@ bool is_date_name(const std::string& name) {
   return std::count(kNames.begin(), kNames.end(), lower_case(name)) > 0;
 }
 
+/// A loose test for a date: the cell has a digit but is not a number, and it either names a month
+/// or has only characters that occur in dates and times.
 bool is_date_text(const std::string& cell) {
   constexpr std::array<std::string_view, 12> kMonths{"jan", "feb", "mar", "apr", "may", "jun",
                                                      "jul", "aug", "sep", "oct", "nov", "dec"};
@@ -31,6 +33,8 @@ bool is_date_text(const std::string& cell) {
          text.find_first_not_of("0123456789-/.:+ tzqmwap") == std::string::npos;
 }
 
+/// Returns whether the cells are numbers that index time. Either all are whole and at least 1000,
+/// like years or 192607, or they are strictly monotonic and each is whole or at least 1000.
 bool counts_time(const std::vector<std::string>& cells) {
   std::vector<double> numbers;
   for (const std::string& cell : cells) {
@@ -45,7 +49,7 @@ bool counts_time(const std::vector<std::string>& cells) {
     return number >= 1000 && number == std::floor(number);
   };
   if (std::all_of(numbers.begin(), numbers.end(), is_stamp)) return true;
-  // A few small whole numbers can be in order by chance.
+  // A few small whole numbers can be in order by chance, so at least eight are required.
   return numbers.size() >= 8 &&
          (is_strictly(std::greater_equal()) || is_strictly(std::less_equal()));
 }
@@ -54,7 +58,7 @@ bool counts_time(const std::vector<std::string>& cells) {
 
 bool is_date(std::string_view text) {
   if (text.size() > 40 || !is_date_text(std::string(text))) return false;
-  // The lengths of its runs of digits, and the marks between them: "4-2-2" for 2020-01-31.
+  // `form` is the text with each run of digits replaced by its length: "4-2-2" for 2020-01-31.
   std::string form;
   for (std::size_t i = 0; i < text.size();) {
     const std::size_t end = std::min(text.find_first_not_of("0123456789", i), text.size());
@@ -70,7 +74,8 @@ bool is_date(std::string_view text) {
 
 bool is_date_column(const std::string& name, std::vector<std::string> cells) {
   if (is_date_name(name)) return true;
-  if (cells.size() > 2) cells.pop_back();  // In a short table it may be a total.
+  // If the table is short, its last row is among the cells, and may be a row of totals.
+  if (cells.size() > 2) cells.pop_back();
   return !cells.empty() &&
          (std::all_of(cells.begin(), cells.end(), is_date_text) || counts_time(cells));
 }

@@ -46,7 +46,7 @@ std::string NumberReader::label(std::string_view cell) const {
 void NumberReader::settle_mark(std::string_view cell) {
   const auto at = std::ranges::find_if(cell, [](char c) { return c == '.' || c == ','; });
   if (at == cell.end() || !parse_number(cell, *at)) return;
-  // Between commas, "1,234" is more likely a thousand than a fraction.
+  // In a comma-separated file, "1,234" more likely has a thousands separator than a decimal comma.
   const bool thousands = *at == ',' && delimiter_ == ',' && cell.end() - at == 4 &&
                          parse_number({cell.begin(), at}) != 0;
   if (!thousands) mark_ = *at;

@@ -7,22 +7,28 @@
 
 namespace nestgrad {
 
-/// Reads the numbers of one table, whose first fraction settles its decimal mark.
+/// Parses the numeric cells of one table. The first number with a fractional part decides whether
+/// the table uses a decimal point or a decimal comma.
 class NumberReader {
  public:
-  /// Cells equal to one of `missing`, as text or as numbers, are missing. It must outlive this.
+  /// A cell counts as missing if it equals an entry of `missing`, as text or as a number. `missing`
+  /// must outlive this object.
   NumberReader(char delimiter, const std::vector<std::string>& missing);
 
-  /// NaN if the cell is missing; empty if it is no number.
+  /// Returns the cell's value, NaN if it is missing, or nullopt if it is not a number that a float
+  /// can hold. "true" and "false" are 1 and 0, and a trailing percent sign is dropped.
   std::optional<float> read(std::string_view cell);
+  /// Returns whether the cell's text is an entry of `missing`.
   bool is_listed(std::string_view cell) const;
-  /// A label that is a fraction, with a point whatever the file's mark.
+  /// Returns the cell as a label. A number with a decimal comma is rewritten with a point, unless
+  /// the comma is also the delimiter.
   std::string label(std::string_view cell) const;
 
  private:
   void settle_mark(std::string_view cell);
 
   char delimiter_;
+  /// The decimal mark, or 0 while it is not yet known.
   char mark_ = 0;
   const std::vector<std::string>& missing_texts_;
   std::vector<double> missing_numbers_;

@@ -16,6 +16,7 @@ namespace {
 
 using Cells = std::vector<std::string_view>;
 
+/// Reads a table's file again, and copies its records with new labels.
 class Relabeller {
  public:
   Relabeller(const Dataset& data, const Columns& columns, Index label_column)
@@ -43,7 +44,9 @@ class Relabeller {
       if (labels[row] != data_.labels.codes[row]) cells[label_column_] = (*spellings)[labels[row]];
       add_line(cells, table);
     }
-    // Without the mark, the spreadsheet that saved the file would take UTF-8 for its own code page.
+    // If decoding changed the size, the file had a byte-order mark or was not UTF-8, so it probably
+    // came from a spreadsheet. Without a mark, that program would misread UTF-8 as its own code
+    // page.
     const bool plain = std::ranges::all_of(table, [](unsigned char byte) { return byte < 0x80; });
     if (!plain && size_as_saved_ != text_.size()) table.insert(0, "\xEF\xBB\xBF");
     return table;
@@ -56,12 +59,14 @@ class Relabeller {
     return decode_text(std::move(bytes), data_.source);
   }
 
+  /// Moves to the next record, and returns false if there is none or it has too few cells.
   bool advance(CsvRecords& records) const {
     interruption_point();
     return records.next() && std::ssize(records.cells()) >= width_;
   }
 
-  /// How the file writes each label. Nothing if the rows no longer have the labels that were read.
+  /// Returns the file's own spelling of each label, indexed by code. Returns nullopt if the labels
+  /// in the file differ from those that were loaded.
   std::optional<std::vector<std::string>> label_spellings(CsvRecords records) const {
     std::vector<std::string> spellings = data_.labels.names;
     std::map<std::string, Index, std::less<>> codes;
@@ -123,7 +128,8 @@ std::optional<std::string> relabelled_table(const Dataset& data, const Columns& 
   try {
     return Relabeller(data, columns, label - columns.roles.begin()).table(labels);
   } catch (const InputError&) {
-    return std::nullopt;  // The answer is worth more than this form of it.
+    // The relabelled table is an optional output, so failing to make it must not fail the run.
+    return std::nullopt;
   }
 }
 

@@ -9,8 +9,10 @@
 
 namespace nestgrad {
 
-/// The table that `data` was read from, with all its columns and these `labels`, as CSV with the
-/// table's own separator. Nothing if it was no table, or cannot be read again as it was.
+/// Returns the table that `data` was read from as CSV text, with the label codes `labels` in place
+/// of the original ones. All columns are kept, and so is the delimiter, except that blanks become
+/// commas. The file is read again for this. Returns nullopt if the source is not a text table with
+/// a label column, or no longer matches `data`.
 std::optional<std::string> relabelled_table(const Dataset& data, const Columns& columns,
                                             std::span<const Index> labels);
 
