@@ -25,7 +25,7 @@ bool flush_to_disk(const Path& path) {
 
 /// Opens `path` in fopen's `mode` and writes `content`. On failure it returns false, and errno
 /// holds the cause.
-bool put(const Path& path, const char* mode, std::string_view content) {
+bool write_with_mode(const Path& path, const char* mode, std::string_view content) {
   std::FILE* file = std::fopen(path.c_str(), mode);
   if (file == nullptr) return false;
   const bool written = std::fwrite(content.data(), 1, content.size(), file) == content.size();
@@ -68,7 +68,7 @@ void replace_file(const Path& path, const std::function<void(const Path&)>& writ
 
 void replace_file(const Path& path, std::string_view content) {
   replace_file(path, [&](const Path& temporary) {
-    if (!put(temporary, "we", content)) throw_write_error(path);
+    if (!write_with_mode(temporary, "we", content)) throw_write_error(path);
   });
 }
 
@@ -83,13 +83,13 @@ void write_output(const Path& path, std::string_view content) {
 }
 
 void write_in_place(const Path& path, std::string_view content) {
-  if (!put(path, "we", content)) throw_write_error(path);
+  if (!write_with_mode(path, "we", content)) throw_write_error(path);
 }
 
 void append_to_file(const Path& path, std::string_view content) {
   std::error_code missing;
   const std::uintmax_t size = std::filesystem::file_size(path, missing);
-  if (put(path, "ae", content)) return;
+  if (write_with_mode(path, "ae", content)) return;
   const int cause = errno;
   // A reader could take a partly written line of CSV for a complete row.
   if (!missing) std::filesystem::resize_file(path, size, missing);

@@ -7,12 +7,12 @@ namespace {
 
 std::atomic<bool> signal_received = false;
 std::atomic<int> last_signal = 0;
-std::atomic<void (*)(int)> hosts_interrupt = nullptr;
+std::atomic<void (*)(int)> previous_sigint_handler = nullptr;
 
 void on_signal(int number) {
-  const auto pass_on = hosts_interrupt.load();
-  if (last_signal.exchange(number) == SIGINT && number == SIGINT && pass_on != nullptr)
-    pass_on(number);
+  const auto forward_to = previous_sigint_handler.load();
+  if (last_signal.exchange(number) == SIGINT && number == SIGINT && forward_to != nullptr)
+    forward_to(number);
   signal_received = true;
 }
 
@@ -27,7 +27,7 @@ StopSignals::StopSignals() {
   const auto before =
       (previous_.back().sa_flags & SA_SIGINFO) != 0 ? SIG_DFL : previous_.back().sa_handler;
   if (before != on_signal)
-    hosts_interrupt = before == SIG_DFL || before == SIG_IGN ? nullptr : before;
+    previous_sigint_handler = before == SIG_DFL || before == SIG_IGN ? nullptr : before;
 }
 
 StopSignals::~StopSignals() {

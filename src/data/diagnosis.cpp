@@ -55,22 +55,22 @@ std::string counts_text(const Categories& categories) {
 
 }  // namespace
 
-void Diagnosis::Spread::add(float value) {
+void Diagnosis::Statistics::add(float value) {
   lowest = std::min(lowest, value), highest = std::max(highest, value);
   sum += value, squares += double{value} * value, ++count;
 }
 
-double Diagnosis::Spread::deviation() const {
+double Diagnosis::Statistics::deviation() const {
   return std::sqrt(std::max(0.0, squares / count - mean() * mean()));
 }
 
-std::vector<Diagnosis::Spread> Diagnosis::spreads_of(const Dataset& set) {
-  std::vector<Spread> spreads(set.width());
-  for_each_value(set, [&](Index, Index feature, float value) { spreads[feature].add(value); });
-  return spreads;
+std::vector<Diagnosis::Statistics> Diagnosis::statistics_of(const Dataset& set) {
+  std::vector<Statistics> statistics(set.width());
+  for_each_value(set, [&](Index, Index feature, float value) { statistics[feature].add(value); });
+  return statistics;
 }
 
-Diagnosis::Diagnosis(const Data& data) : data_(data), spreads_(spreads_of(data.train)) {}
+Diagnosis::Diagnosis(const Data& data) : data_(data), statistics_(statistics_of(data.train)) {}
 
 std::string Diagnosis::describe_column(Index column, const std::vector<Index>& starts) const {
   const Columns& columns = data_.schema.columns;
@@ -84,11 +84,11 @@ std::string Diagnosis::describe_column(Index column, const std::vector<Index>& s
     return fmt::format("{} categories{}: {}", names.size(), gaps ? ", and missing" : "",
                        quote_some(names));
   }
-  const Spread& spread = spreads_[starts[role]];
+  const Statistics& statistics = statistics_[starts[role]];
   const Index missing = data_.schema.missing[starts[role]];
   if (missing == data_.train.rows) return "always missing";
-  return fmt::format("numbers from {:.6g} to {:.6g}, mean {:.4g}{}", spread.lowest, spread.highest,
-                     spread.mean(),
+  return fmt::format("numbers from {:.6g} to {:.6g}, mean {:.4g}{}", statistics.lowest,
+                     statistics.highest, statistics.mean(),
                      missing > 0 ? fmt::format("; {} missing", with_commas(missing)) : "");
 }
 
@@ -98,8 +98,8 @@ std::string Diagnosis::description() const {
   std::string text;
   if (count == 0 || columns.sparse || data_.train.shape.size() > 1) {
     text = fmt::format("  features from {:.6g} to {:.6g}{}\n",
-                       std::ranges::min(spreads_, {}, &Spread::lowest).lowest,
-                       std::ranges::max(spreads_, {}, &Spread::highest).highest,
+                       std::ranges::min(statistics_, {}, &Statistics::lowest).lowest,
+                       std::ranges::max(statistics_, {}, &Statistics::highest).highest,
                        columns.sparse
                            ? ", kept sparse: " + count_of(std::ssize(data_.train.numbers), "value")
                            : "");
@@ -123,18 +123,18 @@ std::string Diagnosis::description() const {
   return text;
 }
 
-std::vector<Index> Diagnosis::giveaways() const {
+std::vector<Index> Diagnosis::leaking_features() const {
   const Dataset& train = data_.train;
   const Index classes = std::ssize(data_.schema.classes), width = train.width();
   if (classes == 0 || train.sparse() || train.rows < 20 * classes) return {};
-  std::vector<Spread> by_class(width * classes);
+  std::vector<Statistics> by_class(width * classes);
   for_each_value(train, [&](Index row, Index feature, float value) {
     by_class[feature * classes + train.labels.codes[row]].add(value);
   });
   std::vector<Index> features = row_numbers(width);
   std::erase_if(features, [&](Index feature) {
     const std::span own = std::span(by_class).subspan(feature * classes, classes);
-    std::ranges::sort(own, {}, &Spread::lowest);
+    std::ranges::sort(own, {}, &Statistics::lowest);
     return std::ranges::adjacent_find(
                own, [](auto& a, auto& b) { return a.highest >= b.lowest; }) != own.end();
   });
@@ -153,13 +153,13 @@ std::vector<std::string> Diagnosis::likely_mistakes() const {
     if (!found.empty()) mistakes.push_back(fault + ": " + quote_some(found));
   };
 
-  const std::vector<Index> telling = giveaways();
+  const std::vector<Index> leaking = leaking_features();
   report("features that give the label away on their own, and may be made from it",
-         [&](Index feature) { return std::ranges::binary_search(telling, feature); });
+         [&](Index feature) { return std::ranges::binary_search(leaking, feature); });
   const bool is_table = train.shape.size() == 1 && !train.sparse();
   if (is_table) {
     report("features that never change",
-           [&](Index k) { return spreads_[k].lowest == spreads_[k].highest; });
+           [&](Index k) { return statistics_[k].lowest == statistics_[k].highest; });
     report("features that are mostly missing",
            [&](Index k) { return 2 * data_.schema.missing[k] > train.rows; });
   }
@@ -182,12 +182,12 @@ std::vector<std::string> Diagnosis::likely_mistakes() const {
                       with_commas(repeated), count_of(set->rows, "row"), set->source));
     }
     if (!is_table) continue;
-    const std::vector<Spread> own = spreads_of(*set);
+    const std::vector<Statistics> own = statistics_of(*set);
     report("features that lie far from the training rows' in " + set->source +
                ", as if in other units",
            [&](Index k) {
-             const double usual = spreads_[k].deviation();
-             return usual > 0 && (std::abs(own[k].mean() - spreads_[k].mean()) > 3 * usual ||
+             const double usual = statistics_[k].deviation();
+             return usual > 0 && (std::abs(own[k].mean() - statistics_[k].mean()) > 3 * usual ||
                                   (own[k].count > 30 && own[k].deviation() > 0 &&
                                    own[k].deviation() < usual / 50));
            });

@@ -24,7 +24,7 @@ class Diagnosis {
 
  private:
   /// Running statistics of one feature.
-  struct Spread {
+  struct Statistics {
     float lowest = std::numeric_limits<float>::infinity();
     float highest = -lowest;
     double sum = 0;
@@ -36,17 +36,17 @@ class Diagnosis {
     double deviation() const;
   };
 
-  static std::vector<Spread> spreads_of(const Dataset& set);
+  static std::vector<Statistics> statistics_of(const Dataset& set);
   /// `starts` is the result of Columns::feature_starts().
   std::string describe_column(Index column, const std::vector<Index>& starts) const;
   /// Returns the features whose ranges in the different classes do not overlap, so that each alone
   /// determines the label. Sparse data is not tested, and neither is data with fewer than 20 rows
   /// per class.
-  std::vector<Index> giveaways() const;
+  std::vector<Index> leaking_features() const;
 
   const Data& data_;
   /// The statistics of each feature over the training rows.
-  std::vector<Spread> spreads_;
+  std::vector<Statistics> statistics_;
 };
 
 }  // namespace nestgrad

@@ -30,7 +30,7 @@ namespace {
 
 /// Sends rank 0's `set` to all ranks. Returns false if this needed more than one copy of the
 /// features on some node, because its ranks could not share memory.
-bool share_set(Collective& collective, Dataset& set) {
+bool broadcast_set(Collective& collective, Dataset& set) {
   broadcast_object(collective, set);
   broadcast_values(collective, set.labels.codes);
   broadcast_values(collective, set.groups.codes);
@@ -69,11 +69,11 @@ void load_shard(Collective& collective, const DataOptions& options, IndexRange o
     file = std::make_shared<Hdf5Data>(data.train.source);
     Dataset raw = file->features(start + own.first, start + own.end);
     own_hash = hash_of_rows(raw, own.first);
-    shard->held = reader.treated(std::move(raw));
+    shard->held = reader.prepare_features(std::move(raw));
   });
   fit_training_rows(collective, options, shard->held, data.schema, notify);
   shard->read = [file, reader, start, schema = data.schema](Index first, Index end) mutable {
-    Dataset rows = reader.treated(file->features(start + first, start + end));
+    Dataset rows = reader.prepare_features(file->features(start + first, start + end));
     schema.fill(rows);
     return rows;
   };
@@ -89,7 +89,7 @@ void load_shard(Collective& collective, const DataOptions& options, IndexRange o
 /// Returns the Data of a problem that holds its own data, and checks that all ranks report the same
 /// `sizes`. That text also acts as the fingerprint in checkpoints, since nothing else is known
 /// about such data.
-Data outline_of_own_data(Collective& collective, const std::string& sizes) {
+Data data_without_files(Collective& collective, const std::string& sizes) {
   const std::vector<std::string> all = collective.all_gather(sizes);
   for (int rank = 1; rank < collective.size(); ++rank) {
     if (all[rank] == all[0]) continue;
@@ -108,7 +108,7 @@ Data outline_of_own_data(Collective& collective, const std::string& sizes) {
 Data load_data(Collective& collective, const DataOptions& options,
                const std::function<IndexRange(Index rows)>& own_share, const Notify& notify) {
   if (!options.needs.own_data.empty())
-    return outline_of_own_data(collective, options.needs.own_data);
+    return data_without_files(collective, options.needs.own_data);
   Data data;
   const auto fill_held_out = [&] {
     if (options.needs.time_series) return;
@@ -128,12 +128,13 @@ Data load_data(Collective& collective, const DataOptions& options,
                          fingerprint(data.test)};
   });
   broadcast_object(collective, data.schema);
-  bool once = share_set(collective, data.train);
+  bool once = broadcast_set(collective, data.train);
   if (options.sharded()) {
     load_shard(collective, options, own_share(data.train.rows), data, notify);
     on_aggregator(collective, fill_held_out);
   }
-  for (Dataset* set : {&data.validation, &data.test}) once = share_set(collective, *set) && once;
+  for (Dataset* set : {&data.validation, &data.test})
+    once = broadcast_set(collective, *set) && once;
   if (!once) notify("the ranks of a node cannot share memory here, so each has a copy of the data");
   return data;
 }

@@ -98,20 +98,20 @@ Dataset Reader::read(const DataSource& source) {
   if (is_hdf5(source.path)) {
     const Hdf5Data file(source.path);
     Dataset data = outline_of(file, source);
-    Dataset features = treated(file.features(data.first_row, data.first_row + data.rows));
+    Dataset features = prepare_features(file.features(data.first_row, data.first_row + data.rows));
     data.bytes = std::move(features.bytes);
     data.numbers = std::move(features.numbers);
     return data;
   }
   // An .npz file is never taken from the cache, because it can hold other arrays for each set.
-  const bool kept = source.path == kept_source_.path && source.labels == kept_source_.labels &&
-                    !source.path.ends_with(".npz");
-  if (source.rows.empty()) return kept ? kept_ : read_whole(source);
-  if (!kept) {
-    kept_ = read_whole(source);
-    kept_source_ = source;
+  const bool is_cached = source.path == cached_source_.path &&
+                         source.labels == cached_source_.labels && !source.path.ends_with(".npz");
+  if (source.rows.empty()) return is_cached ? cached_ : read_whole(source);
+  if (!is_cached) {
+    cached_ = read_whole(source);
+    cached_source_ = source;
   }
-  return chosen_rows(kept_, source);
+  return chosen_rows(cached_, source);
 }
 
 Dataset Reader::read_outline(const DataSource& source) {
@@ -125,11 +125,11 @@ Dataset Reader::read_outline(const DataSource& source) {
 Dataset Reader::outline_of(const Hdf5Data& file, const DataSource& source) {
   Dataset data = file.outline();
   if (!source.labels.empty()) data.labels = read_labels(source.labels, data);
-  data.shape = treated(file.features(0, 0)).shape;
+  data.shape = prepare_features(file.features(0, 0)).shape;
   return source.rows.empty() ? data : chosen_rows(data, source);
 }
 
-Dataset Reader::treated(Dataset features) {
+Dataset Reader::prepare_features(Dataset features) {
   mark_missing(features, options_.missing);
   apply_image_options(features);
   check_shape(features);
@@ -208,7 +208,7 @@ Dataset Reader::read_table(const std::string& text, const DataSource& source) {
     if (names[0].starts_with("# ")) names[0].erase(0, 2);
   }
   Columns columns = roles_for(std::move(names), dialect, source);
-  columns = as_needed(std::move(columns));
+  columns = ignore_unneeded(std::move(columns));
   RawTable table = parse_csv(text, source.path, dialect, columns, options_.missing, notify_);
   if (!shape_.empty()) return encode(std::move(table), columns, columns, notify_);
 
@@ -218,11 +218,11 @@ Dataset Reader::read_table(const std::string& text, const DataSource& source) {
   const IndexRange training =
       some ? IndexRange{source.rows[0], source.rows[1]} : IndexRange{0, all};
   const bool only_numbers = options_.needs.time_series || !options_.images.table_shape.empty();
-  columns_ = only_numbers ? columns : settle_kinds(table, columns, training, notify_);
+  columns_ = only_numbers ? columns : infer_column_kinds(table, columns, training, notify_);
   return encode(std::move(table), columns, columns_, notify_);
 }
 
-Columns Reader::as_needed(Columns columns) const {
+Columns Reader::ignore_unneeded(Columns columns) const {
   if (new_rows_ && !options_.needs.classes)
     std::ranges::replace(columns.roles, Columns::kLabel, Columns::kIgnored);
   if (new_rows_ && !options_.needs.training_groups)
@@ -257,7 +257,7 @@ Dataset Reader::read_npy(std::string_view bytes, const DataSource& source) {
   }
   CsvDialect dialect;
   dialect.columns = data.width();
-  const Columns columns = as_needed(roles_for({}, dialect, source));
+  const Columns columns = ignore_unneeded(roles_for({}, dialect, source));
   if (shape_.empty()) columns_ = columns;
   RawTable table = table_of(data, columns);
   mark_missing(table.data, options_.missing);
@@ -289,10 +289,10 @@ Columns Reader::roles_for(std::vector<std::string> names, const CsvDialect& dial
   ColumnChoice choice = options_.columns;
   const auto is_label = [&](const std::string& name) { return same_name(name, choice.label); };
   // A problem without classes may name a label column that only the validation file has.
-  const bool only_in_others = !options_.needs.classes && !options_.validation.path.empty() &&
-                              !names.empty() && !parse_number(choice.label) &&
-                              std::ranges::none_of(names, is_label);
-  if (!source.labels.empty() || only_in_others) choice.label.clear();
+  const bool label_only_in_validation =
+      !options_.needs.classes && !options_.validation.path.empty() && !names.empty() &&
+      !parse_number(choice.label) && std::ranges::none_of(names, is_label);
+  if (!source.labels.empty() || label_only_in_validation) choice.label.clear();
   if (new_rows_ && count == width) choice = {};
   for (Index column = 0; options_.needs.time_series && column < count; ++column) {
     std::vector<std::string> cells;

@@ -28,7 +28,7 @@ class Reader {
   Dataset read_outline(const DataSource& source);
   /// Prepares features that were read directly from an HDF5 file: it marks missing values, applies
   /// the image options and checks the shape.
-  Dataset treated(Dataset features);
+  Dataset prepare_features(Dataset features);
 
   /// Returns the columns of the first file.
   const Columns& columns() const { return columns_; }
@@ -48,7 +48,7 @@ class Reader {
   Dataset read_npy(std::string_view bytes, const DataSource& source);
   Dataset read_table(const std::string& text, const DataSource& source);
   /// When new rows are read, marks the label and group columns as ignored unless they are needed.
-  Columns as_needed(Columns columns) const;
+  Columns ignore_unneeded(Columns columns) const;
   bool has_header(const CsvDialect& dialect) const;
   /// Decides what each column of a table is for: by matching it to the first file's columns if
   /// there are any, and otherwise from the options.
@@ -69,8 +69,8 @@ class Reader {
   std::vector<Index> shape_;
   /// The whole of the last file from which a range of rows was taken. It is cached because the next
   /// source is often another range of the same file.
-  DataSource kept_source_;
-  Dataset kept_;
+  DataSource cached_source_;
+  Dataset cached_;
 };
 
 }  // namespace nestgrad

@@ -26,16 +26,16 @@ template <class Term>
 std::vector<double> column_means(Collective& collective, const Dataset& own,
                                  std::vector<Index>& missing, const Term& term) {
   const Index width = own.width();
-  std::vector<double> sums(width), gaps(width + 1);
+  std::vector<double> sums(width), missing_counts(width + 1);
   // The extra last entry counts the rows, which saves a separate reduction.
-  gaps.back() = static_cast<double>(own.rows);
+  missing_counts.back() = static_cast<double>(own.rows);
   const auto add_rows = [&](const auto* values) {
     for (Index row = 0; row < own.rows; ++row, values += width) {
       interruption_point();
       for (Index column = 0; column < width; ++column) {
         const auto value = values[column];
         if (std::is_floating_point_v<decltype(value)> && std::isnan(value)) {
-          ++gaps[column];
+          ++missing_counts[column];
         } else {
           sums[column] += term(value, column);
         }
@@ -46,18 +46,18 @@ std::vector<double> column_means(Collective& collective, const Dataset& own,
     own.bytes.empty() ? add_rows(own.numbers.data()) : add_rows(own.bytes.data());
   });
   collective.sum(sums);
-  collective.sum(gaps);
+  collective.sum(missing_counts);
   missing.resize(width);
   for (Index column = 0; column < width; ++column) {
-    sums[column] /= std::max(gaps.back() - gaps[column], 1.0);
-    missing[column] = static_cast<Index>(gaps[column]);
+    sums[column] /= std::max(missing_counts.back() - missing_counts[column], 1.0);
+    missing[column] = static_cast<Index>(missing_counts[column]);
   }
   return sums;
 }
 
 /// Replaces each value by the mean of all values that have the same index modulo `period`. With the
 /// number of channels as the period, this averages each channel of an image.
-void pool(std::vector<double>& values, std::size_t period) {
+void average_by_period(std::vector<double>& values, std::size_t period) {
   std::vector<double> sums(period);
   for (std::size_t i = 0; i < values.size(); ++i) sums[i % period] += values[i];
   const std::size_t count = values.size() / period;
@@ -73,7 +73,7 @@ void Schema::fit_scaling(Collective& collective, const Dataset& own, DataOptions
   std::vector<double> means =
       column_means(collective, own, missing, [](double value, Index) { return value; });
   const Index channels = own.shape.size() == 2 ? 1 : own.shape.back();
-  if (scaling == kChannels) pool(means, channels);
+  if (scaling == kChannels) average_by_period(means, channels);
   mean.assign(means.begin(), means.end());
   shift = scaling == kNone ? std::vector<float>(mean.size()) : mean;
   scale.assign(mean.size(), scaling == kPixels ? 1 / 255.0F : 1);
@@ -84,7 +84,7 @@ void Schema::fit_scaling(Collective& collective, const Dataset& own, DataOptions
       [&](double value, Index column) { return (value - mean[column]) * (value - mean[column]); });
   // The pixels of an image, or of one channel, share one variance. Otherwise nearly constant
   // pixels, such as dark corners, would be amplified enormously.
-  if (own.shape.size() > 1) pool(variances, scaling == kChannels ? channels : 1);
+  if (own.shape.size() > 1) average_by_period(variances, scaling == kChannels ? channels : 1);
   std::transform(variances.begin(), variances.end(), scale.begin(), [](double variance) {
     return variance > 1e-70 ? static_cast<float>(1 / std::sqrt(variance)) : 0.0F;
   });

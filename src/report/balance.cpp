@@ -22,13 +22,13 @@ std::vector<int> ranks_where(std::size_t count, const Test& test) {
 
 /// Finds the oversubscribed ranks. A rank is oversubscribed if more ranks are confined to its set
 /// of cores than that set has cores. The result groups such ranks by their number of cores.
-std::map<std::size_t, std::vector<int>> crowded_by_cores(
+std::map<std::size_t, std::vector<int>> oversubscribed_ranks(
     const std::vector<RankPlacement>& placements) {
   std::map<std::string, std::vector<int>> by_machine;
   for (int rank = 0; rank < std::ssize(placements); ++rank) {
     if (!placements[rank].cores.empty()) by_machine[placements[rank].machine].push_back(rank);
   }
-  std::map<std::size_t, std::vector<int>> crowded;
+  std::map<std::size_t, std::vector<int>> oversubscribed;
   for (const auto& [machine, ranks] : by_machine) {
     for (const int rank : ranks) {
       const std::vector<int>& cores = placements[rank].cores;
@@ -36,12 +36,12 @@ std::map<std::size_t, std::vector<int>> crowded_by_cores(
         return std::ranges::includes(cores, placements[other].cores);
       };
       if (std::ranges::count_if(ranks, confined) > std::ssize(cores)) {
-        crowded[cores.size()].push_back(rank);
+        oversubscribed[cores.size()].push_back(rank);
       }
     }
   }
-  for (auto& [cores, ranks] : crowded) std::ranges::sort(ranks);
-  return crowded;
+  for (auto& [cores, ranks] : oversubscribed) std::ranges::sort(ranks);
+  return oversubscribed;
 }
 
 /// Returns the lower median, so that with two ranks the faster one is the reference.
@@ -81,7 +81,7 @@ void warn_of_stragglers(const std::vector<RankPlacement>& placements,
 
 std::vector<std::string> placement_warnings(const std::vector<RankPlacement>& placements) {
   std::vector<std::string> warnings;
-  for (const auto& [cores, ranks] : crowded_by_cores(placements)) {
+  for (const auto& [cores, ranks] : oversubscribed_ranks(placements)) {
     warnings.push_back(
         cores == 1
             ? fmt::format("{} are bound to one core with another rank; use `mpirun --bind-to "
@@ -129,8 +129,8 @@ std::string time_table(const std::vector<RankPlacement>& placements,
   std::vector<int> shown = ranks_where(times.size(), [](int) { return true; });
   if (shown.size() > kMostRows) {
     std::ranges::sort(shown, {}, [&](int rank) { return times[rank].compute; });
-    const std::set<int> telling{0, shown.front(), shown[shown.size() / 2], shown.back()};
-    shown.assign(telling.begin(), telling.end());
+    const std::set<int> representative{0, shown.front(), shown[shown.size() / 2], shown.back()};
+    shown.assign(representative.begin(), representative.end());
   }
   std::vector<std::string> names;
   std::size_t width = std::string_view("seconds").size();

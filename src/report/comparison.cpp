@@ -74,24 +74,24 @@ std::vector<std::string> Comparison::shared_metrics() const {
 std::string Comparison::verdict() const {
   const std::vector<std::string> names = shared_metrics();
   const std::string metric = ranks_by_first && !names.empty() ? names[0] : "loss";
-  std::vector<const Contender*> sound;
+  std::vector<const Contender*> ranked;
   for (const Contender& contender : contenders) {
     if (contender.spread(kOverLimit).mean > 0) continue;
     if (contender.status() == "finished" && std::isfinite(contender.spread(metric).mean))
-      sound.push_back(&contender);
+      ranked.push_back(&contender);
   }
-  if (sound.size() < 2) return {};
+  if (ranked.size() < 2) return {};
   std::ranges::stable_sort(
-      sound, {}, [&](auto* one) { return -direction_of(metric) * one->spread(metric).mean; });
+      ranked, {}, [&](auto* one) { return -direction_of(metric) * one->spread(metric).mean; });
   const auto called = [](const Contender* one) {
     return (one->steps == 0 ? "the baseline " : "") + one->name;
   };
-  const Contender::Spread best = sound[0]->spread(metric), next = sound[1]->spread(metric);
+  const Contender::Spread best = ranked[0]->spread(metric), next = ranked[1]->spread(metric);
   // This is the standard error of the difference between the two means.
   const double error =
-      std::hypot(best.deviation, next.deviation) / std::sqrt(sound[0]->runs.size());
-  return fmt::format("By {}, {} leads with {}, ahead of {} with {}{}.", metric, called(sound[0]),
-                     format_metric(best.mean), called(sound[1]), format_metric(next.mean),
+      std::hypot(best.deviation, next.deviation) / std::sqrt(ranked[0]->runs.size());
+  return fmt::format("By {}, {} leads with {}, ahead of {} with {}{}.", metric, called(ranked[0]),
+                     format_metric(best.mean), called(ranked[1]), format_metric(next.mean),
                      std::isnan(error) ? ", on one seed"
                      : std::abs(best.mean - next.mean) <= 2 * error
                          ? "; the gap is within twice its standard error"

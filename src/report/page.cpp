@@ -22,7 +22,7 @@ void add_once(std::vector<std::string>& names, const std::string& name) {
 }
 
 /// Prefixes `text` with the run's name if the page shows several runs.
-std::string about(const RunRecord& run, Runs runs, const std::string& text) {
+std::string with_run_name(const RunRecord& run, Runs runs, const std::string& text) {
   return runs.size() > 1 ? run.name + ": " + text : text;
 }
 
@@ -30,9 +30,9 @@ std::string heading(Runs runs, const std::string& title) {
   std::string html = element("h1", title);
   for (const RunRecord& run : runs) {
     const Outcome& outcome = run.outcome;
-    html +=
-        element("p class=soft",
-                about(run, runs,
+    html += element(
+        "p class=soft",
+        with_run_name(run, runs,
                       fmt::format("{} {}: {} of {} on {}, in {}", outcome.problem, run.status,
                                   count_of(outcome.steps, "step"), outcome.solver,
                                   count_of(outcome.ranks, "rank"), clock_text(outcome.seconds))));
@@ -41,8 +41,8 @@ std::string heading(Runs runs, const std::string& title) {
     const Verdict verdict = verdict_on(run.outcome);
     for (const std::string& text : {verdict.sentence, run.outcome.message}) {
       if (text.empty()) continue;
-      html +=
-          element(verdict.beats_all ? "p class=verdict" : "p class=doubt", about(run, runs, text));
+      html += element(verdict.beats_all ? "p class=verdict" : "p class=doubt",
+                      with_run_name(run, runs, text));
     }
   }
   return html;
@@ -59,7 +59,7 @@ std::string figures(Runs runs) {
   }
   for (const RunRecord& run : runs) {
     for (const Baseline& baseline : run.outcome.baselines) {
-      header.push_back(about(run, runs, baseline.name));
+      header.push_back(with_run_name(run, runs, baseline.name));
       columns.push_back(&baseline.metrics);
     }
   }
@@ -75,7 +75,7 @@ std::string figures(Runs runs) {
   std::string html = element("h2", "Figures") + html_table(header, cells);
   for (const RunRecord& run : runs) {
     for (const std::string& note : run.outcome.notes)
-      html += element("p class=soft", about(run, runs, note));
+      html += element("p class=soft", with_run_name(run, runs, note));
   }
   return html;
 }
@@ -110,8 +110,8 @@ std::string bars_and_tables(Runs runs) {
   for (const RunRecord& run : runs) {
     for (const ReportFigure& figure : run.figures) {
       if (figure.kind == ReportFigure::Kind::kCurves) continue;
-      html +=
-          element("h2", about(run, runs, figure.title)) + element("p class=soft", figure.caption);
+      html += element("h2", with_run_name(run, runs, figure.title)) +
+              element("p class=soft", figure.caption);
       if (figure.kind == ReportFigure::Kind::kBars) {
         html += bars(figure);
       } else if (!figure.texts.empty()) {
@@ -188,14 +188,15 @@ std::string progress(Runs runs) {
 }
 
 /// Returns the last section of the page: warnings, time by rank and settings.
-std::string particulars(Runs runs) {
+std::string run_details(Runs runs) {
   std::string html = element("h2", "How it ran");
   for (const RunRecord& run : runs) {
     for (const std::string& warning : run.warnings)
-      html += element("p class=doubt", about(run, runs, warning));
+      html += element("p class=doubt", with_run_name(run, runs, warning));
     const auto add = [&](const char* title, const std::string& text) {
-      html += fmt::format("<details>{}{}</details>\n", element("summary", about(run, runs, title)),
-                          element("pre", text));
+      html +=
+          fmt::format("<details>{}{}</details>\n",
+                      element("summary", with_run_name(run, runs, title)), element("pre", text));
     };
     if (!run.outcome.times.empty())
       add("Time by rank", time_table(run.outcome.placements, run.outcome.times));
@@ -210,7 +211,7 @@ std::string report_page(Runs runs) {
   const std::string title =
       runs.size() > 1 ? count_of(std::ssize(runs), "run") + " of nestgrad" : runs[0].name;
   return html_page(title, heading(runs, title) + figures(runs) + answer_curves(runs) +
-                              bars_and_tables(runs) + progress(runs) + particulars(runs));
+                              bars_and_tables(runs) + progress(runs) + run_details(runs));
 }
 
 }  // namespace nestgrad

@@ -29,9 +29,10 @@ bool has_width(const Cells& cells, Index columns) {
 }
 
 /// Recognizes the notes and totals that people write below a table, which are not data.
-class Notes {
+class FooterDetector {
  public:
-  explicit Notes(const CsvDialect& dialect) : columns_(dialect.columns), sample_(dialect.sample) {
+  explicit FooterDetector(const CsvDialect& dialect)
+      : columns_(dialect.columns), sample_(dialect.sample) {
     const auto has_text = [](auto& record) { return is_text_cell(record[0]); };
     text_first_ = 2 * std::ranges::count_if(dialect.sample, has_text) > std::ssize(dialect.sample);
   }
@@ -93,7 +94,7 @@ void check_dates(const CsvRecords& records, const CsvDialect& dialect, const Col
 }
 
 /// Collects the cells of one feature column that are not numbers.
-class TextGatherer {
+class TextCellCollector {
  public:
   void add(Index row, std::string_view cell, std::size_t offset) {
     if (rows_.empty()) cells_ = {{}, std::string(cell), offset};
@@ -132,14 +133,14 @@ RawTable parse_csv(std::string_view text, const std::string& source, const CsvDi
   const Index width = columns.feature_count();
   data.shape = {width};
   NumberReader numbers(dialect.delimiter, missing);
-  const Notes notes(dialect);
+  const FooterDetector footer(dialect);
   CategoryBuilder labels, groups;
-  std::vector<TextGatherer> texts(width);
+  std::vector<TextCellCollector> texts(width);
   for (; records.next(); ++data.rows) {
     interruption_point();
     const Cells& cells = records.cells();
     if (const Index count =
-            data.rows > 0 && notes.is_note(cells) ? notes.count_to_end(records) : 0) {
+            data.rows > 0 && footer.is_note(cells) ? footer.count_to_end(records) : 0) {
       notify(fmt::format("{}: skipped {} below the table, from {} on", records.place(),
                          count_of(count, "line"), quote(cells[0])));
       break;
@@ -171,7 +172,7 @@ RawTable parse_csv(std::string_view text, const std::string& source, const CsvDi
   if (data.empty()) throw InputError(source + " has no rows below its header");
   data.labels = labels.finish();
   data.groups = groups.finish();
-  for (TextGatherer& column : texts) table.texts.push_back(column.finish(data.rows));
+  for (TextCellCollector& column : texts) table.texts.push_back(column.finish(data.rows));
   return table;
 }
 

@@ -15,11 +15,11 @@ namespace nestgrad {
 namespace {
 
 using Record = std::vector<std::string>;
-using InputBatch = std::vector<Record>;
+using Records = std::vector<Record>;
 
-InputBatch first_records(std::string_view text, char delimiter, const std::string& source) {
+Records first_records(std::string_view text, char delimiter, const std::string& source) {
   constexpr std::size_t kRecords = 64;
-  InputBatch sample;
+  Records sample;
   CsvRecords records(text, delimiter, source);
   try {
     while (sample.size() < kRecords && records.next()) {
@@ -38,7 +38,7 @@ struct Width {
   Index records = 0;
 };
 
-Width commonest_width(const InputBatch& sample) {
+Width commonest_width(const Records& sample) {
   std::map<Index, Index> counts;
   for (const Record& record : sample) ++counts[std::ssize(record)];
   Width commonest;
@@ -64,7 +64,7 @@ bool is_preamble(const Record& record, Index columns) {
 }
 
 /// Returns whether a column holds more numbers than texts below the first record.
-bool is_numeric_below(const InputBatch& table, std::size_t column) {
+bool is_numeric_below(const Records& table, std::size_t column) {
   Index numbers = 0, texts = 0;
   for (std::size_t row = 1; row < table.size(); ++row) {
     if (column >= table[row].size() || is_missing_mark(table[row][column])) continue;
@@ -75,7 +75,7 @@ bool is_numeric_below(const InputBatch& table, std::size_t column) {
 
 /// Detects a header above categorical columns. Every name in the first record must be a text that
 /// does not recur in its column, while at least two columns often repeat their other values.
-bool stands_apart(const InputBatch& table) {
+bool names_categorical_columns(const Records& table) {
   const Record& first = table[0];
   Index repeating = 0;
   for (std::size_t column = 0; column < first.size(); ++column) {
@@ -95,7 +95,7 @@ bool stands_apart(const InputBatch& table) {
 /// - it names categorical columns;
 /// - it has more texts above numeric columns than it has numbers;
 /// - it has some such text, and its numbers increase, as years or wavelengths do.
-bool looks_like_header(const InputBatch& table) {
+bool looks_like_header(const Records& table) {
   const Record& first = table[0];
   if (table.size() == 1)
     return 2 * std::count_if(first.begin(), first.end(), is_text_cell) > std::ssize(first);
@@ -112,12 +112,12 @@ bool looks_like_header(const InputBatch& table) {
   for (std::size_t i = 1; i < numbers.size(); ++i) {
     rising = rising && numbers[i] > numbers[i - 1];
     // A label column that pandas joined on from another frame is numbered 0 again.
-    const bool own_label = i + 1 == numbers.size() && i >= 4 && numbers[i] == 0;
-    counting = counting && (numbers[i] == numbers[i - 1] + 1 || own_label);
+    const bool joined_label = i + 1 == numbers.size() && i >= 4 && numbers[i] == 0;
+    counting = counting && (numbers[i] == numbers[i - 1] + 1 || joined_label);
   }
   const bool whole = std::all_of(numbers.begin(), numbers.end(),
                                  [](double number) { return number == std::floor(number); });
-  return counting || stands_apart(table) || texts > std::ssize(numbers) ||
+  return counting || names_categorical_columns(table) || texts > std::ssize(numbers) ||
          (texts > 0 && rising && (whole || numbers.size() >= 8));
 }
 
@@ -140,7 +140,7 @@ CsvDialect detect_dialect(std::string_view text, const std::string& source) {
     dialect.delimiter = delimiter;
     break;
   }
-  InputBatch table = first_records(text, dialect.delimiter, source);
+  Records table = first_records(text, dialect.delimiter, source);
   if (table.empty()) {
     // If a syntax error left the sample empty, this throws it.
     CsvRecords(text, dialect.delimiter, source).next();

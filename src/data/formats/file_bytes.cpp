@@ -16,7 +16,7 @@ namespace nestgrad {
 namespace {
 
 /// Opens a file through zlib, which passes a file that is not gzipped through unchanged.
-auto open_unpacking(const Path& path) {
+auto open_with_zlib(const Path& path) {
   require_readable_file(path);
   std::unique_ptr<gzFile_s, int (*)(gzFile)> file(gzopen(path.c_str(), "rbe"), gzclose);
   if (!file) throw InputError(fmt::format("cannot open {}", path.string()));
@@ -26,7 +26,7 @@ auto open_unpacking(const Path& path) {
 }  // namespace
 
 std::string read_bytes(const Path& path) {
-  const auto file = open_unpacking(path);
+  const auto file = open_with_zlib(path);
   constexpr unsigned kPiece = 1 << 18;
   gzbuffer(file.get(), kPiece);
   std::string bytes;
@@ -54,7 +54,7 @@ std::string read_bytes(const Path& path) {
 std::string read_start(const Path& path, std::size_t size) {
   if (!std::filesystem::is_regular_file(path)) return {};
   std::string bytes(size, '\0');
-  bytes.resize(std::max(gzread(open_unpacking(path).get(), bytes.data(), size), 0));
+  bytes.resize(std::max(gzread(open_with_zlib(path).get(), bytes.data(), size), 0));
   return bytes;
 }
 

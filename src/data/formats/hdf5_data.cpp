@@ -37,9 +37,9 @@ Hdf5Handle open_dataset(hid_t file, const char* name) {
 }
 
 /// An open HDF5 dataset in a user's file, whose first dimension counts the rows.
-class Stored {
+class Hdf5Array {
  public:
-  Stored(hid_t file, const char* name, const std::string& path)
+  Hdf5Array(hid_t file, const char* name, const std::string& path)
       : place(fmt::format("{}: '{}'", path, name)),
         dataset_(open_dataset(file, name)),
         type_(H5Dget_type(dataset_)),
@@ -123,8 +123,9 @@ class Stored {
     count[0] = end - first;
     checked(
         H5Sselect_hyperslab(space_, H5S_SELECT_SET, start.data(), nullptr, count.data(), nullptr));
-    const Hdf5Handle room(H5Screate_simple(static_cast<int>(count.size()), count.data(), nullptr));
-    checked(H5Dread(dataset_, memory_type, room, space_, H5P_DEFAULT, values));
+    const Hdf5Handle memory_space(
+        H5Screate_simple(static_cast<int>(count.size()), count.data(), nullptr));
+    checked(H5Dread(dataset_, memory_type, memory_space, space_, H5P_DEFAULT, values));
   }
 
   Index chunk_rows_ = 1;
@@ -137,19 +138,19 @@ class Stored {
 /// dataset.
 Categories read_categories(hid_t file, const char* name, const Dataset& data) {
   if (checked(H5Lexists(file, name, H5P_DEFAULT)) == 0) return {};
-  const Stored stored(file, name, data.source);
-  if (stored.size != data.rows) {
-    throw InputError(fmt::format("{} has {} values, but 'features' has {} rows", stored.place,
-                                 stored.size, data.rows));
+  const Hdf5Array array(file, name, data.source);
+  if (array.size != data.rows) {
+    throw InputError(fmt::format("{} has {} values, but 'features' has {} rows", array.place,
+                                 array.size, data.rows));
   }
   CategoryBuilder builder;
-  if (stored.is_text()) {
-    stored.add_texts(builder);
+  if (array.is_text()) {
+    array.add_texts(builder);
     return builder.finish();
   }
   Index row = 0;
-  for (const double number : stored.numbers<double>(H5T_NATIVE_DOUBLE, 0, stored.shape[0])) {
-    if (std::isnan(number)) throw InputError(fmt::format("{} is NaN in row {}", stored.place, row));
+  for (const double number : array.numbers<double>(H5T_NATIVE_DOUBLE, 0, array.shape[0])) {
+    if (std::isnan(number)) throw InputError(fmt::format("{} is NaN in row {}", array.place, row));
     builder.add(number);
     ++row;
   }
@@ -164,7 +165,7 @@ hid_t with_features(hid_t file, const std::string& path) {
 
 /// Runs `work`, and converts an Hdf5Error into an InputError that names the file.
 template <class Work>
-auto reading(const std::string& path, const Work& work) {
+auto translate_hdf5_errors(const std::string& path, const Work& work) {
   try {
     return work();
   } catch (const Hdf5Error& error) {
@@ -174,14 +175,14 @@ auto reading(const std::string& path, const Work& work) {
 
 }  // namespace
 
-struct Hdf5Data::Open {
-  explicit Open(const std::string& path)
+struct Hdf5Data::Handles {
+  explicit Handles(const std::string& path)
       : file(open_hdf5(path)), features(with_features(file, path), "features", path) {
     if (features.shape.size() > 4) throw InputError(features.place + " has more than 4 dimensions");
   }
 
   Hdf5Handle file;
-  Stored features;
+  Hdf5Array features;
 };
 
 bool is_hdf5(const std::string& path) {
@@ -201,34 +202,34 @@ bool is_hdf5(const std::string& path) {
 
 Hdf5Data::Hdf5Data(const std::string& path) : path_(path) {
   require_readable_file(path);
-  open_ = reading(path, [&] { return std::make_unique<Open>(path); });
+  handles_ = translate_hdf5_errors(path, [&] { return std::make_unique<Handles>(path); });
 }
 
 Hdf5Data::~Hdf5Data() = default;
 
 Dataset Hdf5Data::outline() const {
   Dataset data = features(0, 0);
-  data.rows = open_->features.shape[0];
-  reading(path_, [&] {
-    data.labels = read_categories(open_->file, "labels", data);
-    data.groups = read_categories(open_->file, "groups", data);
+  data.rows = handles_->features.shape[0];
+  translate_hdf5_errors(path_, [&] {
+    data.labels = read_categories(handles_->file, "labels", data);
+    data.groups = read_categories(handles_->file, "groups", data);
   });
   return data;
 }
 
 Dataset Hdf5Data::features(Index first, Index end) const {
-  const Stored& stored = open_->features;
+  const Hdf5Array& array = handles_->features;
   Dataset data;
   data.source = path_;
   data.rows = end - first;
   data.first_row = first;
-  data.shape.assign(stored.shape.begin() + 1, stored.shape.end());
+  data.shape.assign(array.shape.begin() + 1, array.shape.end());
   if (data.shape.empty()) data.shape = {1};
-  reading(path_, [&] {
-    if (stored.is_bytes()) {
-      data.bytes = stored.numbers<std::uint8_t>(H5T_NATIVE_UINT8, first, end);
+  translate_hdf5_errors(path_, [&] {
+    if (array.is_bytes()) {
+      data.bytes = array.numbers<std::uint8_t>(H5T_NATIVE_UINT8, first, end);
     } else {
-      data.numbers = stored.numbers<float>(H5T_NATIVE_FLOAT, first, end);
+      data.numbers = array.numbers<float>(H5T_NATIVE_FLOAT, first, end);
     }
   });
   return data;

@@ -27,10 +27,10 @@ class Hdf5Data {
   Dataset features(Index first, Index end) const;
 
  private:
-  struct Open;
+  struct Handles;
 
   std::string path_;
-  std::unique_ptr<Open> open_;
+  std::unique_ptr<Handles> handles_;
 };
 
 }  // namespace nestgrad

@@ -14,9 +14,9 @@ namespace {
 
 /// A zip archive of .npy files, whose arrays are looked up by their names in lower case. If the
 /// bytes are not a valid archive, `names` is empty.
-class Archive {
+class NpzArchive {
  public:
-  Archive(std::string_view bytes, std::string source) : source_(std::move(source)) {
+  NpzArchive(std::string_view bytes, std::string source) : source_(std::move(source)) {
     zip_source_t* buffer = zip_source_buffer_create(bytes.data(), bytes.size(), 0, nullptr);
     zip_.reset(zip_open_from_source(buffer, ZIP_RDONLY, nullptr));
     if (!zip_) {
@@ -100,7 +100,7 @@ std::vector<std::string> parts_for(const std::string& key) {
 std::optional<Dataset> parse_npz(std::string_view bytes, const std::string& source,
                                  const std::string& key) {
   if (!bytes.starts_with("PK\3\4")) return std::nullopt;
-  const Archive archive(bytes, source);
+  const NpzArchive archive(bytes, source);
   if (archive.names.empty()) {
     // A truncated archive cannot be listed, but its first entry's name follows a 30-byte header at
     // the start of the file, and shows whether it held arrays.

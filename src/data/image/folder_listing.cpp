@@ -23,11 +23,11 @@ bool holds(const Path& outer, const Path& inner) {
   return std::ranges::mismatch(outer, inner).in1 == outer.end();
 }
 
-/// Adds the contents of `folder` to `listing`. `trail` holds the canonical paths of the folders
+/// Adds the contents of `folder` to `listing`. `ancestors` holds the canonical paths of the folders
 /// that led here, which are used to detect loops of links.
-void walk(const Path& folder, const std::string& prefix, std::vector<Path> trail,
+void walk(const Path& folder, const std::string& prefix, std::vector<Path> ancestors,
           FolderListing& listing) {
-  trail.push_back(fs::canonical(folder));
+  ancestors.push_back(fs::canonical(folder));
   for (const fs::directory_entry& entry : fs::directory_iterator(folder)) {
     const std::string name = entry.path().filename();
     if (is_hidden(name)) continue;
@@ -35,11 +35,11 @@ void walk(const Path& folder, const std::string& prefix, std::vector<Path> trail
     std::error_code broken_link;
     if (!entry.is_directory(broken_link)) {
       listing.files.push_back(prefix + name);
-    } else if (entry.is_symlink() && std::ranges::any_of(trail, is_held)) {
+    } else if (entry.is_symlink() && std::ranges::any_of(ancestors, is_held)) {
       listing.loops.push_back(prefix + name);
     } else {
       listing.folders.push_back(prefix + name);
-      walk(entry.path(), prefix + name + '/', trail, listing);
+      walk(entry.path(), prefix + name + '/', ancestors, listing);
     }
   }
 }

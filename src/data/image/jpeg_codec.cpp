@@ -110,7 +110,7 @@ class JpegReader {
       jpeg_start_decompress(&jpeg_);
       for (JSAMPROW row = line.data(); jpeg_.output_scanline < jpeg_.output_height;) {
         jpeg_read_scanlines(&jpeg_, &row, 1);
-        if (jpeg_.out_color_space == JCS_CMYK) inks_to_colour(row);
+        if (jpeg_.out_color_space == JCS_CMYK) cmyk_to_rgb(row);
         image.pixels.insert(image.pixels.end(), row, row + stored_.width * stored_.channels);
       }
       jpeg_finish_decompress(&jpeg_);
@@ -131,7 +131,7 @@ class JpegReader {
 
   /// Converts a line from CMYK to RGB in place, by red = (1 - cyan)(1 - black) and likewise for
   /// green and blue. Files with an Adobe marker already store 1 - ink.
-  void inks_to_colour(std::uint8_t* line) const {
+  void cmyk_to_rgb(std::uint8_t* line) const {
     const auto light = [&](Index at) {
       return jpeg_.saw_Adobe_marker != 0 ? line[at] : 255 - line[at];
     };

@@ -41,7 +41,7 @@ bool is_one_of(std::string_view word, std::initializer_list<std::string_view> wo
 /// Returns whether the text is a number once currency signs, separators and brackets are removed,
 /// as are "1,234.5", "$12", "(3.5)" and "inf". Treating such cells as categories would lose their
 /// order.
-bool is_dressed_number(std::string_view text) {
+bool is_formatted_number(std::string_view text) {
   std::string bare(text);
   for (const std::string_view sign : {"€", "£", "¥", "\xC2\xA0", "\xE2\x80\xAF"}) {
     for (std::size_t at = 0; (at = bare.find(sign)) != std::string::npos;)
@@ -61,9 +61,9 @@ bool has_unit(std::string_view text) {
 }
 
 /// Infers the kind of one feature column from its name and from its cells in the training rows.
-class Evidence {
+class ColumnProfile {
  public:
-  Evidence(const RawTable& table, Index feature, IndexRange rows, std::string_view name)
+  ColumnProfile(const RawTable& table, Index feature, IndexRange rows, std::string_view name)
       : table_(table), feature_(feature), rows_(rows), word_(last_word(name)) {}
 
   Kind kind() const {
@@ -121,7 +121,7 @@ class Evidence {
 
   /// Returns whether the column holds consecutive whole numbers in any order or, if it is the first
   /// feature column, strictly increasing whole numbers with small gaps.
-  bool counts_rows() const {
+  bool holds_row_numbers() const {
     const Index width = table_.data.width();
     const auto at = [&](Index row) { return table_.data.at(row, feature_, width); };
     if (rows_.size() < kFewestRows) return false;
@@ -144,7 +144,7 @@ class Evidence {
   /// Classifies a column that has no text cells.
   Kind kind_of_numbers() const {
     if (is_one_of(word_, {"date", "datetime", "timestamp", "yyyymmdd"})) return Kind::kDates;
-    if (counts_rows()) return Kind::kRowNumbers;
+    if (holds_row_numbers()) return Kind::kRowNumbers;
     const bool identifies = is_one_of(word_, {"id", "uid", "uuid", "identifier"});
     if (!identifies && !is_one_of(word_, {"index", "row", "no", "nr", "number", "key", "#"})) {
       return Kind::kNumbers;
@@ -181,7 +181,7 @@ class Evidence {
 
     if (unique && is_one_of(word_, {"id", "uid", "uuid", "identifier"})) return Kind::kIdentifiers;
     if (2 * cells > filled && mostly(is_date)) return Kind::kDates;
-    if (mostly(is_dressed_number) || (!few && mostly(has_unit))) return Kind::kNumbers;
+    if (mostly(is_formatted_number) || (!few && mostly(has_unit))) return Kind::kNumbers;
     // Here at least half of the cells are numbers. If there are few distinct values and some text
     // recurs, such as "3+", that text is a category and not a typing error.
     if (2 * cells <= filled) {
@@ -197,8 +197,8 @@ class Evidence {
 };
 
 /// Tells the user which columns were found to be categorical, and which were left out.
-void mention(const std::map<Kind, std::vector<std::string>>& found, const std::string& source,
-             const Notify& notify) {
+void mention_column_kinds(const std::map<Kind, std::vector<std::string>>& found,
+                          const std::string& source, const Notify& notify) {
   const std::map<Kind, const char*> reasons{{Kind::kIdentifiers, "identifiers"},
                                             {Kind::kRowNumbers, "row numbers"},
                                             {Kind::kDates, "dates"},
@@ -221,27 +221,28 @@ void mention(const std::map<Kind, std::vector<std::string>>& found, const std::s
 
 }  // namespace
 
-Columns settle_kinds(const RawTable& table, Columns columns, IndexRange rows,
-                     const Notify& notify) {
+Columns infer_column_kinds(const RawTable& table, Columns columns, IndexRange rows,
+                           const Notify& notify) {
   std::map<Kind, std::vector<std::string>> found;
   Index features = 0;
   for (Index column = 0; column < std::ssize(columns.roles); ++column) {
     Index& role = columns.roles[column];
     if (role < 0) continue;
-    const Evidence evidence(table, role, rows, columns.names.empty() ? "" : columns.names[column]);
+    const ColumnProfile profile(table, role, rows,
+                                columns.names.empty() ? "" : columns.names[column]);
     Kind kind =
         std::ranges::count(columns.categorical, column) > 0 ? Kind::kCategories : Kind::kNumbers;
     if (kind == Kind::kNumbers && std::ranges::count(columns.numeric, column) == 0) {
-      kind = evidence.kind();
+      kind = profile.kind();
       if (kind != Kind::kNumbers) found[kind].push_back(columns.title(column));
     }
     const bool kept = kind == Kind::kNumbers || kind == Kind::kCategories;
     role = kept ? features++ : Columns::kIgnored;
     if (kept)
       columns.levels.push_back(kind == Kind::kNumbers ? std::vector<std::string>()
-                                                      : evidence.levels());
+                                                      : profile.levels());
   }
-  mention(found, table.data.source, notify);
+  mention_column_kinds(found, table.data.source, notify);
   if (features == 0) throw InputError(table.data.source + " has no column of features");
   if (!columns.has_levels()) columns.levels.clear();
   return columns;

@@ -9,6 +9,7 @@ namespace nestgrad {
 /// returns the updated columns. A categorical column gets its levels. A column of identifiers, row
 /// numbers, dates or free text becomes ignored. Both cases are reported through `notify`. A column
 /// that the user declared numeric or categorical keeps that kind.
-Columns settle_kinds(const RawTable& table, Columns columns, IndexRange rows, const Notify& notify);
+Columns infer_column_kinds(const RawTable& table, Columns columns, IndexRange rows,
+                           const Notify& notify);
 
 }  // namespace nestgrad

@@ -35,7 +35,7 @@ bool is_date_text(const std::string& cell) {
 
 /// Returns whether the cells are numbers that index time. Either all are whole and at least 1000,
 /// like years or 192607, or they are strictly monotonic and each is whole or at least 1000.
-bool counts_time(const std::vector<std::string>& cells) {
+bool is_time_index(const std::vector<std::string>& cells) {
   std::vector<double> numbers;
   for (const std::string& cell : cells) {
     const double number = parse_number(cell).value_or(NAN);
@@ -77,7 +77,7 @@ bool is_date_column(const std::string& name, std::vector<std::string> cells) {
   // If the table is short, its last row is among the cells, and may be a row of totals.
   if (cells.size() > 2) cells.pop_back();
   return !cells.empty() &&
-         (std::all_of(cells.begin(), cells.end(), is_date_text) || counts_time(cells));
+         (std::all_of(cells.begin(), cells.end(), is_date_text) || is_time_index(cells));
 }
 
 }  // namespace nestgrad

@@ -20,8 +20,9 @@ NumberReader::NumberReader(char delimiter, const std::vector<std::string>& missi
 
 std::optional<float> NumberReader::read(std::string_view cell) {
   if (cell.size() > 1 && cell.ends_with('%')) cell = trim(cell.substr(0, cell.size() - 1));
-  if (mark_ == 0) settle_mark(cell);
-  if (const std::optional<double> number = parse_number(cell, mark_ == 0 ? '.' : mark_)) {
+  if (decimal_mark_ == 0) detect_decimal_mark(cell);
+  if (const std::optional<double> number =
+          parse_number(cell, decimal_mark_ == 0 ? '.' : decimal_mark_)) {
     if (std::count(missing_numbers_.begin(), missing_numbers_.end(), *number) > 0) return NAN;
     if (std::abs(*number) > std::numeric_limits<float>::max()) return std::nullopt;
     return static_cast<float>(*number);
@@ -43,13 +44,13 @@ std::string NumberReader::label(std::string_view cell) const {
   return number ? fmt::format("{}", *number) : std::string(cell);
 }
 
-void NumberReader::settle_mark(std::string_view cell) {
+void NumberReader::detect_decimal_mark(std::string_view cell) {
   const auto at = std::ranges::find_if(cell, [](char c) { return c == '.' || c == ','; });
   if (at == cell.end() || !parse_number(cell, *at)) return;
   // In a comma-separated file, "1,234" more likely has a thousands separator than a decimal comma.
   const bool thousands = *at == ',' && delimiter_ == ',' && cell.end() - at == 4 &&
                          parse_number({cell.begin(), at}) != 0;
-  if (!thousands) mark_ = *at;
+  if (!thousands) decimal_mark_ = *at;
 }
 
 }  // namespace nestgrad

@@ -25,11 +25,11 @@ class NumberReader {
   std::string label(std::string_view cell) const;
 
  private:
-  void settle_mark(std::string_view cell);
+  void detect_decimal_mark(std::string_view cell);
 
   char delimiter_;
   /// The decimal mark, or 0 while it is not yet known.
-  char mark_ = 0;
+  char decimal_mark_ = 0;
   const std::vector<std::string>& missing_texts_;
   std::vector<double> missing_numbers_;
 };
