@@ -1,9 +1,10 @@
-#include "cli/program.h"
-#include "job/job.h"
+#include <string>
+
+#include "nestgrad/api/cli.h"
 
 int main(int argc, char** argv) {
-  const auto run = [](nestgrad::Collective& collective, const nestgrad::Request& request) {
-    return nestgrad::Job(collective, request).finish();
-  };
-  return static_cast<int>(nestgrad::run_command_line(argc, argv, {}, run));
+  // Messages and help name the program as the manual does, by whatever path it was started.
+  std::string name = "nestgrad";
+  if (argc > 0) argv[0] = name.data();
+  return nestgrad::run_cli(argc, argv);
 }

@@ -1,6 +1,6 @@
 #include <gtest/gtest.h>
 
-#include "job/configuration.h"
+#include "job/automatic_settings.h"
 #include "support/blobs.h"
 
 namespace {
@@ -33,14 +33,13 @@ namespace {
 long allocations_in_steps(const Settings& given, Index steps = 20) {
   Data data = make_image_blobs(200, 6, 2);
   data.test = {};
-  Configuration draft(given);
-  draft.application->bind(data, draft.run, {});
-  draft.choose(data, ignore_notice);
-  Configuration configuration(draft.settings);
-  configuration.application->bind(data, configuration.run, {});
+  Configuration configuration(given);
+  Plan plan(configuration, data, true);
+  configuration.complete(
+      choose_automatic_settings(configuration, configuration.settings, plan, ignore_notice));
   SingleRank collective;
   long total = 0;
-  for (const Phase& phase : configuration.application->plan()) {
+  for (const Phase& phase : plan.experiment().make_phases()) {
     StepContext s(collective, {}, {});
     phase.method->place(s);
     phase.method->start(s);

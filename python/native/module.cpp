@@ -128,7 +128,7 @@ py::tuple solve(const py::object& given, const py::object& target) {
   const UserProblem& own =
       posed->own.emplace(*posed->problem, field<std::string>(target, "name"), Settings(), script);
   Order order = order_of(given, bridge);
-  order.hooks.problem = &own.info();
+  order.hooks.problem = &own.description();
   if (!target.attr("callback").is_none()) {
     order.hooks.on_metrics = [&](Index steps, const Metrics& metrics) {
       const Progress now = own.progress(steps, metrics);
@@ -146,7 +146,7 @@ py::tuple command_line(const std::string& command, const std::vector<std::string
                                               assignments_of(defaults).settings());
   posed->own->check_options = kCheckOptions;
   const EmbeddingHooks hooks{
-      .problem = &own.info(), .command = command, .sink = sink_into(posed->bridge)};
+      .problem = &own.description(), .command = command, .sink = sink_into(posed->bridge)};
   // The other commands make many solvers, and keep none.
   const auto lend = [&] { posed->bridge.lend_from(posed); };
   return to_python(without_gil([&] { return run_words(words, hooks, lend); }));

@@ -16,7 +16,7 @@ Result run_program(int argc, const char* const* argv, AnyProblem problem,
       return result.status;
     };
     const Status status =
-        run_command_line(argc, argv, {&own.info(), argc > 0 ? argv[0] : options.name}, run);
+        run_command_line(argc, argv, {&own.description(), argc > 0 ? argv[0] : options.name}, run);
     result.status = status;
   } catch (const Error& error) {
     print_error(error.what());

@@ -16,7 +16,7 @@ struct Session::Parts {
     request.overrides = settings_of(options.keys);
     request.resume = options.resume;
     EmbeddingHooks& hooks = request.hooks;
-    hooks.problem = &problem.info();
+    hooks.problem = &problem.description();
     hooks.on_checkpoint = options.on_checkpoint;
     if (!options.verbose) hooks.sink = [](const std::string&, bool) {};
     if (options.on_metrics) {

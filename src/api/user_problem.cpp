@@ -65,54 +65,60 @@ ReportFigure first_coordinates(const Answer<T>& answer) {
 }  // namespace
 
 template <class T, template <class> class Problem>
-class UserProblem::Solving final : public Application {
- public:
-  Solving(Problem<T>& problem, UserProblem& owner) : problem_(problem), owner_(owner) {}
+struct UserProblem::Config final : ProblemConfig {
+  explicit Config(const Problem<T>& problem) : problem(problem) {}
 
-  Settings defaults() const override { return owner_.defaults_; }
+  void declare(Options& option) override {
+    if constexpr (std::is_same_v<Problem<T>, BilevelProblem<T>>) {
+      make_solver = read_bilevel_solver<T>(option);
+    } else {
+      make_solver = read_compositional_solver<T>(option, problem.layout().composition);
+    }
+    batch = option.resolved().integer("solver.batch");
+  }
 
   DataNeeds needs() const override {
     return {.classes = false,
             .own_data =
-                sizes_of(problem_.layout()) + (std::is_same_v<T, float> ? "; float" : "; double")};
+                sizes_of(problem.layout()) + (std::is_same_v<T, float> ? "; float" : "; double")};
   }
 
-  void declare(Options& option) override {
-    if constexpr (std::is_same_v<Problem<T>, BilevelProblem<T>>) {
-      make_solver_ = read_bilevel_solver<T>(option);
-    } else {
-      make_solver_ = read_compositional_solver<T>(option, problem_.layout().composition);
-    }
-    batch_ = option.resolved().find("solver.batch")->value.integer;
-  }
+  const Problem<T>& problem;
+  SolverFactory<T, Problem> make_solver;
+  Index batch = 1;
+};
 
-  void bind(const Data& /*data*/, const RunOptions& run, const Notify& /*notify*/) override {
-    run_ = &run;
-  }
+template <class T, template <class> class Problem>
+class UserProblem::UserExperiment final : public Experiment {
+ public:
+  UserExperiment(const Config<T, Problem>& config, const RunOptions& run, Problem<T>& problem,
+                 UserProblem& owner)
+      : config_(config), run_(run), problem_(problem), owner_(owner) {}
 
   SelectionCriterion criterion() const override {
     return {.metric = "loss", .least_gain = 0, .usual_steps = RunOptions().steps};
   }
 
-  void choose(Settings& settings) override {
-    settings.choose("run.epoch_steps",
-                    std::max<Index>(1, (main_rows(problem_.layout()) + batch_ - 1) / batch_));
+  void choose_defaults(Settings& settings) override {
+    settings.choose(
+        "run.epoch_steps",
+        std::max<Index>(1, (main_rows(problem_.layout()) + config_.batch - 1) / config_.batch));
   }
 
-  std::vector<Phase> plan() override {
-    solver_ = make_solver_(problem_);
+  std::vector<Phase> make_phases() override {
+    solver_ = config_.make_solver(problem_);
     owner_.read_answer_ = [solver = solver_](Progress& progress) {
       progress.x = solver->answer().x.template cast<double>();
       progress.y = solver->answer().y.template cast<double>();
     };
-    Phase main{Phase::Role::kMain, kMainPhase, run_->steps, solver_, [this] {
+    Phase main{Phase::Role::kMain, kMainPhase, run_.steps, solver_, [this] {
                  return checked(problem_.evaluate(solver_->answer().x, solver_->answer().y));
                }};
     main.script = owner_.script_;
     return {main};
   }
 
-  Findings conclude() override {
+  Findings conclude(Experiment* /*holdout*/) override {
     const Answer<T> answer = solver_->answer();
     Findings findings{.figures = {first_coordinates(answer)}};
     findings.result.put("x", answer.x);
@@ -122,25 +128,32 @@ class UserProblem::Solving final : public Application {
 
   std::optional<DerivativeReport> check_derivatives() override {
     CheckOptions options = owner_.check_options;
-    options.seed = run_->seed;
+    options.seed = run_.seed;
     return nestgrad::check_derivatives(problem_, options);
   }
 
  private:
+  const Config<T, Problem>& config_;
+  const RunOptions& run_;
   Problem<T>& problem_;
   UserProblem& owner_;
-  SolverFactory<T, Problem> make_solver_;
-  Index batch_ = 1;
-  const RunOptions* run_ = nullptr;
   std::shared_ptr<Solver<T>> solver_;
 };
 
 UserProblem::UserProblem(AnyProblem problem, std::string name, Settings defaults,
                          ScriptedRows script)
-    : defaults_(std::move(defaults)), script_(std::move(script)) {
-  problem.visit([&]<class T, template <class> class Problem>(Problem<T>& own) {
-    info_ = {std::move(name), sizes_of(own.layout()), nesting_of(own.layout()),
-             [this, &own] { return std::make_unique<Solving<T, Problem>>(own, *this); }};
+    : script_(std::move(script)) {
+  problem.visit([&]<class T, template <class> class Problem>(Problem<T>& oracles) {
+    description_ = {std::move(name),
+                    sizes_of(oracles.layout()),
+                    nesting_of(oracles.layout()),
+                    std::move(defaults),
+                    [&oracles] { return std::make_unique<Config<T, Problem>>(oracles); },
+                    [this, &oracles](const ProblemConfig& config, const Data& /*data*/,
+                                     const RunOptions& run, const Notify& /*notify*/) {
+                      return std::make_unique<UserExperiment<T, Problem>>(
+                          dynamic_cast<const Config<T, Problem>&>(config), run, oracles, *this);
+                    }};
   });
 }
 

@@ -2,7 +2,7 @@
 
 #include "nestgrad/api/result.h"
 #include "nestgrad/problem/any_problem.h"
-#include "problems/experiment.h"
+#include "problems/description.h"
 
 namespace nestgrad {
 
@@ -18,17 +18,18 @@ class UserProblem {
   /// Its seed is the run's.
   CheckOptions check_options;
 
-  const ProblemInfo& info() const { return info_; }
+  const ProblemDescription& description() const { return description_; }
   /// With the answer of the solver that was planned last, which lives as long as this does.
   Progress progress(Index steps, Metrics metrics) const;
 
  private:
   template <class T, template <class> class Problem>
-  class Solving;
+  struct Config;
+  template <class T, template <class> class Problem>
+  class UserExperiment;
 
-  Settings defaults_;
   ScriptedRows script_;
-  ProblemInfo info_;
+  ProblemDescription description_;
   std::function<void(Progress&)> read_answer_;
 };
 

@@ -9,7 +9,7 @@
 #include "job/configuration.h"
 #include "job/provenance.h"
 #include "nestgrad/core/error.h"
-#include "problems/experiment.h"
+#include "problems/catalog.h"
 
 namespace nestgrad {
 namespace {
@@ -262,7 +262,7 @@ CommandLine parse_command_line(int argc, const char* const* argv, const Embeddin
   request.hooks = hooks;
   Overrides overrides;
 
-  const ProblemInfo* own = hooks.problem;
+  const ProblemDescription* own = hooks.problem;
   CLI::App app(own != nullptr
                    ? own->name + ": " + own->summary
                    : "Bilevel and compositional minimax optimization, on one core or many.",
@@ -314,7 +314,7 @@ CommandLine parse_command_line(int argc, const char* const* argv, const Embeddin
     request.overrides = overrides.collect(*command);
   if (own == nullptr) return line;
   const Configuration plain({{"problem.kind", own->name}}, own);
-  plain.options.refuse_unknown_keys(plain.application->defaults());
+  plain.options.refuse_unknown_keys(own->defaults);
   if (argc < 2) request.out = vacant_directory(request);
   return line;
 }

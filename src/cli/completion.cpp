@@ -2,8 +2,8 @@
 
 #include "base/text.h"
 #include "cli/commands.h"
-#include "nn/builtin_models.h"
-#include "problems/experiment.h"
+#include "nn/registry.h"
+#include "problems/catalog.h"
 
 namespace nestgrad {
 namespace {

@@ -6,7 +6,8 @@
 #include "cli/commands.h"
 #include "config/toml.h"
 #include "job/configuration.h"
-#include "nn/builtin_models.h"
+#include "nn/registry.h"
+#include "problems/catalog.h"
 
 namespace nestgrad {
 namespace {
@@ -22,8 +23,8 @@ std::string entry_for(const Options::Declaration& option, const Settings& defaul
 }  // namespace
 
 std::string initial_configuration(const Request& request) {
-  const ProblemInfo* own = request.hooks.problem;
-  const ProblemInfo problem = own != nullptr ? *own : find_problem(request.subject);
+  const ProblemDescription* own = request.hooks.problem;
+  const ProblemDescription& problem = own != nullptr ? *own : find_problem(request.subject);
   const Configuration configuration({{"problem.kind", problem.name}, {"data.train", "train.csv"}},
                                     own);
   std::string text = fmt::format(
@@ -36,7 +37,7 @@ std::string initial_configuration(const Request& request) {
     std::vector<std::string> entries;
     for (const Options::Declaration& option : configuration.options.declarations()) {
       if (!is_within(option.key, section) || option.help.empty()) continue;
-      entries.push_back(entry_for(option, configuration.options.resolved()));
+      entries.push_back(entry_for(option, configuration.resolved()));
     }
     if (!entries.empty()) text += fmt::format("\n[{}]\n{}", section, join(entries, "\n"));
   }
@@ -49,12 +50,12 @@ std::string list_all() {
   };
   std::vector<std::string> models;
   std::string model_rows;
-  for (const ModelInfo& model : all_models()) {
+  for (const ModelKind& model : all_models()) {
     models.push_back(model.name);
     model_rows += row(model.name, model.summary);
   }
   std::string text = "Problems (the first solver is the default)\n";
-  for (const ProblemInfo& problem : all_problems()) {
+  for (const ProblemDescription& problem : all_problems()) {
     text += row(problem.name, problem.summary);
     text += row("", "solvers: " + join(solvers_for(problem.nesting)));
     const Configuration configuration(Settings{{"problem.kind", problem.name}});

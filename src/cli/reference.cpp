@@ -7,6 +7,7 @@
 #include "cli/commands.h"
 #include "config/toml.h"
 #include "job/configuration.h"
+#include "problems/catalog.h"
 
 namespace nestgrad {
 namespace {
@@ -23,7 +24,7 @@ using Entries = std::map<std::pair<std::string, std::string>, Entry>;
 
 Entries all_entries() {
   Entries entries;
-  for (const ProblemInfo& problem : all_problems()) {
+  for (const ProblemDescription& problem : all_problems()) {
     for (const std::string& solver : solvers_for(problem.nesting)) {
       const Configuration configuration({{"problem.kind", problem.name}, {"solver.kind", solver}});
       for (const Options::Declaration& option : configuration.options.declarations()) {
@@ -31,8 +32,8 @@ Entries all_entries() {
         Entry& entry = entries[{option.key, option.help}];
         const bool varies = !entry.problems.empty() && entry.rule != option.rule;
         entry.rule = varies ? "see `nestgrad init`" : option.rule;
-        entry.defaults.insert(
-            option.automatic ? "\"auto\"" : to_toml(configuration.options.resolved(), option.key));
+        entry.defaults.insert(option.automatic ? "\"auto\""
+                                               : to_toml(configuration.resolved(), option.key));
         entry.problems.insert(problem.name);
         entry.solvers.insert(solver);
       }

@@ -41,6 +41,11 @@ const Setting* Settings::find(std::string_view key) const {
   return entry == entries_.end() ? nullptr : &entry->second;
 }
 
+Index Settings::integer(const std::string& key) const {
+  const Value& value = entries_.at(key).value;  // A whole number may be written as 1e3.
+  return value.kind == Value::Kind::kReal ? static_cast<Index>(value.real) : value.integer;
+}
+
 bool is_within(std::string_view key, std::string_view parent) {
   return key.starts_with(parent) && (key.size() == parent.size() || key[parent.size()] == '.');
 }

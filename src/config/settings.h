@@ -76,6 +76,10 @@ class Settings {
   void overlay(const Settings& other);
 
   const Setting* find(std::string_view key) const;
+  /// These return the value of a key that is set, and whose type has been checked.
+  double number(const std::string& key) const { return entries_.at(key).value.real; }
+  Index integer(const std::string& key) const;
+  const std::string& text(const std::string& key) const { return entries_.at(key).value.text; }
   const Entries& entries() const { return entries_; }
 
   template <class Archive>

@@ -54,7 +54,7 @@ void DataOptions::declare(Options& option) {
 
 void DataOptions::declare_holdout(Options& option) {
   option("data.holdout", holdout, {0, 0.5},
-         "The share of rows that a twin run leaves out, to be scored on; 0 for no twin");
+         "The share of rows that the hold-out run leaves out, to be scored on; 0 for no such run");
 }
 
 bool is_path_key(std::string_view key) {

@@ -1,12 +1,14 @@
 #pragma once
 
-#include "job/configuration.h"
+#include "job/plan.h"
 
 namespace nestgrad {
 
-/// Sets `data.holdout`, `run.early_stop` and `run.steps`, where they are still "auto". The draft's
-/// application must be bound, and have made its own choices. Throws an InputError if a value that
-/// was given cannot work.
-void choose_holdout_and_length(Configuration& draft, const Data& data, const Notify& notify);
+/// Returns `settings`, which start as those of the `draft` configuration, with a value for every
+/// key that was "auto". The plan's experiment chooses the problem's keys, and `data.holdout`,
+/// `run.early_stop` and `run.steps` then follow from its selection criterion. Throws an InputError
+/// if a value that the user gave cannot work with this data.
+Settings choose_automatic_settings(const Configuration& draft, Settings settings, Plan& plan,
+                                   const Notify& notify);
 
 }  // namespace nestgrad

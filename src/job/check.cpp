@@ -9,9 +9,7 @@
 #include "base/text.h"
 #include "config/toml.h"
 #include "data/diagnosis.h"
-#include "distributed/serialization.h"
-#include "job/configuration.h"
-#include "job/plan.h"
+#include "distributed/failure.h"
 #include "job/preparation.h"
 #include "job/resume_state.h"
 #include "report/console.h"
@@ -38,9 +36,8 @@ double seconds_of(const Phase& phase, Collective& collective, const RunOptions& 
   return seconds.empty() ? 0 : seconds[(seconds.size() - 1) / 2] * phase.steps;
 }
 
-std::string time_text(Collective& collective, const Configuration& configuration, Plan& plan) {
-  std::vector<Phase> phases;
-  on_every_rank(collective, [&] { phases = plan.phases(); });
+std::string time_text(Collective& collective, const Configuration& configuration,
+                      const std::vector<Phase>& phases) {
   std::string lines;
   double total = 0;
   for (const Phase& phase : phases) {
@@ -81,20 +78,18 @@ std::string derivatives_text(const std::optional<DerivativeReport>& report) {
   return "Derivatives: some differ from finite differences\n" + report->text();
 }
 
-std::string choices_text(const Configuration& draft, const Settings& resolved) {
+std::string choices_text(const Configuration& configuration) {
   std::string text = "Chosen from the data:\n";
-  for (const Options::Declaration& option : draft.options.declarations()) {
-    if (option.automatic)
-      text += fmt::format("  {} = {}\n", option.key, to_toml(resolved, option.key));
+  for (const std::string& key : configuration.automatic_keys) {
+    text += fmt::format("  {} = {}\n", key, to_toml(configuration.resolved(), key));
   }
   return text;
 }
 
-void check_user_problem(const Configuration& configuration, const Data& data,
+void check_user_problem(const std::string& heading, Experiment& experiment,
                         const std::function<void(const std::string&)>& print) {
-  const DerivativeReport report =
-      configuration.application->check_derivatives().value_or(DerivativeReport());
-  print(fmt::format("{}: {}\n\n{}\n", configuration.problem, describe(data), report.text()));
+  const DerivativeReport report = experiment.check_derivatives().value_or(DerivativeReport());
+  print(fmt::format("{}\n\n{}\n", heading, report.text()));
   const auto wrong = std::ranges::find(report.comparisons, false, &DerivativeComparison::passed);
   if (wrong == report.comparisons.end()) return;
   throw InputError(fmt::format("{} is wrong in {}: coordinate {} is {:.6g}, but should be {:.6g}",
@@ -107,30 +102,31 @@ void check_user_problem(const Configuration& configuration, const Data& data,
 void check_job(Collective& collective, const Request& request,
                const std::function<void(const std::string&)>& print) {
   Console console;
-  const Notify notify = [&](const std::string& notice) {
-    if (collective.is_aggregator()) console.say("note: " + notice);
-  };
-  Settings settings;
-  on_aggregator(collective, [&] { settings = checked_settings(request, notify); });
-  broadcast_object(collective, settings);
-  const Preparation prepared =
-      prepare_in_memory(collective, settings, request.hooks.problem, notify);
-  const Data& data = prepared.data;
-  const Configuration configuration(prepared.settings, request.hooks.problem);
-  std::optional<Plan> plan;
-  on_every_rank(collective, [&] { plan.emplace(configuration, data, false); });
-  if (configuration.own != nullptr) {
-    on_aggregator(collective, [&] { check_user_problem(configuration, data, print); });
-    const std::string time = time_text(collective, configuration, *plan);
+  const Notify notify = notes_on(console, collective);
+  Settings given;
+  on_aggregator(collective, [&] { given = given_settings(request); });
+  Preparation prepared(collective, given, request.hooks.problem);
+  const Configuration& configuration = prepared.configuration();
+  on_aggregator(collective, [&] { known_settings(given, request, configuration, notify); });
+  prepared.load_data(notify);
+  prepared.make_plan(notify);
+  std::vector<Phase> phases;
+  on_every_rank(collective, [&] { phases = prepared.plan().make_phases(); });
+
+  const Data& data = prepared.data();
+  Experiment& experiment = prepared.plan().experiment();
+  const std::string heading = configuration.problem.name + ": " + describe(data);
+  if (configuration.is_user_problem) {
+    on_aggregator(collective, [&] { check_user_problem(heading, experiment, print); });
+    const std::string time = time_text(collective, configuration, phases);
     return on_aggregator(collective, [&] { print(time); });
   }
-  const std::string time = time_text(collective, configuration, *plan), memory = memory_text(data);
+  const std::string time = time_text(collective, configuration, phases), memory = memory_text(data);
   on_aggregator(collective, [&] {
     const Diagnosis diagnosis(data);
-    std::string text = fmt::format(
-        "{}: {}\n\n{}\n{}\n{}{}{}\n", configuration.problem, describe(data),
-        diagnosis.description(), choices_text(Configuration(settings), prepared.settings), time,
-        memory, derivatives_text(configuration.application->check_derivatives()));
+    std::string text = fmt::format("{}\n\n{}\n{}\n{}{}{}\n", heading, diagnosis.description(),
+                                   choices_text(configuration), time, memory,
+                                   derivatives_text(experiment.check_derivatives()));
     const std::vector<std::string> mistakes = diagnosis.likely_mistakes();
     text += mistakes.empty() ? "No likely mistake was found.\n"
                              : "Likely mistakes:\n  " + join(mistakes, "\n  ") + '\n';

@@ -4,31 +4,31 @@
 
 #include "base/text.h"
 #include "config/toml.h"
-#include "job/run_length.h"
 #include "nestgrad/core/error.h"
+#include "problems/catalog.h"
 
 namespace nestgrad {
 namespace {
 
-std::string problem_in(const Settings& given) {
+const ProblemDescription& problem_in(const Settings& given,
+                                     const ProblemDescription* user_problem) {
   const Setting* kind = given.find("problem.kind");
   if (kind == nullptr) {
     throw InputError("no problem is named: give one after the command, or set problem.kind");
   }
-  return kind->value.kind == Value::Kind::kText ? kind->value.text : to_toml(kind->value);
+  const std::string name =
+      kind->value.kind == Value::Kind::kText ? kind->value.text : to_toml(kind->value);
+  if (user_problem == nullptr) return find_problem(name);
+  if (name == user_problem->name) return *user_problem;
+  throw InputError(fmt::format("these are the settings of {}, not of {}", quote(name),
+                               quote(user_problem->name)));
 }
 
-std::unique_ptr<Application> application_for(const std::string& problem, const ProblemInfo* own) {
-  if (own == nullptr) return find_problem(problem).make();
-  if (problem == own->name) return own->make();
-  throw InputError(
-      fmt::format("these are the settings of {}, not of {}", quote(problem), quote(own->name)));
-}
-
-Settings defaults_of(const Application& application) {
-  Settings defaults = application.defaults();
-  for (const char* key : {"run.steps", "run.early_stop", "run.epoch_steps"})
+Settings defaults_of(const ProblemDescription& problem) {
+  Settings defaults = problem.defaults;
+  for (const char* key : {"run.steps", "run.early_stop", "run.epoch_steps"}) {
     defaults.choose(key, "auto");
+  }
   return defaults;
 }
 
@@ -45,17 +45,31 @@ Settings layered(Settings base, const Settings& given) {
 
 }  // namespace
 
-Configuration::Configuration(const Settings& given, const ProblemInfo* own)
-    : own(own),
-      problem(problem_in(given)),
-      application(application_for(problem, own)),
-      settings(layered(defaults_of(*application), given)),
-      options(settings) {
-  options("problem.kind", problem, "The problem");
-  if (own == nullptr) data.declare(options);
+Configuration::Configuration(const Settings& given, const ProblemDescription* user_problem)
+    : problem(problem_in(given, user_problem)),
+      is_user_problem(user_problem != nullptr),
+      settings(layered(defaults_of(problem), given)),
+      options(settings),
+      problem_config(problem.make_config()) {
+  declare_all();
+  for (const Options::Declaration& option : options.declarations()) {
+    if (option.automatic) automatic_keys.push_back(option.key);
+  }
+}
+
+void Configuration::complete(Settings chosen) {
+  settings = std::move(chosen);
+  options = Options(settings);
+  declare_all();
+}
+
+void Configuration::declare_all() {
+  std::string name = problem.name;
+  options("problem.kind", name, "The problem");
+  if (!is_user_problem) data.declare(options);
   run.declare(options);
-  application->declare(options);
-  data.needs = application->needs();
+  problem_config->declare(options);
+  data.needs = problem_config->needs();
   if (data.needs.classes) data.declare_holdout(options);
   if (data.sharded() && run.cluster.reproducible) {
     options.refuse("data.placement",
@@ -63,16 +77,8 @@ Configuration::Configuration(const Settings& given, const ProblemInfo* own)
                    "decides which rows are summed together");
   }
   if (data.sharded() && data.needs.time_series) {
-    options.refuse("data.placement", problem + " needs all its rows on every node");
+    options.refuse("data.placement", problem.name + " needs all its rows on every node");
   }
-}
-
-void Configuration::choose(const Data& loaded, const Notify& notify) {
-  application->choose(settings);
-  const Index batch =
-      Configuration(settings, own).options.resolved().find("solver.batch")->value.integer;
-  settings.choose("run.epoch_steps", (loaded.train.rows + batch - 1) / batch);
-  choose_holdout_and_length(*this, loaded, notify);
 }
 
 Settings resumed_settings(Settings stored, const Settings& given) {

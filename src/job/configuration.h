@@ -1,36 +1,59 @@
 #pragma once
 
 #include <memory>
+#include <string>
+#include <vector>
 
 #include "data/data_options.h"
-#include "loop/run_options.h"
-#include "problems/experiment.h"
+#include "problems/description.h"
 
 namespace nestgrad {
 
-/// Every option of a run, read from the problem's defaults and the given settings, and checked.
-struct Configuration {
+/// Every option of a run, read from the given settings over the problem's defaults, and checked.
+///
+/// A run makes one before it loads any data, so that a bad key is refused at once. The keys that
+/// are "auto" hold placeholders until `complete` brings the values that were chosen from the data.
+/// Experiments refer to it, so it cannot be copied or moved.
+class Configuration {
+ public:
   /// Throws an InputError at a bad value. Unknown keys are left to `options.refuse_unknown_keys`.
-  /// A user's `own` problem takes the place of the built-in ones.
-  explicit Configuration(const Settings& given, const ProblemInfo* own = nullptr);
+  /// A `user_problem` takes the place of the built-in ones, and must outlive this object.
+  explicit Configuration(const Settings& given, const ProblemDescription* user_problem = nullptr);
+  Configuration(const Configuration&) = delete;
+  Configuration& operator=(const Configuration&) = delete;
 
-  /// Sets the keys of `settings` that are still "auto". The application must be bound.
-  void choose(const Data& loaded, const Notify& notify);
+  /// Takes `settings` with further values in it, and updates the options in place.
+  void complete(Settings chosen);
 
-  const ProblemInfo* own;
-  std::string problem;
-  std::unique_ptr<Application> application;
-  /// The defaults, overlaid with the given settings.
+  /// Builds the problem's experiment. This object and the data must outlive it.
+  std::unique_ptr<Experiment> make_experiment(const Data& loaded, const Notify& notify) const {
+    return problem.make_experiment(*problem_config, loaded, run, notify);
+  }
+  /// The value of every key, as config.toml records it.
+  const Settings& resolved() const { return options.resolved(); }
+
+  const ProblemDescription& problem;
+  /// Whether the problem is a user's, which reads no data files.
+  const bool is_user_problem;
+  /// The problem's defaults, overlaid with the given settings.
   Settings settings;
+  /// The declaration of each key, with its value.
   Options options;
   RunOptions run;
   DataOptions data;
+  const std::unique_ptr<ProblemConfig> problem_config;
+  /// The keys that were "auto" at first, in the order of their declarations.
+  std::vector<std::string> automatic_keys;
+
+ private:
+  void declare_all();
 };
 
-/// The settings for going on from a checkpoint: those it `stored`, where none are `given`.
+/// The settings for going on from a checkpoint: the `stored` ones, except where others are `given`.
 Settings resumed_settings(Settings stored, const Settings& given);
 
-/// Throws an InputError if the method differs from the one that a checkpoint stored.
+/// Throws an InputError if `resolved` differs from the settings that a checkpoint stored, in any
+/// key that would make it another method.
 void refuse_changed_method(const Settings& stored, const Settings& resolved,
                            const std::string& checkpoint);
 

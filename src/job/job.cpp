@@ -2,35 +2,97 @@
 
 #include <algorithm>
 #include <utility>
+
+#include "base/interruption.h"
+#include "base/signals.h"
+#include "distributed/hung_rank_detector.h"
+#include "distributed/serialization.h"
 #include "job/provenance.h"
+#include "report/balance.h"
 
 namespace nestgrad {
+namespace {
+
+Snapshot provenance_of(const Preparation& prepared) {
+  return provenance(prepared.configuration().resolved(), prepared.data(),
+                    std::ssize(prepared.placements()));
+}
+
+}  // namespace
 
 Job::Job(Collective& collective, Request request)
     : collective_(collective),
       request_(std::move(request)),
       console_(request_.hooks.sink),
-      directory_(directory_of(request_)),
-      prepared_(prepare(collective, request_, directory_, console_, invocation_)) {
-  if (!prepared_) {
+      notify_(notes_on(console_, collective)),
+      directory_(directory_of(request_)) {
+  ResumeState resume;
+  on_aggregator(collective, [&] { resume = find_resume_state(request_, directory_, notify_); });
+  prepared_.emplace(collective, resume.settings, request_.hooks.problem, directory_.path());
+  const Configuration& configuration = prepared_->configuration();
+  on_aggregator(collective, [&] {
+    refuse_changed_run(resume, configuration);
+    resume.given = known_settings(resume.given, request_, configuration, notify_);
+  });
+  if (!load(resume)) {
     end_ = Status::kStopped;
     return;
   }
-  configuration_.emplace(prepared_->settings, request_.hooks.problem);
-  recorder_.emplace(request_.hooks, directory_, console_, *configuration_, *prepared_);
+
+  Snapshot checkpoint;
+  on_aggregator(collective, [&] {
+    claim_directory(request_, resume, provenance_of(*prepared_), directory_, notify_);
+    HungRankDetector::clear(directory_.path());
+    if (resume.found) checkpoint = std::move(resume.found->stored.content);
+    if (!configuration.run.progress) return;
+    for (const std::string& warning : placement_warnings(prepared_->placements())) notify_(warning);
+  });
+  broadcast_object(collective, checkpoint);
+  start_loop(checkpoint);
+}
+
+bool Job::load(const ResumeState& resume) {
+  const Configuration& configuration = prepared_->configuration();
+  try {
+    const Interruptible on_request([&, limit = configuration.run.time_limit] {
+      constexpr double kGraceSeconds = 5;  // A run with a short limit still gets to take a step.
+      return StopSignals::received() ||
+             (limit > 0 && invocation_.seconds() > limit + kGraceSeconds);
+    });
+    prepared_->load_data(notify_);
+    on_aggregator(collective_, [&] {
+      if (!resume.found) return;
+      compare_provenance(resume.found->stored.content, resume.found->path,
+                         provenance_of(*prepared_), configuration.run.cluster.reproducible,
+                         notify_);
+    });
+    prepared_->make_plan(notify_, resume.found.has_value());
+  } catch (const CollectiveError& error) {
+    if (error.status() != Status::kStopped) throw;
+    on_aggregator(collective_, [&] {
+      record_stop_while_loading(request_.hooks, directory_, console_, configuration,
+                                collective_.size(),
+                                save_settings_alone(resume, collective_.size(), directory_));
+    });
+    return false;
+  }
+  return true;
+}
+
+void Job::start_loop(const Snapshot& checkpoint) {
+  recorder_.emplace(request_.hooks, directory_, console_, *prepared_, provenance_of(*prepared_));
   bool extended = false;
-  on_every_rank(collective, [&] {
-    plan_.emplace(*configuration_, prepared_->data, collective.is_aggregator());
-    loop_.emplace(collective, configuration_->run, plan_->phases(), *recorder_, invocation_);
-    const Snapshot checkpoint = std::exchange(prepared_->checkpoint, {});
+  on_every_rank(collective_, [&] {
+    loop_.emplace(collective_, prepared_->configuration().run, prepared_->plan().make_phases(),
+                  *recorder_, invocation_);
     if (checkpoint.arrays().empty()) return;
     loop_->restore(checkpoint);
-    extended = stored_settings(checkpoint).find("run.steps")->value.integer != loop_->length();
+    extended = stored_settings(checkpoint).integer("run.steps") != loop_->length();
   });
-  on_aggregator(collective, [&] { recorder_->begin(*loop_); });
+  on_aggregator(collective_, [&] { recorder_->begin(*loop_); });
   if (!extended) return;
   attempt([&] {
-    loop_->checkpoint_now();  // So that a kill does not undo the new length.
+    loop_->checkpoint_now();  // Otherwise a kill would undo the run's new length.
     return std::nullopt;
   });
 }
@@ -54,7 +116,7 @@ void Job::checkpoint() {
 Status Job::finish() {
   attempt([&] {
     const bool finished = loop_->run() == Status::kFinished &&
-                          loop_->evaluate([&] { recorder_->finish(*loop_, *plan_); });
+                          loop_->evaluate([&] { recorder_->finish(*loop_, prepared_->plan()); });
     return finished ? Status::kFinished : Status::kStopped;
   });
   return *end_;

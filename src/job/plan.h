@@ -1,43 +1,54 @@
 #pragma once
 
-#include <optional>
+#include <memory>
 
 #include "job/configuration.h"
 
 namespace nestgrad {
 
-/// The same problem with the same settings, on all rows but those that `data.holdout` sets aside.
-/// Its scores on them stand for the answer's, which can then be fitted on every row.
+/// The same problem with the same settings, trained without the rows that `data.holdout` sets
+/// aside. Its scores on those rows stand for the scores of the answer, which can then be fitted on
+/// every row.
 struct HoldoutRun {
-  /// Binds its application. `whole` must outlive it. Only a rank that `scores` may evaluate.
-  HoldoutRun(const Settings& settings, const Data& whole, Holdout::Source source, bool scores);
-  HoldoutRun(const HoldoutRun&) = delete;
-  HoldoutRun& operator=(const HoldoutRun&) = delete;
-
-  Configuration configuration;
+  /// A view of the run's data, whose test rows are the held-out ones.
   Data data;
+  std::unique_ptr<Experiment> experiment = {};
 };
 
-/// All the work of a run: the phases of its application, and those of its twin.
+/// All the work of a run: its experiment and, if rows are held out, the hold-out run.
 class Plan {
  public:
-  /// Binds the application. The first two must outlive it.
-  Plan(const Configuration& configuration, const Data& data, bool scores);
+  /// Builds the experiment. The configuration and the data must outlive the plan. Only a rank that
+  /// `evaluates` may score the held-out rows, since the others may not hold their features.
+  Plan(const Configuration& configuration, const Data& data, bool evaluates,
+       const Notify& notify = ignore_notice);
 
-  /// To be called once. They must not outlive the plan.
-  std::vector<Phase> phases();
+  const Data& data() const { return data_; }
+  Experiment& experiment() { return *experiment_; }
+
+  /// Builds the hold-out run, with this share of the rows held out. Throws an InputError if the
+  /// held-out rows, or the remaining ones, are too few for the problem.
+  void hold_out(double share);
+  /// Returns the hold-out run that the configuration asks for, and builds it if need be. Returns
+  /// null if `data.holdout` is 0.
+  const HoldoutRun* holdout();
+
+  /// Returns the phases of both runs, in order. It is called once, when the configuration is
+  /// complete, and the phases must not outlive the plan.
+  std::vector<Phase> make_phases();
   Findings conclude();
 
  private:
   void add_holdout_phases(std::vector<Phase>& phases);
-  std::function<Metrics()> joined(const Phase& own, const Phase& holdout) const;
+  std::function<Metrics()> joined_evaluation(const Phase& own, const Phase& holdout) const;
   std::string progress_metric() const;
   std::string holdout_note() const;
 
   const Configuration& configuration_;
   const Data& data_;
-  SelectionCriterion criterion_;
-  std::optional<HoldoutRun> holdout_;
+  const bool evaluates_;
+  const std::unique_ptr<Experiment> experiment_;
+  std::unique_ptr<HoldoutRun> holdout_;
 };
 
 }  // namespace nestgrad

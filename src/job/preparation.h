@@ -1,37 +1,46 @@
 #pragma once
 
 #include <optional>
+#include <vector>
 
-#include "checkpoint/run_directory.h"
-#include "checkpoint/snapshot.h"
-#include "data/data.h"
+#include "base/files.h"
 #include "distributed/rank_placement.h"
-#include "job/request.h"
+#include "job/plan.h"
 #include "report/console.h"
 
 namespace nestgrad {
 
-/// All that a run starts from.
-struct Preparation {
-  std::vector<RankPlacement> placements;
-  /// With a value for every key.
-  Settings settings;
-  Data data;
-  /// Empty for a fresh run.
-  Snapshot checkpoint;
-  /// On the aggregator alone.
-  Snapshot provenance;
+/// The work before the first step, which `run`, `check`, `tune` and `compare` share. It owns the
+/// run's one configuration, its data and its plan. The constructor, `load_data` and `make_plan` are
+/// collective, and are called in that order.
+class Preparation {
+ public:
+  /// Reads rank 0's `given` settings on every rank, and arms the watchdog with their timeout. With
+  /// a `directory`, the watchdog can also name the ranks that hang.
+  Preparation(Collective& collective, const Settings& given, const ProblemDescription* user_problem,
+              const Path& directory = {});
+
+  /// Reads and places the data, and lowers run.threads to what the model and the cores allow.
+  void load_data(const Notify& notify);
+
+  /// Builds the experiment on every rank, and completes the configuration with what rank 0 chooses
+  /// from the data. A `resumed` run has a value for every key, and chooses nothing.
+  void make_plan(const Notify& notify, bool resumed = false);
+
+  const std::vector<RankPlacement>& placements() const { return placements_; }
+  const Configuration& configuration() const { return *configuration_; }
+  const Data& data() const { return data_; }
+  Plan& plan() { return *plan_; }
+
+ private:
+  Collective& collective_;
+  std::vector<RankPlacement> placements_;
+  std::unique_ptr<Configuration> configuration_;
+  Data data_;
+  std::unique_ptr<Plan> plan_;
 };
 
-/// Collective: the work before the first step. It finds the checkpoint, arms the watchdog, loads
-/// the data, chooses the defaults and claims the directory. Returns nothing if it was asked to
-/// stop.
-std::optional<Preparation> prepare(Collective& collective, const Request& request,
-                                   RunDirectory& directory, Console& console,
-                                   const Stopwatch& invocation);
-
-/// Collective: the same for a new run that has no directory. Fills in `settings` and `data` alone.
-Preparation prepare_in_memory(Collective& collective, const Settings& given, const ProblemInfo* own,
-                              const Notify& notify);
+/// Returns a Notify that prints "note: ..." on rank 0, and nothing on the other ranks.
+Notify notes_on(Console& console, const Collective& collective);
 
 }  // namespace nestgrad

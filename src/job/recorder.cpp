@@ -24,8 +24,8 @@ std::string stop_text(const EmbeddingHooks& hooks, const std::string& position,
 
 Outcome named(Outcome outcome, const Configuration& configuration, std::optional<Status> status) {
   outcome.status = status;
-  outcome.problem = configuration.problem;
-  outcome.solver = configuration.options.resolved().find("solver.kind")->value.text;
+  outcome.problem = configuration.problem.name;
+  outcome.solver = configuration.resolved().text("solver.kind");
   return outcome;
 }
 
@@ -36,8 +36,9 @@ void Recorder::begin(const Loop& loop) {
   replace_file(directory_ / RunDirectory::kMetrics, metrics_csv(loop.history(), 0));
   write_summary(outcome_of(loop, std::nullopt));
   if (!configuration_.run.progress) return;
-  console_.say(configuration_.problem + ": " + describe(prepared_.data));
-  const std::string hint = idle_cores_hint(settings_, prepared_.placements);
+  console_.say(configuration_.problem.name + ": " + describe(prepared_.data()));
+  const std::string hint =
+      idle_cores_hint(configuration_, prepared_.data().schema, prepared_.placements());
   if (!hint.empty() && !hooks_.command.empty()) console_.say("hint: " + hint);
 }
 
@@ -58,7 +59,7 @@ bool Recorder::on_metrics(const History& history) {
 void Recorder::on_length(Index steps) {
   settings_.set("run.steps", steps);
   settings_.set("run.early_stop", false);
-  provenance_ = provenance(settings_, prepared_.data, std::ssize(prepared_.placements));
+  provenance_ = provenance(settings_, prepared_.data(), std::ssize(prepared_.placements()));
   replace_file(directory_ / RunDirectory::kConfig, to_toml(settings_));
 }
 
@@ -145,7 +146,7 @@ std::string Recorder::fail(const Loop& loop, const Error& error) {
 
 Outcome Recorder::outcome_of(const Loop& loop, std::optional<Status> status) const {
   Outcome outcome = named(loop.outcome(status == Status::kFinished), configuration_, status);
-  outcome.placements = prepared_.placements;
+  outcome.placements = prepared_.placements();
   return outcome;
 }
 
@@ -153,8 +154,9 @@ void Recorder::write_summary(const Outcome& outcome) const {
   replace_file(directory_ / RunDirectory::kSummary, summary_json(outcome));
 }
 
-void record_early_stop(const EmbeddingHooks& hooks, const RunDirectory& directory, Console& console,
-                       const Configuration& configuration, int ranks, bool saved) {
+void record_stop_while_loading(const EmbeddingHooks& hooks, const RunDirectory& directory,
+                               Console& console, const Configuration& configuration, int ranks,
+                               bool saved) {
   if (!saved)
     return console.answer(
         "Stopped while loading; nothing has changed. The same command goes on.\n");

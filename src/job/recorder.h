@@ -1,9 +1,8 @@
 #pragma once
 
 #include "checkpoint/run_directory.h"
-#include "job/configuration.h"
-#include "job/plan.h"
 #include "job/preparation.h"
+#include "job/request.h"
 #include "loop/loop.h"
 #include "report/console.h"
 
@@ -12,16 +11,16 @@ namespace nestgrad {
 /// Keeps a run's directory and its console up to date, on the aggregator.
 class Recorder final : public Listener {
  public:
-  /// All must outlive it.
+  /// The first four arguments must outlive it. The provenance goes into every file that it writes.
   Recorder(const EmbeddingHooks& hooks, RunDirectory& directory, Console& console,
-           const Configuration& configuration, const Preparation& prepared)
+           const Preparation& prepared, Snapshot provenance)
       : hooks_(hooks),
         directory_(directory),
         console_(console),
-        configuration_(configuration),
+        configuration_(prepared.configuration()),
         prepared_(prepared),
-        settings_(configuration.options.resolved()),
-        provenance_(prepared.provenance) {}
+        settings_(configuration_.resolved()),
+        provenance_(std::move(provenance)) {}
 
   void begin(const Loop& loop);
   void on_checkpoint(Snapshot snapshot) override;
@@ -53,7 +52,8 @@ class Recorder final : public Listener {
 
 /// In place of all that, for a run that was stopped while it loaded. `saved` says whether it wrote
 /// a checkpoint of its own.
-void record_early_stop(const EmbeddingHooks& hooks, const RunDirectory& directory, Console& console,
-                       const Configuration& configuration, int ranks, bool saved);
+void record_stop_while_loading(const EmbeddingHooks& hooks, const RunDirectory& directory,
+                               Console& console, const Configuration& configuration, int ranks,
+                               bool saved);
 
 }  // namespace nestgrad

@@ -10,7 +10,7 @@
 #include "data/data_options.h"
 #include "data/formats/file_bytes.h"
 #include "nestgrad/core/error.h"
-#include "problems/experiment.h"
+#include "problems/catalog.h"
 
 namespace nestgrad {
 namespace {
@@ -41,21 +41,20 @@ Settings with_epochs_as_steps(Settings settings) {
 }
 
 bool names_a_file(const std::string& subject) {
-  for (const ProblemInfo& problem : all_problems()) {
+  for (const ProblemDescription& problem : all_problems()) {
     if (problem.name == subject) return false;
   }
   return subject.find_first_of("./") != std::string::npos || file_exists(subject);
 }
 
 /// Empty if not even the problem is named.
-std::string solver_in(const Settings& given, const ProblemInfo* own) {
+std::string solver_in(const Settings& given, const ProblemDescription* own) {
   const Setting *solver = given.find("solver.kind"), *problem = given.find("problem.kind");
   if (solver != nullptr && !solver->value.is_auto()) return solver->value.text;
   if (problem == nullptr) return {};
-  const ProblemInfo info = own != nullptr ? *own : find_problem(problem->value.text);
-  const Settings defaults = info.make()->defaults();
-  solver = defaults.find("solver.kind");
-  return solver != nullptr ? solver->value.text : solvers_for(info.nesting).front();
+  const ProblemDescription& description = own != nullptr ? *own : find_problem(problem->value.text);
+  solver = description.defaults.find("solver.kind");
+  return solver != nullptr ? solver->value.text : solvers_for(description.nesting).front();
 }
 
 }  // namespace
@@ -83,7 +82,7 @@ Settings for_solver(const Settings& settings, const std::string& name) {
 }
 
 Settings given_settings(const Request& request) {
-  const ProblemInfo* own = request.hooks.problem;
+  const ProblemDescription* own = request.hooks.problem;
   Settings settings;
   if (own != nullptr ? !request.subject.empty() : names_a_file(request.subject)) {
     const std::string& file = request.subject;

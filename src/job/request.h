@@ -10,12 +10,12 @@
 
 namespace nestgrad {
 
-struct ProblemInfo;
+struct ProblemDescription;
 
 /// What a program that embeds a run adds to it. The functions are called on the aggregator.
 struct EmbeddingHooks {
   /// A user's problem, in place of the built-in ones. It must outlive the job.
-  const ProblemInfo* problem = nullptr;
+  const ProblemDescription* problem = nullptr;
   /// How a person starts it; empty if that is by a function's call.
   std::string command = "nestgrad";
   /// False if the directory is a temporary one.

@@ -5,7 +5,6 @@
 #include "base/text.h"
 #include "checkpoint/snapshot_file.h"
 #include "config/toml.h"
-#include "job/configuration.h"
 #include "job/provenance.h"
 #include "loop/loop.h"
 
@@ -72,7 +71,7 @@ void mention_kept_keys(const Configuration& fresh, const Settings& stored, const
   for (const Options::Declaration& option : fresh.options.declarations()) {
     const Setting* kept = stored.find(option.key);
     if (!is_within(option.key, "problem") || option.automatic || kept == nullptr ||
-        kept->value == fresh.options.resolved().find(option.key)->value) {
+        kept->value == fresh.resolved().find(option.key)->value) {
       continue;
     }
     notify(fmt::format("keeping {} = {} from the checkpoint", option.key, to_toml(kept->value)));
@@ -96,9 +95,9 @@ std::optional<FoundCheckpoint> find_checkpoint(const Request& request, RunDirect
   return found;
 }
 
-/// Choosing another solver on the command line drops the file's options for the first.
-Settings keys_to_check(Settings given, const Request& request, const Options& options,
-                       const Notify& notify) {
+/// Choosing another solver on the command line drops the file's options for the file's solver.
+Settings without_unused_options(Settings given, const Request& request, const Options& options,
+                                const Notify& notify) {
   if (request.overrides.find("solver.kind") == nullptr) return given;
   Settings in_file = given_settings({.subject = request.subject, .hooks = request.hooks});
   const Setting* kind = in_file.find("solver.kind");
@@ -113,13 +112,6 @@ Settings keys_to_check(Settings given, const Request& request, const Options& op
 }
 
 }  // namespace
-
-Settings checked_settings(const Request& request, const Notify& notify) {
-  Settings given = given_settings(request);
-  const Configuration draft(given, request.hooks.problem);
-  draft.options.refuse_unknown_keys(keys_to_check(given, request, draft.options, notify));
-  return given;
-}
 
 ResumeState find_resume_state(const Request& request, RunDirectory& directory,
                               const Notify& notify) {
@@ -136,22 +128,27 @@ ResumeState find_resume_state(const Request& request, RunDirectory& directory,
   }
   // A key that is newer than the checkpoint takes its option's own default, and is not chosen.
   if (found)
-    stored = Configuration(stored_settings(found->stored.content), request.hooks.problem)
-                 .options.resolved();
+    stored =
+        Configuration(stored_settings(found->stored.content), request.hooks.problem).resolved();
   settings = found ? resumed_settings(stored, given) : given;
-
-  const Configuration draft(settings, request.hooks.problem);
-  if (found) {
-    refuse_changed_method(stored, draft.options.resolved(), found->path);
-    if (draft.run.steps < steps_done(found->stored.content)) {
-      draft.options.refuse("run.steps",
-                           fmt::format("{} is already at step {}", found->path.string(),
-                                       steps_done(found->stored.content)));
-    }
-  }
-  given = keys_to_check(given, request, draft.options, notify);
-  draft.options.refuse_unknown_keys(given);
   return resume;
+}
+
+void refuse_changed_run(const ResumeState& resume, const Configuration& configuration) {
+  if (!resume.found) return;
+  const FoundCheckpoint& found = *resume.found;
+  refuse_changed_method(resume.stored, configuration.resolved(), found.path);
+  const Index done = steps_done(found.stored.content);
+  if (configuration.run.steps >= done) return;
+  configuration.options.refuse("run.steps",
+                               fmt::format("{} is already at step {}", found.path.string(), done));
+}
+
+Settings known_settings(Settings given, const Request& request, const Configuration& configuration,
+                        const Notify& notify) {
+  given = without_unused_options(std::move(given), request, configuration.options, notify);
+  configuration.options.refuse_unknown_keys(given);
+  return given;
 }
 
 void claim_directory(const Request& request, const ResumeState& resume, const Snapshot& provenance,

@@ -3,38 +3,48 @@
 #include <optional>
 
 #include "checkpoint/run_directory.h"
-#include "data/table/columns.h"
+#include "job/configuration.h"
 #include "job/request.h"
 
-// What a run may do with its directory. All of it is the aggregator's work.
+// The rules for what a run may do with its directory: when it resumes, and what it must not
+// overwrite. Rank 0 alone calls these functions.
 
 namespace nestgrad {
 
-/// What is known before the data is read.
+/// What a run starts from, as far as that is known before the data is read.
 struct ResumeState {
   bool directory_existed = false;
-  /// The user's settings.
+  /// The settings that the user gave.
   Settings given = {};
-  /// The checkpoint to go on from, with all its settings.
+  /// The checkpoint to go on from, if there is one.
   std::optional<FoundCheckpoint> found = {};
+  /// The checkpoint's value for every key.
   Settings stored = {};
-  /// The two together, checked.
+  /// The stored settings overlaid with the given ones, which is what the run uses.
   Settings settings = {};
 };
 
-/// Those of a new run, with every key checked.
-Settings checked_settings(const Request& request, const Notify& notify);
-
-/// Finds the checkpoint and checks every key. Input that it refuses leaves the directory as it was.
+/// Reads the user's settings, and finds the checkpoint that the request asks for. Input that it
+/// refuses leaves the directory as it was.
 ResumeState find_resume_state(const Request& request, RunDirectory& directory,
                               const Notify& notify);
 
-/// Locks the directory for a run of this provenance, unless that would overwrite another's.
+/// Throws an InputError if the configuration cannot go on from the checkpoint, because it is
+/// another method or a shorter run.
+void refuse_changed_run(const ResumeState& resume, const Configuration& configuration);
+
+/// Returns the `given` settings without the options of a solver that the command line has replaced.
+/// Throws an InputError if the configuration does not know one of the remaining keys.
+Settings known_settings(Settings given, const Request& request, const Configuration& configuration,
+                        const Notify& notify);
+
+/// Locks the directory for a run of this provenance. Throws an InputError if the run would
+/// overwrite another run's checkpoint or result.
 void claim_directory(const Request& request, const ResumeState& resume, const Snapshot& provenance,
                      RunDirectory& directory, const Notify& notify);
 
-/// For a run that is stopped before its data is read: writes a checkpoint of the settings alone.
-/// Returns false if the directory has better to offer.
+/// Writes a checkpoint that holds only the settings, for a run that was stopped before its data was
+/// read. Returns false, and writes nothing, if the directory holds a run already.
 bool save_settings_alone(const ResumeState& resume, int ranks, RunDirectory& directory);
 
 }  // namespace nestgrad

@@ -5,14 +5,14 @@
 #include <algorithm>
 
 #include "base/text.h"
-#include "nn/builtin_models.h"
+#include "model/model_config.h"
 
 namespace nestgrad {
 namespace {
 
-bool is_convolutional(const Settings& settings) {
-  const Setting* kind = settings.find("model.kind");
-  return kind != nullptr && ModelOptions{kind->value.text}.convolutional();
+bool model_uses_threads(const Configuration& configuration, const Schema& schema) {
+  const ModelConfig* model = configuration.problem_config->model_config();
+  return model != nullptr && model->resolved(schema, 1).traits().uses_threads;
 }
 
 /// A rank's cores, divided among the ranks that are confined to them.
@@ -26,12 +26,12 @@ Index cores_for(const RankPlacement& placement, const std::vector<RankPlacement>
 
 }  // namespace
 
-void fit_threads(Configuration& draft, const std::vector<RankPlacement>& placements,
-                 const Notify& notify) {
-  const Index wanted = draft.run.threads;
+void limit_threads(Configuration& configuration, const Schema& schema,
+                   const std::vector<RankPlacement>& placements, const Notify& notify) {
+  const Index wanted = configuration.run.threads;
   if (wanted == 1) return;
   Index threads = 1;
-  if (is_convolutional(Configuration(draft.settings, draft.own).options.resolved())) {
+  if (model_uses_threads(configuration, schema)) {
     threads = wanted;
     for (const RankPlacement& placement : placements)
       threads = std::min(threads, cores_for(placement, placements));
@@ -40,22 +40,24 @@ void fit_threads(Configuration& draft, const std::vector<RankPlacement>& placeme
         "run.threads = {0}, but a rank has {1} to itself, so each uses {2}; `mpirun --map-by "
         "slot:PE={0}` and `srun -c {0}` bind a rank to more",
         wanted, count_of(threads, "core"), threads));
-    if (draft.run.cluster.reproducible)
+    if (configuration.run.cluster.reproducible)
       notify("the bits of a reproducible run depend on its threads");
   } else {
     notify("run.threads serves only the convolutional models; more ranks serve any");
   }
-  draft.settings.set("run.threads", threads);
+  Settings limited = configuration.settings;
+  limited.set("run.threads", threads);
+  configuration.complete(limited);
 }
 
-std::string idle_cores_hint(const Settings& resolved,
+std::string idle_cores_hint(const Configuration& configuration, const Schema& schema,
                             const std::vector<RankPlacement>& placements) {
   if (placements.size() > 1) return {};
   const Index cores = count_launchers_cores();
-  const Index used = resolved.find("run.threads")->value.integer;
+  const Index used = configuration.run.threads;
   if (cores <= used) return {};
   const std::string start = fmt::format("this run uses {} of {} cores; ", used, cores);
-  if (!is_convolutional(resolved)) {
+  if (!model_uses_threads(configuration, schema)) {
     return start + fmt::format("`mpirun -np {}` uses all, which pays if a step is long", cores);
   }
   const bool bound = std::ssize(placements[0].thread_cores) < cores;

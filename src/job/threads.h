@@ -8,12 +8,14 @@
 
 namespace nestgrad {
 
-/// Lowers run.threads in the draft's settings to what the model can use, and every rank has cores
-/// for. Its "auto" must have been resolved.
-void fit_threads(Configuration& draft, const std::vector<RankPlacement>& placements,
-                 const Notify& notify);
+/// Lowers run.threads to what the model can use and every rank has cores for, and says so. Every
+/// rank arrives at the same number. The model then takes that number as it is.
+void limit_threads(Configuration& configuration, const Schema& schema,
+                   const std::vector<RankPlacement>& placements, const Notify& notify);
 
-/// How a run on one rank could use the cores that it leaves idle. Empty if there are none.
-std::string idle_cores_hint(const Settings& resolved, const std::vector<RankPlacement>& placements);
+/// Says how a run on one rank could use the cores that it leaves idle. Returns an empty text if
+/// there are none.
+std::string idle_cores_hint(const Configuration& configuration, const Schema& schema,
+                            const std::vector<RankPlacement>& placements);
 
 }  // namespace nestgrad

@@ -31,10 +31,14 @@ RandomKey RunOptions::key(std::string_view purpose) const {
   return RandomKey{static_cast<std::uint64_t>(seed)}.child(purpose);
 }
 
-bool may_change_on_resume(std::string_view key) {
-  return is_within(key, "checkpoint") || is_within(key, "cluster") || key == "run.steps" ||
-         key == "run.early_stop" || key == "run.time_limit" || key == "run.baselines" ||
+bool is_execution_key(std::string_view key) {
+  return is_within(key, "checkpoint") || is_within(key, "cluster") || key == "run.time_limit" ||
          key == "run.progress" || key == "run.threads";
+}
+
+bool may_change_on_resume(std::string_view key) {
+  return is_execution_key(key) || key == "run.steps" || key == "run.early_stop" ||
+         key == "run.baselines";
 }
 
 }  // namespace nestgrad

@@ -23,7 +23,11 @@ struct RunOptions {
   RandomKey key(std::string_view purpose) const;
 };
 
-/// Whether a key leaves the method as it is, so that it may change when a run is resumed.
+/// Whether a key only says how a run is carried out, and changes its results by rounding at most.
+bool is_execution_key(std::string_view key);
+
+/// Whether a key may change when a run is resumed: an execution key, or one that sets how far the
+/// run goes.
 bool may_change_on_resume(std::string_view key);
 
 }  // namespace nestgrad

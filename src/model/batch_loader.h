@@ -4,8 +4,8 @@
 
 #include "data/schema.h"
 #include "model/input_batch.h"
+#include "nestgrad/nn/buffer.h"
 #include "nn/architecture.h"
-#include "nn/buffer.h"
 
 namespace nestgrad {
 

@@ -2,15 +2,12 @@
 
 #include <array>
 
-#include "nn/dense.h"
-
 namespace nestgrad {
 
 Classifier::Classifier(const ModelOptions& options, const Schema& schema, Index outputs,
                        const Augmentation& augmentation)
-    : Model(schema.columns.sparse ? make_sparse_linear(schema.shape[0], outputs)
-                                  : make_network(options, schema.shape, outputs),
-            schema, augmentation) {}
+    : Model(make_network(options, schema.shape, outputs, schema.columns.sparse), schema,
+            augmentation) {}
 
 void Classifier::add_gradient(const Examples& examples, const InputBatch& sample, float weight,
                               const float* point, View<float> sum) {

@@ -2,7 +2,7 @@
 
 #include "model/cross_entropy.h"
 #include "model/model.h"
-#include "nn/builtin_models.h"
+#include "nn/model_options.h"
 
 namespace nestgrad {
 

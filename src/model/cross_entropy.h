@@ -5,7 +5,7 @@
 
 #include "data/dataset.h"
 #include "model/input_batch.h"
-#include "nn/matrix.h"
+#include "nestgrad/nn/matrix.h"
 
 namespace nestgrad {
 

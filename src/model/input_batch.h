@@ -6,7 +6,7 @@
 
 #include "base/interruption.h"
 #include "nestgrad/core/batch.h"
-#include "nn/network.h"
+#include "nestgrad/nn/network.h"
 
 namespace nestgrad {
 

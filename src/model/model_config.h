@@ -5,48 +5,59 @@
 
 namespace nestgrad {
 
-/// What every problem that trains a model asks about it: which model, and how its rows are varied.
+/// The `model.*` and `augment.*` keys, which every problem that trains a model shares, and the
+/// defaults that follow from the model's traits.
 class ModelConfig {
  public:
-  /// What "auto" means for `model.kind`.
+  /// The arguments are the kinds that `model.kind = "auto"` stands for.
   explicit ModelConfig(std::string for_images = "linear", std::string for_rows = "linear")
       : for_images_(std::move(for_images)), for_rows_(std::move(for_rows)) {}
 
-  /// A problem's defaults, with the keys that `choose` sets.
-  static Settings with_defaults(Settings own);
+  /// Returns a problem's defaults, with "auto" added for the keys that `choose_defaults` sets.
+  static Settings with_defaults(Settings defaults);
 
   void declare(Options& option);
-  DataNeeds needs(DataNeeds own = {}) const;
-  /// Resolves "auto". Needed only where the two kinds are not both "linear".
-  void settle_kind(const Schema& schema);
-  /// The most steps that a run may take of its own accord.
-  Index most_steps(Index usual) const { return (model.convolutional() ? 4 : 8) * usual; }
-  /// Takes about how many rows a step passes forward and back, and an evaluation forward.
-  void choose(Settings& settings, const Schema& schema, Index step_rows,
-              Index evaluation_rows) const;
-  /// Throws an InputError if the images are too large for it.
+  /// Returns a problem's needs, with those of the model added.
+  DataNeeds needs(DataNeeds needs = {}) const;
+  /// Returns a copy in which the kind and the crop are no longer "auto". They depend only on the
+  /// shape of the examples, so every rank resolves them alike.
+  ModelConfig resolved(const Schema& schema, Index threads) const;
+
+  // The remaining functions are meant for a resolved copy.
+
+  const ModelTraits& traits() const { return options.traits(); }
+  bool is_linear() const { return traits().depth == ModelTraits::Depth::kLinear; }
+  bool is_deep() const { return traits().depth == ModelTraits::Depth::kDeep; }
+  /// The longest run that early stopping may choose, given the problem's usual length.
+  Index most_steps(Index usual) const { return (is_deep() ? 4 : 8) * usual; }
+  /// Sets the model's own "auto" keys. `step_rows` is about how many rows a step passes forward and
+  /// back, and `evaluation_rows` how many an evaluation passes forward.
+  void choose_defaults(Settings& settings, Index step_rows, Index evaluation_rows) const;
+  /// Makes the model. Throws an InputError if it cannot take the examples, or cannot fit in memory.
   Classifier classifier(const Schema& schema, Index outputs, const Notify& notify) const;
 
-  ModelOptions model;
+  ModelOptions options;
   Augmentation augmentation;
 
  private:
   std::string for_images_;
   std::string for_rows_;
   bool kind_is_auto_ = false;
+  bool crop_is_auto_ = false;
 };
 
-/// Adam's usual rate, which suits the convolutional models whatever the data.
+/// Adam's usual rate, which suits the deep models whatever the data.
 inline constexpr double kAdamRate = 1e-3;
 
-/// Sets `SECTION.scaling` to "adam" if it is `wanted`, unless the user chose; and `SECTION.RATE` to
-/// the rate that suits the outcome. Returns whether that is Adam's.
-bool choose_scaling(Settings& settings, const std::string& section, bool wanted,
+/// Chooses `SECTION.scaling`, which is "adam" if `prefers_adam`, and then the step size
+/// `SECTION.RATE`: `adam_rate` if the scaling turns out to be Adam's, and otherwise `plain_rate()`.
+void choose_scaling(Settings& settings, const std::string& section, bool prefers_adam,
                     const std::string& rate, const std::function<double()>& plain_rate,
                     double adam_rate = kAdamRate);
 
-/// Sets solver.eta = 1 for fdehbo and fmbo, in which tracking doubles the work and gains little
-/// with a classifier's large batches. The solvers that are defined by their momentum keep it.
+/// Chooses solver.eta = 1 for fdehbo and fmbo. Their momentum doubles the work of a step, and gains
+/// little with a classifier's large batches. The solvers that are defined by their momentum keep
+/// it.
 void choose_plain_estimates(Settings& settings);
 
 }  // namespace nestgrad

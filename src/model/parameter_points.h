@@ -4,8 +4,8 @@
 #include <span>
 
 #include "math/wide.h"
+#include "nestgrad/nn/network.h"
 #include "nestgrad/problem/oracle.h"
-#include "nn/network.h"
 
 namespace nestgrad {
 

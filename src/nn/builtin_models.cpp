@@ -1,11 +1,5 @@
 #include "nn/builtin_models.h"
 
-#include <fmt/core.h>
-
-#include <algorithm>
-
-#include "base/shape.h"
-#include "distributed/rank_placement.h"
 #include "nestgrad/core/error.h"
 #include "nn/cpu/threaded.h"
 #include "nn/dense.h"
@@ -14,26 +8,94 @@
 namespace nestgrad {
 namespace {
 
-void linear(Architecture& net, const ModelOptions& options) {
-  if (options.needs_body && !options.hidden.empty()) net.dense(options.hidden.back());
-}
+using Depth = ModelTraits::Depth;
+/// Describes every layer of a model but the last, which is always dense.
+using Body = Architecture (*)(const ModelSpec&);
 
-void mlp(Architecture& net, const ModelOptions& options) {
-  for (const Index width : options.hidden) net.dense(width).relu();
+Architecture linear_body(const ModelSpec& spec) {
+  Architecture net(Volume::of(spec.input_shape));
+  if (spec.needs_body && !spec.hidden.empty()) net.dense(spec.hidden.back());
+  return net;
 }
 
 /// LeCun, Bottou, Bengio and Haffner (1998), with ReLUs and max pools.
-void lenet(Architecture& net, const ModelOptions& /*options*/) {
+Architecture lenet_body(const ModelSpec& spec) {
+  Architecture net(Volume::of(spec.input_shape));
   net.pooled_convolution(6, 2).pooled_convolution(16, 0).dense(120).relu().dense(84).relu();
+  return net;
 }
 
 /// Vinyals et al. (2016), with strides in place of pools, as Finn et al. (2017) have for Omniglot.
-void conv4(Architecture& net, const ModelOptions& /*options*/) {
+Architecture conv4_body(const ModelSpec& spec) {
+  Architecture net(Volume::of(spec.input_shape));
   for (int block = 0; block < 4; ++block) net.convolution(64, 2).batch_norm().relu();
+  return net;
+}
+
+/// The number of examples in one thread's pass through a convolutional model.
+Index image_block_rows(const Architecture& net, const ModelSpec& spec) {
+  constexpr Index kCachedImages = 32;  // The activations of so many fit in a core's own cache.
+  return net.statistic_count() > 0 ? spec.norm_rows : kCachedImages;
+}
+
+std::unique_ptr<Network> make_layered(const Architecture& net, const ModelSpec& spec,
+                                      Index block_rows) {
+  if (net.layers().empty()) throw InputError("this model has one layer, so it learns no features");
+  const auto make = spec.reference_kernels ? make_reference_layers : make_tuned_layers;
+  std::vector<std::unique_ptr<Network>> copies(spec.threads);
+  for (auto& copy : copies) copy = make(net, block_rows);
+  return make_threaded(std::move(copies));
+}
+
+/// A fully connected model. It runs as a DenseNetwork, which takes several points in a pass and has
+/// exact Hessian-vector products, unless the problem needs its body on its own.
+ModelKind dense_model(std::string name, std::string summary, ModelTraits traits, Body body) {
+  traits.has_curvature = true;
+  const auto make = [body](const ModelSpec& spec) {
+    if (spec.sparse_rows) return make_sparse_linear(spec.input_size(), spec.outputs);
+    const Architecture net = body(spec).dense(spec.outputs);
+    if (spec.needs_body) return make_layered(net, spec, Network::kBlockRows);
+    std::vector<Index> widths{spec.input_size()};
+    for (const LayerPlan& layer : net.layers()) widths.push_back(layer.out.size());
+    return spec.reference_kernels ? make_reference_dense(widths) : make_tuned_dense(widths);
+  };
+  const auto make_body = [body](const ModelSpec& spec) {
+    return make_layered(body(spec), spec, Network::kBlockRows);
+  };
+  return {std::move(name), std::move(summary), traits, make, make_body};
+}
+
+ModelKind convolutional_model(std::string name, std::string summary, ModelTraits traits,
+                              Body body) {
+  traits.depth = Depth::kDeep;
+  traits.needs_images = traits.uses_threads = true;
+  const auto make = [body](const ModelSpec& spec) {
+    const Architecture net = body(spec).dense(spec.outputs);
+    return make_layered(net, spec, image_block_rows(net, spec));
+  };
+  const auto make_body = [body](const ModelSpec& spec) {
+    const Architecture net = body(spec);
+    return make_layered(net, spec, image_block_rows(net, spec));
+  };
+  // Each activation needs room for its value, for its derivative and for the kernels' own use.
+  const auto working_bytes = [body](const ModelSpec& spec) {
+    const Architecture net = body(spec);
+    return 3.0 * sizeof(float) * net.value_count() * image_block_rows(net, spec) * spec.threads;
+  };
+  return {std::move(name), std::move(summary), traits, make, make_body, working_bytes};
+}
+
+}  // namespace
+
+Architecture mlp_body(const ModelSpec& spec) {
+  Architecture net(Volume::of(spec.input_shape));
+  for (const Index width : spec.hidden) net.dense(width).relu();
+  return net;
 }
 
 /// He, Zhang, Ren and Sun (2016), in the form that they use for CIFAR-10.
-void resnet20(Architecture& net, const ModelOptions& /*options*/) {
+Architecture resnet20_body(const ModelSpec& spec) {
+  Architecture net(Volume::of(spec.input_shape));
   net.convolution(16).batch_norm().relu();
   for (const Index width : {16, 16, 16, 32, 32, 32, 64, 64, 64}) {
     net.residual([width](Architecture& branch) {
@@ -42,85 +104,23 @@ void resnet20(Architecture& net, const ModelOptions& /*options*/) {
     });
   }
   net.average_pool();
-}
-
-ModelInfo find_model(const std::string& name) {
-  for (const ModelInfo& model : all_models()) {
-    if (model.name == name) return model;
-  }
-  throw InputError(fmt::format("this version of nestgrad has no model '{}'", name));
-}
-
-std::unique_ptr<Network> make_layered(const Architecture& net, const ModelOptions& options) {
-  const auto make = options.kernels == "tuned" ? make_tuned_layers : make_reference_layers;
-  std::vector<std::unique_ptr<Network>> copies(options.usable_threads());
-  for (auto& copy : copies) copy = make(net, options.block_rows(net));
-  return make_threaded(std::move(copies));
-}
-
-}  // namespace
-
-std::vector<ModelInfo> all_models() {
-  return {{"linear", "logistic or softmax regression", linear, false},
-          {"mlp", "fully connected ReLU layers, as wide as model.hidden says", mlp, false},
-          {"lenet", "for images: two thin convolutions and two dense layers", lenet},
-          {"conv4", "for images: four strided convolutions with batch norm", conv4},
-          {"resnet20", "for images: nine residual blocks with batch norm", resnet20}};
-}
-
-void ModelOptions::declare(Options& option) {
-  std::vector<std::string> kinds;
-  for (const ModelInfo& model : all_models()) kinds.push_back(model.name);
-  option("model.kind", kind, kinds, "The model");
-  option("model.hidden", hidden, {1, 1e6}, "The widths of an mlp's hidden layers");
-  option("model.norm_rows", norm_rows, {2, kMostNormRows},
-         "Batch norm takes its statistics over this many rows at a time, all on one rank");
-  option("model.kernels", kernels, {"tuned", "reference"},
-         "The fast kernels, or the slow ones in double precision that check them");
-}
-
-bool ModelOptions::convolutional() const { return find_model(kind).convolutional; }
-
-Index ModelOptions::usable_threads() const {
-  if (threads == 1 || !convolutional()) return 1;
-  return std::clamp<Index>(std::ssize(thread_cores()), 1, threads);
-}
-
-Index ModelOptions::block_rows(const Architecture& net) const {
-  constexpr Index kCachedImages = 32;  // Whose values fit a core's own cache.
-  if (net.statistic_count() > 0) return norm_rows;
-  return convolutional() ? kCachedImages : Network::kBlockRows;
-}
-
-Architecture body_of(const ModelOptions& options, const std::vector<Index>& shape) {
-  const ModelInfo model = find_model(options.kind);
-  if (model.convolutional && shape.size() == 1) {
-    throw InputError(
-        fmt::format("{} takes images, but these rows are flat; if their {} features are pixels, "
-                    "give data.shape = [height, width] or [height, width, channels]",
-                    model.name, shape[0]));
-  }
-  Architecture net(Volume::of(shape));
-  model.add_body(net, options);
   return net;
 }
 
-std::unique_ptr<Network> make_network(const ModelOptions& options, const std::vector<Index>& shape,
-                                      Index outputs) {
-  if (options.convolutional() || options.needs_body) {
-    return make_layered(body_of(options, shape).dense(outputs), options);
-  }
-  std::vector<Index> widths{size_of(shape)};
-  if (options.kind == "mlp")
-    widths.insert(widths.end(), options.hidden.begin(), options.hidden.end());
-  widths.push_back(outputs);
-  return options.kernels == "tuned" ? make_tuned_dense(widths) : make_reference_dense(widths);
-}
-
-std::unique_ptr<Network> make_body(const ModelOptions& options, const std::vector<Index>& shape) {
-  const Architecture body = body_of(options, shape);
-  if (body.layers().empty()) throw InputError("this model has one layer, so it learns no features");
-  return make_layered(body, options);
+std::deque<ModelKind> builtin_models() {
+  return {
+      dense_model("linear", "logistic or softmax regression",
+                  {.depth = Depth::kLinear, .takes_sparse_rows = true, .smooth = true},
+                  linear_body),
+      dense_model("mlp", "fully connected ReLU layers, as wide as model.hidden says",
+                  {.uses_hidden = true}, mlp_body),
+      convolutional_model("lenet", "for images: two thin convolutions and two dense layers", {},
+                          lenet_body),
+      convolutional_model("conv4", "for images: four strided convolutions with batch norm",
+                          {.has_batch_statistics = true}, conv4_body),
+      convolutional_model("resnet20", "for images: nine residual blocks with batch norm",
+                          {.has_batch_statistics = true}, resnet20_body),
+  };
 }
 
 }  // namespace nestgrad

@@ -16,7 +16,10 @@ Index count_parameters(const std::vector<Index>& widths) {
 }  // namespace
 
 DenseNetwork::DenseNetwork(const std::vector<Index>& widths)
-    : SecondOrderNetwork({count_parameters(widths), widths.back(), widths[widths.size() - 2]}) {
+    : SecondOrderNetwork({.parameters = count_parameters(widths),
+                          .outputs = widths.back(),
+                          .features = widths[widths.size() - 2],
+                          .points = kMaxPoints}) {
   for (std::size_t i = 1; i < widths.size(); ++i) {
     layers_.push_back({widths[i - 1], widths[i], layers_.empty() ? 0 : layers_.back().end()});
   }

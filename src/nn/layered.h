@@ -2,8 +2,8 @@
 
 #include <memory>
 
+#include "nestgrad/nn/network.h"
 #include "nn/architecture.h"
-#include "nn/network.h"
 
 namespace nestgrad {
 
@@ -11,9 +11,12 @@ namespace nestgrad {
 class LayeredNetwork : public Network {
  public:
   LayeredNetwork(Architecture architecture, Index block_rows)
-      : Network({architecture.parameter_count(), architecture.output().size(),
-                 architecture.layers().back().in.size(), architecture.statistic_count(), block_rows,
-                 1, true}),
+      : Network({.parameters = architecture.parameter_count(),
+                 .outputs = architecture.output().size(),
+                 .features = architecture.layers().back().in.size(),
+                 .statistics = architecture.statistic_count(),
+                 .block_rows = block_rows,
+                 .whole_blocks = true}),
         architecture_(std::move(architecture)) {}
 
   void initialize(std::span<float> parameters, const RandomKey& key) const override {

@@ -1,4 +1,4 @@
-#include "problems/experiment.h"
+#include "problems/catalog.h"
 
 #include <fmt/core.h>
 
@@ -7,24 +7,16 @@
 
 namespace nestgrad {
 
-std::vector<ProblemInfo> all_problems() {
-  return {
-      {"hyperclean", "which labels are wrong, given a few trusted rows", Nesting::kBilevel,
-       make_hyperclean},
-      {"hyperrep", "features on which a linear classifier does well", Nesting::kBilevel,
-       make_hyperrep},
-      {"auc", "how to rank a rare class above the rest", Nesting::kPrimal, make_auc},
-      {"maml", "a model that adapts well even to the worst task", Nesting::kPrimal, make_maml},
-      {"mixture", "which sources to train on for a target", Nesting::kDual, make_mixture},
-      {"portfolio", "the best mean return under a limit on risk", Nesting::kPrimal, make_portfolio},
-      {"discrepancy", "weights on rows that match an unlabelled target", Nesting::kBoth,
-       make_discrepancy},
-  };
+const std::vector<ProblemDescription>& all_problems() {
+  static const std::vector<ProblemDescription> problems{
+      describe_hyperclean(), describe_hyperrep(),  describe_auc(),        describe_maml(),
+      describe_mixture(),    describe_portfolio(), describe_discrepancy()};
+  return problems;
 }
 
-ProblemInfo find_problem(const std::string& name) {
+const ProblemDescription& find_problem(const std::string& name) {
   std::vector<std::string> names;
-  for (const ProblemInfo& problem : all_problems()) {
+  for (const ProblemDescription& problem : all_problems()) {
     if (problem.name == name) return problem;
     names.push_back(problem.name);
   }

@@ -1,88 +1,51 @@
 #pragma once
 
-#include <memory>
 #include <optional>
-#include <string>
 #include <vector>
 
-#include "checkpoint/report_figure.h"
-#include "checkpoint/snapshot.h"
-#include "data/data.h"
-#include "loop/outcome.h"
+#include "config/settings.h"
 #include "loop/phase.h"
-#include "loop/run_options.h"
 #include "nestgrad/problem/derivative_check.h"
+#include "problems/findings.h"
 #include "problems/selection_criterion.h"
-#include "solvers/catalog.h"
 
 namespace nestgrad {
 
-/// What a finished run has to show.
-struct Findings {
-  struct File {
-    std::string name;
-    std::string content;
-  };
-
-  /// Beyond those of the phases.
-  Metrics metrics = {};
-  std::vector<Baseline> baselines = {};
-  /// The content of result.h5.
-  Snapshot result = {};
-  std::vector<File> files = {};
-  /// Lines for the closing summary.
-  std::string remarks = {};
-  std::vector<ReportFigure> figures = {};
-  /// Metrics that stand last.
-  Metrics details = {};
-  /// What a reader must know to judge the figures.
-  std::vector<std::string> notes = {};
-};
-
-/// A built-in problem with all that surrounds it: options, defaults, phases and the answer.
-/// The calls come in the order in which they stand here. None is collective.
-class Application {
+/// One problem on one set of data. It owns the labelled examples, the model, the oracles and the
+/// solvers of the run's phases.
+///
+/// Its constructor takes the problem's config, the data, the run's options and a Notify, and may
+/// keep references to the first three. It throws an InputError if the data does not suit the
+/// problem. Keys that are "auto" have their final values only from `make_phases` on, so the
+/// constructor must not use them.
+///
+/// Every rank has an experiment. No call is collective, and the calls come in the order below.
+class Experiment {
  public:
-  virtual ~Application() = default;
+  Experiment() = default;
+  Experiment(const Experiment&) = delete;
+  Experiment& operator=(const Experiment&) = delete;
+  virtual ~Experiment() = default;
 
-  /// Its own defaults for any key, with "auto" for those that `choose` sets.
-  virtual Settings defaults() const = 0;
-  virtual void declare(Options& option) = 0;
-  virtual DataNeeds needs() const { return {}; }
-  /// Throws an InputError if the data does not suit it. Both arguments must outlive it.
-  virtual void bind(const Data& data, const RunOptions& run, const Notify& notify) = 0;
+  /// Says how runs are judged. The job derives the hold-out share and the run's length from it.
   virtual SelectionCriterion criterion() const = 0;
-  /// Sets the keys that are still "auto", but for those that follow from `judging`. No choice may
-  /// depend on the run's length, or a run that is extended would differ from one that was longer
-  /// from the start.
-  virtual void choose(Settings& settings) = 0;
-  /// Called on a second instance, which was declared with the chosen settings.
-  virtual std::vector<Phase> plan() = 0;
-  /// Only if there is one: an instance of the same class, which trained without its test rows.
-  virtual void meet(Application& /*holdout*/) {}
-  virtual Findings conclude() = 0;
-  /// In place of `conclude`. Nothing if the model has kinks, across which differences mislead.
+
+  /// Chooses the problem's "auto" keys from the data, with Settings::choose. It is called on rank 0
+  /// of a new run. No choice may depend on the run's length, or a run that is extended would differ
+  /// from one that was longer from the start.
+  virtual void choose_defaults(Settings& settings) = 0;
+
+  /// Makes the solvers, and returns the phases in the order in which they run. Exactly one has the
+  /// role kMain. It is called once, and the phases must not outlive the experiment.
+  virtual std::vector<Phase> make_phases() = 0;
+
+  /// Turns the solvers' answers into the run's results, on rank 0. `holdout` is null, or the
+  /// experiment of the hold-out run, which has the same class as this one.
+  virtual Findings conclude(Experiment* holdout) = 0;
+
+  /// `nestgrad check` calls this in place of `conclude`. It returns nothing if the model has kinks,
+  /// across which finite differences mislead.
   virtual std::optional<DerivativeReport> check_derivatives() = 0;
 };
-
-struct ProblemInfo {
-  std::string name;
-  std::string summary;
-  Nesting nesting;
-  std::function<std::unique_ptr<Application>()> make;
-};
-
-std::vector<ProblemInfo> all_problems();
-/// Throws an InputError, which lists them, if there is none of that name.
-ProblemInfo find_problem(const std::string& name);
-
-// Each is defined in the file of that name.
-std::unique_ptr<Application> make_hyperclean();
-std::unique_ptr<Application> make_hyperrep();
-std::unique_ptr<Application> make_auc();
-std::unique_ptr<Application> make_maml();
-std::unique_ptr<Application> make_mixture();
-std::unique_ptr<Application> make_portfolio();
-std::unique_ptr<Application> make_discrepancy();
 
 }  // namespace nestgrad

@@ -7,27 +7,32 @@
 
 namespace nestgrad {
 
-/// How a problem's runs are judged without the test rows: for their length, and against each other.
+/// Says how a problem's runs are judged without looking at a test file. Early stopping uses it to
+/// end a run, and `tune` and `compare` use it to choose between runs.
 struct SelectionCriterion {
-  /// Where a twin run can take its held-out rows from.
+  /// Where the hold-out run takes its held-out rows from. With kNothing there is no such run.
   Holdout::Source source = Holdout::Source::kNothing;
-  /// The metric that counts: on those rows, or without any on the run's own.
+  /// The name of the deciding metric. In the hold-out run the held-out rows are the test rows, so
+  /// the name usually starts with "test_". Without a source it is a metric of the run itself.
   std::string metric;
-  /// The same on the validation rows, if there are any and training leaves them alone.
+  /// The name of the same metric on the validation rows. It is empty unless there are such rows and
+  /// training leaves them alone.
   std::string validation_metric = {};
-  /// Whether the answer itself needs held-out rows.
+  /// Whether the answer itself needs held-out rows, to calibrate its probabilities.
   bool calibrates = false;
-  /// A change in those metrics that nobody would miss.
+  /// The smallest improvement of the metric that is worth more steps, or other settings.
   double least_gain = 0.001;
-  /// What a scored row counts for, where the figure rests on a rare class.
+  /// The effective sample size of one scored row. It is below 1 if the metric rests on a rare
+  /// class.
   double row_worth = 1;
-  /// The length of a run that cannot tell its progress. One that can takes at least half as many.
+  /// The length of a run without early stopping. A run with it takes at least half as many steps.
   Index usual_steps = 0;
-  /// 0 if progress never decides the length.
+  /// The most steps of a run with early stopping, or 0 if the problem never stops early.
   Index most_steps = 0;
-  /// What `tune` may vary, besides the solver's step sizes.
+  /// The keys that `tune` varies, besides the solver's step sizes.
   std::vector<std::string> tuned = {};
 
+  /// Whether the user gave rows that no training sees, so that scores on them are unbiased.
   bool has_fair_rows(const Data& data) const {
     return !data.test.empty() || !validation_metric.empty();
   }

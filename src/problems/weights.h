@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "nestgrad/core/vector.h"
-#include "problems/experiment.h"
+#include "problems/findings.h"
 
 namespace nestgrad {
 

@@ -17,7 +17,7 @@
 namespace nestgrad {
 namespace {
 
-std::string solver_of(const Settings& settings) { return settings.find("solver.kind")->value.text; }
+std::string solver_of(const Settings& settings) { return settings.text("solver.kind"); }
 
 /// Solvers and seeds may be added to a comparison, but its problem stays.
 Settings identity_of(Settings settings) {
@@ -36,20 +36,20 @@ class Contest {
         store_(collective, request, "compare", "comparison") {
     on_aggregator(collective,
                   [&] { entrants_ = given_for_each(request, options.solvers, store_.notifier()); });
-    broadcast_object(collective, entrants_);
-    store_.open(entrants_[0]);
-    prepared_ = prepare_in_memory(collective, entrants_[0], own_, store_.notifier());
-    for (Settings& entrant : entrants_) {
-      entrant.set("run.threads", prepared_.settings.find("run.threads")->value);
-    }
+    store_.refuse_occupied_directory();
+    prepared_.emplace(collective, entrants_.empty() ? Settings() : entrants_[0], own_,
+                      store_.directory().path());
+    prepared_->load_data(store_.notifier());
+    prepared_->make_plan(store_.notifier());
+    budget_.emplace(*prepared_, own_, options.equal);
     on_aggregator(collective, [&] {
-      entrants_ = budget_.settle(entrants_, options.solvers.empty() ? store_.notifier() : Notify());
+      entrants_ =
+          budget_->settle(entrants_, options.solvers.empty() ? store_.notifier() : Notify());
     });
     broadcast_object(collective, entrants_);
-    comparison_.problem = entrants_[0].find("problem.kind")->value.text;
+    comparison_.problem = entrants_[0].text("problem.kind");
     for (const Settings& settings : entrants_)
-      comparison_.contenders.push_back(
-          {solver_of(settings), settings.find("run.steps")->value.integer});
+      comparison_.contenders.push_back({solver_of(settings), settings.integer("run.steps")});
     const Contender& first = comparison_.contenders[0];
     comparison_.notes.push_back(
         options.equal == "steps"
@@ -61,8 +61,7 @@ class Contest {
 
   Status hold() {
     if (options_.candidates > 0) prepare_tuning_data();
-    store_.claim(identity_of(entrants_[0]), prepared_.data);
-    store_.tell(comparison_.problem + ": " + describe(prepared_.data));
+    store_.claim(*prepared_, identity_of(entrants_[0]));
     if (!tune() || !run_seeds()) return Status::kStopped;
     on_aggregator(collective_, [&] { write(); });
     return Status::kFinished;
@@ -73,24 +72,24 @@ class Contest {
   /// own.
   Settings for_tuning(Settings settings) const {
     constexpr Index kMostSeeds = 1000;
-    if (prepared_.data.test.empty())
-      settings.set("run.seed", settings.find("run.seed")->value.integer + kMostSeeds);
+    if (prepared_->data().test.empty())
+      settings.set("run.seed", settings.integer("run.seed") + kMostSeeds);
     return settings;
   }
 
   void prepare_tuning_data() {
     on_every_rank(collective_, [&] {
       Settings settings = for_tuning(entrants_[0]);
-      const Configuration plain(settings, own_);
-      plain.application->bind(prepared_.data, plain.run, ignore_notice);
-      const SelectionCriterion criterion = plain.application->criterion();
+      const SelectionCriterion criterion = prepared_->plan().experiment().criterion();
       if (criterion.source != Holdout::Source::kNothing && criterion.validation_metric.empty() &&
-          plain.data.holdout == 0)
+          settings.number("data.holdout") == 0) {
         settings.set("data.holdout",
-                     rounded(Holdout{criterion.source}.usual_share(prepared_.data)));
+                     rounded(Holdout{criterion.source}.usual_share(prepared_->data())));
+      }
       try {
-        tuning_data_.emplace(centre_.emplace(settings, own_), prepared_.data,
+        tuning_plan_.emplace(tuning_configuration_.emplace(settings, own_), prepared_->data(),
                              collective_.is_aggregator());
+        tuning_data_.emplace(*tuning_plan_);
       } catch (const InputError& error) {
         throw InputError(std::string(error.what()) + "; --candidates 0 compares without tuning");
       }
@@ -104,7 +103,7 @@ class Contest {
       return true;
     }
     const auto refit = [this](const Settings& settled, Settings changed) {
-      on_aggregator(collective_, [&] { changed = budget_.refit(settled, changed); });
+      on_aggregator(collective_, [&] { changed = budget_->refit(settled, changed); });
       broadcast_object(collective_, changed);
       return changed;
     };
@@ -121,7 +120,7 @@ class Contest {
       const SearchSpace& space = searches[i].space();
       const Index winner = searches[i].winner(0);
       entrants_[i] = refit(entrants_[i], space.applied(winner, entrants_[i]));
-      comparison_.contenders[i].steps = entrants_[i].find("run.steps")->value.integer;
+      comparison_.contenders[i].steps = entrants_[i].integer("run.steps");
       for (std::size_t key = 0; key < space.keys().size(); ++key)
         comparison_.contenders[i].tuned.push_back({space.keys()[key], space.value(winner, key)});
     }
@@ -134,7 +133,7 @@ class Contest {
 
   bool run_seeds() {
     std::vector<Trial> trials;
-    const Index first_seed = entrants_[0].find("run.seed")->value.integer;
+    const Index first_seed = entrants_[0].integer("run.seed");
     for (const Settings& settings : entrants_) {
       const bool is_first = trials.empty();
       for (Index seed = first_seed; seed < first_seed + options_.seeds; ++seed) {
@@ -145,13 +144,12 @@ class Contest {
     }
     const auto tell = [&](const Trial& trial, const TrialResult& result) {
       const Metrics& metrics = result.metrics;
-      store_.tell(fmt::format("{}, seed {}: {}", solver_of(trial.settings),
-                              trial.settings.find("run.seed")->value.integer,
-                              metrics.empty()
-                                  ? result.message
-                                  : metrics[0].name + ' ' + format_metric(metrics[0].value)));
+      store_.tell(fmt::format(
+          "{}, seed {}: {}", solver_of(trial.settings), trial.settings.integer("run.seed"),
+          metrics.empty() ? result.message
+                          : metrics[0].name + ' ' + format_metric(metrics[0].value)));
     };
-    const auto results = store_.results(prepared_.data, trials, tell);
+    const auto results = store_.results(prepared_->data(), trials, tell);
     if (!results) return false;
     for (Index i = 0; i < std::ssize(trials); ++i) {
       const TrialResult& result = (*results)[i];
@@ -163,7 +161,7 @@ class Contest {
 
   void write() {
     const Setting* holdout = entrants_[0].find("data.holdout");
-    if (holdout != nullptr && holdout->value.real > 0 && prepared_.data.test.empty())
+    if (holdout != nullptr && holdout->value.real > 0 && prepared_->data().test.empty())
       comparison_.notes.emplace_back(
           "There is no test file, so the test figures are on held-out rows, which each seed draws "
           "anew.");
@@ -188,12 +186,13 @@ class Contest {
   Collective& collective_;
   const Request& request_;
   const CompareOptions& options_;
-  const ProblemInfo* own_ = request_.hooks.problem;
+  const ProblemDescription* own_ = request_.hooks.problem;
   TrialStore store_;
   std::vector<Settings> entrants_;
-  Preparation prepared_;
-  Budget budget_{prepared_.data, own_, options_.equal};
-  std::optional<Configuration> centre_;
+  std::optional<Preparation> prepared_;
+  std::optional<Budget> budget_;
+  std::optional<Configuration> tuning_configuration_;
+  std::optional<Plan> tuning_plan_;
   std::optional<TuningData> tuning_data_;
   Comparison comparison_;
 };

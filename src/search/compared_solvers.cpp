@@ -2,9 +2,11 @@
 
 #include <algorithm>
 #include <cmath>
+#include <deque>
 
 #include "base/text.h"
-#include "job/configuration.h"
+#include "job/automatic_settings.h"
+#include "job/threads.h"
 
 namespace nestgrad {
 namespace {
@@ -16,7 +18,7 @@ bool is_accepted(const Settings& given, const Notify& left_out,
     attempt();
   } catch (const InputError& error) {
     if (!left_out) throw;
-    left_out(given.find("solver.kind")->value.text + " is left out: " + error.what());
+    left_out(given.text("solver.kind") + " is left out: " + error.what());
     return false;
   }
   return true;
@@ -28,8 +30,8 @@ bool is_accepted(const Settings& given, const Notify& left_out,
 double Budget::cost_of_a_step(const Settings& settings) const {
   constexpr Index kSteps = 240;
   const Configuration configuration(settings, own_);
-  configuration.application->bind(data_, configuration.run, ignore_notice);
-  const std::vector<Phase> phases = configuration.application->plan();
+  const auto experiment = configuration.make_experiment(prepared_.data(), ignore_notice);
+  const std::vector<Phase> phases = experiment->make_phases();
   if (unit_ == "steps") return 1;
   Method& solver = *std::ranges::find(phases, Phase::Role::kMain, &Phase::role)->method;
   SingleRank collective;
@@ -48,12 +50,11 @@ std::vector<Settings> given_for_each(const Request& request, std::vector<std::st
   if (request.overrides.find("solver.kind") != nullptr)
     throw InputError("compare takes --solvers A,B,C, not one solver");
   const Notify left_out = solvers.empty() ? notify : Notify();
-  const ProblemInfo* own = request.hooks.problem;
+  const ProblemDescription* own = request.hooks.problem;
   const Settings shared = given_settings(request);
-  std::vector<Configuration> drafts;
+  std::deque<Configuration> drafts;
   drafts.emplace_back(shared, own);
-  if (solvers.empty())
-    solvers = solvers_for(own != nullptr ? own->nesting : find_problem(drafts[0].problem).nesting);
+  if (solvers.empty()) solvers = solvers_for(drafts[0].problem.nesting);
 
   std::vector<Settings> all;
   for (const std::string& solver : solvers) {
@@ -87,26 +88,30 @@ std::vector<Settings> Budget::settle(const std::vector<Settings>& given,
   double budget = 0, rows = kRowsOfACurve;
   for (const Settings& settings : given) {
     Configuration draft(settings, own_);
-    draft.application->bind(data_, draft.run, ignore_notice);
+    limit_threads(draft, prepared_.data().schema, prepared_.placements(), ignore_notice);
+    Plan plan(draft, prepared_.data(), false);
+    Settings chosen = draft.settings;
     if (draft.options.is_declared("data.holdout") &&
-        draft.application->criterion().has_fair_rows(data_))
-      draft.settings.choose("data.holdout", 0.0);
-    draft.choose(data_, ignore_notice);
+        plan.experiment().criterion().has_fair_rows(prepared_.data())) {
+      chosen.choose("data.holdout", 0.0);
+    }
+    chosen = choose_automatic_settings(draft, chosen, plan, ignore_notice);
 
     double cost = 1;
     if (!is_accepted(settings, all.empty() ? Notify() : left_out,
-                     [&] { cost = cost_of_a_step(draft.settings); }))
+                     [&] { cost = cost_of_a_step(chosen); }))
       continue;
     if (all.empty()) {
-      const Configuration chosen(draft.settings, own_);
-      budget = cost * chosen.run.steps;
+      draft.complete(chosen);
+      budget = cost * draft.run.steps;
       if (settings.find("run.metrics_every") != nullptr)
-        rows = 1.0 * chosen.run.steps / chosen.run.metrics_every;
+        rows = 1.0 * draft.run.steps / draft.run.metrics_every;
     }
     const Index steps = std::max<Index>(1, std::llround(budget / cost));
-    draft.settings.overlay({{"run.steps", steps},
-                            {"run.metrics_every", std::max<Index>(1, std::llround(steps / rows))}});
-    all.push_back(Configuration(draft.settings, own_).options.resolved());
+    chosen.overlay({{"run.steps", steps},
+                    {"run.metrics_every", std::max<Index>(1, std::llround(steps / rows))}});
+    draft.complete(chosen);
+    all.push_back(draft.resolved());
   }
   return all;
 }

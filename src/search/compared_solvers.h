@@ -1,6 +1,6 @@
 #pragma once
 
-#include "data/data.h"
+#include "job/preparation.h"
 #include "search/compare.h"
 
 // The settings of each solver in a comparison. None of this is collective.
@@ -15,9 +15,9 @@ std::vector<Settings> given_for_each(const Request& request, std::vector<std::st
 /// The same work for every run: what the first solver's steps cost.
 class Budget {
  public:
-  /// The data must outlive it. `unit` is CompareOptions::equal.
-  Budget(const Data& data, const ProblemInfo* own, std::string unit)
-      : data_(data), own_(own), unit_(std::move(unit)) {}
+  /// `prepared` must outlive it. `unit` is CompareOptions::equal.
+  Budget(const Preparation& prepared, const ProblemDescription* own, std::string unit)
+      : prepared_(prepared), own_(own), unit_(std::move(unit)) {}
 
   /// What was given for each solver, with a value for every key, and with as many steps as fit.
   /// If there is a `left_out`, it hears of a solver that refuses the problem, which is then no
@@ -30,8 +30,8 @@ class Budget {
  private:
   double cost_of_a_step(const Settings& settings) const;
 
-  const Data& data_;
-  const ProblemInfo* own_;
+  const Preparation& prepared_;
+  const ProblemDescription* own_;
   std::string unit_;
 };
 

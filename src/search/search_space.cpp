@@ -9,12 +9,12 @@ namespace nestgrad {
 
 SearchSpace::SearchSpace(const Configuration& centre, const std::vector<std::string>& further,
                          const Settings& fixed, Index candidates)
-    : centre_(centre.options.resolved()) {
+    : centre_(centre.resolved()) {
   for (const Options::Declaration& option : centre.options.declarations()) {
     const std::string& key = option.key;
     const bool is_rate = option.takes_schedule && is_within(key, "solver") && key != "solver.delta";
     if (!is_rate && std::ranges::count(further, key) == 0) continue;
-    const double own = centre_.find(key)->value.real;
+    const double own = centre_.number(key);
     const Setting* given = fixed.find(key);
     if (own == 0 || (given != nullptr && !given->value.is_auto())) continue;
 

@@ -25,7 +25,7 @@ SuccessiveHalving::SuccessiveHalving(SearchSpace space, Settings settings,
 }
 
 bool SuccessiveHalving::play(std::span<SuccessiveHalving> searches, TrialStore& store,
-                             const ProblemInfo* own) {
+                             const ProblemDescription* own) {
   const TuningData& tuning_data = searches[0].tuning_data_;
   for (Index round = 0; round <= searches[0].rounds_; ++round) {
     std::vector<Trial> trials;
@@ -43,7 +43,7 @@ bool SuccessiveHalving::play(std::span<SuccessiveHalving> searches, TrialStore& 
               "tuning judges by a metric named {}, which the problem's `evaluate` does not give",
               quote(tuning_data.metric)));
     };
-    const auto results = store.results(tuning_data.data(), trials, vet);
+    const auto results = store.results(tuning_data.data, trials, vet);
     if (!results) return false;
 
     const std::size_t each = results->size() / searches.size();
@@ -51,8 +51,7 @@ bool SuccessiveHalving::play(std::span<SuccessiveHalving> searches, TrialStore& 
       searches[k].record(round, std::span(*results).subspan(k * each, each));
       const Score& best = searches[k].best();
       store.tell(fmt::format(
-          "{}{}: {}",
-          searches.size() > 1 ? searches[k].settings_.find("solver.kind")->value.text + ", " : "",
+          "{}{}: {}", searches.size() > 1 ? searches[k].settings_.text("solver.kind") + ", " : "",
           round == 0 ? "the defaults" : fmt::format("round {}, the best of {}", round, each),
           std::isnan(best.metric) ? "diverged"
                                   : fmt::format("{} after {}", format_metric(best.metric),
@@ -67,7 +66,7 @@ Index SuccessiveHalving::winner(double margin) const {
   return !std::isnan(best().metric) && !(gain <= margin) ? best().candidate : 0;
 }
 
-void SuccessiveHalving::add_trials(Index round, const ProblemInfo* own,
+void SuccessiveHalving::add_trials(Index round, const ProblemDescription* own,
                                    std::vector<Trial>& trials) const {
   constexpr double kLeastShare = 1.0 / 16;
   const double share = round == 0 ? 1 : std::max(std::exp2(round - rounds_), kLeastShare);
@@ -94,7 +93,7 @@ void SuccessiveHalving::record(Index round, std::span<const TrialResult> results
   if (round > 0) return;
 
   const bool open_ended = settings_.find("run.early_stop")->value == true;
-  const Index length = !open_ended           ? settings_.find("run.steps")->value.integer
+  const Index length = !open_ended           ? settings_.integer("run.steps")
                        : scores[0].steps > 0 ? scores[0].steps
                                              : tuning_data_.criterion.usual_steps;
   settings_.overlay(

@@ -31,7 +31,7 @@ class SuccessiveHalving {
   /// Collective: plays all rounds of some searches in one arena, and of as many candidates, side by
   /// side. Returns false if it was asked to stop.
   static bool play(std::span<SuccessiveHalving> searches, TrialStore& store,
-                   const ProblemInfo* own);
+                   const ProblemDescription* own);
 
   const SearchSpace& space() const { return space_; }
   /// Round by round, the best first.
@@ -43,7 +43,7 @@ class SuccessiveHalving {
   Index winner(double margin) const;
 
  private:
-  void add_trials(Index round, const ProblemInfo* own, std::vector<Trial>& trials) const;
+  void add_trials(Index round, const ProblemDescription* own, std::vector<Trial>& trials) const;
   /// Takes the results of those trials.
   void record(Index round, std::span<const TrialResult> results);
 

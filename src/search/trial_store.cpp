@@ -8,7 +8,6 @@
 #include "distributed/failure.h"
 #include "distributed/hung_rank_detector.h"
 #include "distributed/serialization.h"
-#include "job/configuration.h"
 
 namespace nestgrad {
 namespace {
@@ -16,12 +15,14 @@ namespace {
 constexpr const char* kMemory = "trials.h5";
 constexpr const char* kUnfinished = "unfinished";
 
-/// Without what may differ between two invocations.
-Hash hash_of(Settings settings) {
-  for (const char* key : {"cluster", "checkpoint", "run.progress", "run.threads", "run.time_limit",
-                          "data.train", "data.validation", "data.test"})
-    settings.erase(key);
-  return Hash().add(to_toml(settings));
+/// Leaves out what may differ between two invocations. The data is identified by its content, so
+/// its files may move.
+Hash hash_of(const Settings& settings) {
+  Settings kept = settings;
+  for (const auto& [key, setting] : settings.entries()) {
+    if (is_execution_key(key) || is_path_key(key)) kept.erase(key);
+  }
+  return Hash().add(to_toml(kept));
 }
 
 std::string name_of(const Trial& trial) {
@@ -39,7 +40,7 @@ TrialStore::TrialStore(Collective& collective, const Request& request, const std
       console_(request.hooks.sink),
       directory_(directory_of(request) + (request.out.empty() ? '-' + command : "")) {}
 
-void TrialStore::open(const Settings& given) {
+void TrialStore::refuse_occupied_directory() {
   on_aggregator(collective_, [&] {
     const std::string place = directory_.path().string();
     if (const std::string file = directory_.file_of_a_run();
@@ -50,18 +51,14 @@ void TrialStore::open(const Settings& given) {
         "{} already holds a {} ({}); add --resume to go on with it, or choose another --out", place,
         what_, kMemory));
   });
-  run_ = Configuration(given, request_.hooks.problem).run;
-  if (collective_.size() == 1) return;
-  collective_.watchdog().arm(run_.cluster.timeout,
-                             std::make_shared<HungRankDetector>(collective_, directory_.path(),
-                                                                gather_placements(collective_)));
 }
 
-void TrialStore::claim(const Settings& settings, const Data& data) {
+void TrialStore::claim(const Preparation& prepared, const Settings& settings) {
+  run_ = prepared.configuration().run;
   on_aggregator(collective_, [&] {
     directory_.claim();
     HungRankDetector::clear(directory_.path());
-    const auto& prints = data.fingerprints;
+    const auto& prints = prepared.data().fingerprints;
     const std::string identity = fmt::format(
         "{} {:016x} {} {} {}", what_, hash_of(settings).value(), prints[0], prints[1], prints[2]);
     if (!file_exists(directory_ / kMemory)) return memory_.put_text("identity", identity);
@@ -72,6 +69,7 @@ void TrialStore::claim(const Settings& settings, const Data& data) {
                     directory_.path().string()));
   });
   broadcast_object(collective_, memory_);
+  tell(prepared.configuration().problem.name + ": " + describe(prepared.data()));
 }
 
 std::optional<std::vector<TrialResult>> TrialStore::results(const Data& data,
@@ -110,12 +108,6 @@ std::optional<std::vector<TrialResult>> TrialStore::results(const Data& data,
   all.reserve(trials.size());
   for (const Trial& trial : trials) all.push_back(kept(name_of(trial)));
   return all;
-}
-
-Notify TrialStore::notifier() {
-  return [this](const std::string& notice) {
-    if (collective_.is_aggregator()) console_.say("note: " + notice);
-  };
 }
 
 void TrialStore::tell(const std::string& line) {

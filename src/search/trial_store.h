@@ -3,7 +3,9 @@
 #include <optional>
 
 #include "base/stopwatch.h"
+#include "checkpoint/run_directory.h"
 #include "job/preparation.h"
+#include "job/request.h"
 #include "loop/run_options.h"
 #include "search/trials.h"
 
@@ -21,11 +23,11 @@ class TrialStore {
   TrialStore(Collective& collective, const Request& request, const std::string& command,
              std::string what);
 
-  /// Before loading, with the aggregator's settings: refuses a directory that is taken, unless the
-  /// request resumes, and arms the watchdog.
-  void open(const Settings& given);
-  /// Locks the directory. Refuses it if its trials are of other data, or of other `settings`.
-  void claim(const Settings& settings, const Data& data);
+  /// Throws if the directory holds a run, or holds trials and the request does not resume.
+  void refuse_occupied_directory();
+  /// Locks the directory, reads the trials that it holds, and prints a line on the data. Throws if
+  /// those trials are of other data, or of other `settings`.
+  void claim(const Preparation& prepared, const Settings& settings);
 
   /// Runs those that it does not know. Nothing if it was asked to stop, which it then says.
   std::optional<std::vector<TrialResult>> results(const Data& data, std::vector<Trial> trials,
@@ -34,7 +36,7 @@ class TrialStore {
   const RunDirectory& directory() const { return directory_; }
   Console& console() { return console_; }
   /// These two print on the aggregator alone, and the second only if progress is wanted.
-  Notify notifier();
+  Notify notifier() { return notes_on(console_, collective_); }
   void tell(const std::string& line);
 
  private:

@@ -89,7 +89,7 @@ class Attempt final : Listener {
     broadcast_object(group_, saved);
     on_every_rank(group_, [&] {
       std::vector<Phase> phases =
-          plan_.emplace(configuration_, data_, group_.is_aggregator()).phases();
+          plan_.emplace(configuration_, data_, group_.is_aggregator()).make_phases();
       for (Phase& phase : phases)
         phase.steps = static_cast<Index>(std::ceil(trial_.share * phase.steps));
       RunOptions options = configuration_.run;

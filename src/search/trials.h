@@ -14,7 +14,7 @@
 
 namespace nestgrad {
 
-struct ProblemInfo;
+struct ProblemDescription;
 
 /// A run without a directory of its own.
 struct Trial {
@@ -23,7 +23,7 @@ struct Trial {
   /// It takes this share of each phase's steps.
   double share = 1;
   /// See Configuration.
-  const ProblemInfo* own = nullptr;
+  const ProblemDescription* own = nullptr;
   /// Whether to keep its curve, its baselines' metrics, and those of its conclusion.
   bool in_full = false;
   /// Where it is kept while it is unfinished.

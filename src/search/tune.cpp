@@ -5,7 +5,6 @@
 #include "base/text.h"
 #include "config/toml.h"
 #include "distributed/failure.h"
-#include "distributed/serialization.h"
 #include "job/resume_state.h"
 #include "report/summary.h"
 #include "search/successive_halving.h"
@@ -75,35 +74,35 @@ std::string conclude(const SuccessiveHalving& halving, const TuningData& tuning_
 }  // namespace
 
 Status tune_job(Collective& collective, const Request& request, Index candidates) {
-  const ProblemInfo* own = request.hooks.problem;
+  const ProblemDescription* own = request.hooks.problem;
   TrialStore store(collective, request, "tune", "search");
   Settings given;
   on_aggregator(collective, [&] {
-    given = checked_settings(request, store.notifier());
+    given = given_settings(request);
+    known_settings(given, request, Configuration(given, own), store.notifier());
     const Setting* test = given.find("data.test");
     if (test != nullptr && !test->value.text.empty() && !file_exists(test->value.text))
       require_readable_file(test->value.text);
   });
-  broadcast_object(collective, given);
-  store.open(given);
-  Settings blind = given;
-  blind.erase("data.test");
-  const Preparation prepared = prepare_in_memory(collective, blind, own, store.notifier());
+  store.refuse_occupied_directory();
+  Settings without_test = given;
+  without_test.erase("data.test");
+  Preparation prepared(collective, without_test, own, store.directory().path());
+  prepared.load_data(store.notifier());
+  prepared.make_plan(store.notifier());
 
-  const Configuration centre(prepared.settings, own);
+  const Configuration& centre = prepared.configuration();
   std::optional<TuningData> tuning_data;
   std::optional<SuccessiveHalving> halving;
   on_every_rank(collective, [&] {
-    tuning_data.emplace(centre, prepared.data, collective.is_aggregator());
-    const std::string solver = prepared.settings.find("solver.kind")->value.text;
-    SearchSpace space(centre, tuning_data->criterion.tuned, for_solver(request.overrides, solver),
-                      candidates);
+    tuning_data.emplace(prepared.plan());
+    const Settings fixed = for_solver(request.overrides, centre.resolved().text("solver.kind"));
+    SearchSpace space(centre, tuning_data->criterion.tuned, fixed, candidates);
     if (space.keys().empty()) throw InputError("--set fixes every key that tune would vary");
-    halving.emplace(std::move(space), prepared.settings, *tuning_data, candidates);
+    halving.emplace(std::move(space), centre.resolved(), *tuning_data, candidates);
   });
-  store.claim(prepared.settings, prepared.data);
-  store.tell(fmt::format("{}: {}\njudging by {}{}", centre.problem, describe(prepared.data),
-                         tuning_data->metric_name(), tuning_data->judged_on));
+  store.claim(prepared, centre.resolved());
+  store.tell(fmt::format("judging by {}{}", tuning_data->metric_name(), tuning_data->judged_on));
   if (!SuccessiveHalving::play({&*halving, 1}, store, own)) return Status::kStopped;
   on_aggregator(collective, [&] {
     store.console().answer(

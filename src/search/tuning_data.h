@@ -4,26 +4,24 @@
 
 namespace nestgrad {
 
-/// The rows that candidates are trained and judged on, which are never those of a test file.
-class TuningData {
- public:
-  /// Binds the centre's application. The data must outlive it. Throws an InputError if the problem
-  /// needs held-out rows, and the centre has none.
-  TuningData(const Configuration& centre, const Data& data, bool scores);
+/// The rows on which candidate settings are trained and judged. A test file is never among them.
+struct TuningData {
+  /// Takes the plan's held-out rows, or else its validation rows. The plan must outlive this
+  /// object. Throws an InputError if the problem needs such rows, and there are none.
+  explicit TuningData(Plan& plan);
 
-  const Data& data() const { return holdout_ ? holdout_->data : whole_; }
+  /// The deciding metric as a person reads it, without "test_".
   std::string metric_name() const { return metric.substr(metric.starts_with("test_") ? 5 : 0); }
 
-  SelectionCriterion criterion;
-  std::string metric;
-  /// For a person, as in " on 200 held-out rows"; empty if the problem has no such rows.
+  const Data& data;
+  const SelectionCriterion criterion;
+  /// The deciding metric, as a trial names it.
+  std::string metric = criterion.metric;
+  /// Words such as " on 200 held-out rows". They are empty if the problem judges on no such rows.
   std::string judged_on;
-  /// What the best of many candidates gains by luck, or the problem's least gain if that is more.
-  double least_gain = 0;
-
- private:
-  const Data& whole_;
-  std::optional<HoldoutRun> holdout_;
+  /// The gain that a candidate needs in order to replace the defaults: about what the best of many
+  /// gains by luck, or the criterion's least gain if that is more.
+  double least_gain = criterion.least_gain;
 };
 
 }  // namespace nestgrad

@@ -19,10 +19,10 @@ enum class Reduction { kNone, kAfter, kDuring };
 
 class LayerByLayer {
  public:
-  LayerByLayer(const ModelOptions& model, const std::vector<Index>& shape, Index rows)
-      : net_(body_of(model, shape).dense(1)),
+  LayerByLayer(Architecture body, Index block_rows, Index rows)
+      : net_(body.dense(1)),
         rows_(rows),
-        block_(std::min(rows, model.block_rows(net_))),
+        block_(std::min(rows, block_rows)),
         inputs_(net_.input().size(), block_),
         point_(net_.parameter_count()),
         gradient_(point_.size()) {
@@ -87,9 +87,9 @@ class LayerByLayer {
   Pass pass_;
 };
 
-void measure(const ModelOptions& model, const std::vector<Index>& shape, int rank, int ranks) {
+void measure(const char* name, const Architecture& body, Index block_rows, int rank, int ranks) {
   constexpr int kRounds = 9;
-  LayerByLayer network(model, shape, 128 / ranks);
+  LayerByLayer network(body, block_rows, 128 / ranks);
   std::array<std::vector<double>, 3> seconds;
   for (int round = 0; round < 3 * kRounds; ++round) {
     MPI_Barrier(MPI_COMM_WORLD);
@@ -99,7 +99,7 @@ void measure(const ModelOptions& model, const std::vector<Index>& shape, int ran
     seconds[round % 3].push_back(watch.seconds());
   }
   if (rank != 0) return;
-  fmt::print("{} {}", model.kind, network.parameters());
+  fmt::print("{} {}", name, network.parameters());
   for (const auto& times : seconds) fmt::print(" {:.1f}", 1e3 * std::ranges::min(times));
   fmt::print("\n");
 }
@@ -112,7 +112,8 @@ int main() {  // NOLINT(bugprone-exception-escape)
   int rank = 0, ranks = 1;
   MPI_Comm_rank(MPI_COMM_WORLD, &rank);
   MPI_Comm_size(MPI_COMM_WORLD, &ranks);
-  nestgrad::measure({"resnet20"}, {32, 32, 3}, rank, ranks);
-  nestgrad::measure({"mlp", {1024, 1024, 1024}}, {784}, rank, ranks);
+  nestgrad::measure("resnet20", nestgrad::resnet20_body({{32, 32, 3}}), 16, rank, ranks);
+  nestgrad::measure("mlp", nestgrad::mlp_body({.input_shape = {784}, .hidden = {1024, 1024, 1024}}),
+                    nestgrad::Network::kBlockRows, rank, ranks);
   MPI_Finalize();
 }

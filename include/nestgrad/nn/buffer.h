@@ -4,7 +4,7 @@
 #include <memory>
 #include <new>
 
-#include "nn/matrix.h"
+#include "nestgrad/nn/matrix.h"
 
 namespace nestgrad {
 

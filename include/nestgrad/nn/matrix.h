@@ -4,12 +4,13 @@
 
 namespace nestgrad {
 
-/// A row-major matrix that someone else owns.
+/// A view of a row-major matrix that someone else owns. `matrix[i][j]` is row i, column j.
 template <class T>
 struct MatrixView {
   T* data = nullptr;
   Index rows = 0;
   Index columns = 0;
+  /// The distance from the start of one row to the start of the next, in elements.
   Index stride = columns;
 
   T* operator[](Index row) const { return data + row * stride; }
@@ -24,9 +25,11 @@ struct MatrixView {
 using Matrix = MatrixView<float>;
 using ConstMatrix = MatrixView<const float>;
 
-/// The most floats in a vector register. Rows that kernels may overrun are padded to a multiple.
+/// The number of floats in the widest vector register.
 inline constexpr Index kMaxLanes = 16;
 
+/// Rounds a row's length up to whole vector registers. Kernels may read and write a padded row up
+/// to that length.
 constexpr Index padded(Index count) { return (count + kMaxLanes - 1) / kMaxLanes * kMaxLanes; }
 
 }  // namespace nestgrad

@@ -9,6 +9,12 @@ namespace {
 
 using Part = std::vector<float> FrozenModel::*;
 
+/// A linear model has a hidden width only if it learnt features, so the file needs no flag for
+/// that.
+bool is_linear(const ModelOptions& options) {
+  return options.traits().depth == ModelTraits::Depth::kLinear;
+}
+
 void save_tasks(const TrainedModel& model, Part part, const std::string& name, Snapshot& result) {
   std::vector<float> joined;
   for (const auto& [task, own] : model.tasks) {
@@ -34,7 +40,8 @@ void load_tasks(TrainedModel& model, Part part, const std::string& name, const S
 void TrainedModel::save(Snapshot& result) const {
   schema.save(result);
   result.put_text("model/kind", options.kind);
-  const bool has_widths = options.kind == "mlp" || (options.kind == "linear" && options.needs_body);
+  const bool has_widths =
+      options.traits().uses_hidden || (is_linear(options) && options.needs_body);
   result.put("model/hidden", has_widths ? options.hidden : std::vector<Index>());
   result.put("model/parameters", shared.parameters);
   result.put_texts("model/sides", sides);
@@ -68,7 +75,7 @@ TrainedModel TrainedModel::load(const Snapshot& result) {
                      Schema::load(result),
                      {result.get<float>("model/parameters")},
                      result.texts("model/sides")};
-  model.options.needs_body = model.options.kind == "linear" && !model.options.hidden.empty();
+  model.options.needs_body = is_linear(model.options) && !model.options.hidden.empty();
   if (result.contains("model/threshold")) {
     model.calibration = {result.scalar<double>("model/calibration/slope"),
                          result.scalar<double>("model/calibration/intercept"),

@@ -8,7 +8,7 @@
 #include "checkpoint/snapshot.h"
 #include "model/model.h"
 #include "model/prediction/calibration.h"
-#include "nn/builtin_models.h"
+#include "nn/model_options.h"
 
 namespace nestgrad {
 

@@ -1,6 +1,6 @@
 #include <array>
 
-#include "nn/buffer.h"
+#include "nestgrad/nn/buffer.h"
 #include "nn/cpu/kernels/matrix_operations.h"
 #include "nn/cpu/kernels/products.h"
 #include "nn/dense.h"

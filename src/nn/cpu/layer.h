@@ -3,9 +3,9 @@
 #include <array>
 #include <memory>
 
+#include "nestgrad/nn/buffer.h"
+#include "nestgrad/nn/network.h"
 #include "nn/architecture.h"
-#include "nn/buffer.h"
-#include "nn/network.h"
 
 namespace nestgrad {
 

@@ -1,4 +1,4 @@
-#include "nn/buffer.h"
+#include "nestgrad/nn/buffer.h"
 #include "nn/cpu/kernels/matrix_operations.h"
 #include "nn/dense.h"
 #include "nn/packed_row.h"

@@ -5,7 +5,7 @@
 #include <exception>
 #include <utility>
 
-#include "nn/buffer.h"
+#include "nestgrad/nn/buffer.h"
 #include "nn/cpu/kernels/matrix_operations.h"
 
 namespace nestgrad {

@@ -3,7 +3,7 @@
 #include <memory>
 #include <vector>
 
-#include "nn/network.h"
+#include "nestgrad/nn/network.h"
 
 namespace nestgrad {
 

@@ -1,6 +1,6 @@
 #include <Eigen/Core>
 
-#include "nn/buffer.h"
+#include "nestgrad/nn/buffer.h"
 #include "nn/dense.h"
 
 namespace nestgrad {

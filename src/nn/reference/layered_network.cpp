@@ -1,4 +1,4 @@
-#include "nn/buffer.h"
+#include "nestgrad/nn/buffer.h"
 #include "nn/layered.h"
 #include "nn/reference/layers.h"
 

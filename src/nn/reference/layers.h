@@ -3,8 +3,8 @@
 #include <functional>
 #include <vector>
 
+#include "nestgrad/nn/network.h"
 #include "nn/architecture.h"
-#include "nn/network.h"
 
 namespace nestgrad {
 

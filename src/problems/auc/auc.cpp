@@ -13,7 +13,7 @@
 #include "nestgrad/core/error.h"
 #include "problems/auc/auc_problem.h"
 #include "problems/auc/ranking_curves.h"
-#include "problems/experiment.h"
+#include "problems/catalog.h"
 
 namespace nestgrad {
 namespace {
@@ -53,48 +53,53 @@ void thin(std::vector<Index>& positives, Index negatives, double share, Random r
   positives.resize(kept);
 }
 
-class Auc final : public Application {
- public:
-  Settings defaults() const override {
-    return ModelConfig::with_defaults({{"problem.inner_step", "auto"},
-                                       {"problem.weight_decay", "auto"},
-                                       {"solver.eta_x", "auto"},
-                                       {"solver.eta_y", 0.1},
-                                       {"solver.output", "average"},
-                                       {"sgd.rate", "auto"},
-                                       {"sgd.weight_decay", "auto"},
-                                       {"solver.scaling", "auto"},
-                                       {"sgd.scaling", "auto"}});
-  }
-
-  DataNeeds needs() const override { return model_config_.needs(); }
-
+struct AucConfig final : ProblemConfig {
   void declare(Options& option) override {
-    option("problem.positive", positive_, "The labels to rank first; if none, the rarer of two");
-    option("problem.imbalance", imbalance_, kShare,
+    option("problem.positive", positive, "The labels to rank first; if none, the rarer of two");
+    option("problem.imbalance", imbalance, kShare,
            "For experiments: thin the positives to this share of the training rows; 0 keeps all");
-    option.steps("problem.warm_start", warm_start_, kNonNegative,
+    option.steps("problem.warm_start", warm_start, kNonNegative,
                  "Cross-entropy steps to take first");
-    options_.inner.declare(option);
-    option("problem.weight_decay", options_.weight_decay, kNonNegative, "The weight of |w|^2 / 2");
-    model_config_.declare(option);
-    make_solver_ = read_compositional_solver<float>(option, Composition::kPrimal);
-    batch_ = option.resolved().find("solver.batch")->value.integer;
-    sgd_.declare(option);
-    option("sgd.weight_decay", plain_decay_, kNonNegative,
+    objective.inner.declare(option);
+    option("problem.weight_decay", objective.weight_decay, kNonNegative, "The weight of |w|^2 / 2");
+    model.declare(option);
+    make_solver = read_compositional_solver<float>(option, Composition::kPrimal);
+    batch = option.resolved().integer("solver.batch");
+    sgd.declare(option);
+    option("sgd.weight_decay", plain_decay, kNonNegative,
            "The weight of |w|^2 / 2 in plain training");
   }
 
-  void bind(const Data& data, const RunOptions& run, const Notify& notify) override {
-    data_ = &data;
-    run_ = &run;
-    classifier_.emplace(model_config_.classifier(data.schema, 1, notify));
-    sides_ = side_of_classes(data.train, positive_);
-    train_ = two_sided(data.train);
-    validation_ = two_sided(data.validation);
-    test_ = two_sided(data.test);
+  DataNeeds needs() const override { return model.needs(); }
+  const ModelConfig* model_config() const override { return &model; }
+
+  std::vector<std::string> positive;
+  double imbalance = 0;
+  Index warm_start = 2000;
+  AucOptions objective;
+  ModelConfig model;
+  SolverFactory<float, CompositionalProblem> make_solver;
+  Index batch = 0;
+  SgdOptions sgd;
+  double plain_decay = 0;
+};
+
+class Auc final : public Experiment {
+ public:
+  Auc(const AucConfig& config, const Data& data, const RunOptions& run, const Notify& notify)
+      : config_(config),
+        data_(data),
+        run_(run),
+        model_(config.model.resolved(data.schema, run.threads)),
+        classifier_(model_.classifier(data.schema, 1, notify)),
+        sides_(side_of_classes(data.train, config.positive)),
+        train_(two_sided(data.train)),
+        validation_(two_sided(data.validation)),
+        test_(two_sided(data.test)) {
     std::vector<std::vector<Index>> strata = Categories{{"0", "1"}, train_.labels}.rows_by_name();
-    if (imbalance_ > 0) thin(strata[1], std::ssize(strata[0]), imbalance_, Random(run.key("thin")));
+    if (config.imbalance > 0) {
+      thin(strata[1], std::ssize(strata[0]), config.imbalance, Random(run.key("thin")));
+    }
     negatives_ = std::ssize(strata[0]);
     positives_ = std::ssize(strata[1]);
     used_rows_ = strata[0];
@@ -106,63 +111,62 @@ class Auc final : public Application {
     constexpr Index kSteps = 2500;
     return {.source = Holdout::Source::kTrainingRows,
             .metric = "test_auc",
-            .validation_metric = data_->validation.empty() ? "" : "validation_auc",
-
+            .validation_metric = data_.validation.empty() ? "" : "validation_auc",
             .calibrates = true,
             .least_gain = 0.0005,
             .row_worth = 4.0 * positives_ * negatives_ / std::pow(positives_ + negatives_, 2),
             .usual_steps = kSteps,
-            .most_steps = model_config_.most_steps(kSteps),
+            .most_steps = model_.most_steps(kSteps),
             .tuned = {"problem.weight_decay", "problem.inner_step", "sgd.rate"}};
   }
 
-  void choose(Settings& settings) override {
-    const Index held_out = data_->test.rows + data_->validation.rows;
-    model_config_.choose(settings, data_->schema, 3 * batch_,
-                         held_out > 0 ? held_out : std::ssize(used_rows_));
-    settings.choose("run.epoch_steps", (positives_ + negatives_ + batch_ - 1) / batch_);
-    const bool deep = model_config_.model.convolutional();
+  void choose_defaults(Settings& settings) override {
+    const Index held_out = data_.test.rows + data_.validation.rows;
+    model_.choose_defaults(settings, 3 * config_.batch,
+                           held_out > 0 ? held_out : std::ssize(used_rows_));
+    settings.choose("run.epoch_steps",
+                    (positives_ + negatives_ + config_.batch - 1) / config_.batch);
+    const bool deep = model_.is_deep();
     // The rarer side limits what can be learnt. The AUC loss is flatter than the cross-entropy, so
     // it takes longer steps and less decay.
     const auto rare = static_cast<double>(std::min(positives_, negatives_));
     settings.choose("problem.weight_decay", rounded(1 / rare));
     settings.choose("sgd.weight_decay", rounded(2.5 / rare));
-    const double decay = settings.find("problem.weight_decay")->value.real;
-    StableStepSize stable_step(*classifier_, train_, balanced_, run_->key("model"));
-    const double step = stable_step(batch_, decay);
+    const double decay = settings.number("problem.weight_decay");
+    StableStepSize stable_step(classifier_, train_, balanced_, run_.key("model"));
+    const double step = stable_step(config_.batch, decay);
     // In a and b the curvature can reach 1, and the decay adds its own.
     const double longest = 1.5 / std::max(1.0, decay);
     choose_scaling(settings, "solver", deep, "eta_x", [&] { return std::min(3 * step, longest); });
     settings.choose("problem.inner_step", rounded(0.25 * step));
     choose_scaling(settings, "sgd", deep, "rate", [&] {
-      return stable_step(sgd_.batch, settings.find("sgd.weight_decay")->value.real);
+      return stable_step(config_.sgd.batch, settings.number("sgd.weight_decay"));
     });
   }
 
-  std::vector<Phase> plan() override {
-    const Objective plain =
-        cross_entropy_objective(*classifier_, train_, balanced_, plain_decay_, run_->key("model"));
-    const std::shared_ptr<Solver<float>> warm = make_sgd(plain, sgd_);
-    baseline_ = make_sgd(plain, sgd_);
-    problem_.emplace(*classifier_, train_, balanced_, options_,
+  std::vector<Phase> make_phases() override {
+    const Objective plain = cross_entropy_objective(classifier_, train_, balanced_,
+                                                    config_.plain_decay, run_.key("model"));
+    const std::shared_ptr<Solver<float>> warm = make_sgd(plain, config_.sgd);
+    baseline_ = make_sgd(plain, config_.sgd);
+    problem_.emplace(classifier_, train_, balanced_, config_.objective,
                      [warm](View<float> w) { w = warm->answer().x; });
-    solver_ = make_solver_(*problem_);
-    return {{Phase::Role::kPreparation, "warm_start", warm_start_, warm},
-            {Phase::Role::kMain, kMainPhase, run_->steps, solver_,
+    solver_ = config_.make_solver(*problem_);
+    return {{Phase::Role::kPreparation, "warm_start", config_.warm_start, warm},
+            {Phase::Role::kMain, kMainPhase, run_.steps, solver_,
              [this] { return evaluate(solver_->answer().z); }},
-            Phase{Phase::Role::kBaseline, "cross_entropy", warm_start_ + run_->steps, baseline_,
-                  [this] { return evaluate(baseline_->answer().x); }}
+            Phase{Phase::Role::kBaseline, "cross_entropy", config_.warm_start + run_.steps,
+                  baseline_, [this] { return evaluate(baseline_->answer().x); }}
                 .following_main()};
   }
 
   std::optional<DerivativeReport> check_derivatives() override {
-    if (model_config_.model.kind != "linear") return std::nullopt;
-    return options_.inner.judge(nestgrad::check_derivatives(*problem_));
+    if (!model_.traits().smooth) return std::nullopt;
+    return config_.objective.inner.judge(nestgrad::check_derivatives(*problem_));
   }
 
-  void meet(Application& holdout) override { holdout_ = &dynamic_cast<Auc&>(holdout); }
-
-  Findings conclude() override {
+  Findings conclude(Experiment* holdout) override {
+    Auc* const holdout_run = dynamic_cast<Auc*>(holdout);
     const Answer<float> answer = solver_->answer();
     Findings findings;
     findings.result.put("x", answer.x);
@@ -171,15 +175,15 @@ class Auc final : public Application {
     findings.notes = {fmt::format("Trained to rank {} labelled {} above {}.",
                                   count_of(positives_, "row"), quote_some(positive),
                                   count_of(negatives_, "other"))};
-    Auc& judged = holdout_ != nullptr && data_->test.empty() ? *holdout_ : *this;
+    Auc& judged = holdout_run != nullptr && data_.test.empty() ? *holdout_run : *this;
     const Scored shown = judged.score(judged.solver_->answer().z)[0];
     judged.show_ranking(shown, findings);
     const bool two_classes = sides_.size() == 2;
-    TrainedModel{model_config_.model,
-                 data_->schema,
+    TrainedModel{model_.options,
+                 data_.schema,
                  frozen(answer.z),
                  {two_classes ? negative[0] : "negative", two_classes ? positive[0] : "positive"},
-                 calibrate(shown, findings)}
+                 calibrate(shown, holdout_run, findings)}
         .save(findings.result);
     return findings;
   }
@@ -207,7 +211,7 @@ class Auc final : public Application {
   std::vector<std::string> names_on(std::int32_t side) const {
     std::vector<std::string> names;
     for (std::size_t c = 0; c < sides_.size(); ++c) {
-      if (sides_[c] == side) names.push_back(data_->schema.classes[c]);
+      if (sides_[c] == side) names.push_back(data_.schema.classes[c]);
     }
     return names;
   }
@@ -215,10 +219,10 @@ class Auc final : public Application {
   Scored score(const FrozenModel& model, const Examples& set) {
     const bool trained_on = &set == &train_;
     const std::vector<Index> rows = trained_on ? used_rows_ : row_numbers(set.data->rows);
-    const std::vector<float> logits = classifier_->apply(*set.data, rows, model);
+    const std::vector<float> logits = classifier_.apply(*set.data, rows, model);
     const std::string name = trained_on ? "train" : &set == &test_ ? "test" : "validation";
     Scored scored{name, trained_on ? "training" : name, {logits.begin(), logits.end()}};
-    if (&set == &test_ && data_->test_is_held_out) scored.rows = "held-out";
+    if (&set == &test_ && data_.test_is_held_out) scored.rows = "held-out";
     for (const Index row : rows) scored.labels.push_back(set.labels[row]);
     return scored;
   }
@@ -235,7 +239,7 @@ class Auc final : public Application {
   }
 
   FrozenModel frozen(const ConstView<float>& point) {
-    return classifier_->freeze(point, data_->train, balanced_);
+    return classifier_.freeze(point, data_.train, balanced_);
   }
 
   Metrics evaluate(const ConstView<float>& point) {
@@ -249,9 +253,9 @@ class Auc final : public Application {
   }
 
   /// On the fairest rows there are, but never those of a test file.
-  Calibration calibrate(const Scored& shown, Findings& findings) {
-    const bool validates = !data_->validation.empty();
-    Auc& owner = validates || holdout_ == nullptr ? *this : *holdout_;
+  Calibration calibrate(const Scored& shown, Auc* holdout_run, Findings& findings) {
+    const bool validates = !data_.validation.empty();
+    Auc& owner = validates || holdout_run == nullptr ? *this : *holdout_run;
     const Scored fitted =
         owner.score(owner.frozen(owner.solver_->answer().z), validates        ? validation_
                                                              : &owner == this ? train_
@@ -280,7 +284,7 @@ class Auc final : public Application {
   void show_ranking(const Scored& own, Findings& findings) {
     RankingCurves curves(own.rows);
     curves.add("auc", own.scores, own.labels);
-    if (run_->baselines)
+    if (run_.baselines)
       curves.add("cross_entropy", score(baseline_->answer().x)[0].scores, own.labels);
     findings.figures = curves.figures();
     const auto [low, high] = auc_interval(own.scores, own.labels);
@@ -296,18 +300,11 @@ class Auc final : public Application {
         fmt::format("The test AUC has a 95% confidence interval of {:.4f} to {:.4f}.", low, high));
   }
 
-  std::vector<std::string> positive_;
-  double imbalance_ = 0;
-  double plain_decay_ = 0;
-  Index warm_start_ = 2000;
-  Index batch_ = 0;
-  AucOptions options_;
-  ModelConfig model_config_;
-  SgdOptions sgd_;
-  SolverFactory<float, CompositionalProblem> make_solver_;
-
-  const Data* data_ = nullptr;
-  const RunOptions* run_ = nullptr;
+  const AucConfig& config_;
+  const Data& data_;
+  const RunOptions& run_;
+  const ModelConfig model_;
+  Classifier classifier_;
   std::vector<std::int32_t> sides_;
   Examples train_;
   Examples validation_;
@@ -316,14 +313,24 @@ class Auc final : public Application {
   Index negatives_ = 0;
   std::vector<Index> used_rows_;
   Population balanced_;
-  std::optional<Classifier> classifier_;
   std::optional<AucProblem> problem_;
   std::shared_ptr<Solver<float>> solver_, baseline_;
-  Auc* holdout_ = nullptr;
 };
 
 }  // namespace
 
-std::unique_ptr<Application> make_auc() { return std::make_unique<Auc>(); }
+ProblemDescription describe_auc() {
+  return describe_problem<AucConfig, Auc>(
+      "auc", "how to rank a rare class above the rest", Nesting::kPrimal,
+      ModelConfig::with_defaults({{"problem.inner_step", "auto"},
+                                  {"problem.weight_decay", "auto"},
+                                  {"solver.eta_x", "auto"},
+                                  {"solver.eta_y", 0.1},
+                                  {"solver.output", "average"},
+                                  {"sgd.rate", "auto"},
+                                  {"sgd.weight_decay", "auto"},
+                                  {"solver.scaling", "auto"},
+                                  {"sgd.scaling", "auto"}}));
+}
 
 }  // namespace nestgrad

@@ -3,44 +3,45 @@
 #include "base/text.h"
 #include "model/training.h"
 #include "nestgrad/core/error.h"
+#include "problems/catalog.h"
 #include "problems/discrepancy/discrepancy_problem.h"
 #include "problems/discrepancy/moment_gap.h"
 #include "problems/discrepancy/outliers.h"
-#include "problems/experiment.h"
 #include "problems/weights.h"
 
 namespace nestgrad {
 namespace {
 
-class Discrepancy final : public Application {
- public:
-  Settings defaults() const override {
-    return {{"data.label", ""},         {"data.scaling", "none"}, {"problem.unit", "auto"},
-            {"run.metrics_every", 250}, {"solver.batch", "auto"}, {"solver.eta_x", "auto"},
-            {"solver.eta_y", "auto"},   {"solver.beta", 0.1},     {"solver.output", "average"}};
+struct DiscrepancyConfig final : ProblemConfig {
+  void declare(Options& option) override {
+    option("problem.l2", objective.l2, kNonNegative,
+           "The price of uneven weights: this many units for each 1 of rows / effective rows");
+    option("problem.unit", unit, kPositive,
+           "The discrepancy that counts as 1; auto is that of equal weights");
+    option("problem.directions", objective.directions, {1, 1000},
+           "Directions to carry, of each sign");
+    option("problem.smoothing", objective.smoothing, {1e-30, 1e30}, "c in |t|_c = sqrt(t^2 + c)");
+    make_solver = read_compositional_solver<float>(option, Composition::kBoth);
   }
 
   DataNeeds needs() const override { return {.classes = false}; }
 
-  void declare(Options& option) override {
-    option("problem.l2", options_.l2, kNonNegative,
-           "The price of uneven weights: this many units for each 1 of rows / effective rows");
-    option("problem.unit", unit_, kPositive,
-           "The discrepancy that counts as 1; auto is that of equal weights");
-    option("problem.directions", options_.directions, {1, 1000},
-           "Directions to carry, of each sign");
-    option("problem.smoothing", options_.smoothing, {1e-30, 1e30}, "c in |t|_c = sqrt(t^2 + c)");
-    make_solver_ = read_compositional_solver<float>(option, Composition::kBoth);
-  }
+  DiscrepancyOptions objective;
+  double unit = 1;
+  SolverFactory<float, CompositionalProblem> make_solver;
+};
 
-  void bind(const Data& data, const RunOptions& run, const Notify& notify) override {
+class Discrepancy final : public Experiment {
+ public:
+  Discrepancy(const DiscrepancyConfig& config, const Data& data, const RunOptions& run,
+              const Notify& notify)
+      : config_(config), data_(data), run_(run) {
     if (data.validation.empty()) {
       throw InputError("discrepancy needs the target's rows; give --validation FILE");
     }
-    if (!data.test.empty())
+    if (!data.test.empty()) {
       throw InputError("discrepancy has no use for data.test; the target is data.validation");
-    data_ = &data;
-    run_ = &run;
+    }
     // A few far rows would set the scale of every step, and could take next to no weight.
     near_rows_ = rows_near_target(data);
     const Index far = data.train.rows - std::ssize(near_rows_);
@@ -50,39 +51,39 @@ class Discrepancy final : public Application {
   }
 
   SelectionCriterion criterion() const override {
-    return {.metric = "discrepancy", .least_gain = 0.005 * unit_, .usual_steps = 3000};
+    return {.metric = "discrepancy", .least_gain = 0.005 * config_.unit, .usual_steps = 3000};
   }
 
-  void choose(Settings& settings) override {
+  void choose_defaults(Settings& settings) override {
     const Index rows = std::ssize(near_rows_);
-    const MomentGap gap(*data_);
+    const MomentGap gap(data_);
     const MomentGap::Extreme start = gap.extreme(on_all_rows(equal_weights(rows)));
     const double noise =
         std::max({std::hypot(start.size, gap.noise_along(start.direction, near_rows_)), 1e-30});
     // Two samples of one distribution differ by about noise / sqrt(rows).
     settings.choose("problem.unit", std::max(start.size, noise / std::sqrt(rows)));
     // A step moves a row's weight by about a hundredth of the mean weight, whatever the units.
-    const double signal = settings.find("problem.unit")->value.real / noise;
+    const double signal = settings.number("problem.unit") / noise;
     settings.choose("solver.batch", std::clamp<Index>(rows / 8, 512, 1 << 20));
     settings.choose("solver.eta_x", rounded(0.01 * signal / rows));
     settings.choose("solver.eta_y", rounded(0.2 * signal));
   }
 
-  std::vector<Phase> plan() override {
-    solver_ = make_solver_(
-        problem_.emplace(*data_, near_rows_, options_, unit_, run_->key("directions")));
-    return {{Phase::Role::kMain, kMainPhase, run_->steps, solver_,
-             [this] { return answer().metrics; }}};
+  std::vector<Phase> make_phases() override {
+    solver_ = config_.make_solver(problem_.emplace(data_, near_rows_, config_.objective,
+                                                   config_.unit, run_.key("directions")));
+    return {
+        {Phase::Role::kMain, kMainPhase, run_.steps, solver_, [this] { return answer().metrics; }}};
   }
 
   std::optional<DerivativeReport> check_derivatives() override {
     return nestgrad::check_derivatives(*problem_);
   }
 
-  Findings conclude() override {
-    std::vector<std::string> names(data_->train.rows);
-    for (Index i = 0; i < data_->train.rows; ++i)
-      names[i] = std::to_string(data_->train.first_row + i);
+  Findings conclude(Experiment* /*holdout*/) override {
+    std::vector<std::string> names(data_.train.rows);
+    for (Index i = 0; i < data_.train.rows; ++i)
+      names[i] = std::to_string(data_.train.first_row + i);
     const Scored best = answer();
     const Weights weights(std::move(names), best.weights);
     const Metrics &before = equal().metrics, &after = best.metrics;
@@ -93,7 +94,7 @@ class Discrepancy final : public Application {
         .remarks = fmt::format(
             "The discrepancy went from {:.6g} to {:.6g}. The weights are worth {} of the {}.\n",
             before[0].value, after[0].value, with_commas(std::llround(after[1].value)),
-            count_of(data_->train.rows, "source row")),
+            count_of(data_.train.rows, "source row")),
         .figures = {weights.figure("row")}};
     findings.result.put("x", best.weights);
     findings.result.put("y", solver_->answer().y);
@@ -111,17 +112,17 @@ class Discrepancy final : public Application {
     return Vector<double>::Constant(rows, 1.0 / rows);
   }
   Vector<double> on_all_rows(const Vector<double>& near_weights) const {
-    Vector<double> x = Vector<double>::Zero(data_->train.rows);
+    Vector<double> x = Vector<double>::Zero(data_.train.rows);
     x(near_rows_) = near_weights;
     return x;
   }
   Scored scored(const Vector<double>& x) const {
     return {x,
-            {{"discrepancy", MomentGap(*data_).extreme(x).size},
+            {{"discrepancy", MomentGap(data_).extreme(x).size},
              {"effective_rows", 1 / x.squaredNorm()}}};
   }
   const Scored& equal() {
-    if (equal_.metrics.empty()) equal_ = scored(equal_weights(data_->train.rows));
+    if (equal_.metrics.empty()) equal_ = scored(equal_weights(data_.train.rows));
     return equal_;
   }
   /// Equal weights, if the sets matched so well already that the solver's noise made it worse.
@@ -131,12 +132,9 @@ class Discrepancy final : public Application {
     return found.metrics[0].value <= equal().metrics[0].value ? found : equal();
   }
 
-  DiscrepancyOptions options_;
-  double unit_ = 1;
-  SolverFactory<float, CompositionalProblem> make_solver_;
-
-  const Data* data_ = nullptr;
-  const RunOptions* run_ = nullptr;
+  const DiscrepancyConfig& config_;
+  const Data& data_;
+  const RunOptions& run_;
   std::vector<Index> near_rows_;
   Scored equal_;
   std::optional<DiscrepancyProblem> problem_;
@@ -145,6 +143,18 @@ class Discrepancy final : public Application {
 
 }  // namespace
 
-std::unique_ptr<Application> make_discrepancy() { return std::make_unique<Discrepancy>(); }
+ProblemDescription describe_discrepancy() {
+  return describe_problem<DiscrepancyConfig, Discrepancy>(
+      "discrepancy", "weights on rows that match an unlabelled target", Nesting::kBoth,
+      {{"data.label", ""},
+       {"data.scaling", "none"},
+       {"problem.unit", "auto"},
+       {"run.metrics_every", 250},
+       {"solver.batch", "auto"},
+       {"solver.eta_x", "auto"},
+       {"solver.eta_y", "auto"},
+       {"solver.beta", 0.1},
+       {"solver.output", "average"}});
+}
 
 }  // namespace nestgrad

@@ -1,8 +1,8 @@
 #pragma once
 
 #include "data/data.h"
+#include "nestgrad/nn/buffer.h"
 #include "nestgrad/problem/compositional.h"
-#include "nn/buffer.h"
 
 namespace nestgrad {
 

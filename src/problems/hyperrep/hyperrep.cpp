@@ -4,56 +4,56 @@
 #include "model/model_config.h"
 #include "model/prediction/trained_model.h"
 #include "model/training.h"
-#include "problems/experiment.h"
+#include "nestgrad/core/error.h"
+#include "problems/catalog.h"
 #include "problems/hyperrep/hyperrep_problem.h"
 
 namespace nestgrad {
 namespace {
 
-class Hyperrep final : public Application {
- public:
-  Settings defaults() const override {
-    return ModelConfig::with_defaults({{"model.kind", "auto"},
-                                       {"problem.weight_decay", "auto"},
-                                       {"solver.scaling", "adam"},
-                                       {"solver.alpha", "auto"},
-                                       {"solver.beta", "auto"},
-                                       {"solver.lambda", "auto"},
-                                       {"solver.eta", "auto"},
-                                       {"solver.radius", 10.0},
-                                       {"solver.unit_direction", true},
-                                       {"solver.batch", kBatch},
-                                       {"solver.batches", "shared"},
-                                       {"solver.output", "average"},
-                                       {"sgd.scaling", "adam"},
-                                       {"sgd.rate", "auto"},
-                                       {"sgd.batch", kBatch}});
-  }
-
-  DataNeeds needs() const override { return model_config_.needs(); }
-
+struct HyperrepConfig final : ProblemConfig {
   void declare(Options& option) override {
-    option("problem.l2", options_.l2, kNonNegative,
+    option("problem.l2", objective.l2, kNonNegative,
            "The weight of |y|^2 in the lower level, which makes it strongly convex");
-    option("problem.weight_decay", options_.weight_decay, kNonNegative,
+    option("problem.weight_decay", objective.weight_decay, kNonNegative,
            "The weight of |x|^2 / 2 in the upper level");
-    model_config_.declare(option);
-    model_config_.model.needs_body = true;
-    make_solver_ = read_bilevel_solver<float>(option);
-    batch_ = option.resolved().find("solver.batch")->value.integer;
-    sgd_.declare(option);
+    model.declare(option);
+    model.options.needs_body = true;
+    make_solver = read_bilevel_solver<float>(option);
+    batch = option.resolved().integer("solver.batch");
+    sgd.declare(option);
   }
 
-  void bind(const Data& data, const RunOptions& run, const Notify& notify) override {
-    data_ = &data;
-    run_ = &run;
-    model_config_.settle_kind(data.schema);
-    whole_.emplace(model_config_.classifier(data.schema, std::ssize(data.schema.classes), notify));
-    body_.emplace(make_body(model_config_.model, data.schema.shape), data.schema,
-                  model_config_.augmentation);
-    lower_ = {&data.train, data.train.labels.codes};
-    const Dataset& upper = data.validation.empty() ? data.train : data.validation;
-    upper_ = {&upper, upper.labels.codes};
+  DataNeeds needs() const override { return model.needs(); }
+  const ModelConfig* model_config() const override { return &model; }
+
+  HyperrepOptions objective;
+  ModelConfig model{"lenet", "mlp"};
+  SolverFactory<float, BilevelProblem> make_solver;
+  Index batch = 0;
+  SgdOptions sgd;
+};
+
+class Hyperrep final : public Experiment {
+ public:
+  Hyperrep(const HyperrepConfig& config, const Data& data, const RunOptions& run,
+           const Notify& notify)
+      : config_(config),
+        data_(data),
+        run_(run),
+        model_(config.model.resolved(data.schema, run.threads)),
+        whole_(model_.classifier(data.schema, std::ssize(data.schema.classes), notify)),
+        body_(make_body(model_.options, data.schema.shape), data.schema, model_.augmentation),
+        lower_{&data.train, data.train.labels.codes},
+        upper_(data.validation.empty() ? lower_
+                                       : Examples{&data.validation, data.validation.labels.codes}) {
+    if (whole_.parameter_count() !=
+        body_.parameter_count() + whole_.outputs() * (body_.outputs() + 1)) {
+      throw Error(
+          Status::kFailed,
+          fmt::format("the model {} is faulty: it must be its body and then one dense layer",
+                      model_.options.kind));
+    }
     if (data.validation.empty()) {
       notify("without --validation, both levels draw from the training rows");
     }
@@ -65,87 +65,99 @@ class Hyperrep final : public Application {
             .metric = "test_accuracy",
             .least_gain = 0.002,
             .usual_steps = kSteps,
-            .most_steps = model_config_.most_steps(kSteps),
+            .most_steps = model_.most_steps(kSteps),
             .tuned = {"problem.l2", "problem.weight_decay"}};
   }
 
-  void choose(Settings& settings) override {
+  void choose_defaults(Settings& settings) override {
     choose_plain_estimates(settings);
-    const Index held_out = data_->test.rows + data_->validation.rows;
-    model_config_.choose(settings, data_->schema, 2 * batch_,
-                         held_out > 0 ? held_out : data_->train.rows);
+    const Index held_out = data_.test.rows + data_.validation.rows;
+    model_.choose_defaults(settings, 2 * config_.batch, held_out > 0 ? held_out : data_.train.rows);
     settings.choose("problem.weight_decay", rounded(5.0 / upper_.data->rows));
-    StableStepSize stable_step(*whole_, lower_, data_->train.rows, run_->key("model"));
-    const auto plain_rate = [&] { return stable_step(batch_, 0); };
+    StableStepSize stable_step(whole_, lower_, data_.train.rows, run_.key("model"));
+    const auto plain_rate = [&] { return stable_step(config_.batch, 0); };
     choose_scaling(settings, "solver", true, "alpha", plain_rate, 3 * kAdamRate);
     choose_scaling(settings, "sgd", true, "rate", plain_rate, 3 * kAdamRate);
     // The last layer's curvature grows with the number of features, each of which is about 1.
-    const double head_rate = std::min(0.1, 8.0 / body_->outputs());
+    const double head_rate = std::min(0.1, 8.0 / body_.outputs());
     settings.choose("solver.beta", rounded(head_rate));
     settings.choose("solver.lambda", rounded(head_rate / 2));
   }
 
-  std::vector<Phase> plan() override {
-    solver_ = make_solver_(
-        problem_.emplace(*body_, lower_, upper_, whole_->outputs(), options_, run_->key("model")));
+  std::vector<Phase> make_phases() override {
+    solver_ = config_.make_solver(problem_.emplace(body_, lower_, upper_, whole_.outputs(),
+                                                   config_.objective, run_.key("model")));
     const std::shared_ptr<Solver<float>> plain =
-        make_sgd(cross_entropy_objective(*whole_, lower_, data_->train.rows, options_.weight_decay,
-                                         run_->key("model")),
-                 sgd_);
-    return {{Phase::Role::kMain, kMainPhase, run_->steps, solver_,
-             [this] { return accuracies(*whole_, *data_, answer()); }},
-            Phase{Phase::Role::kBaseline, "cross_entropy", run_->steps, plain,
-                  [this, plain] { return accuracies(*whole_, *data_, frozen(plain->answer().x)); }}
+        make_sgd(cross_entropy_objective(whole_, lower_, data_.train.rows,
+                                         config_.objective.weight_decay, run_.key("model")),
+                 config_.sgd);
+    return {{Phase::Role::kMain, kMainPhase, run_.steps, solver_,
+             [this] { return accuracies(whole_, data_, answer()); }},
+            Phase{Phase::Role::kBaseline, "cross_entropy", run_.steps, plain,
+                  [this, plain] { return accuracies(whole_, data_, frozen(plain->answer().x)); }}
                 .following_main()};
   }
 
   std::optional<DerivativeReport> check_derivatives() override {
-    if (model_config_.model.kind != "linear") return std::nullopt;
+    if (!model_.traits().smooth) return std::nullopt;
     return nestgrad::check_derivatives(*problem_);
   }
 
-  Findings conclude() override {
+  Findings conclude(Experiment* /*holdout*/) override {
     Findings findings{.remarks = fmt::format(
                           "Learnt {}; `nestgrad predict DIR DATA --features` gives them for any "
                           "rows.\n",
-                          count_of(body_->outputs(), "feature"))};
+                          count_of(body_.outputs(), "feature"))};
     findings.result.put("x", solver_->answer().x);
     findings.result.put("y", solver_->answer().y);
-    TrainedModel{model_config_.model, data_->schema, answer()}.save(findings.result);
+    TrainedModel{model_.options, data_.schema, answer()}.save(findings.result);
     return findings;
   }
 
  private:
-  static constexpr Index kBatch = 256;
-
   FrozenModel frozen(const ConstView<float>& parameters) {
-    return whole_->freeze(parameters, data_->train, Population(data_->train.rows));
+    return whole_.freeze(parameters, data_.train, Population(data_.train.rows));
   }
 
   FrozenModel answer() {
-    Vector<float> joined(whole_->parameter_count());
+    Vector<float> joined(whole_.parameter_count());
     joined << solver_->answer().x, solver_->answer().y;
     return frozen(joined);
   }
 
-  HyperrepOptions options_;
-  Index batch_ = 0;
-  ModelConfig model_config_{"lenet", "mlp"};
-  SgdOptions sgd_;
-  SolverFactory<float, BilevelProblem> make_solver_;
-
-  const Data* data_ = nullptr;
-  const RunOptions* run_ = nullptr;
+  const HyperrepConfig& config_;
+  const Data& data_;
+  const RunOptions& run_;
+  const ModelConfig model_;
+  Classifier whole_;
+  Model body_;
   Examples lower_;
   Examples upper_;
-  std::optional<Model> body_;
-  std::optional<Classifier> whole_;
   std::optional<HyperrepProblem> problem_;
   std::shared_ptr<Solver<float>> solver_;
 };
 
 }  // namespace
 
-std::unique_ptr<Application> make_hyperrep() { return std::make_unique<Hyperrep>(); }
+ProblemDescription describe_hyperrep() {
+  constexpr Index kBatch = 256;
+  return describe_problem<HyperrepConfig, Hyperrep>(
+      "hyperrep", "features on which a linear classifier does well", Nesting::kBilevel,
+      ModelConfig::with_defaults({{"model.kind", "auto"},
+                                  {"problem.weight_decay", "auto"},
+                                  {"solver.scaling", "adam"},
+                                  {"solver.alpha", "auto"},
+                                  {"solver.beta", "auto"},
+                                  {"solver.lambda", "auto"},
+                                  {"solver.eta", "auto"},
+                                  {"solver.radius", 10.0},
+                                  {"solver.batch", kBatch},
+                                  {"solver.unit_direction", true},
+                                  {"solver.batches", "shared"},
+                                  {"solver.output", "average"},
+                                  {"sgd.scaling", "adam"},
+                                  {"sgd.rate", "auto"},
+                                  {"sgd.batch", kBatch}}));
+}
 
 }  // namespace nestgrad

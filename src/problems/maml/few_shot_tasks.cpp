@@ -1,4 +1,5 @@
 #include "model/training.h"
+#include "nestgrad/core/error.h"
 #include "problems/maml/few_shot_problem.h"
 #include "problems/maml/task_family.h"
 
@@ -15,6 +16,10 @@ class FewShotTasks final : public TaskFamily {
         key_(setup.initial_key),
         classifier_(model_config_.classifier(data_.schema, episode.ways, setup.notify)),
         episodes_(data_.train, episode, setup.notify) {
+    if (classifier_.feature_count() == 0) {
+      throw InputError("few-shot episodes need a model whose last layer is dense, and " +
+                       model_config_.options.kind + " has none");
+    }
     for (const Dataset* set : setup.scored) {
       scored_.push_back(set == &data_.train ? episodes_ : Episodes(*set, episode, setup.notify));
     }
@@ -22,15 +27,14 @@ class FewShotTasks final : public TaskFamily {
 
   const std::vector<std::string>& names() const override { return episodes_.names(); }
 
-  void choose(Settings& settings) override {
+  void choose_defaults(Settings& settings) override {
     settings.choose("solver.batch", 8);
-    const auto step_rows =
-        static_cast<Index>(settings.find("solver.batch")->value.real) * episode_.rows();
+    const auto step_rows = settings.integer("solver.batch") * episode_.rows();
 
     settings.choose("run.metrics_every", 2000);
     settings.choose("run.epoch_steps", (data_.train.rows + step_rows - 1) / step_rows);
     settings.choose("model.norm_rows", episode_.rows());
-    model_config_.choose(settings, data_.schema, step_rows, 0);
+    model_config_.choose_defaults(settings, step_rows, 0);
     settings.choose("solver.beta", 1.0);
     settings.choose("problem.pullback", "finite-difference");
     settings.choose("problem.weight_decay", 0.0);
@@ -52,7 +56,7 @@ class FewShotTasks final : public TaskFamily {
   }
 
   TrainedModel trained(const ConstView<float>& model) override {
-    return {.options = model_config_.model,
+    return {.options = model_config_.options,
             .schema = data_.schema,
             .shared = classifier_.freeze(model, data_.train, Population(data_.train.rows)),
             .inner_step = options_.inner.size,
@@ -74,7 +78,6 @@ class FewShotTasks final : public TaskFamily {
 
 std::unique_ptr<TaskFamily> make_few_shot_tasks(const TaskFamily::Setup& setup,
                                                 const EpisodeOptions& episode) {
-  setup.model_config.model.norm_rows = episode.rows();
   return std::make_unique<FewShotTasks>(setup, episode);
 }
 

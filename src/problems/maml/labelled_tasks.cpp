@@ -21,20 +21,20 @@ class LabelledTasks final : public TaskFamily {
 
   const std::vector<std::string>& names() const override { return data_.train.groups.names; }
 
-  void choose(Settings& settings) override {
+  void choose_defaults(Settings& settings) override {
     settings.choose("solver.batch", 64);
-    const auto batch = static_cast<Index>(settings.find("solver.batch")->value.real);
+    const auto batch = settings.integer("solver.batch");
     const Index step_rows = batch * std::ssize(names());
-    model_config_.choose(settings, data_.schema, 3 * step_rows, evaluation_rows_);
+    model_config_.choose_defaults(settings, 3 * step_rows, evaluation_rows_);
 
     settings.choose("run.epoch_steps", (data_.train.rows + step_rows - 1) / step_rows);
     settings.choose("solver.beta", 0.5);
     settings.choose("problem.pullback", "first-order");
     settings.choose("problem.weight_decay", rounded(10.0 / data_.train.rows));
     StableStepSize stable_step(classifier_, train_, data_.train.rows, key_);
-    const double step = stable_step(batch, settings.find("problem.weight_decay")->value.real);
+    const double step = stable_step(batch, settings.number("problem.weight_decay"));
     settings.choose("problem.inner_step", rounded(step));
-    choose_scaling(settings, "solver", model_config_.model.convolutional(), "eta_x",
+    choose_scaling(settings, "solver", model_config_.is_deep(), "eta_x",
                    [&] { return 0.5 * step; });
     settings.choose("solver.eta_y", rounded(0.05 / names().size()));
   }
@@ -49,7 +49,7 @@ class LabelledTasks final : public TaskFamily {
 
   TrainedModel trained(const ConstView<float>& model) override {
     TrainedModel result{
-        .options = model_config_.model,
+        .options = model_config_.options,
         .schema = data_.schema,
         .shared = classifier_.freeze(model, data_.train, Population(data_.train.rows)),
         .inner_step = options_.inner.size};

@@ -4,7 +4,7 @@
 
 #include "base/text.h"
 #include "nestgrad/core/error.h"
-#include "problems/experiment.h"
+#include "problems/catalog.h"
 #include "problems/maml/task_family.h"
 #include "problems/weights.h"
 
@@ -29,45 +29,50 @@ ReportFigure accuracy_bars(std::vector<TaskScore> scores, const std::string& row
   return bars;
 }
 
-class Maml final : public Application {
- public:
-  Settings defaults() const override {
-    Settings settings{{"solver.output", "average"}};
-    for (const char* key : {"model.kind", "problem.ways", "problem.inner_step", "problem.pullback",
-                            "problem.weight_decay", "solver.batch", "solver.beta", "solver.scaling",
-                            "solver.eta_x", "solver.eta_y"}) {
-      settings.set(key, "auto");
-    }
-    return ModelConfig::with_defaults(settings);
-  }
-
+struct MamlConfig final : ProblemConfig {
   void declare(Options& option) override {
-    episode_.declare(option);
-    ways_are_auto_ = option.is_automatic("problem.ways");
-    asks_for_episodes_ = option.has("problem.shots") || option.has("problem.queries");
-    option("problem.zero_head", options_.zero_head,
+    episode.declare(option);
+    ways_are_auto = option.is_automatic("problem.ways");
+    asks_for_episodes = option.has("problem.shots") || option.has("problem.queries");
+    option("problem.zero_head", objective.zero_head,
            "Start each episode from a last layer of zeros, and learn only the layers below it");
-    options_.inner.declare(option);
-    option("problem.weight_decay", options_.weight_decay, kNonNegative, "The weight of |w|^2 / 2");
-    model_config_.declare(option);
-    sets_norm_rows_ = option.has("model.norm_rows");
-    make_solver_ = read_compositional_solver<float>(option, Composition::kPrimal);
+    objective.inner.declare(option);
+    option("problem.weight_decay", objective.weight_decay, kNonNegative, "The weight of |w|^2 / 2");
+    model.declare(option);
+    sets_norm_rows = option.has("model.norm_rows");
+    make_solver = read_compositional_solver<float>(option, Composition::kPrimal);
     const Setting* beta = option.resolved().find("solver.beta");
-    tracks_ = option.has("solver.beta") && beta != nullptr && beta->value.real != 1;
+    tracks = option.has("solver.beta") && beta != nullptr && beta->value.real != 1;
   }
 
   DataNeeds needs() const override {
     const auto few_shot = [this](const Dataset& train) {
-      return ways_are_auto_ ? asks_for_episodes_ || suits_episodes(train) : episode_.ways > 0;
+      return ways_are_auto ? asks_for_episodes || suits_episodes(train) : episode.ways > 0;
     };
-    return model_config_.needs({.training_groups = true, .own_classes = few_shot});
+    return model.needs({.training_groups = true, .own_classes = few_shot});
   }
+  const ModelConfig* model_config() const override { return &model; }
 
-  void bind(const Data& data, const RunOptions& run, const Notify& notify) override {
-    run_ = &run;
-    data_ = &data;
-    model_config_.settle_kind(data.schema);
-    TaskFamily::Setup setup{data, {}, model_config_, options_, run.key("model"), notify};
+  MamlOptions objective;
+  EpisodeOptions episode;
+  ModelConfig model{"conv4", "linear"};
+  SolverFactory<float, CompositionalProblem> make_solver;
+  /// These four record what the user set, since few-shot episodes imply or forbid some of it.
+  bool ways_are_auto = false;
+  bool asks_for_episodes = false;
+  bool sets_norm_rows = false;
+  bool tracks = false;
+};
+
+class Maml final : public Experiment {
+ public:
+  Maml(const MamlConfig& config, const Data& data, const RunOptions& run, const Notify& notify)
+      : config_(config),
+        data_(data),
+        run_(run),
+        model_(config.model.resolved(data.schema, run.threads)),
+        episode_(config.episode) {
+    TaskFamily::Setup setup{data, {}, model_, config.objective, run.key("model"), notify};
     const auto score = [&](const char* name, const Dataset& set) {
       if (set.empty()) return;
       scored_names_.emplace_back(name);
@@ -76,56 +81,58 @@ class Maml final : public Application {
     score("test", data.test);
     score("validation", data.validation);
     if (scored_names_.empty()) score("train", data.train);
-    tasks_ = data.schema.classes.empty() ? make_few_shot_tasks(setup, settled_episode(notify))
-                                         : make_labelled_tasks(setup);
+    if (data.schema.classes.empty()) {
+      settle_episodes(notify);
+      tasks_ = make_few_shot_tasks(setup, episode_);
+    } else {
+      tasks_ = make_labelled_tasks(setup);
+    }
   }
 
   SelectionCriterion criterion() const override {
-    const bool few_shot = data_->schema.classes.empty();
-    const std::string figure = "worst_task_accuracy";
+    const bool few_shot = data_.schema.classes.empty();
+    const std::string metric = "worst_task_accuracy";
     const Index steps = few_shot ? 6000 : 2000;
     return {.source = few_shot ? Holdout::Source::kTrainingTasks : Holdout::Source::kTrainingRows,
-            .metric = figure,
-            .validation_metric = data_->validation.empty() ? ""
-                                 : data_->test.empty()     ? figure
-                                                           : "validation_" + figure,
-
+            .metric = metric,
+            .validation_metric = data_.validation.empty() ? ""
+                                 : data_.test.empty()     ? metric
+                                                          : "validation_" + metric,
             .least_gain = 0.002,
             .usual_steps = steps,
-            .most_steps = few_shot ? 2 * steps : model_config_.most_steps(steps),
+            .most_steps = few_shot ? 2 * steps : model_.most_steps(steps),
             .tuned = {"problem.inner_step", "problem.weight_decay"}};
   }
 
-  void choose(Settings& settings) override {
+  void choose_defaults(Settings& settings) override {
     settings.choose("problem.ways", episode_.ways);
-    tasks_->choose(settings);
+    tasks_->choose_defaults(settings);
   }
 
-  std::vector<Phase> plan() override {
-    MamlOptions averaged = options_;
+  std::vector<Phase> make_phases() override {
+    MamlOptions averaged = config_.objective;
     averaged.plain = true;
-    problem_ = tasks_->problem(options_);
+    problem_ = tasks_->problem(config_.objective);
     plain_problem_ = tasks_->problem(averaged);
-    solver_ = make_solver_(*problem_);
-    const std::shared_ptr<Solver<float>> plain = make_solver_(*plain_problem_);
-    return {{Phase::Role::kMain, kMainPhase, run_->steps, solver_,
+    solver_ = config_.make_solver(*problem_);
+    const std::shared_ptr<Solver<float>> plain = config_.make_solver(*plain_problem_);
+    return {{Phase::Role::kMain, kMainPhase, run_.steps, solver_,
              [this] { return evaluate(*solver_); }},
-            Phase{Phase::Role::kBaseline, "plain_maml", run_->steps, plain,
+            Phase{Phase::Role::kBaseline, "plain_maml", run_.steps, plain,
                   [this, plain] { return evaluate(*plain); }, kMainPhase}
                 .following_main()};
   }
 
   std::optional<DerivativeReport> check_derivatives() override {
-    if (model_config_.model.kind != "linear" || episode_.ways > 0) return std::nullopt;
-    return options_.inner.judge(nestgrad::check_derivatives(*problem_));
+    if (!model_.traits().smooth || episode_.ways > 0) return std::nullopt;
+    return config_.objective.inner.judge(nestgrad::check_derivatives(*problem_));
   }
 
-  void meet(Application& holdout) override { holdout_ = &dynamic_cast<Maml&>(holdout); }
-
-  Findings conclude() override {
+  Findings conclude(Experiment* holdout) override {
     const Answer<float> answer = solver_->answer();
     const Weights weights(tasks_->names(), answer.y.cast<double>());
-    const Maml& scored = holdout_ != nullptr && data_->test.empty() ? *holdout_ : *this;
+    const Maml& scored =
+        holdout != nullptr && data_.test.empty() ? dynamic_cast<Maml&>(*holdout) : *this;
     const std::string rows = &scored == this ? scored_names_[0] : "held-out";
     const std::vector<TaskScore> scores = scored.tasks_->scores(0, scored.solver_->answer().x);
     std::string table = "task,accuracy,rows\n";
@@ -144,13 +151,13 @@ class Maml final : public Application {
   }
 
  private:
-  const EpisodeOptions& settled_episode(const Notify& notify) {
-    if (ways_are_auto_) {
+  void settle_episodes(const Notify& notify) {
+    if (config_.ways_are_auto) {
       episode_.ways = 5;
       notify(fmt::format("taking 5-way {}-shot episodes; problem.ways = 0 would keep the labels",
                          episode_.shots));
     }
-    if (tracks_) {
+    if (config_.tracks) {
       throw InputError(
           "few-shot episodes need solver.beta = 1: a model that was adapted to earlier episodes "
           "knows nothing of the present classes");
@@ -160,13 +167,13 @@ class Maml final : public Application {
           fmt::format("an episode has at most {} rows; lower problem.ways, shots or queries",
                       ModelOptions::kMostNormRows));
     }
-    if (sets_norm_rows_ && model_config_.model.norm_rows != episode_.rows()) {
+    if (config_.sets_norm_rows && model_.options.norm_rows != episode_.rows()) {
       throw InputError(
           fmt::format("batch norm takes a whole episode at a time; leave model.norm_rows unset, or "
                       "set it to {}",
                       episode_.rows()));
     }
-    return episode_;
+    model_.options.norm_rows = episode_.rows();
   }
 
   /// The first set's figures by task have no prefix.
@@ -189,26 +196,29 @@ class Maml final : public Application {
     return metrics;
   }
 
-  MamlOptions options_;
+  const MamlConfig& config_;
+  const Data& data_;
+  const RunOptions& run_;
+  ModelConfig model_;
   EpisodeOptions episode_;
-  bool ways_are_auto_ = false;
-  bool asks_for_episodes_ = false;
-  bool sets_norm_rows_ = false;
-  bool tracks_ = false;
-  ModelConfig model_config_{"conv4", "linear"};
-  SolverFactory<float, CompositionalProblem> make_solver_;
-
-  const Data* data_ = nullptr;
-  const RunOptions* run_ = nullptr;
   std::vector<std::string> scored_names_;
   std::unique_ptr<TaskFamily> tasks_;
   std::unique_ptr<CompositionalProblem<float>> problem_, plain_problem_;
   std::shared_ptr<Solver<float>> solver_;
-  Maml* holdout_ = nullptr;
 };
 
 }  // namespace
 
-std::unique_ptr<Application> make_maml() { return std::make_unique<Maml>(); }
+ProblemDescription describe_maml() {
+  Settings defaults{{"solver.output", "average"}};
+  for (const char* key : {"model.kind", "problem.ways", "problem.inner_step", "problem.pullback",
+                          "problem.weight_decay", "solver.batch", "solver.beta", "solver.scaling",
+                          "solver.eta_x", "solver.eta_y"}) {
+    defaults.set(key, "auto");
+  }
+  return describe_problem<MamlConfig, Maml>("maml",
+                                            "a model that adapts well even to the worst task",
+                                            Nesting::kPrimal, ModelConfig::with_defaults(defaults));
+}
 
 }  // namespace nestgrad

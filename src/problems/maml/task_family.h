@@ -18,7 +18,7 @@ class TaskFamily {
     const Data& data;
     /// The sets to score.
     std::vector<const Dataset*> scored;
-    ModelConfig& model_config;
+    const ModelConfig& model_config;
     const MamlOptions& options;
     RandomKey initial_key;
     const Notify& notify;
@@ -28,7 +28,7 @@ class TaskFamily {
 
   /// Of the training tasks.
   virtual const std::vector<std::string>& names() const = 0;
-  virtual void choose(Settings& settings) = 0;
+  virtual void choose_defaults(Settings& settings) = 0;
   virtual std::unique_ptr<CompositionalProblem<float>> problem(const MamlOptions& options) = 0;
   /// On `scored[set]`, after adapting to each of its tasks.
   virtual std::vector<TaskScore> scores(std::size_t set, const ConstView<float>& model) = 0;

@@ -5,7 +5,7 @@
 #include "model/prediction/trained_model.h"
 #include "model/training.h"
 #include "nestgrad/core/error.h"
-#include "problems/experiment.h"
+#include "problems/catalog.h"
 #include "problems/mixture/mixture_problem.h"
 #include "problems/weights.h"
 
@@ -36,55 +36,59 @@ class WeightedSources {
   std::vector<double> cumulative_;
 };
 
-class Mixture final : public Application {
- public:
-  Settings defaults() const override {
-    return ModelConfig::with_defaults({{"problem.spread", "auto"},
-                                       {"problem.radius", "auto"},
-                                       {"solver.batch", "auto"},
-                                       {"solver.eta_x", "auto"},
-                                       {"solver.eta_y", "auto"},
-                                       {"solver.beta", 0.1},
-                                       {"solver.output", "average"},
-                                       {"sgd.rate", "auto"},
-                                       {"sgd.weight_decay", "auto"},
-                                       {"sgd.scaling", "auto"},
-                                       {"problem.linear_adversary", "auto"}});
-  }
-
-  DataNeeds needs() const override { return model_config_.needs({.training_groups = true}); }
-
+struct MixtureConfig final : ProblemConfig {
   void declare(Options& option) override {
-    option("problem.objective", options_.objective, {"mixed", "per-source"},
+    option("problem.objective", objective.objective, {"mixed", "per-source"},
            "Match the target by the mixture as a whole, or by each source on its own");
-    option("problem.spread", options_.spread, kNonNegative,
+    option("problem.spread", objective.spread, kNonNegative,
            "C, which spreads the weight over sources in proportion to their rows");
-    option("problem.radius", options_.radius, kPositive,
+    option("problem.radius", objective.radius, kPositive,
            "The bound on the length of the model that compares sources with the target");
-    option("problem.smoothing", options_.smoothing, {1e-30, 1e30}, "c in |t|_c = sqrt(t^2 + c)");
-    option.steps("problem.final_steps", final_steps_, kPositive,
+    option("problem.smoothing", objective.smoothing, {1e-30, 1e30}, "c in |t|_c = sqrt(t^2 + c)");
+    option.steps("problem.final_steps", final_steps, kPositive,
                  "Steps that then train the final model on the weighted sources");
-    model_config_.declare(option);
-    linear_adversary_ = model_config_.model.convolutional();
-    option("problem.linear_adversary", linear_adversary_,
+    model.declare(option);
+    linear_adversary = model.is_deep();
+    option("problem.linear_adversary", linear_adversary,
            "Compare sources with the target through a linear model, whatever the final model is");
-    make_solver_ = read_compositional_solver<float>(option, Composition::kDual);
-    sgd_.declare(option);
-    option("sgd.weight_decay", weight_decay_, kNonNegative,
+    make_solver = read_compositional_solver<float>(option, Composition::kDual);
+    sgd.declare(option);
+    option("sgd.weight_decay", weight_decay, kNonNegative,
            "The weight of |w|^2 / 2 in plain training");
   }
 
-  void bind(const Data& data, const RunOptions& run, const Notify& notify) override {
-    if (data.validation.empty()) {
-      throw InputError("mixture needs some labelled rows of the target; give --validation FILE");
-    }
-    data_ = &data;
-    run_ = &run;
-    classifier_.emplace(
-        model_config_.classifier(data.schema, std::ssize(data.schema.classes), notify));
-    if (linear_adversary_) linear_.emplace(ModelOptions(), data.schema, classifier_->outputs());
-    sources_ = {&data.train, data.train.labels.codes};
-    target_ = {&data.validation, data.validation.labels.codes};
+  DataNeeds needs() const override { return model.needs({.training_groups = true}); }
+  const ModelConfig* model_config() const override { return &model; }
+
+  MixtureOptions objective;
+  Index final_steps = 3000;
+  ModelConfig model;
+  bool linear_adversary = false;
+  SolverFactory<float, CompositionalProblem> make_solver;
+  SgdOptions sgd;
+  double weight_decay = 0;
+};
+
+Examples target_examples(const Data& data) {
+  if (data.validation.empty()) {
+    throw InputError("mixture needs some labelled rows of the target; give --validation FILE");
+  }
+  return {&data.validation, data.validation.labels.codes};
+}
+
+class Mixture final : public Experiment {
+ public:
+  Mixture(const MixtureConfig& config, const Data& data, const RunOptions& run,
+          const Notify& notify)
+      : config_(config),
+        data_(data),
+        run_(run),
+        sources_{&data.train, data.train.labels.codes},
+        target_(target_examples(data)),
+        model_(config.model.resolved(data.schema, run.threads)),
+        classifier_(model_.classifier(data.schema, std::ssize(data.schema.classes), notify)) {
+    if (config.linear_adversary)
+      linear_.emplace(ModelOptions(), data.schema, classifier_.outputs());
   }
 
   /// The model comes after the weights, so no held-out row can show their progress.
@@ -95,122 +99,119 @@ class Mixture final : public Application {
             .tuned = {"problem.spread", "problem.radius", "sgd.rate", "sgd.weight_decay"}};
   }
 
-  void choose(Settings& settings) override {
-    const Index count = std::ssize(data_->train.groups.names);
-    const auto rows = static_cast<double>(data_->train.rows);
+  void choose_defaults(Settings& settings) override {
+    const Index count = std::ssize(data_.train.groups.names);
+    const auto rows = static_cast<double>(data_.train.rows);
     // The harmonic mean, so that a huge source does not make the small ones dear.
     double fewest = rows, inverse_sizes = 0;
-    for (const auto& stratum : data_->train.groups.rows_by_name()) {
+    for (const auto& stratum : data_.train.groups.rows_by_name()) {
       fewest = std::min<double>(fewest, stratum.size());
       inverse_sizes += 1 / std::max<double>(stratum.size(), 30);
     }
     settings.choose("problem.spread", rounded(0.02 * count / inverse_sizes));
     settings.choose("solver.batch", count * std::max<Index>(4, (256 + count - 1) / count));
-    model_config_.choose(settings, data_->schema, 1, 0);
+    model_.choose_defaults(settings, 1, 0);
     settings.choose("sgd.weight_decay", rounded(10 / rows));
-    settings.choose("problem.linear_adversary", linear_adversary_);
+    settings.choose("problem.linear_adversary", config_.linear_adversary);
     const auto stable_step = [&](Classifier& model) {
-      return StableStepSize(model, sources_, data_->train.rows, run_->key("model"))(
-          sgd_.batch, settings.find("sgd.weight_decay")->value.real);
+      return StableStepSize(model, sources_, data_.train.rows, run_.key("model"))(
+          config_.sgd.batch, settings.number("sgd.weight_decay"));
     };
     const double step = stable_step(adversary());
     settings.choose("problem.radius", rounded(radius_for(step)));
     // h's curvature is 2 C / m_j, which is largest for the smallest source.
-    const double curvature = 2 * settings.find("problem.spread")->value.real / fewest;
+    const double curvature = 2 * settings.number("problem.spread") / fewest;
     settings.choose("solver.eta_x", rounded(std::min(0.03, 0.5 / curvature)));
     settings.choose("solver.eta_y", rounded(0.05 * step));
-    choose_scaling(settings, "sgd", model_config_.model.convolutional(), "rate",
-                   [&] { return 0.5 * (linear_ ? stable_step(*classifier_) : step); });
+    choose_scaling(settings, "sgd", model_.is_deep(), "rate",
+                   [&] { return 0.5 * (linear_ ? stable_step(classifier_) : step); });
   }
 
-  std::vector<Phase> plan() override {
-    solver_ = make_solver_(
-        problem_.emplace(adversary(), sources_, target_, options_, run_->key("model")));
-    Objective weighted = plain(sources_, data_->train.rows);
-    weighted_.emplace(data_->train.groups, solver_->answer().x);
+  std::vector<Phase> make_phases() override {
+    solver_ = config_.make_solver(
+        problem_.emplace(adversary(), sources_, target_, config_.objective, run_.key("model")));
+    Objective weighted = plain(sources_, data_.train.rows);
+    weighted_.emplace(data_.train.groups, solver_->answer().x);
     weighted.pick = [this](Random random) { return weighted_->pick(random); };
-    final_ = make_sgd(weighted, sgd_);
-    return {{Phase::Role::kMain, kMainPhase, run_->steps, solver_, [this] { return progress(); }},
-            {Phase::Role::kFollowUp, "final_model", final_steps_, final_,
-             [this] { return accuracies(*classifier_, *data_, final_model()); }},
-            baseline("target_only", target_, data_->validation.rows),
+    final_ = make_sgd(weighted, config_.sgd);
+    return {{Phase::Role::kMain, kMainPhase, run_.steps, solver_, [this] { return progress(); }},
+            {Phase::Role::kFollowUp, "final_model", config_.final_steps, final_,
+             [this] { return accuracies(classifier_, data_, final_model()); }},
+            baseline("target_only", target_, data_.validation.rows),
             baseline("equal_weights", sources_, problem_->layout().inner_rows)};
   }
 
   std::optional<DerivativeReport> check_derivatives() override {
-    if (!linear_ && model_config_.model.kind != "linear") return std::nullopt;
+    if (!linear_ && !model_.traits().smooth) return std::nullopt;
     return nestgrad::check_derivatives(*problem_);
   }
 
-  Findings conclude() override {
+  Findings conclude(Experiment* /*holdout*/) override {
     const Answer<float> answer = solver_->answer();
-    const Weights weights(data_->train.groups.names, answer.x.cast<double>());
+    const Weights weights(data_.train.groups.names, answer.x.cast<double>());
     Findings findings{.files = {weights.csv()},
                       .remarks = weights.digest("source"),
                       .figures = {weights.figure("source")}};
     findings.result.put("x", answer.x);
     findings.result.put("y", answer.y);
     findings.result.put_texts("names", weights.names);
-    TrainedModel{model_config_.model, data_->schema, final_model()}.save(findings.result);
+    TrainedModel{model_.options, data_.schema, final_model()}.save(findings.result);
     return findings;
   }
 
  private:
-  Classifier& adversary() { return linear_ ? *linear_ : *classifier_; }
+  Classifier& adversary() { return linear_ ? *linear_ : classifier_; }
 
   /// In a wider ball the model tells the few target rows apart by their noise. Each layer of an mlp
   /// takes an equal part of the length; a deeper model passes no signal unless it keeps its
   /// start's.
   double radius_for(double step) const {
-    const ModelOptions model = linear_ ? ModelOptions() : model_config_.model;
-    if (model.convolutional()) {
-      Vector<float> start(classifier_->parameter_count());
-      classifier_->initialize(start, run_->key("model"));
+    const bool linear = linear_ || model_.is_linear();
+    if (!linear && (model_.is_deep() || !model_.traits().uses_hidden)) {
+      Vector<float> start(classifier_.parameter_count());
+      classifier_.initialize(start, run_.key("model"));
       return start.norm();
     }
-    const double layers = model.kind == "linear" ? 1 : 1.0 + model.hidden.size();
+    const double layers = linear ? 1 : 1.0 + model_.options.hidden.size();
     return std::sqrt(layers) * std::pow(0.2 * std::sqrt(step), 1 / layers);
   }
 
   Objective plain(const Examples& examples, const Population& rows) {
-    return cross_entropy_objective(*classifier_, examples, rows, weight_decay_, run_->key("model"));
+    return cross_entropy_objective(classifier_, examples, rows, config_.weight_decay,
+                                   run_.key("model"));
   }
 
   Phase baseline(const std::string& name, const Examples& examples, const Population& rows) {
-    const std::shared_ptr<Solver<float>> sgd = make_sgd(plain(examples, rows), sgd_);
-    return {Phase::Role::kBaseline, name, final_steps_, sgd, [this, sgd, &examples, rows] {
-              return accuracies(*classifier_, *data_,
-                                classifier_->freeze(sgd->answer().x, *examples.data, rows));
+    const std::shared_ptr<Solver<float>> sgd = make_sgd(plain(examples, rows), config_.sgd);
+    return {Phase::Role::kBaseline, name, config_.final_steps, sgd, [this, sgd, &examples, rows] {
+              return accuracies(classifier_, data_,
+                                classifier_.freeze(sgd->answer().x, *examples.data, rows));
             }};
   }
 
   FrozenModel final_model() {
-    std::vector<Index> rows(classifier_->calibration_rows());
+    std::vector<Index> rows(classifier_.calibration_rows());
     for (Index i = 0; i < std::ssize(rows); ++i) rows[i] = weighted_->pick(Batch().noise(i));
-    return classifier_->freeze(final_->answer().x, data_->train, rows);
+    return classifier_.freeze(final_->answer().x, data_.train, rows);
   }
 
   Metrics progress() const {
     const Answer<float> answer = solver_->answer();
-    const bool mixed = options_.objective == MixtureOptions::Objective::kMixed;
+    const bool mixed = config_.objective.objective == MixtureOptions::Objective::kMixed;
     return {
         {"loss_gap", mixed ? std::abs(answer.x.dot(answer.z)) : answer.x.dot(answer.z.cwiseAbs())},
         {"effective_sources", 1 / answer.x.squaredNorm()}};
   }
 
-  MixtureOptions options_;
-  Index final_steps_ = 3000;
-  double weight_decay_ = 0;
-  bool linear_adversary_ = false;
-  ModelConfig model_config_;
-  SgdOptions sgd_;
-  SolverFactory<float, CompositionalProblem> make_solver_;
-
-  const Data* data_ = nullptr;
-  const RunOptions* run_ = nullptr;
+  const MixtureConfig& config_;
+  const Data& data_;
+  const RunOptions& run_;
   Examples sources_;
   Examples target_;
-  std::optional<Classifier> classifier_, linear_;
+  const ModelConfig model_;
+  Classifier classifier_;
+  /// The adversary, if that is not the final model.
+  std::optional<Classifier> linear_;
   std::optional<MixtureProblem> problem_;
   std::optional<WeightedSources> weighted_;
   std::shared_ptr<Solver<float>> solver_, final_;
@@ -218,6 +219,20 @@ class Mixture final : public Application {
 
 }  // namespace
 
-std::unique_ptr<Application> make_mixture() { return std::make_unique<Mixture>(); }
+ProblemDescription describe_mixture() {
+  return describe_problem<MixtureConfig, Mixture>(
+      "mixture", "which sources to train on for a target", Nesting::kDual,
+      ModelConfig::with_defaults({{"problem.spread", "auto"},
+                                  {"problem.radius", "auto"},
+                                  {"solver.batch", "auto"},
+                                  {"solver.eta_x", "auto"},
+                                  {"solver.eta_y", "auto"},
+                                  {"solver.beta", 0.1},
+                                  {"solver.output", "average"},
+                                  {"sgd.rate", "auto"},
+                                  {"sgd.weight_decay", "auto"},
+                                  {"sgd.scaling", "auto"},
+                                  {"problem.linear_adversary", "auto"}}));
+}
 
 }  // namespace nestgrad

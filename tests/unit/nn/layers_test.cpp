@@ -3,9 +3,9 @@
 #include <numeric>
 
 #include "nestgrad/core/vector.h"
-#include "nn/builtin_models.h"
 #include "nn/cpu/threaded.h"
 #include "nn/layered.h"
+#include "nn/model_options.h"
 #include "nn/reference/layers.h"
 #include "support/blobs.h"
 #include "support/instruction_sets.h"

@@ -1,4 +1,4 @@
-#include "nn/network.h"
+#include "nestgrad/nn/network.h"
 
 #include <gtest/gtest.h>
 

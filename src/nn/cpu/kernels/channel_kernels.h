@@ -1,6 +1,6 @@
 #pragma once
 
-#include "nn/matrix.h"
+#include "nestgrad/nn/matrix.h"
 
 // The kernels of batch norm. Each matrix has a row for each pixel and a column for each channel.
 

@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <string>
 
-#include "nn/matrix.h"
+#include "nestgrad/nn/matrix.h"
 
 // Kernels for a network's inputs and its loss. They use the widest vector instructions that the
 // processor supports.

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "nn/matrix.h"
+#include "nestgrad/nn/matrix.h"
 
 // Simple operations on whole matrices, with the widest vector instructions that the processor
 // supports. They never read or write outside their matrices, so rows need no padding.

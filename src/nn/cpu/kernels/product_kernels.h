@@ -1,6 +1,6 @@
 #pragma once
 
-#include "nn/matrix.h"
+#include "nestgrad/nn/matrix.h"
 
 // The inner kernels of the matrix products in products.h. Each keeps a tile of the result in
 // registers. They never read or write outside their matrices.

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "nn/matrix.h"
+#include "nestgrad/nn/matrix.h"
 
 // Single-threaded matrix products. They allocate nothing, and never read or write outside their
 // matrices. A' is the transpose of A; as in BLAS, the suffixes `tn` and `nt` say which factor is

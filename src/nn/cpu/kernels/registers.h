@@ -11,7 +11,7 @@
 
 #include <array>
 
-#include "nn/matrix.h"
+#include "nestgrad/nn/matrix.h"
 
 /// Unrolls the next loop completely, so that an array that it indexes can be kept in registers.
 #define NESTGRAD_UNROLL _Pragma("GCC unroll 64")

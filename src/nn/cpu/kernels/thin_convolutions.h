@@ -1,7 +1,7 @@
 #pragma once
 
+#include "nestgrad/nn/matrix.h"
 #include "nn/architecture.h"
-#include "nn/matrix.h"
 
 // The kernels of a pooled convolution: a 5 x 5 convolution, a ReLU and a 2 x 2 max pool.
 //

@@ -1,7 +1,7 @@
 #pragma once
 
+#include "nestgrad/nn/matrix.h"
 #include "nn/architecture.h"
-#include "nn/matrix.h"
 
 // The transforms of Winograd's convolution algorithm F(4 x 4, 3 x 3) (Lavin and Gray, 2016).
 //

@@ -1,0 +1,78 @@
+#include "nn/model_options.h"
+
+#include <fmt/core.h>
+
+#include "nestgrad/core/error.h"
+
+namespace nestgrad {
+namespace {
+
+/// Returns how a network contradicts its model's traits, or null if it does not.
+const char* contradiction(const Network& network, const ModelTraits& traits) {
+  if ((network.sizes().statistics > 0) != traits.has_batch_statistics) {
+    return "its trait has_batch_statistics disagrees with its number of statistics";
+  }
+  if (dynamic_cast<const SecondOrderNetwork*>(&network) != nullptr &&
+      network.sizes().points != Network::kMaxPoints) {
+    return "a SecondOrderNetwork must take kMaxPoints points in a pass";
+  }
+  return nullptr;
+}
+
+std::unique_ptr<Network> checked_network(std::unique_ptr<Network> network, const ModelKind& kind,
+                                         Index outputs) {
+  const char* fault = network == nullptr ? "its factory returned no network"
+                      : outputs > 0 && network->sizes().outputs != outputs
+                          ? "its network does not have ModelSpec::outputs outputs"
+                          : contradiction(*network, kind.traits);
+  if (fault == nullptr) return network;
+  throw Error(Status::kFailed, fmt::format("the model {} is faulty: {}", kind.name, fault));
+}
+
+}  // namespace
+
+void ModelOptions::declare(Options& option) {
+  std::vector<std::string> kinds;
+  for (const ModelKind& model : all_models()) kinds.push_back(model.name);
+  option("model.kind", kind, kinds, "The model");
+  option("model.hidden", hidden, {1, 1e6}, "The widths of an mlp's hidden layers");
+  option("model.norm_rows", norm_rows, {2, kMostNormRows},
+         "Batch norm takes its statistics over this many rows at a time, all on one rank");
+  option("model.kernels", kernels, {"tuned", "reference"},
+         "The fast kernels, or the slow ones in double precision that check them");
+}
+
+ModelSpec ModelOptions::spec(const std::vector<Index>& shape, Index outputs) const {
+  if (traits().needs_images && shape.size() == 1) {
+    throw InputError(
+        fmt::format("{} takes images, but these rows are flat; if their {} features are pixels, "
+                    "give data.shape = [height, width] or [height, width, channels]",
+                    kind, shape[0]));
+  }
+  return {.input_shape = shape,
+          .outputs = outputs,
+          .hidden = hidden,
+          .norm_rows = norm_rows,
+          .threads = threads,
+          .reference_kernels = kernels == "reference",
+          .needs_body = needs_body};
+}
+
+std::unique_ptr<Network> make_network(const ModelOptions& options, const std::vector<Index>& shape,
+                                      Index outputs, bool sparse_rows) {
+  const ModelKind& kind = find_model(options.kind);
+  ModelSpec spec = options.spec(shape, outputs);
+  spec.sparse_rows = sparse_rows;
+  return checked_network(kind.make(spec), kind, outputs);
+}
+
+std::unique_ptr<Network> make_body(const ModelOptions& options, const std::vector<Index>& shape) {
+  const ModelKind& kind = find_model(options.kind);
+  if (!kind.make_body) {
+    throw InputError(fmt::format(
+        "the model {} gives no features, since it was registered without make_body", kind.name));
+  }
+  return checked_network(kind.make_body(options.spec(shape, 0)), kind, 0);
+}
+
+}  // namespace nestgrad

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "config/options.h"
+#include "nn/registry.h"
+
+namespace nestgrad {
+
+/// The `model.*` keys, which select a model from the registry and size it.
+struct ModelOptions {
+  static constexpr Index kMostNormRows = 4096;
+
+  std::string kind = "linear";
+  std::vector<Index> hidden = {256};
+  std::string kernels = "tuned";
+  Index norm_rows = 16;
+  /// These two are not keys. The problem and the run set them; see ModelSpec.
+  bool needs_body = false;
+  Index threads = 1;
+
+  void declare(Options& option);
+  const ModelTraits& traits() const { return find_model(kind).traits; }
+  /// The request for a network on examples of this shape. Throws an InputError if the model needs
+  /// images, and the examples are flat.
+  ModelSpec spec(const std::vector<Index>& shape, Index outputs) const;
+};
+
+/// Calls the model's factory, and checks that the network is what was asked for.
+std::unique_ptr<Network> make_network(const ModelOptions& options, const std::vector<Index>& shape,
+                                      Index outputs, bool sparse_rows = false);
+
+/// Makes the network without its last layer. Throws an InputError if the model has no such part.
+std::unique_ptr<Network> make_body(const ModelOptions& options, const std::vector<Index>& shape);
+
+}  // namespace nestgrad

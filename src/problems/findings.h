@@ -1,0 +1,35 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "checkpoint/report_figure.h"
+#include "checkpoint/snapshot.h"
+#include "loop/outcome.h"
+
+namespace nestgrad {
+
+/// What a finished experiment gives the job to write and to print.
+struct Findings {
+  /// A file for the run's directory, such as suspects.csv.
+  struct File {
+    std::string name;
+    std::string content;
+  };
+
+  /// Metrics and baselines besides those that the phases evaluate.
+  Metrics metrics = {};
+  std::vector<Baseline> baselines = {};
+  /// The content of result.h5.
+  Snapshot result = {};
+  std::vector<File> files = {};
+  /// Lines for the summary that is printed at the end.
+  std::string remarks = {};
+  std::vector<ReportFigure> figures = {};
+  /// Minor metrics, which are listed after all others.
+  Metrics details = {};
+  /// Sentences that a reader needs in order to judge the metrics.
+  std::vector<std::string> notes = {};
+};
+
+}  // namespace nestgrad
