@@ -25,3 +25,8 @@ foreach(example ridge variance_limit matrix_game host)
   set_tests_properties(example.${example} PROPERTIES
     ENVIRONMENT "OMPI_MCA_pml=ob1;OMPI_MCA_btl=self,vader;OMPI_MCA_ess_singleton_isolated=1")
 endforeach()
+
+add_executable(own_model own_model.cpp)
+target_link_libraries(own_model PRIVATE nestgrad::nestgrad)
+add_test(NAME example.own_model COMMAND own_model list)
+set_tests_properties(example.own_model PROPERTIES PASS_REGULAR_EXPRESSION "tanh units")

@@ -12,7 +12,8 @@ namespace nestgrad::python {
 namespace {
 
 /// A framework's random numbers, as for dropout, differ between a batch and its halves.
-constexpr CheckOptions kCheckOptions{.splits_batches = false};
+/// A problem in Python has no fused methods of its own.
+constexpr CheckOptions kCheckOptions{.splits_batches = false, .compares_fused = false};
 
 template <class T>
 T field(const py::handle& object, const char* name) {

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import re
 import shlex
 import signal
 import sys
@@ -129,8 +128,6 @@ def check(problem: BilevelProblem | CompositionalProblem, *, seed: int = 0) -> s
             passed, report = _native.check(bridge, seed)
         except Error as error:
             raise bridge.raised or error from None
-    # A problem in Python has no fused methods of its own.
-    report = re.sub(r"^ok +(\w+_fused|chain),.*\n", "", report, flags=re.MULTILINE)
     if not passed:
         raise InputError(
             f"some derivatives of {bridge.name} are wrong, unless a difference crossed a kink such "

@@ -268,16 +268,18 @@ DerivativeReport check_derivatives(BilevelProblem<T>& problem, const CheckOption
   differentiate_both(
       check, "upper", [&] { return problem.upper_value(upper, x, y); },
       on_upper([&](Gradient<T> sum) { problem.upper(upper, points[0], sum); }));
-  compare_both(check, "lower_fused",
-               on_lower([&](Gradient<T> sum) { problem.lower_fused(lower, points, sum); }),
-               on_lower([&](Gradient<T> sum) {
-                 problem.BilevelProblem<T>::lower_fused(lower, points, sum);
-               }));
-  compare_both(check, "upper_fused",
-               on_upper([&](Gradient<T> sum) { problem.upper_fused(upper, points, sum); }),
-               on_upper([&](Gradient<T> sum) {
-                 problem.BilevelProblem<T>::upper_fused(upper, points, sum);
-               }));
+  if (options.compares_fused) {
+    compare_both(check, "lower_fused",
+                 on_lower([&](Gradient<T> sum) { problem.lower_fused(lower, points, sum); }),
+                 on_lower([&](Gradient<T> sum) {
+                   problem.BilevelProblem<T>::lower_fused(lower, points, sum);
+                 }));
+    compare_both(check, "upper_fused",
+                 on_upper([&](Gradient<T> sum) { problem.upper_fused(upper, points, sum); }),
+                 on_upper([&](Gradient<T> sum) {
+                   problem.BilevelProblem<T>::upper_fused(upper, points, sum);
+                 }));
+  }
   if (!layout.has_curvature) return check.report;
 
   const auto slope_along_v = [&] {
@@ -288,6 +290,7 @@ DerivativeReport check_derivatives(BilevelProblem<T>& problem, const CheckOption
   differentiate_both(check, "lower_curvature", slope_along_v, on_lower([&](Gradient<T> sum) {
                        problem.lower_curvature(lower, directed[0], sum);
                      }));
+  if (!options.compares_fused) return check.report;
   compare_both(check, "lower_curvature_fused", on_lower([&](Gradient<T> sum) {
                  problem.lower_curvature_fused(lower, directed, sum);
                }),
@@ -361,6 +364,7 @@ DerivativeReport check_derivatives(CompositionalProblem<T>& problem, const Check
         "add_r_gradient", "y", check.y, [&] { return problem.r_value(y); },
         check.kWeight * regularisers.y);
   }
+  if (!options.compares_fused) return check.report;
 
   check.compare("inner_fused", "z",
                 on_z([&](View<T> sum) { problem.inner_fused(inner, points, sum); }),

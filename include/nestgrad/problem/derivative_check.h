@@ -27,6 +27,9 @@ struct CheckOptions {
   /// Whether to test that the result on a batch equals the sum of the results on its two halves.
   /// The test is made only if the layout's chunk is 1.
   bool splits_batches = true;
+  /// Whether to compare each fused oracle, and `chain`, with the plain oracles. A problem that
+  /// overrides none of them has nothing to compare.
+  bool compares_fused = true;
 };
 
 /// The comparison of one oracle's derivative, in one variable, with its expected value.
