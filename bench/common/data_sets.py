@@ -1,7 +1,11 @@
-"""Data for the benchmarks and tests. As a script, it writes the tables in configs/data."""
+"""Writes the generated tables in configs/data.
+
+The benchmarks and the tests call the same generators with other seeds and sizes.
+"""
 
 from __future__ import annotations
 
+import argparse
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -27,9 +31,9 @@ def write_hdf5(path: Path, **datasets: object) -> None:
 
 
 def write_fashion_sources(directory: Path, target_groups: Sequence[int], seed: int) -> None:
-    """As the CODA paper splits CIFAR-10: five sources of 1,500 rows from each group of classes.
+    """Split Fashion-MNIST as the CODA paper splits CIFAR-10.
 
-    The target has 100 other rows.
+    Each group of classes gives five sources of 1,500 rows. The target has 100 other rows.
     """
     random = np.random.default_rng(seed)
     images, labels = fashion("train")
@@ -53,7 +57,10 @@ def write_csv(path: Path, names: Sequence[str], table: NDArray[np.float64]) -> N
 
 
 def write_returns(directory: Path, seed: int, periods: int = 1000, assets: int = 30) -> None:
-    """Monthly percentages with one market factor and heavy tails; riskier assets earn more."""
+    """Write monthly returns in percent, with one market factor and heavy tails.
+
+    The riskier an asset is, the more it earns on average.
+    """
     random = np.random.default_rng(seed)
     sizes = random.uniform(1, 8, assets)
     market, own = random.standard_t(4, (periods, 1)), random.standard_t(4, (periods, assets))
@@ -76,7 +83,7 @@ def write_shifted(directory: Path, seed: int, rows: int = 2000, width: int = 10)
 def write_tasks(
     directory: Path, seed: int, tasks: int = 12, rows: int = 200, width: int = 10
 ) -> None:
-    """Each task labels its rows by a plane. The last two tasks' planes are unlike the others'."""
+    """Each task labels its rows by a hyperplane. The last two tasks differ from all the others."""
     random = np.random.default_rng(seed)
     usual, unusual = np.linalg.qr(random.normal(size=(width, 2)))[0].T
     planes = np.array([usual] * (tasks - 2) + [unusual] * 2) + 0.1 * random.normal(
@@ -91,7 +98,7 @@ def write_tasks(
 
 
 def write_sites(directory: Path, seed: int, rows: int = 100, width: int = 6) -> None:
-    """Sites 0 to 2 label their rows by the target's plane, and sites 3 to 5 each by another."""
+    """Sites 0 to 2 label their rows by the target's hyperplane; sites 3 to 5 have one each."""
     random = np.random.default_rng(seed)
     planes = np.linalg.qr(random.normal(size=(width, 4)))[0].T[[0, 0, 0, 1, 2, 3]]
     names = [*(f"x{i}" for i in range(width)), "site", "label"]
@@ -102,9 +109,14 @@ def write_sites(directory: Path, seed: int, rows: int = 100, width: int = 6) -> 
         write_csv(directory / f"{name}.csv", names, np.c_[features, site, labels])
 
 
-if __name__ == "__main__":
+def main() -> None:
+    argparse.ArgumentParser(description=__doc__).parse_args()
     examples = ROOT / "configs/data"
     write_returns(examples, 0, periods=240, assets=8)
     write_shifted(examples, 0, rows=400, width=4)
     write_tasks(examples, 0, tasks=8, rows=100, width=5)
     write_sites(examples, 0)
+
+
+if __name__ == "__main__":
+    main()

@@ -14,7 +14,7 @@ TRUSTED = f"--validation={CONFIGS}/data/target.csv"
 
 
 def examples(steps: int) -> dict[str, list[str]]:
-    """The solver and each phase around it take `steps`."""
+    """Return the arguments by problem. The solver and each phase around it take `steps` steps."""
     mlp = ["--model=mlp", "--set=model.hidden=[8]"]
     cases = {
         "hyperclean": ["hyperclean", *SITES, TRUSTED, f"--set=problem.refit={steps}"],

@@ -1,4 +1,4 @@
-"""What the benchmarks share: the program, the peers' environment and Fashion-MNIST."""
+"""Runs and times nestgrad and other programs, and prints Markdown tables."""
 
 from __future__ import annotations
 
@@ -25,8 +25,10 @@ LOOPBACK = {
     "OMPI_MCA_btl": "self,vader",
     "OMPI_MCA_oob_tcp_if_include": "lo",
 }
-STOPPED = 75
-# auc's warm start is plain training, and one solver's step of 1e-9 leaves it as it is.
+# Exit statuses: bad input or usage, and a stop with a checkpoint.
+REFUSED, STOPPED = 2, 75
+# These keys reduce `auc` to its warm start, which is plain cross-entropy training. The solver must
+# take a step, so it takes a single one that is too short to matter.
 PLAIN_ONLY: dict[str, object] = {
     "run.steps": 1,
     "solver.eta_x": 1e-9,
@@ -39,9 +41,11 @@ Summary = dict[str, Any]
 
 
 class Finished(NamedTuple):
+    """The output and the cost of a program that ran to its end."""
+
     output: str
     seconds: float
-    # The sum of its processes' peaks, in which each counts the pages that they share.
+    # The sum of each process's peak resident memory. A shared page counts once for each process.
     megabytes: float
 
 
@@ -50,13 +54,16 @@ def launcher(ranks: int) -> list[str]:
     return mpirun if ranks > 1 else []
 
 
+def set_flags(keys: Mapping[str, object]) -> list[str]:
+    return [f"--set={key}={value}" for key, value in keys.items()]
+
+
 def run_command(subject: Path | str, keys: Mapping[str, object], out: Path) -> list[str]:
-    settings = [f"--set={key}={value}" for key, value in keys.items()]
-    return [PROGRAM, "run", str(subject), "--out", str(out), "--resume", *settings]
+    return [PROGRAM, "run", str(subject), "--out", str(out), "--resume", *set_flags(keys)]
 
 
 def watch(command: Sequence[object], ranks: int = 1, cores: int | None = None) -> Finished:
-    """Run a program to its end, on the first so many cores."""
+    """Run a program to its end, on the first `cores` cores or else on all of them."""
     allowed = ",".join(map(str, sorted(os.sched_getaffinity(0))[:cores]))
     with tempfile.NamedTemporaryFile("r") as peaks:
         metered = ["/usr/bin/time", "--format=%M", "--append", f"--output={peaks.name}", *command]
@@ -76,7 +83,7 @@ def watch_run(
     ranks: int = 1,
     cores: int | None = None,
 ) -> tuple[Summary, Finished]:
-    """Run nestgrad afresh."""
+    """Delete `out`, run nestgrad there, and return its summary and its cost."""
     shutil.rmtree(out, ignore_errors=True)
     finished = watch(run_command(subject, keys, out), ranks, cores)
     return json.loads((out / "summary.json").read_text()), finished
@@ -95,7 +102,7 @@ def print_header(*cells: object) -> None:
 def run(
     subject: Path | str, keys: Mapping[str, object], out: Path | None = None, ranks: int = 1
 ) -> Summary:
-    """Run nestgrad, or go on with the run in `out`, and return its summary."""
+    """Run nestgrad, or resume the run in `out`, and return its summary."""
     with tempfile.TemporaryDirectory() as scratch:
         directory = out or Path(scratch)
         command = [*launcher(ranks), *run_command(subject, keys, directory)]
@@ -108,7 +115,7 @@ def run(
 def run_for(
     seconds: float, subject: Path, keys: Mapping[str, object], out: Path, ranks: int
 ) -> Summary:
-    """Take as many steps as fit in this time, over all invocations, and then finish the run."""
+    """Take steps until the run in `out` has lasted `seconds` in total, and then finish it."""
     summary: Summary = {"seconds": 0}
     if (out / "summary.json").exists():
         summary = json.loads((out / "summary.json").read_text())
@@ -119,4 +126,5 @@ def run_for(
 
 
 def idx_bytes(name: str, header: int) -> bytes:
+    """Return a Fashion-MNIST file without its first `header` bytes."""
     return gzip.decompress((FASHION / name).read_bytes())[header:]

@@ -1,4 +1,4 @@
-"""What a finished run left in its directory, in a form that two runs can be compared by."""
+"""Compares the files of two finished runs, bit for bit."""
 
 from __future__ import annotations
 
@@ -19,7 +19,7 @@ def arrays(path: Path) -> dict[str, np.ndarray]:
 
 
 def outcome(directory: Path) -> dict[str, object]:
-    """Everything but the clocks, and the record of where and how it was run."""
+    """Return a run's results, without its timings and its record of where and how it ran."""
     found: dict[str, object] = {"files": sorted(path.name for path in directory.iterdir())}
     for name in ("result.h5", "checkpoint.h5"):
         for key, values in arrays(directory / name).items():
@@ -33,6 +33,6 @@ def outcome(directory: Path) -> dict[str, object]:
 
 
 def differences(first: Path, second: Path) -> list[str]:
-    """The names of the parts of two outcomes that are not the same, bit for bit."""
+    """Return the names of the parts in which two runs differ."""
     a, b = outcome(first), outcome(second)
     return sorted(key for key in a | b if a.get(key) != b.get(key))

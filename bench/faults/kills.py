@@ -1,6 +1,7 @@
-"""SIGKILLs of a process, a rank or mpirun, in every part of a run.
+"""Kills a process, a rank or mpirun in every part of a run, and checks the resumed result.
 
-After each kill the same command starts again at once. Every run must end as an unbroken one does.
+After each SIGKILL, the same command starts again at once. Every run must end with the same files as
+a run that was never interrupted.
 """
 
 from __future__ import annotations
@@ -22,17 +23,19 @@ from pathlib import Path
 import h5py
 
 from bench.common.examples import examples
-from bench.common.harness import LOOPBACK, PROGRAM
+from bench.common.harness import LOOPBACK, PROGRAM, set_flags
 from bench.common.outcomes import differences
 
 VICTIMS = ("lone process", "rank 0", "rank 1", "mpirun")
-# In the order in which a job meets them. "steps" are the solver's and its warm start's.
-MOMENTS = ("start-up", "loading", "steps", "checkpoint", "sequel", "baseline", "results")
-SEQUELS = {"refit", "final_model"}
+# The parts of a run, in order. "steps" covers the solver and its warm start, and "follow-up" the
+# phases after the solver.
+MOMENTS = ("start-up", "loading", "steps", "checkpoint", "follow-up", "baseline", "results")
+FOLLOW_UPS = {"refit", "final_model"}
 # The longest random wait between seeing a moment begin and the kill, in seconds.
 DELAYS = {"start-up": 0.1, "loading": 0.001, "checkpoint": 0.002, "results": 0.003}
-PATIENCE = 120
+TIMEOUT_SECONDS = 120
 
+# The number of kills for each (victim, moment).
 Kills = Counter[tuple[str, str]]
 
 
@@ -41,7 +44,7 @@ class Failure(Exception):
 
 
 def read(path: Path | str) -> str:
-    """Empty if the file, or the process that it describes, is gone."""
+    """Return a file's text, or nothing if the file is gone, as in /proc after a process ends."""
     try:
         return Path(path).read_text(errors="replace")
     except OSError:
@@ -56,7 +59,7 @@ def version(path: Path) -> int | None:
 
 
 def state(pid: int) -> str:
-    """The kernel's letter for it, and Z for one that is gone."""
+    """Return the kernel's letter for the state of a process, or Z if the process is gone."""
     return (read(f"/proc/{pid}/stat").rpartition(")")[2].split() or ["Z"])[0]
 
 
@@ -66,7 +69,7 @@ def send(pid: int, number: int) -> None:
 
 
 def wait_until(condition: Callable[[], object], failure: str) -> None:
-    deadline = time.monotonic() + PATIENCE
+    deadline = time.monotonic() + TIMEOUT_SECONDS
     while not condition():
         if time.monotonic() > deadline:
             raise Failure(failure)
@@ -74,13 +77,13 @@ def wait_until(condition: Callable[[], object], failure: str) -> None:
 
 
 def writers_of(directory: Path) -> list[int]:
-    """The live processes of all the jobs that were started on it."""
+    """Return the live processes of all the jobs that have this output directory."""
     pids = [int(name) for name in os.listdir("/proc") if name.isdigit()]
     return [pid for pid in pids if f"\0--out={directory}\0" in read(f"/proc/{pid}/cmdline")]
 
 
 def phases(directory: Path) -> set[str]:
-    """Those that had begun at its newest checkpoint, among that file's other groups."""
+    """Return the groups of the newest checkpoint. Each phase that has begun has a group."""
     if not (directory / "checkpoint.h5").exists():
         return set()
     with h5py.File(directory / "checkpoint.h5", locking=False) as file:
@@ -92,7 +95,7 @@ def baselines_of(directory: Path) -> set[str]:
 
 
 class Job:
-    """One invocation, watched from outside."""
+    """One start of nestgrad, whose progress is read from its files. `launched` means by mpirun."""
 
     def __init__(self, arguments: Sequence[str], out: Path, launched: bool) -> None:
         self.out, self.launched = out, launched
@@ -138,11 +141,11 @@ class Job:
         return version(partial) not in (None, self.stale.get(partial))
 
     def moment(self, baselines: set[str]) -> str | None:
-        """Where the job is, by its files; None once it has finished."""
+        """Return the part of the run that the job is in, or None if it has finished."""
         if read(self.out / ".lock").split()[1:2] != [str(self.pid("rank 0"))]:
             if self.locked:
                 return None
-            # Until now, the ranks of a killed mpirun may have been writing.
+            # The ranks of a killed mpirun may write until this job has the lock.
             self.before = {name: version(self.out / name) for name in self.before}
             return "start-up"
         self.locked = True
@@ -156,25 +159,26 @@ class Job:
         if self.is_writing("checkpoint.h5"):
             return "checkpoint"
         begun = phases(self.out)
-        return "baseline" if begun & baselines else "sequel" if begun & SEQUELS else "steps"
+        return "baseline" if begun & baselines else "follow-up" if begun & FOLLOW_UPS else "steps"
 
     def shared_files(self) -> set[Path]:
         lines = [line for pid in self.ranks.values() for line in read(f"/proc/{pid}/maps").split()]
         return {Path(word) for word in lines if word.startswith("/dev/shm/")}
 
     def freeze(self, writer: int, aim: str, baselines: set[str]) -> str | None:
-        """Holds rank 0 still, so that the moment that is counted is the one that is hit."""
+        """Suspend rank 0 and return its moment, so that the job cannot move on before the kill."""
         while True:
             send(writer, signal.SIGSTOP)
             wait_until(lambda: state(writer) in "TZ", "rank 0 does not stop")
             moment = self.moment(baselines) if state(writer) == "T" else None
-            if moment != "checkpoint" or aim == "checkpoint":  # They would draw most of the kills.
+            # Checkpoints fill most of these runs, so they are skipped unless they are the aim.
+            if moment != "checkpoint" or aim == "checkpoint":
                 return moment
             send(writer, signal.SIGCONT)
             time.sleep(0.001)
 
     def kill(self, victim: str, aim: str, baselines: set[str]) -> str | None:
-        """Returns the moment of the kill; None if the job had finished, and was spared."""
+        """Return the moment of the kill, or None if the job had already finished."""
         target, writer = self.pid(victim), self.pid("rank 0")
         if not self.running() or target is None:
             return None
@@ -196,10 +200,10 @@ class Job:
             raise Failure(f"the job ended with {self.process.returncode}:\n{read(self.log)}")
 
 
-def harass(
+def run_with_kills(
     arguments: Sequence[str], out: Path, unbroken: Path, plan: dict[str, str], chance: random.Random
 ) -> Kills:
-    """Takes one run to its end, through a kill of `plan[moment]` for each moment if it can."""
+    """Finish one run, and try to kill `plan[moment]` at each moment on the way."""
     baselines = baselines_of(unbroken)
     launched = "lone process" not in plan.values()
     kills: Kills = Counter()
@@ -229,27 +233,29 @@ def harass(
     return kills
 
 
-def next_plan(kills: Kills, team: Sequence[str], unbroken: Path) -> dict[str, str]:
-    """For each moment that the run has, the victim that was hit least often there."""
-    optional = {"sequel": SEQUELS, "baseline": baselines_of(unbroken)}
+def next_plan(kills: Kills, candidates: Sequence[str], unbroken: Path) -> dict[str, str]:
+    """For each moment that the run has, choose the victim that was killed least often there."""
+    optional = {"follow-up": FOLLOW_UPS, "baseline": baselines_of(unbroken)}
     moments = [at for at in MOMENTS if at not in optional or optional[at] & phases(unbroken)]
-    if "mpirun" in team:  # Its ranks go on for a second, so a run has room for few such kills.
+    # The ranks of a killed mpirun go on for a second, so a run has room for few such kills.
+    if "mpirun" in candidates:
         moments = moments[moments.index(min(moments, key=lambda at: kills["mpirun", at])) :]
-    return {at: min(team, key=lambda victim: kills[victim, at]) for at in moments}
+    return {at: min(candidates, key=lambda victim: kills[victim, at]) for at in moments}
 
 
 def campaign(
     problems: Sequence[str], victims: Sequence[str], enough: Callable[[Kills], bool], seed: int = 0
 ) -> Kills:
-    """Harasses runs of each problem in turn, until the kills that landed are `enough`."""
+    """Kill and resume runs of each problem in turn, until `enough` accepts the kills so far."""
     chance = random.Random(seed)
     kills: Kills = Counter()
     for problem in itertools.islice(itertools.cycle(problems), 1000):
         if enough(kills):
             return kills
         rarest = min(victims, key=lambda victim: sum(kills[victim, at] for at in MOMENTS))
-        team = [victim for victim in victims if victim[:4] == rarest[:4]]  # The ranks go together.
-        # Long enough, at times, for the ranks of a killed mpirun to die in the middle of it.
+        # One run can take kills of both ranks. Each other victim gets runs of its own.
+        candidates = [victim for victim in victims if victim[:4] == rarest[:4]]
+        # With 1,000 steps, the ranks of a killed mpirun can die before they finish the run.
         steps = chance.choice([200, 1000]) if rarest == "mpirun" else 200
         keys = {
             "checkpoint.every_steps": 40,
@@ -257,13 +263,14 @@ def campaign(
             "run.seed": chance.randrange(1000),
             "cluster.updates": chance.choice(["mirrored", "broadcast"]),
         }
-        arguments = [*examples(steps)[problem], *(f"--set={k}={v}" for k, v in keys.items())]
+        arguments = [*examples(steps)[problem], *set_flags(keys)]
         with tempfile.TemporaryDirectory() as scratch:
             out, unbroken = Path(scratch, "killed"), Path(scratch, "unbroken")
             try:
                 Job(arguments, unbroken, rarest != "lone process").finish()
-                out.mkdir()  # So that the job takes its lock before it loads.
-                kills += harass(arguments, out, unbroken, next_plan(kills, team, unbroken), chance)
+                out.mkdir()  # In an existing directory, a job takes the lock before it loads.
+                plan = next_plan(kills, candidates, unbroken)
+                kills += run_with_kills(arguments, out, unbroken, plan, chance)
             finally:
                 for pid in writers_of(out) + writers_of(unbroken):
                     send(pid, signal.SIGKILL)
@@ -281,7 +288,7 @@ def main() -> None:
     for victim in VICTIMS:
         counts = [kills[victim, moment] for moment in MOMENTS]
         print(f"| {victim} | " + " | ".join(map(str, [*counts, sum(counts)])) + " |")
-    print(f"\nAfter {kills.total()} kills, every run ended as its unbroken twin did.")
+    print(f"\nAfter {kills.total()} kills, every run ended as an uninterrupted one does.")
 
 
 if __name__ == "__main__":

@@ -1,6 +1,7 @@
-"""The program's own code on many ranks that SimGrid's SMPI simulates, against one real rank.
+"""Checks that hundreds of simulated ranks give the same answer as one real rank.
 
-It checks answers only. SMPI runs the ranks in turn on one core, and its clock is not used.
+SimGrid's SMPI runs the program's own code for each rank, in turn on one core. Only the answers are
+checked; the simulated time is not used.
 """
 
 from __future__ import annotations
@@ -24,7 +25,8 @@ from bench.common.outcomes import arrays, differences
 
 BUILD = ROOT / "build-smpi"
 STEPS = 20
-# Of the largest entry of each array. Floats have seven digits, and the steps magnify their errors.
+# The tolerance, relative to the largest entry of each array. A float has seven digits, and the
+# steps magnify its rounding errors.
 ROUNDING = 1e-4
 PLATFORM = """<?xml version="1.0"?>
 <!DOCTYPE platform SYSTEM "https://simgrid.org/simgrid.dtd">
@@ -70,14 +72,14 @@ def solve(program: Sequence[str], arguments: Sequence[str], out: Path, ranks: in
 
 
 def gap(first: Path, second: Path) -> float:
-    """The largest difference between two answers, relative to the size of the array it is in."""
+    """Return the largest difference of two answers, relative to its array's largest entry."""
     a, b = arrays(first / "result.h5"), arrays(second / "result.h5")
     names = [name for name in ("x", "y", "model/parameters") if name in a and a[name].any()]
     return float(np.max([abs(a[name] - b[name]).max() / abs(a[name]).max() for name in names]))
 
 
 def cases(ranks: int, tables: Path) -> dict[str, list[str]]:
-    """With rows for every rank. maml's ranks take whole tasks, so it gets one for each."""
+    """Return cases with work for every rank. In maml, that takes one task for each rank."""
     write_tasks(tables, seed=0, tasks=ranks, rows=20)
     common = [f"--set=solver.batch={4 * ranks}", "--set=cluster.timeout=0"]
     found = {name: [*arguments, *common] for name, arguments in examples(STEPS).items()}
@@ -92,7 +94,7 @@ def cases(ranks: int, tables: Path) -> dict[str, list[str]]:
 
 
 def compare(name: str, arguments: list[str], ranks: int, per_host: int) -> bool:
-    """Prints a row of the table, and returns whether the two agree."""
+    """Print a row of the table, and return whether many ranks agree with one."""
     exact = [*arguments, "--set=run.reproducible=true", f"--set=run.parts={ranks}"]
     with tempfile.TemporaryDirectory() as directory:
         scratch = Path(directory)

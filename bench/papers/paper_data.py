@@ -1,4 +1,4 @@
-"""Lays out the papers' data sets, or stand-ins for them, as bench/papers expects them."""
+"""Puts the papers' data sets, or generated stand-ins, where the experiments' files expect them."""
 
 from __future__ import annotations
 
@@ -34,7 +34,7 @@ def read_cifar10(folder: Path, pattern: str) -> tuple[Bytes, Bytes]:
 
 
 def pack_cifar10(pictures: Path, folder: Path) -> None:
-    """From train/CLASS/image and test/CLASS/image to the binary version, shuffled."""
+    """Convert train/CLASS/image and test/CLASS/image to CIFAR's binary format, shuffled."""
     for part in ("train", "test"):
         paths = sorted((pictures / part).glob("*/*"))
         paths = [paths[i] for i in np.random.default_rng(0).permutation(len(paths))]
@@ -44,7 +44,7 @@ def pack_cifar10(pictures: Path, folder: Path) -> None:
 
 
 def split_sources(cifar10: Path, folder: Path) -> None:
-    """Five sources from each group of classes. Each target has as many other rows as a source."""
+    """Make five sources from each group of classes, and equally large targets from other rows."""
     images, labels = read_cifar10(cifar10, "data_batch_*.bin")
     pools = [np.flatnonzero(np.isin(labels, classes)) for classes in CLASS_GROUPS]
     size = min(1500, min(map(len, pools)) // 6)
@@ -62,7 +62,7 @@ def split_sources(cifar10: Path, folder: Path) -> None:
 
 
 def link_alphabets(omniglot: Path, folder: Path) -> None:
-    """The paper trains on 25 of the 30, and does not say which."""
+    """Take the first 25 of the 30 alphabets. The paper trains on 25, and does not say which."""
     for alphabet in sorted((omniglot / "images_background").resolve().iterdir())[:25]:
         (folder / alphabet.name).symlink_to(alphabet)
 
@@ -72,7 +72,7 @@ def noise(*shape: int) -> Bytes:
 
 
 def write_stand_in(name: str, folder: Path) -> None:
-    """A few random images in the format of a data set."""
+    """Write a few random images in the format of the named data set."""
     rows = np.arange(STAND_IN_ROWS)
     for part in ("train", "test"):
         if name == "mnist":
@@ -120,7 +120,7 @@ def make_once(folder: Path, fill: Callable[[Path], object]) -> None:
 
 
 def provide(name: str, given: Path | None, data: Path) -> None:
-    """Put a data set in `data`, with what is made from it. With none `given`, it is a stand-in."""
+    """Put the `given` data set, or else a stand-in, in `data`, with the files derived from it."""
     folder = data / name
     data.mkdir(parents=True, exist_ok=True)
     if given is None:

@@ -1,8 +1,10 @@
-"""The experiments of the CODA and FdeHBO papers, at a size for two cores, or --full.
+"""Runs the experiments of the CODA and FdeHBO papers.
+
+They are shortened to suit two cores, unless --full is given.
 
 DATA may hold mnist (the four IDX files), cifar-10-batches-bin or cifar10 (train/CLASS and
 test/CLASS), cifar-100-binary, stl10_binary, cats-vs-dogs and omniglot. An experiment whose data set
-is absent takes a few steps on generated files. The same command goes on after a stop.
+is absent takes a few steps on generated files. After a stop, the same command resumes.
 """
 
 from __future__ import annotations
@@ -15,7 +17,7 @@ import sys
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from bench.common.harness import BENCH, LOOPBACK, PROGRAM, ROOT
+from bench.common.harness import BENCH, LOOPBACK, PROGRAM, ROOT, launcher, set_flags
 from bench.papers.paper_data import CIFAR10, STAND_IN_ROWS, TARGETS, provide
 
 Keys = dict[str, object]
@@ -23,17 +25,20 @@ Keys = dict[str, object]
 
 @dataclass
 class Experiment:
-    """A file of bench/papers, with a comparison for each of its variants."""
+    """The file bench/papers/NAME.toml, which `nestgrad compare` runs once for each variant."""
 
     name: str
     data_set: str
     solvers: str
     seeds: int
     variants: dict[str, Keys]
+    # The keys that shorten the experiment when --full is not given.
     short: Keys
+    # The keys for the few steps on generated files.
     trial: Keys = field(default_factory=dict)
     candidates: int = 0
     equal: str = "oracle_calls"
+    # The number of seeds without --full; 0 means `seeds`.
     short_seeds: int = 0
 
 
@@ -139,7 +144,7 @@ def located(data_set: str, folder: Path) -> Path | None:
     return next((folder / name for name in names if (folder / name).is_dir()), None)
 
 
-def conduct(experiment: Experiment, options: argparse.Namespace) -> None:
+def run_experiment(experiment: Experiment, options: argparse.Namespace) -> None:
     given = located(experiment.data_set, options.data)
     size = "generated" if given is None else "full" if options.full else "short"
     place = options.out / size
@@ -152,7 +157,6 @@ def conduct(experiment: Experiment, options: argparse.Namespace) -> None:
         seeds, candidates, keys = 1, 0, {"run.steps": 2} | experiment.trial
 
     ranks = options.ranks if given else 1
-    launcher = ["mpirun", "--allow-run-as-root", "--oversubscribe", "-np", str(ranks)] * (ranks > 1)
     for title, own in list(experiment.variants.items())[: None if given else 1]:
         out = "-".join([experiment.name, *title.replace(",", "").replace("%", "").split()])
         flags = [
@@ -161,8 +165,8 @@ def conduct(experiment: Experiment, options: argparse.Namespace) -> None:
             f"--candidates={candidates}",
         ]
         flags += [f"--equal={experiment.equal}", f"--out={out}", "--resume"]
-        flags += [f"--set={key}={value}" for key, value in (own | keys).items()]
-        command = [*launcher, os.path.abspath(PROGRAM), "compare", Path(config).name, *flags]
+        flags += set_flags(own | keys)
+        command = [*launcher(ranks), os.path.abspath(PROGRAM), "compare", Path(config).name, *flags]
         done = subprocess.run(
             command, cwd=place, env=os.environ | LOOPBACK, stdout=subprocess.DEVNULL
         )
@@ -182,7 +186,7 @@ def main() -> None:
     options = parser.parse_args()
     for experiment in EXPERIMENTS:
         if not options.only or experiment.name in options.only:
-            conduct(experiment, options)
+            run_experiment(experiment, options)
 
 
 if __name__ == "__main__":

@@ -1,11 +1,13 @@
-"""Samples against accuracy on generated problems, beside the exponents of the solvers' theorems.
+"""Measures how the samples needed grow with the accuracy, against the solvers' theorems.
 
-The accuracy eps is the length of the true gradient of the outer objective. A slope of p means that
-the samples grow as eps^-p. The theorems bound the mean of eps^2 over all iterates.
+The problems are generated. The accuracy eps is the norm of the true gradient of the outer
+objective. A slope of p means that the samples grow as eps^-p. The theorems bound the mean of eps^2
+over all iterates.
 """
 
 from __future__ import annotations
 
+import argparse
 import math
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
@@ -21,12 +23,12 @@ ACCURACIES = 0.32 / np.sqrt(2) ** np.arange(7)
 
 
 def mean_noise(batch: Batch, count: int) -> Array:
-    """The mean of a standard normal draw for each row, drawn as one."""
+    """Return the batch's mean of one standard normal value per row, sampled in a single draw."""
     return np.random.default_rng(batch.seed).normal(size=(count, SIZE)) / math.sqrt(len(batch))
 
 
 class Generated:
-    """Both problems have the nonconvex objective sum of (sin(x) - b)^2 / (2 h) + |x|^2 / 20."""
+    """The nonconvex objective of both problems: sum((sin(x) - b)^2 / (2 h)) + |x|^2 / 20."""
 
     def __init__(self, seed: int) -> None:
         random = np.random.default_rng(seed)
@@ -39,7 +41,7 @@ class Generated:
 
 
 class Minimax(Generated, nestgrad.CompositionalProblem):
-    """g = sin(x), and f = y.(z - b) - h.y^2 / 2 + |x|^2 / 20, with noise in all that is sampled."""
+    """g = sin(x), and f = y.(z - b) - h.y^2 / 2 + |x|^2 / 20, with noise in every oracle."""
 
     def __init__(self, seed: int) -> None:
         Generated.__init__(self, seed)
@@ -60,7 +62,7 @@ class Minimax(Generated, nestgrad.CompositionalProblem):
 
 
 class Bilevel(Generated, nestgrad.BilevelProblem):
-    """g = h.y^2 / 2 - y.sin(x), and f = h.(y - b / h)^2 / 2 + |x|^2 / 20, with such noise."""
+    """g = h.y^2 / 2 - y.sin(x), and f = h.(y - b / h)^2 / 2 + |x|^2 / 20, with noisy oracles."""
 
     def __init__(self, seed: int) -> None:
         Generated.__init__(self, seed)
@@ -95,14 +97,14 @@ def running_mean(values: Array) -> Array:
 
 
 def row(solver: str, exponent: int, mean: tuple[Array, Array], last: tuple[Array, Array]) -> str:
-    """Each pair is of accuracies, and of the samples that they took."""
+    """Format a table row. `mean` and `last` each hold accuracies and the samples they took."""
     slopes = [-np.polyfit(np.log(eps), np.log(samples), 1)[0] for eps, samples in (mean, last)]
     spans = [f"{values[0]:.2g} to {values[-1]:.2g}" for values in mean]
     return f"| `{solver}` | {exponent} | {slopes[0]:.2f} | {slopes[1]:.2f} | {' | '.join(spans)} |"
 
 
 def by_accuracy(solver: str, exponent: int, keys: Callable[[int], dict[str, object]]) -> str:
-    """For a theorem that sets the batch from eps: a run for each."""
+    """Make one run for each eps, for a theorem that derives the batch size from eps."""
     needed = []
     for eps in ACCURACIES:
         samples, squares = curve(solver, round(25 / eps**2), keys(round(2 / eps**2)))
@@ -114,7 +116,7 @@ def by_accuracy(solver: str, exponent: int, keys: Callable[[int], dict[str, obje
 
 
 def by_schedule(solver: str, exponent: int, powers: dict[str, tuple[float, float]]) -> str:
-    """For a theorem whose steps fall: one run, read from step 1,000 to 32,000."""
+    """Read one run from step 1,000 to 32,000, for a theorem with decaying step sizes."""
     keys: dict[str, object] = {"batch": 1}
     for key, (value, power) in powers.items():
         keys[key] = {"value": value, "kind": "power", "offset": 30, "exponent": power}
@@ -130,14 +132,15 @@ def plain_keys(large: int) -> dict[str, object]:
 
 
 def plus_keys(large: int) -> dict[str, object]:
-    large *= 4  # With less, the noise of its small batches keeps it from the accuracy.
+    large *= 4  # With less, the small batches are too noisy to reach the accuracy.
     root = round(math.sqrt(large))
-    # Its extrapolated step of y is stable only below 2 / (3 h).
+    # CODA-Primal+'s extrapolated step of y is stable only below 2 / (3 h).
     stages = {"batch": root, "period": root, "stage_steps": root, "prox": 0.1, "eta_y": 0.25}
     return plain_keys(large) | stages
 
 
 def main() -> None:
+    argparse.ArgumentParser(description=__doc__).parse_args()
     steps = {"alpha": 0.1, "beta": 0.2, "lambda": 0.2}
     tracking = {key: (value, 1 / 3) for key, value in steps.items()} | {"eta": (0.5, 2 / 3)}
     print("| Solver | Theorem | Slope, all iterates | Slope, the latest | eps | Samples |")

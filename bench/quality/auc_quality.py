@@ -1,7 +1,7 @@
-"""The test AUC of auc's defaults, beside cross-entropy with a tuned step size and weight decay.
+"""Compares the test AUC of auc's defaults with tuned cross-entropy training.
 
-The tuned baseline has the same model, rows, balanced minibatches, averaging and number of steps.
-Its grid is judged on the test rows of the first seed, which can only flatter it.
+The baseline has the same model, rows, balanced minibatches, averaging and number of steps. Its step
+size and weight decay are chosen on the test rows of the first seed, which favours the baseline.
 """
 
 from __future__ import annotations

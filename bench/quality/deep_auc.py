@@ -1,6 +1,7 @@
-"""The test AUC of ResNet20 on CIFAR-10 at 10% positives, beside cross-entropy for as long.
+"""Compares auc with cross-entropy for ResNet20 on CIFAR-10 at 10% positives.
 
-The runs keep their checkpoints in --out, so the same command goes on after a stop.
+Both methods get the same number of passes through the network. The runs keep their checkpoints in
+--out, so the same command resumes after a stop.
 """
 
 from __future__ import annotations
@@ -13,7 +14,8 @@ from bench.common.harness import PLAIN_ONLY, ROOT, run, run_for
 CONFIG = ROOT / "configs/auc-cifar10.toml"
 WARM_START = 2000
 EPOCH_STEPS = 218
-PASSES_A_STEP = 3  # Of a minibatch through the network and back, where plain training has one.
+# The forward and backward passes in a step of the solver. A step of plain training has one.
+PASSES_A_STEP = 3
 
 
 def main() -> None:

@@ -1,8 +1,8 @@
-"""What a user gets with only file names on the command line, on public tables and on MNIST.
+"""Scores the default settings on public tables and on MNIST, against scikit-learn.
 
 TABLES must hold a9a, a9a.t, heart_scale, adult-train.csv, adult-test.csv and mammography.csv, and
-MNIST the four IDX files; docs/benchmarks/results.md says where they come from. Nothing here sets a
-key.
+MNIST the four IDX files; docs/benchmarks/results.md says where they come from. The runs get only
+file names, and no settings.
 """
 
 from __future__ import annotations
@@ -35,7 +35,7 @@ def command(name: str, subject: str | Path, files: Files, out: Path) -> None:
 
 
 def solve(problem: str, files: Files, tuned: bool = False) -> tuple[Summary, pd.DataFrame]:
-    """Return the summary, and any suspects by row."""
+    """Return the run's summary, and its suspects.csv sorted by row (empty if there is none)."""
     with tempfile.TemporaryDirectory() as scratch:
         out = Path(scratch, "run")
         if tuned:

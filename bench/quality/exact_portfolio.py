@@ -1,4 +1,4 @@
-"""The best mean return under a limit on risk, from SciPy's LP and SQP solvers."""
+"""Computes the best mean return under a limit on risk, with SciPy's LP and SQP solvers."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ Floats = NDArray[np.float64]
 
 
 def best_under_cvar(returns: Floats, limit: float, level: float = 0.95) -> float:
-    """The variables are the weights, the threshold, and each period's excess loss."""
+    """Solve a linear program in the weights, the threshold, and each period's excess loss."""
     periods, assets = returns.shape
     excess = sparse.hstack([-returns, -np.ones((periods, 1)), -sparse.eye(periods)])
     cvar = np.r_[np.zeros(assets), 1, np.full(periods, 1 / (periods * (1 - level)))]
@@ -41,7 +41,7 @@ def best_under_moment(returns: Floats, limit: float, order: int) -> float:
 
 
 def best_return(returns: Floats, risk: str, limit: float) -> float:
-    """CVaR is at 0.95, and the moment is the fourth."""
+    """`cvar` is at the level 0.95, and `moment` is the fourth central moment."""
     if risk == "cvar":
         return best_under_cvar(returns, limit)
     return best_under_moment(returns, limit, 2 if risk == "deviation" else 4)

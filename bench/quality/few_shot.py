@@ -1,6 +1,6 @@
-"""The accuracy of 5-way 1-shot maml on Omniglot's unseen alphabets, after a given time.
+"""Measures 5-way 1-shot maml on Omniglot's unseen alphabets, after a given time.
 
-The run keeps its checkpoints in --out, so the same command goes on after a stop.
+The run keeps its checkpoints in --out, so the same command resumes after a stop.
 """
 
 from __future__ import annotations

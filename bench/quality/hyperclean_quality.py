@@ -1,4 +1,4 @@
-"""How well hyperclean's defaults find wrong labels, beside cross-validated confidence.
+"""Compares hyperclean with cross-validated confidence at finding wrong labels.
 
 Both get the same 20,000 Fashion-MNIST rows and the same wrong labels. "even" noise gives a row any
 other class; "similar" gives it one fixed class that looks like its own.
@@ -46,7 +46,7 @@ def measure(truth: NDArray[np.int64], labels: NDArray[np.int64], seed: int) -> l
     pixels = np.frombuffer(idx_bytes("train-images-idx3-ubyte.gz", 16), np.uint8, ROWS * 784)
     features = pixels.reshape(ROWS, 784).astype(np.float32) / 255
     usual = 0.0
-    for strength in (0.01, 0.1):  # It gets the better of two, judged by the truth.
+    for strength in (0.01, 0.1):  # The baseline gets the penalty that the true labels favour.
         model = LogisticRegression(C=strength, max_iter=100)
         chances = cross_val_predict(
             model, features - features.mean(0), labels[:ROWS], method="predict_proba"

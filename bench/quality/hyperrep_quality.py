@@ -1,4 +1,7 @@
-"""The test accuracy of hyperrep with LeNet after 2,000 steps, by its defaults and the paper's."""
+"""Compares hyperrep's defaults with the paper's settings, by LeNet's test accuracy.
+
+Each run takes 2,000 steps.
+"""
 
 from __future__ import annotations
 

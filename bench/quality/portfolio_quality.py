@@ -1,6 +1,7 @@
-"""portfolio's mean return and risk, beside the exact optimum from SciPy's LP or SQP solver.
+"""Compares portfolio's mean return and risk with the exact optimum from SciPy.
 
-With no file it uses generated returns. A file has a header, a date column, and -99.99 for missing.
+With no file, the returns are generated. A file has a header and a date column, and marks a missing
+return with -99.99.
 """
 
 from __future__ import annotations

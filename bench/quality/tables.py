@@ -1,4 +1,4 @@
-"""Labelled tables as a user of scikit-learn would hold them, read without nestgrad."""
+"""Reads labelled tables without nestgrad, and builds their scikit-learn baseline."""
 
 from __future__ import annotations
 
@@ -71,7 +71,7 @@ def read_mnist(folder: Path) -> Table:
 
 
 def logistic_regression(table: Table) -> Pipeline:
-    """With scikit-learn's defaults; on pixels, with a stronger penalty, which suits noise."""
+    """Use scikit-learn's default penalty, or for pixels a stronger one that suits noisy labels."""
     if table.pixels:
         return make_pipeline(StandardScaler(with_std=False), LogisticRegression(C=0.01))
     columns = make_column_transformer(

@@ -1,4 +1,7 @@
-"""The defaults of mixture, discrepancy and maml beside their baselines, on fresh data each seed."""
+"""Compares the defaults of mixture, discrepancy and maml with their baselines.
+
+Each seed gets new data.
+"""
 
 from __future__ import annotations
 

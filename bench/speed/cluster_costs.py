@@ -1,4 +1,4 @@
-"""What placement, checkpoints and reproducible sums cost: memory, and shares of the time."""
+"""Measures the memory of each data placement, and the time of checkpoints and reproducibility."""
 
 from __future__ import annotations
 
@@ -16,7 +16,7 @@ from bench.speed.speed import WORKLOADS, data_keys
 
 
 def write_gigabyte(path: Path) -> None:
-    """250,000 rows of 1,000 floats, and then 1,000 more to validate on."""
+    """Write 250,000 training rows of 1,000 floats, followed by 1,000 validation rows."""
     random = np.random.default_rng(0)
     with h5py.File(path, "w") as file:
         features = file.create_dataset("features", (251_000, 1000), np.float32)
@@ -26,7 +26,7 @@ def write_gigabyte(path: Path) -> None:
 
 
 def ranks_below(process: Path) -> list[Path]:
-    """The /proc directories of the nestgrad processes that descend from one."""
+    """Return the /proc directories of the nestgrad processes that descend from `process`."""
     lists = process.glob("task/*/children")
     children = [Path("/proc", pid) for path in lists for pid in path.read_text().split()]
     own = [process] if (process / "comm").read_text() == "nestgrad\n" else []
@@ -38,7 +38,7 @@ def megabytes(rank: Path, field: str) -> float:
 
 
 def memory(data: Path, ranks: int, placement: str) -> str:
-    """Pss counts a page that n ranks share as 1/n for each, and Rss as a whole."""
+    """Return a table row. A page that n ranks share adds 1/n to each Pss, and 1 to each Rss."""
     keys = {"data.placement": placement, "run.steps": 3000, "run.baselines": "false"}
     keys |= {"data.train": data, "data.train.rows": "[0, 250000]"}
     keys |= {"data.validation": data, "data.validation.rows": "[250000, 251000]"}
@@ -58,7 +58,7 @@ def memory(data: Path, ranks: int, placement: str) -> str:
 
 
 def checkpoint_share(workload: Path, keys: dict[str, object]) -> str:
-    """Over two default intervals, so with the first and the last there are four checkpoints."""
+    """Time a run of two default intervals, which has four checkpoints with the first and last."""
     summary = run(workload, keys | {"run.steps": 10**9, "run.time_limit": 65}, ranks=2)
     return f"{summary['time_by_rank'][0]['checkpoints'] / summary['seconds']:.2%}"
 

@@ -1,10 +1,11 @@
-"""Whether reducing a gradient during the backward pass would pay, on two hosts with slow links.
+"""Measures what reducing a gradient during the backward pass would gain.
 
-The hosts are network namespaces, so this needs root.
+It runs on two hosts with slow links. The hosts are network namespaces, so this needs root.
 """
 
 from __future__ import annotations
 
+import argparse
 import os
 import subprocess
 
@@ -26,6 +27,7 @@ def limit_links(gigabits: int) -> None:
 
 
 def main() -> None:
+    argparse.ArgumentParser(description=__doc__).parse_args()
     print_header("Link", "Model", "Parameters", "No reduction, ms", "After", "During", "Gain")
     in_sandbox("start", "--hosts", "2", "--no-slurm")
     try:

@@ -1,4 +1,4 @@
-"""The time of a step of hyperclean, for more and more rows."""
+"""Measures how the time of a hyperclean step grows with the number of rows."""
 
 from __future__ import annotations
 
@@ -13,7 +13,7 @@ from bench.common.data_sets import fashion
 from bench.common.harness import BENCH, print_header, print_row, watch_run
 
 SIZES = (20_000, 200_000, 2_000_000)
-# Adam's steps are not linear, so they go over every row.
+# Adam's update is not linear, so it cannot be deferred, and each step visits every row.
 VARIANTS: dict[str, dict[str, object]] = {
     "as in the file": {},
     '`output = "average"`': {"solver.output": "average"},
@@ -26,7 +26,7 @@ VARIANTS: dict[str, dict[str, object]] = {
 
 
 def write_rows(path: Path, rows: int) -> None:
-    """Fashion-MNIST's first 20,000, over and over."""
+    """Repeat the first 20,000 rows of Fashion-MNIST until there are `rows` rows."""
     pixels, labels = fashion("train")
     with h5py.File(path, "w") as file:
         features = file.create_dataset("features", (rows, 28, 28), np.uint8)

@@ -1,4 +1,4 @@
-"""Measures what a step computes and sends, and predicts from that its efficiency on many ranks."""
+"""Measures what a step computes and sends, and predicts its efficiency on many ranks."""
 
 from __future__ import annotations
 
@@ -26,7 +26,7 @@ class Network:
     bytes_per_second: float
 
     def allreduce(self, size: float, ranks: int) -> float:
-        """Seconds, by the faster of recursive doubling and reduce-scatter with all-gather."""
+        """Return the seconds of recursive doubling, or of reduce-scatter and all-gather if less."""
         rounds, sending = math.ceil(math.log2(ranks)), size / self.bytes_per_second
         adding = size / ADDED_BYTES_PER_SECOND
         return min(
@@ -49,7 +49,7 @@ class Line:
 
 
 def fit(values: Mapping[int, float]) -> Line:
-    """By relative errors, so that the small batches decide the fixed part."""
+    """Fit a line by relative error, so that the small batches decide the fixed part."""
     rows, y = np.array(list(values)), np.array(list(values.values()))
     per_row, fixed = np.polyfit(rows, y, 1, w=1 / y)
     return Line(fixed, per_row) if fixed > 0 else Line(0, float(np.mean(y / rows)))
@@ -75,20 +75,20 @@ class Workload:
     two_ranks: float
 
     def step(self, batch: int, ranks: int, network: Network) -> float:
-        """The seconds of the rank with the most chunks."""
+        """Return the seconds of a step on the rank with the most chunks."""
         rows = min(batch, math.ceil(batch / self.chunk / ranks) * self.chunk)
         message = self.size(batch) / self.reductions
         compute = self.seconds(rows) + self.per_foreign_row * (batch - rows)
         return compute + self.reductions * network.allreduce(message, ranks)
 
     def efficiency(self, batch: int, ranks: int, network: Network) -> float:
-        """Rows per second and rank, over those of one rank at the workload's own batch."""
+        """Return each rank's rows per second, relative to one rank at the workload's own batch."""
         alone = self.batch / self.seconds(self.batch)
         return batch / self.step(batch, ranks, network) / ranks / alone
 
 
 def time_steps(path: Path, keys: Mapping[str, object], seconds: float, ranks: int = 1) -> Step:
-    """A run of one step gives the share of the start, which is taken off a longer one."""
+    """Measure a step. The traffic of a one-step run is subtracted, to leave out the start-up."""
 
     def take(steps: int) -> Summary:
         return run(path, {**keys, "run.steps": steps, "run.metrics_every": steps}, ranks=ranks)

@@ -1,6 +1,7 @@
-"""Steps per second beside hand-fused JAX or PyTorch on the same cores, with memory and GFLOP/s.
+"""Compares steps per second and memory with hand-fused JAX or PyTorch.
 
-All sides take turns, and each keeps its best round: other load only ever slows a run.
+nestgrad and its peer take turns on the same cores. Each keeps its best round, because other load on
+the machine can only slow a run.
 """
 
 from __future__ import annotations
@@ -22,9 +23,9 @@ from bench.common.harness import BENCH, NATIVE, print_header, print_row, watch, 
 
 class Workload(NamedTuple):
     fastest_peer: str
-    # In a step's matrix products and convolutions, counted as the plain algorithms take them.
+    # The operations in a step's matrix products and convolutions, by the textbook algorithms.
     flops: float
-    # About two seconds' worth.
+    # The number of steps that take about two seconds.
     steps: int
     convolutional: bool = False
 
@@ -54,7 +55,7 @@ class Best:
 
 
 def data_keys(workload: str, scratch: Path, rows: int = 128) -> dict[str, object]:
-    """For a workload whose file names no data, makes some."""
+    """Generate data for the workload whose file names none, and return the keys that select it."""
     if workload != "auc-resnet20":
         return {}
     images = np.random.default_rng(0).integers(0, 256, (rows, 32, 32, 3), np.uint8)

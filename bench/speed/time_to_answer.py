@@ -1,6 +1,6 @@
-"""Seconds from the start of the process to the answer, beside what a user would otherwise run.
+"""Compares the time from process start to answer with scikit-learn and PyTorch.
 
-Every side may use all cores. They take turns, and each keeps its shortest time.
+Each side may use all cores. The sides take turns, and each keeps its shortest time.
 """
 
 from __future__ import annotations
@@ -20,7 +20,7 @@ from bench.common.harness import print_header, print_row, watch, watch_run
 
 ANSWERS = [sys.executable, "-m", "bench.speed.peers.answers"]
 ROWS, TRUSTED_ROWS, AUC_STEPS = 20_000, 5_000, 2500
-# The peer's method, with no warm start, held-out rows or baseline.
+# These keys make `auc` do what the peer does: no warm start, held-out rows or baseline.
 SAME_METHOD: dict[str, object] = {
     "problem.warm_start": 0,
     "problem.inner_step": 0.05,
@@ -34,12 +34,12 @@ SAME_METHOD: dict[str, object] = {
     "run.baselines": "false",
 }
 
-# Gives its seconds, and the quality of its answer.
+# A side runs once, and returns its seconds and the quality of its answer.
 Side = Callable[[], tuple[float, float]]
 
 
 def race(title: str, quality: str, sides: Mapping[str, Side], rounds: int) -> None:
-    """The first side is the standard."""
+    """Print a table in which each side's time is compared with the first side's."""
     results = np.array([[side() for side in sides.values()] for _ in range(rounds)]).min(axis=0)
     print_header(title, "Seconds", "Times sooner", quality)
     for name, (seconds, figure) in zip(sides, results):

@@ -1,6 +1,6 @@
-// Times a gradient on 128 rows with its reduction, under mpirun: after the backward pass, as
-// nestgrad does, and layer by layer during the last block's. Prints milliseconds, a line for each
-// model.
+// Times a gradient on 128 rows under mpirun, in three ways: with no reduction, with one reduction
+// after the backward pass as in nestgrad, and with reductions layer by layer during the backward
+// pass of the last block of rows. It prints a line of milliseconds for each model.
 
 #include <fmt/core.h>
 #include <mpi.h>
@@ -56,7 +56,7 @@ class LayerByLayer {
   }
 
  private:
-  /// A message leaves once a tenth of the gradient is ready for it.
+  /// If `sending`, a reduction starts whenever another tenth of the gradient is complete.
   void backward(Matrix deltas, bool sending) {
     std::vector<MPI_Request> requests;
     Index unsent = parameters();

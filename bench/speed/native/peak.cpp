@@ -1,5 +1,5 @@
-// Prints one core's peak in GFLOP/s: multiply-adds in registers, in their fastest millisecond or
-// so.
+// Prints one core's peak GFLOP/s. It repeats a loop of multiply-adds in registers, which takes
+// about a millisecond, and reports the fastest repetition.
 
 #include <fmt/core.h>
 

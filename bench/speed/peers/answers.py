@@ -1,12 +1,8 @@
-"""What a user would otherwise run, from the files to a score for each row.
-
-answers.py confidence TRAIN.npz OUT.npy            low where a label looks wrong
-answers.py auc TRAIN.npz TEST.npz OUT.npy STEPS    the test rows' ranking
-"""
+"""The peers of time_to_answer. Each reads the data and writes a score for every row."""
 
 from __future__ import annotations
 
-import sys
+import argparse
 import warnings
 
 import numpy as np
@@ -21,7 +17,7 @@ def read(path: str) -> wl.Dataset:
 
 
 def confidence(train: wl.Dataset) -> wl.Floats:
-    """Five-fold cross-validated, with a penalty that suits noisy labels."""
+    """Return each label's five-fold cross-validated probability. The penalty suits noisy labels."""
     from sklearn.linear_model import LogisticRegression
     from sklearn.model_selection import cross_val_predict
 
@@ -33,7 +29,7 @@ def confidence(train: wl.Dataset) -> wl.Floats:
 
 
 def auc_scores(train: wl.Dataset, test: wl.Dataset, steps: int) -> wl.Floats:
-    """CODA-Primal on an MLP, in a PyTorch loop."""
+    """Train an MLP with CODA-Primal in a PyTorch loop, and return the test rows' scores."""
     import torch
 
     from bench.speed.peers import torch_peer
@@ -46,12 +42,23 @@ def auc_scores(train: wl.Dataset, test: wl.Dataset, steps: int) -> wl.Floats:
     return torch_peer.mlp(weights, torch.from_numpy(test.inputs - mean)).numpy()
 
 
-def main(task: str, train: str, *others: str) -> None:
-    if task == "confidence":
-        np.save(others[0], confidence(read(train)))
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    tasks = parser.add_subparsers(dest="task", required=True)
+    cleaning = tasks.add_parser("confidence", help="the score is low where a label looks wrong")
+    cleaning.add_argument("train", metavar="TRAIN.npz")
+    cleaning.add_argument("out", metavar="OUT.npy")
+    ranking = tasks.add_parser("auc", help="the scores rank the test rows")
+    ranking.add_argument("train", metavar="TRAIN.npz")
+    ranking.add_argument("test", metavar="TEST.npz")
+    ranking.add_argument("out", metavar="OUT.npy")
+    ranking.add_argument("steps", type=int)
+    args = parser.parse_args()
+    if args.task == "confidence":
+        np.save(args.out, confidence(read(args.train)))
     else:
-        np.save(others[1], auc_scores(read(train), read(others[0]), int(others[2])))
+        np.save(args.out, auc_scores(read(args.train), read(args.test), args.steps))
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:])
+    main()
