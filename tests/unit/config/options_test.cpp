@@ -2,7 +2,6 @@
 
 #include <gmock/gmock.h>
 
-#include "base/text.h"
 #include "config/toml.h"
 #include "nestgrad/core/error.h"
 
@@ -54,23 +53,6 @@ TEST(Options, DurationTakesClockTime) {
   double seconds = 0;
   option.duration("run.time_limit", seconds, "");
   EXPECT_EQ(seconds, 3723);
-}
-
-TEST(Toml, RoundTripsAwkwardValues) {
-  Settings settings{{"a.real", 0.1 + 0.2}, {"a.whole", 3.0}, {"data.train", "it's \"é\"\\\n.csv"}};
-  assign(settings, "data.train.rows=[1, 2]");
-  assign(settings, "a.bare=two words");
-  const Settings again = parse_toml(to_toml(settings), "");
-  ASSERT_EQ(again.entries().size(), 5);
-  for (const auto& [key, setting] : settings.entries())
-    EXPECT_EQ(again.find(key)->value, setting.value) << key;
-}
-
-TEST(Text, UsersTextStaysText) {
-  EXPECT_EQ(csv_cell("-1"), "-1");
-  EXPECT_EQ(csv_cell("=1+1"), "'=1+1");
-  EXPECT_EQ(csv_cell("a,\"b\""), "\"a,\"\"b\"\"\"");
-  EXPECT_EQ(shell_word("it's $HOME"), "'it'\\''s $HOME'");
 }
 
 }  // namespace

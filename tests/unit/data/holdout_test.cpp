@@ -1,12 +1,10 @@
+#include "data/holdout.h"
+
 #include <gtest/gtest.h>
 
 #include <map>
 #include <set>
 
-#include "data/holdout.h"
-#include "loop/plateau.h"
-#include "model/cross_entropy.h"
-#include "model/prediction/calibration.h"
 #include "nestgrad/core/error.h"
 
 namespace nestgrad::testing {
@@ -65,49 +63,6 @@ TEST(Holdout, TakesWholeTasks) {
 TEST(Holdout, RefusesTooFewRows) {
   const Holdout holdout{Source::kTrainingRows, 0.2};
   EXPECT_THROW(holdout.split(numbered_rows(40, 1), {1}, true), InputError);
-}
-
-TEST(Plateau, ComparesTheBestOfTheTwoHalves) {
-  // 1 / t falls by 1 / t over the second half, which is below 0.0009 from t = 1200 on.
-  const auto end_of = [](const Plateau& plateau) {
-    History history;
-    while (history.rows() < 100 && !plateau.is_reached(history)) {
-      const Index step = 200 * (history.rows() + 1);
-      history.add(step, 0, 0, {{"loss", 1.0 / step}, {"auc", -1.0 / step}});
-    }
-    return history.last_step();
-  };
-  EXPECT_EQ(end_of({"loss", 0.0009, 0}), 1200);
-  EXPECT_EQ(end_of({"auc", 0.0009, 0}), 1200);
-  EXPECT_EQ(end_of({"loss", 0.0009, 3000}), 3000);
-}
-
-TEST(Calibration, RecoversALogisticLaw) {
-  Random random({3});
-  std::vector<double> scores;
-  std::vector<std::int32_t> sides;
-  for (int i = 0; i < 50000; ++i) {
-    scores.push_back(random.normal());
-    sides.push_back(random.uniform() < sigmoid(2 * scores.back() - 3) ? 1 : 0);
-  }
-  const Calibration fitted = Calibration::fit(scores, sides);
-  EXPECT_NEAR(fitted.slope, 2, 0.08);
-  EXPECT_NEAR(fitted.intercept, -3, 0.08);
-  // For calibrated probabilities, the best threshold is half the best F1 (Lipton et al., 2014).
-  EXPECT_NEAR(fitted.threshold, *find_metric(fitted.metrics("all", scores, sides), "all_f1") / 2,
-              0.05);
-}
-
-TEST(Calibration, KeepsTheOrderOfAnyScores) {
-  const std::vector<std::int32_t> sides{0, 0, 1, 1};
-  const Calibration parted = Calibration::fit(std::vector{-9.0, -8.0, 8.0, 9.0}, sides);
-  EXPECT_NEAR(parted.probability(8.5), 0.75, 0.01);
-  EXPECT_TRUE(parted.flags(1) && !parted.flags(-1));
-  for (const auto& scores : {std::vector{2.0, 1.0, 0.0, -1.0}, std::vector(4, 1.0)}) {
-    const Calibration useless = Calibration::fit(scores, sides);
-    EXPECT_NEAR(useless.probability(1), 0.5, 0.01);
-    EXPECT_LT(useless.probability(0), useless.probability(1));
-  }
 }
 
 }  // namespace

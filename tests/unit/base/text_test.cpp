@@ -1,0 +1,16 @@
+#include "base/text.h"
+
+#include <gtest/gtest.h>
+
+namespace nestgrad {
+namespace {
+
+TEST(Text, UsersTextStaysText) {
+  EXPECT_EQ(csv_cell("-1"), "-1");
+  EXPECT_EQ(csv_cell("=1+1"), "'=1+1");
+  EXPECT_EQ(csv_cell("a,\"b\""), "\"a,\"\"b\"\"\"");
+  EXPECT_EQ(shell_word("it's $HOME"), "'it'\\''s $HOME'");
+}
+
+}  // namespace
+}  // namespace nestgrad
