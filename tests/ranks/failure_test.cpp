@@ -16,9 +16,9 @@ using ::testing::ThrowsMessage;
 bool is_last_rank() { return world().rank() == world().size() - 1; }
 
 /// g = |y|^2 / 2 and f = 0. `event` runs on the last rank, in its fifth call of `upper`.
-class Eventful final : public BilevelProblem<double> {
+class ProblemWithEvent final : public BilevelProblem<double> {
  public:
-  explicit Eventful(std::function<void()> event, double start = 1)
+  explicit ProblemWithEvent(std::function<void()> event, double start = 1)
       : BilevelProblem({Set::free(1), 1, 10, 10}), event_(std::move(event)), start_(start) {}
 
   void initialize(View<double> x, View<double> /*y*/) override { x[0] = start_; }
@@ -38,33 +38,34 @@ class Eventful final : public BilevelProblem<double> {
 
 const Settings kOneCallAStep{{"solver.eta", 1.0}, {"solver.batches", "shared"}};
 
-TEST(Failure, OfOneRankReachesAllWithItsRankAndMessage) {
-  Trial run(std::make_unique<Eventful>([] { throw std::runtime_error("no more rows"); }),
+TEST(Failure, AnExceptionOnOneRankReachesAllWithItsRankAndMessage) {
+  Trial run(std::make_unique<ProblemWithEvent>([] { throw std::runtime_error("no more rows"); }),
             kOneCallAStep);
   const std::string place = world().size() > 1 ? "rank " + std::to_string(world().size() - 1) : "";
   EXPECT_THAT([&] { run.run(world()); }, ThrowsMessage<CollectiveError>(::testing::AllOf(
                                              HasSubstr("no more rows"), HasSubstr(place))));
 }
 
-TEST(Signal, ToOneRankStopsAllAtOneStepWithACheckpoint) {
+TEST(Failure, ASignalToOneRankStopsAllAtOneStepWithACheckpoint) {
   const StopSignals signals;
-  Trial run(std::make_unique<Eventful>([] { EXPECT_EQ(std::raise(SIGUSR1), 0); }), kOneCallAStep);
+  Trial run(std::make_unique<ProblemWithEvent>([] { EXPECT_EQ(std::raise(SIGUSR1), 0); }),
+            kOneCallAStep);
   EXPECT_EQ(run.run(world()).outcome.steps, 6);
   if (world().is_aggregator()) {
     EXPECT_EQ(steps_done(run.checkpoints.back()), 6);
   }
 }
 
-TEST(Replicas, ThatDifferAreCaughtUnlessUpdatesAreBroadcast) {
+TEST(Failure, ReplicasThatDifferAreCaughtUnlessUpdatesAreBroadcast) {
   const auto run_with = [](const char* updates) {
-    Trial run(std::make_unique<Eventful>([] {}, 1 + world().rank()),
+    Trial run(std::make_unique<ProblemWithEvent>([] {}, 1 + world().rank()),
               {{"cluster.updates", updates}});
     return run.run(world()).variable("x")[0];
   };
   EXPECT_EQ(run_with("broadcast"), 1);
   if (world().size() == 1) return;
-  EXPECT_THAT([&] { run_with("mirrored"); },
-              ThrowsMessage<CollectiveError>(HasSubstr("rank 1's copy")));
+  EXPECT_THAT([&] { run_with("mirrored"); }, ThrowsMessage<CollectiveError>(::testing::AllOf(
+                                                 HasSubstr("rank 1"), HasSubstr("differs"))));
 }
 
 }  // namespace

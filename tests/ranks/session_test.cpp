@@ -6,7 +6,7 @@
 #include "ranks/world.h"
 #include "support/golden.h"
 
-// The public interface, as a host program uses it.
+// Tests the public interface, as a program that embeds the library uses it.
 
 namespace nestgrad::testing {
 namespace {
@@ -15,7 +15,7 @@ using ::testing::AllOf;
 using ::testing::HasSubstr;
 using ::testing::ThrowsMessage;
 
-/// One directory for all ranks.
+/// Gives every rank the path of rank 0's scratch directory.
 struct SharedDirectory {
   SharedDirectory() { broadcast_values(world(), path); }
 
@@ -76,7 +76,7 @@ TEST(Session, ResumesFromItsCheckpointToTheSameBits) {
     first.checkpoint();
     first.advance(5);
   }
-  EXPECT_THAT([&] { solve(*problem, options); }, ThrowsMessage<Error>(HasSubstr("holds a run")));
+  EXPECT_THAT([&] { solve(*problem, options); }, ThrowsMessage<Error>(HasSubstr("resume")));
   options.resume = true;
   Session second(*problem, options);
   EXPECT_EQ(second.progress().steps, 20);
@@ -86,7 +86,7 @@ TEST(Session, ResumesFromItsCheckpointToTheSameBits) {
   }
 }
 
-TEST(Session, FinishesWhereItsCallbackSays) {
+TEST(Session, FinishesWhenItsCallbackReturnsFalse) {
   const auto problem = golden_bilevel();
   const Result result =
       solve(*problem, {.keys = {{"run.metrics_every", 10}},
@@ -95,7 +95,7 @@ TEST(Session, FinishesWhereItsCallbackSays) {
   EXPECT_EQ(result.steps, 30);
 }
 
-TEST(Session, ThrowsOneRanksFaultOnAll) {
+TEST(Session, AFaultOnOneRankThrowsOnAllRanks) {
   const std::string place = world().size() > 1 ? "rank " + std::to_string(world().size() - 1) : "";
   for (const auto& [fault, cause] : {std::pair{Faulty::Fault::kThrows, "no such row"},
                                      std::pair{Faulty::Fault::kWrongSize, "3"}}) {

@@ -5,12 +5,13 @@
 namespace nestgrad {
 namespace {
 
-TEST(Text, UsersTextStaysText) {
+TEST(Text, ACsvCellIsQuotedAndNeverAFormula) {
   EXPECT_EQ(csv_cell("-1"), "-1");
   EXPECT_EQ(csv_cell("=1+1"), "'=1+1");
   EXPECT_EQ(csv_cell("a,\"b\""), "\"a,\"\"b\"\"\"");
-  EXPECT_EQ(shell_word("it's $HOME"), "'it'\\''s $HOME'");
 }
+
+TEST(Text, AShellWordIsNeverExpanded) { EXPECT_EQ(shell_word("it's $HOME"), "'it'\\''s $HOME'"); }
 
 }  // namespace
 }  // namespace nestgrad

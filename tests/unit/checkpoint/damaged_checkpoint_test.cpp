@@ -40,11 +40,12 @@ class DamagedCheckpoint : public ::testing::Test {
     ASSERT_EQ(layout_of(newest, "solver/y"), H5D_COMPACT);
     sound = read_bytes(newest);
     hash = read_snapshot(newest).content.hash();
-    write_snapshot(directory / RunDirectory::kPreviousCheckpoint, "checkpoint", {});  // Quick.
+    // The previous checkpoint is empty, so that falling back to it is quick.
+    write_snapshot(directory / RunDirectory::kPreviousCheckpoint, "checkpoint", {});
   }
   void TearDown() override { std::filesystem::remove_all(directory.path()); }
 
-  /// Anything but the true content or a fall-back fails the test.
+  /// Flips one bit. A resume must then read the true content, or fall back to the previous file.
   void flip(Index bit) {
     SCOPED_TRACE(fmt::format("bit {} of byte {}", bit % 8, bit / 8));
     std::string flipped = sound;
@@ -57,7 +58,7 @@ class DamagedCheckpoint : public ::testing::Test {
       ++harmless;
     } else {
       EXPECT_EQ(found.path, directory / RunDirectory::kPreviousCheckpoint);
-      EXPECT_THAT(found.damage, ::testing::HasSubstr("is damaged"));
+      EXPECT_THAT(found.damage, ::testing::HasSubstr(newest.string()));
       ++refused;
     }
   }
@@ -87,7 +88,8 @@ TEST_F(DamagedCheckpoint, RandomFlipsAreRefusedOrHarmless) {
   report();
 }
 
-/// HDF5's own versions and sizes lie there, and so do our kind and format version.
+/// The headers hold HDF5's versions and sizes, and nestgrad's file kind and format version. Damage
+/// there must not be taken for a file of another kind or version, which would stop the resume.
 TEST_F(DamagedCheckpoint, NoFlipInTheHeadersBlocksTheFallBack) {
   for (Index bit = 0; bit < 8 * 64; ++bit) flip(bit);
   for (const char* attribute : {"nestgrad", "format_version"}) {

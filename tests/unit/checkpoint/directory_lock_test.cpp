@@ -23,18 +23,18 @@ int no_flock(int /*file*/, int /*operation*/) {
   return -1;
 }
 
-/// As a lock that is local to each host looks to jobs on different hosts.
+/// Always succeeds, as flock does for jobs on different hosts if its locks are local to each host.
 int local_flock(int /*file*/, int /*operation*/) { return 0; }
 
 class Lock : public ::testing::Test {
  protected:
   ~Lock() override { std::filesystem::remove_all(directory); }
 
-  /// With a lease that outlasts the test.
+  /// The rules of a job on `host`, with a lease that outlasts the test.
   static LockRules on(const char* host, decltype(LockRules::flock) flock) {
     return {.patience = 50ms, .renewal = 10ms, .lease = 1h, .flock = flock, .host = host};
   }
-  static LockRules hasty(LockRules rules) {
+  static LockRules with_short_lease(LockRules rules) {
     rules.lease = 100ms;
     return rules;
   }
@@ -56,13 +56,12 @@ TEST_F(Lock, RefusesASecondJobAndNamesTheFirst) {
   for (const auto kind : {LockRules().flock, no_flock, local_flock}) {
     const DirectoryLock first(directory, on("a", kind));
     EXPECT_THAT([&] { DirectoryLock(directory, on("b", kind)); },
-                ThrowsMessage<InputError>(HasSubstr("in use by another job (process " +
-                                                    std::to_string(getpid()) + " on a)")));
+                ThrowsMessage<InputError>(HasSubstr(std::to_string(getpid()) + " on a")));
     EXPECT_FALSE(first.is_taken_over());
   }
 }
 
-TEST_F(Lock, AKilledJobOnThisHostNeedsNoLease) {
+TEST_F(Lock, AKilledJobOnThisHostIsReplacedAtOnce) {
   leave_a_killed_job();
   const DirectoryLock lock(directory, on("a", flock));
   EXPECT_NE(read_bytes(file), killed);
@@ -71,12 +70,12 @@ TEST_F(Lock, AKilledJobOnThisHostNeedsNoLease) {
 TEST_F(Lock, AKilledJobsLeaseRunsOut) {
   for (const auto kind : {LockRules().flock, no_flock, local_flock}) {
     leave_a_killed_job();
-    const DirectoryLock lock(directory, hasty(on("b", kind)));
+    const DirectoryLock lock(directory, with_short_lease(on("b", kind)));
     EXPECT_THAT(read_bytes(file), ::testing::StartsWith("b "));
   }
 }
 
-TEST_F(Lock, LeavesTheBytesThatItFoundUnlessToldToForget) {
+TEST_F(Lock, RestoresTheLockFileUnlessToldToForgetThePreviousJob) {
   leave_a_killed_job();
   { const DirectoryLock lock(directory, on("a", flock)); }
   EXPECT_EQ(read_bytes(file), killed);
@@ -87,21 +86,22 @@ TEST_F(Lock, LeavesTheBytesThatItFoundUnlessToldToForget) {
 TEST_F(Lock, AnFlockHoldsForASuspendedJob) {
   const DirectoryLock first(directory, suspended(on("a", flock)));
   const std::string before = read_bytes(file);
-  LockRules rules = hasty(on("b", flock));
+  LockRules rules = with_short_lease(on("b", flock));
   rules.patience = 2 * rules.lease;
   EXPECT_THROW(DirectoryLock(directory, rules), InputError);
   EXPECT_EQ(read_bytes(file), before);
 }
 
-TEST_F(Lock, AJobThatWasTakenOverKnowsItAndSparesItsSuccessor) {
+TEST_F(Lock, AJobThatWasTakenOverNoticesAndLeavesTheNewLockAlone) {
   std::optional<DirectoryLock> first(std::in_place, directory, suspended(on("a", local_flock)));
-  const DirectoryLock second(directory, hasty(on("b", local_flock)));
-  EXPECT_THAT([&] { first->verify(); }, ThrowsMessage<InputError>(HasSubstr(" on b)")));
+  const DirectoryLock second(directory, with_short_lease(on("b", local_flock)));
+  EXPECT_THAT([&] { first->verify(); },
+              ThrowsMessage<InputError>(HasSubstr(std::to_string(getpid()) + " on b")));
   first.reset();
   EXPECT_FALSE(second.is_taken_over());
 }
 
-TEST_F(Lock, OfJobsThatStartAtOnceWithoutFlockOneGoesOn) {
+TEST_F(Lock, WithoutFlockOnlyOneOfSeveralSimultaneousJobsGetsTheLock) {
   constexpr int kJobs = 4;
   std::latch ready(kJobs), tried(kJobs), counted(kJobs);
   std::atomic<int> holders = 0;

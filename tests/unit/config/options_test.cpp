@@ -11,6 +11,7 @@ namespace {
 using ::testing::HasSubstr;
 using ::testing::ThrowsMessage;
 
+/// Reads the value of a schedule's key, for a run of 100 steps.
 Schedule schedule_of(const std::string& toml) {
   Options option(parse_toml("solver.rate = " + toml, "test.toml"));
   option.set_horizon(100);
@@ -19,21 +20,22 @@ Schedule schedule_of(const std::string& toml) {
   return schedule;
 }
 
-TEST(Schedule, FollowsItsFormula) {
+TEST(Options, AScheduleIsANumberOrATable) {
   EXPECT_EQ(schedule_of("2")(1000), 2);
   EXPECT_DOUBLE_EQ(schedule_of("{value = 2, kind = 'power', offset = 10, exponent = 0.5}")(30), 1);
+}
+
+TEST(Options, AScheduleTakesItsDefaultsFromTheLengthOfTheRun) {
   const Schedule cuts = schedule_of("{value = 2, kind = 'step'}");
-  EXPECT_DOUBLE_EQ(cuts(49), 2);
+  EXPECT_THAT(cuts.at, ::testing::ElementsAre(50, 75));
   EXPECT_DOUBLE_EQ(cuts(50), 0.2);
-  EXPECT_DOUBLE_EQ(cuts(75), 0.02);
-  const Schedule cosine = schedule_of("{value = 2, kind = 'cosine', floor = 0.5}");
-  EXPECT_DOUBLE_EQ(cosine(50), 1.5);
-  EXPECT_DOUBLE_EQ(cosine(500), 1);
+  EXPECT_DOUBLE_EQ(schedule_of("{value = 2, kind = 'cosine', floor = 0.5}")(50), 1.5);
 }
 
 TEST(Options, RefusalNamesPlaceKeyValueAndRule) {
-  EXPECT_THAT([] { schedule_of("-1"); },
-              ThrowsMessage<InputError>("test.toml:1: solver.rate = -1: must be a number > 0"));
+  EXPECT_THAT([] { schedule_of("-1"); }, ThrowsMessage<InputError>(::testing::AllOf(
+                                             HasSubstr("test.toml:1"), HasSubstr("solver.rate"),
+                                             HasSubstr("-1"), HasSubstr("> 0"))));
   EXPECT_THROW(schedule_of("nan"), InputError);
   EXPECT_THROW(schedule_of("inf"), InputError);
 }

@@ -12,7 +12,7 @@ namespace {
 
 using Source = Holdout::Source;
 
-/// A row's one feature is its number. Every tenth row has label 1, and groups come in runs.
+/// A row's only feature is its number. Every tenth row has label 1. Each group is a range of rows.
 Data numbered_rows(Index rows, Index groups) {
   Data data;
   Dataset& set = data.train;

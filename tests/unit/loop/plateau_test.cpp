@@ -6,7 +6,8 @@ namespace nestgrad {
 namespace {
 
 TEST(Plateau, ComparesTheBestOfTheTwoHalves) {
-  // 1 / t falls by 1 / t over the second half, which is below 0.0009 from t = 1200 on.
+  // A loss of 1 / t improves by 1 / t between the steps t / 2 and t. With a row of metrics every
+  // 200 steps, that gain is first below 0.0009 at t = 1200.
   const auto end_of = [](const Plateau& plateau) {
     History history;
     while (history.rows() < 100 && !plateau.is_reached(history)) {

@@ -31,7 +31,7 @@ TEST(Population, DrawsDependOnSeedStreamAndStep) {
   }
 }
 
-TEST(Population, PartsMakeUpTheWholeMinibatch) {
+TEST(Population, TheRanksPartsJoinToTheMinibatchOfOneRank) {
   for (const Population& population : {Population(50), Population::balanced({{1, 2, 3}, {7}})}) {
     for (const int workers : {1, 2, 3, 20}) {
       std::vector<Index> joined;

@@ -27,7 +27,7 @@ TEST(Set, ProjectsEachBlockOfAProduct) {
   EXPECT_TRUE(projected(set, point).isApprox(Vector<double>{{7, -1, 0.5, 0, 3, 4, 0.7, 0.3, 0}}));
 }
 
-// p is the projection of u exactly if (u - p).(q - p) <= 0 for every q of the set.
+// p is the projection of u if and only if (u - p).(q - p) <= 0 for every q in the set.
 TEST(Set, ProjectionsMeetTheirOptimalityCondition) {
   Random random({1});
   for (int trial = 0; trial < 300; ++trial) {
@@ -47,13 +47,13 @@ TEST(Set, ProjectionsMeetTheirOptimalityCondition) {
   }
 }
 
-TEST(Set, SimplexSurvivesHugeFloats) {
+TEST(Set, ProjectsHugeFloatsOntoTheSimplex) {
   Vector<float> point{{1e20F, 1e20F, -1e20F}};
   Set::simplex(3).project(point);
   EXPECT_EQ(point, (Vector<float>{{0.5, 0.5, 0}}));
 }
 
-TEST(Set, NeverHidesDivergence) {
+TEST(Set, APointThatIsNotFiniteProjectsToNaN) {
   for (const Set& set : {Set::box(2, 0, 1), Set::ball(2, 1), Set::simplex(2)}) {
     EXPECT_TRUE(projected(set, Vector<double>{{NAN, 0}}).hasNaN());
     EXPECT_TRUE(projected(set, Vector<double>{{INFINITY, 0}}).hasNaN());
