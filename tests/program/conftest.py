@@ -41,7 +41,7 @@ def problem(request):
 
 @pytest.fixture(params=["hyperclean", "auc", "maml", "mixture", "portfolio", "discrepancy"])
 def any_problem(request):
-    """Every problem, with short phases around the solver."""
+    """The arguments for each problem but hyperrep, with short phases around the solver."""
     if request.param in ("hyperclean", "auc"):
         arguments = request.getfixturevalue(request.param)
     else:

@@ -1,4 +1,4 @@
-"""Generated images that only a model with some tolerance of shifts tells apart well."""
+"""Generates images that a model can classify well only if it tolerates small shifts."""
 
 from pathlib import Path
 

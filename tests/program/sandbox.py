@@ -1,4 +1,4 @@
-"""Drives cluster/sandbox.sh, and makes the runs that the tests of clusters share."""
+"""Drives cluster/sandbox.sh, and holds what the tests of SLURM and of several hosts share."""
 
 import os
 import shutil
@@ -11,6 +11,7 @@ import pytest
 from support import PROGRAM, ROOT, blobs, table, write_csv
 
 CLUSTER = ROOT / "cluster"
+# Arguments that a careless script would split, expand or drop.
 ODD = ["two  words", "", ":", "--mca", "$HOME `id` $(id)", 'it\'s "so"; & | * \\', "a\nb", "é"]
 ENVIRONMENT = os.environ | {
     "NESTGRAD": PROGRAM,
@@ -34,7 +35,7 @@ class Sandbox:
         return self("run", *command, **options)
 
     def start(self, *command, log):
-        """The command leads a process group, as it would at a terminal."""
+        """Start a command as the leader of a process group, as a terminal does."""
         with open(log, "w") as file:
             return subprocess.Popen(
                 [*self.script, "run", *command],
@@ -45,7 +46,7 @@ class Sandbox:
             )
 
     def processes(self, name):
-        """Their ids outside the sandbox. Those that have ended have no namespace to compare."""
+        """Return the ids, as seen outside the sandbox, of its live processes with this name."""
         namespace = self.run("readlink", "/proc/self/ns/pid").strip()
         return processes_in(namespace, name)
 
@@ -65,7 +66,7 @@ def processes_in(namespace, name=None):
 
 @contextmanager
 def sandbox(name, *options):
-    """Skips the test where there can be no sandbox."""
+    """Start a sandbox, or skip the test if this machine cannot have one."""
     if os.geteuid() != 0:
         pytest.skip("the private SLURM and the namespace hosts need root")
     trial = ["unshare", "--pid", "--fork", "--mount-proc", "--net", "--uts", "--ipc", "true"]
@@ -84,7 +85,7 @@ def sandbox(name, *options):
 def eventually(condition, seconds=90):
     deadline = time.monotonic() + seconds
     while not condition():
-        assert time.monotonic() < deadline, "waited in vain"
+        assert time.monotonic() < deadline, f"the condition did not hold within {seconds} s"
         time.sleep(0.05)
 
 
@@ -116,7 +117,7 @@ def under_way(directory):
 
 
 def stand_in(path, script):
-    """Writes a shell script to take the place of nestgrad, and gives the setting that picks it."""
+    """Write a shell script that replaces nestgrad, and return the variable that selects it."""
     path = Path(path).resolve()
     path.write_text(f'#!/bin/bash\n[[ $1 == run ]] || exit 2\ncd "{path.parent}"\n{script}\n')
     path.chmod(0o755)

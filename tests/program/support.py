@@ -1,8 +1,9 @@
-"""Runs the built program, and makes and reads its files."""
+"""Runs the built program, writes its input, and reads its messages and output files."""
 
 import csv
 import json
 import os
+import re
 import subprocess
 import tempfile
 import time
@@ -14,7 +15,7 @@ import numpy as np
 ROOT = Path(__file__).resolve().parents[2]
 PROGRAM = os.environ.get("NESTGRAD", str(ROOT / "build/bin/nestgrad"))
 NAMES = np.array(["cat", "dog", "fox"])
-# A killed mpirun leaves its shared memory behind.
+# A killed mpirun leaves its shared memory behind, so that goes in a directory that is removed.
 SEGMENTS = tempfile.TemporaryDirectory(dir="/dev/shm")
 ENVIRONMENT = os.environ | {
     "OMPI_MCA_btl_vader_backing_directory": SEGMENTS.name,
@@ -29,7 +30,7 @@ ENVIRONMENT = os.environ | {
 
 
 def command(*arguments, ranks=0, keys=None):
-    """With no ranks, the program runs without a launcher."""
+    """Return the command line. With ranks=0, the program runs without mpirun."""
     launcher = ["mpirun", "--oversubscribe", "-np", str(ranks)] if ranks else []
     settings = [f"--set={key}={value}" for key, value in (keys or {}).items()]
     return [*launcher, PROGRAM, *map(str, arguments), *settings]
@@ -47,12 +48,51 @@ def run(*arguments, out="run", **options):
     return nestgrad("run", *arguments, "--out", out, **options)
 
 
+def messages(stderr, kind):
+    """Return the lines of one kind ("note", "hint" or "nestgrad: error"), without that prefix.
+
+    The scratch directory is cut from their paths. It is named after the test, so its words could
+    satisfy a check by accident.
+    """
+    lines = stderr.replace(f"{Path.cwd()}/", "").splitlines()
+    return [line.removeprefix(f"{kind}: ") for line in lines if line.startswith(f"{kind}: ")]
+
+
+def errors(stderr):
+    return messages(stderr, "nestgrad: error")
+
+
 def refusal(*arguments, status=2, **options):
-    """The one message with which a command fails."""
+    """Check that a command fails with this status and exactly one error, and return the error."""
     stderr = nestgrad(*arguments, status=status, **options).stderr
-    messages = [line for line in stderr.splitlines() if line.startswith("nestgrad: error: ")]
-    assert len(messages) == 1, stderr
-    return messages[0]
+    assert len(errors(stderr)) == 1, stderr
+    return errors(stderr)[0]
+
+
+def mentions(text, *terms):
+    """Whether the text holds each term, in any order, and not as a part of a longer word or number.
+
+    Tests give the terms that a user needs in order to act (a file, line, column, key or value), so
+    that the sentence around them is free to change.
+    """
+    return all(
+        re.search(rf"(?<![^\W_]){re.escape(str(term))}(?![^\W_]|\.\d)", text) for term in terms
+    )
+
+
+def the_line(lines, *terms):
+    """Check that exactly one of the lines mentions all the terms, and return that line."""
+    found = [line for line in lines if mentions(line, *terms)]
+    assert len(found) == 1, (terms, lines)
+    return found[0]
+
+
+def the_note(stderr, *terms):
+    return the_line(messages(stderr, "note"), *terms)
+
+
+def contents(directory):
+    return {path: path.read_bytes() for path in Path(directory).iterdir()}
 
 
 def start(*arguments, **options):
@@ -65,7 +105,7 @@ def start(*arguments, **options):
 
 
 def wait_until(condition, process):
-    """False if the process ends first."""
+    """Wait for the condition, and return False if the process ends first."""
     deadline = time.monotonic() + 120
     while not condition():
         if process.poll() is not None:
@@ -124,14 +164,14 @@ def dataset(path, name):
 
 
 def answer(directory="run"):
-    """The numbers of result.h5, joined."""
+    """Return the variables and the model's parameters in result.h5, as one vector."""
     with h5py.File(Path(directory, "result.h5")) as file:
         names = [name for name in ("x", "y", "model/parameters") if name in file]
         return np.concatenate([file[name][()] for name in names])
 
 
 def outcome(directory):
-    """All that a run found, without its timings."""
+    """Return all of a run's results, without its timings."""
     rows = [row | {"seconds": ""} for row in table(Path(directory, "metrics.csv"))]
     figures = {key: summary(directory)[key] for key in ("metrics", "baselines", "samples")}
     return answer(directory).tobytes(), rows, figures

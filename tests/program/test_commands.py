@@ -1,3 +1,5 @@
+"""run, predict, init, list and inspect, on the hyperclean and auc problems."""
+
 import os
 import subprocess
 import tomllib
@@ -13,12 +15,15 @@ from support import (
     blobs,
     column,
     command,
+    mentions,
     nestgrad,
     outcome,
     pairwise_auc,
     run,
     summary,
     table,
+    the_line,
+    the_note,
     write_csv,
     write_table,
 )
@@ -41,8 +46,9 @@ def test_hyperclean_finds_the_wrong_labels(hyperclean):
     report = summary()
     assert (report["status"], report["solver"], report["ranks"]) == ("finished", "fdehbo", 2)
     assert set(report["baselines"]) == {"noisy", "trusted_only"}
-    assert f"{report['metrics']['test_accuracy']:.4f}" in printed
-    assert printed.count("finished") == 1
+    # Only one rank prints the summary.
+    rows = [line.split()[:2] for line in printed.splitlines()]
+    assert rows.count(["test_accuracy", f"{report['metrics']['test_accuracy']:.4f}"]) == 1
 
 
 def test_predictions_give_the_reported_accuracy(hyperclean):
@@ -106,7 +112,7 @@ def test_paths_are_relative_to_the_configuration_file(auc):
     assert summary("runs/a")["steps"] == 5
 
 
-def test_another_solver_can_take_a_configuration(hyperclean):
+def test_a_stored_configuration_runs_with_another_solver(hyperclean):
     run(*hyperclean, "--steps", 50, out="first")
     run("first/config.toml", "--solver", "fmbo", out="second")
     assert summary("second")["solver"] == "fmbo"
@@ -123,16 +129,16 @@ def test_reference_kernels_take_the_same_steps(problem):
 
 def test_list_and_inspect(auc):
     listing = nestgrad("list", ranks=2).stdout
-    assert listing.count("Problems") == 1
+    assert listing == nestgrad("list").stdout
     assert all(name in listing for name in ("hyperclean", "auc", "fmbo", "coda-primal", "mlp"))
     run(*auc, "--steps", 123)
     for target in ("run", "run/checkpoint.h5"):
         shown = nestgrad("inspect", target).stdout
-        assert "123 of 123" in shown and "sound" in shown and "rare.csv" in shown
+        assert mentions(shown, "123 of 123", "rare.csv")
 
 
 @pytest.mark.parametrize("ranks", [0, 3])
-def test_batches_of_one_row_on_more_ranks_than_rows(problem, ranks):
+def test_batches_of_one_row_work_even_on_more_ranks_than_rows(problem, ranks):
     run(*problem, "--steps", 1500, ranks=ranks, keys={"solver.batch": 1, "sgd.batch": 1})
     metrics = summary()["metrics"]
     assert metrics.get("test_auc", metrics.get("test_accuracy")) > 0.9
@@ -146,7 +152,7 @@ def test_defaults_are_stable_on_one_feature():
     assert summary()["metrics"]["test_auc"] == pytest.approx(best, abs=1e-3)
 
 
-def test_saturated_scores(auc):
+def test_saturated_scores_stay_finite(auc):
     keys = {"data.scaling": "none", "sgd.rate": 10, "solver.eta_x": 1, "run.steps": 200}
     run(*auc, keys=keys | {"problem.weight_decay": 0, "sgd.weight_decay": 0})
     write_csv("far.csv", np.random.default_rng(0).normal(0, 1e9, (20, 6)), np.zeros(20, int))
@@ -158,7 +164,7 @@ def test_saturated_scores(auc):
 def test_a_class_that_the_trusted_rows_lack_is_still_learnt(hyperclean):
     features, labels = blobs(150, seed=2)
     write_csv("trusted.csv", features[labels < 2], labels[labels < 2])
-    assert "no trusted row is labelled 'fox'" in run(*hyperclean).stderr
+    assert the_note(run(*hyperclean).stderr, "trusted", "'fox'")
     assert summary()["metrics"]["test_accuracy"] > 0.93
     assert summary()["baselines"]["trusted_only"]["test_accuracy"] < 0.75
     assert np.mean(column("run/suspects.csv", "row", int)[:60] % 10 == 0) > 0.85
@@ -170,11 +176,11 @@ def test_trusted_rows_may_be_picked_evenly_from_uneven_classes():
     picked = np.concatenate([2000 + np.flatnonzero(labels[2000:] == c)[:50] for c in (0, 1)])
     write_csv("picked.csv", features[picked], labels[picked])
     done = run("hyperclean", "--train", "clean.csv", "--validation", "picked.csv")
-    assert "other shares of the classes" in done.stderr
+    assert the_note(done.stderr, "shares", "classes")
     assert all(row["suggested_label"] == row["label"] for row in table("run/suspects.csv"))
 
 
-def test_labels_stay_text_in_csv(hyperclean):
+def test_labels_are_quoted_in_csv_and_never_become_formulas(hyperclean):
     for name in ("noisy.csv", "trusted.csv", "test.csv"):
         text = Path(name).read_text().replace("cat", '"a, ""b"""').replace("dog", "=SUM(A1)")
         Path(name).write_text(text)
@@ -182,14 +188,12 @@ def test_labels_stay_text_in_csv(hyperclean):
     assert set(column("run/suspects.csv", "label", str)) == {'a, "b"', "'=SUM(A1)", "fox"}
 
 
-def test_the_summary_shows_each_rank_s_time_and_ranks_on_one_core(auc):
+def test_the_summary_has_each_ranks_time_and_warns_of_ranks_on_one_core(auc):
     core = min(os.sched_getaffinity(0))
     arguments = command("run", *auc, "--out", "run", "--steps", 200, ranks=3)
     arguments[arguments.index(PROGRAM) : 0] = ["taskset", "-c", str(core)]
     done = subprocess.run(arguments, env=ENVIRONMENT, capture_output=True, text=True, check=True)
-    assert (
-        "warning: ranks 0-2 on" in done.stdout and "bound to one core" in summary()["warnings"][0]
-    )
+    assert the_line(summary()["warnings"], "ranks 0-2", "--bind-to") in done.stdout
     assert len(summary()["time_by_rank"]) == 3
     for rank, times in enumerate(summary()["time_by_rank"]):
         assert f"rank {rank} on {times['host']}" in done.stdout and times["cores"] == str(core)

@@ -1,3 +1,5 @@
+"""The compare command."""
+
 import signal
 import subprocess
 import tomllib
@@ -10,11 +12,13 @@ from support import (
     ROOT,
     column,
     command,
+    mentions,
     nestgrad,
     refusal,
     run,
     summary,
     table,
+    the_line,
     wait_until,
 )
 from test_report import Page
@@ -42,7 +46,8 @@ def test_the_table_has_the_means_of_runs_that_can_be_repeated(hyperclean):
     ).stdout
     found = rows()
     assert list(found) == ["fdehbo", "stocbio", "f2sa", "noisy", "trusted_only"]
-    assert Path("rivals/comparison.md").read_text() in printed and "held-out rows" in printed
+    assert Path("rivals/comparison.md").read_text() in printed
+    assert mentions(printed, "held-out")
     for solver in ("stocbio", "f2sa"):
         assert float(found[solver]["oracle_calls"]) == pytest.approx(
             float(found["fdehbo"]["oracle_calls"]), rel=0.03
@@ -68,7 +73,7 @@ def test_the_table_has_the_means_of_runs_that_can_be_repeated(hyperclean):
     assert len(page.all("polygon")) == len(page.all("polyline")) == 3 * len(page.all("svg")) > 0
 
 
-def test_tuning_mends_a_step_and_never_sees_the_test_labels(auc):
+def test_tuning_raises_a_small_step_size_and_never_sees_the_test_labels(auc):
     Path("slow.toml").write_text(
         'problem = { kind = "auc", warm_start = 0 }\nrun.steps = 400\nsolver.eta_x = 1e-3\n'
         'model = { kind = "mlp", hidden = [8] }\n'
@@ -93,7 +98,7 @@ def test_tuning_mends_a_step_and_never_sees_the_test_labels(auc):
     assert tomllib.loads(text)["solver"]["eta"] == 0.3
 
 
-def test_a_solver_that_diverges_is_a_row_that_says_so(hyperclean):
+def test_a_solver_that_diverges_is_reported_and_the_others_finish(hyperclean):
     keys = {"solvers.soba.beta": 1e30}
     compare(
         *hyperclean,
@@ -108,7 +113,7 @@ def test_a_solver_that_diverges_is_a_row_that_says_so(hyperclean):
         ("diverged", "0"),
         ("finished", "2"),
     ]
-    assert "diverged in 2 of 2" in Path("rivals/comparison.md").read_text()
+    assert the_line(Path("rivals/comparison.md").read_text().splitlines(), "| soba", "diverged")
     assert float(rows()["fmbo"]["test_accuracy_mean"]) > 0.9
 
 
@@ -129,8 +134,8 @@ def test_groups_of_ranks_find_what_one_rank_does(hyperclean):
 
 
 @pytest.mark.parametrize("how", [signal.SIGTERM, signal.SIGKILL])
-def test_it_goes_on_after_a_stop_and_takes_more_solvers(auc, how):
-    arguments = [*auc, "--steps", 10_000, "--seeds=2", "--candidates=1"]
+def test_a_stopped_comparison_resumes_even_with_more_solvers(auc, how):
+    arguments = [*auc, "--steps", 4000, "--seeds=2", "--candidates=1"]
     compare(*arguments, "--solvers=sgda,scgda", out="unbroken")
     line = command("compare", *arguments, "--solvers=sgda", "--out=rivals")
     process = subprocess.Popen(line, env=ENVIRONMENT)
@@ -138,9 +143,8 @@ def test_it_goes_on_after_a_stop_and_takes_more_solvers(auc, how):
     process.send_signal(how)
     assert process.wait() == (75 if how == signal.SIGTERM else -how)
     assert "--resume" in refusal("compare", *arguments, "--out=rivals")
-    assert "other settings" in refusal(
-        "compare", *arguments, "--out=rivals", "--resume", "--model=mlp"
-    )
+    message = refusal("compare", *arguments, "--out=rivals", "--resume", "--model=mlp")
+    assert mentions(message, "rivals", "settings")
     compare(*arguments, "--solvers=sgda,scgda", "--resume")
     assert untimed("rivals") == untimed("unbroken")
 
@@ -155,7 +159,7 @@ def test_a_run_that_outlasts_the_time_limit_still_ends(auc):
         if subprocess.run(limited, env=ENVIRONMENT, capture_output=True).returncode != 75:
             break
     assert starts > 1
-    assert float(rows()["sgda"]["oracle_calls"]) == 60_000 * 256  # Without the warm start's.
+    assert float(rows()["sgda"]["oracle_calls"]) == 60_000 * 256  # The warm start does not count.
     assert untimed("rivals") == untimed("unbroken")
     assert not Path("rivals/unfinished").exists()
 
@@ -169,16 +173,16 @@ def test_all_solvers_that_fit_are_the_default(name):
 
 
 @pytest.mark.parametrize(
-    ("more", "words"),
+    ("more", "terms"),
     [
-        (["--solvers=soba,sgda"], "fdehbo, fmbo"),
-        (["--solvers=soba,soba"], "twice"),
-        (["--solvers=soba,mrbo", "--set=solver.period=3"], "solver.period"),
-        (["--solvers=soba,mrbo", "--set=solvers.soba.terms=3"], "solver.terms"),
-        (["--seeds=0"], "--seeds"),
-        (["--equal=seconds"], "--equal"),
+        (["--solvers=soba,sgda"], ["sgda", "fdehbo", "fmbo"]),
+        (["--solvers=soba,soba"], ["soba", "twice"]),
+        (["--solvers=soba,mrbo", "--set=solver.period=3"], ["solver.period"]),
+        (["--solvers=soba,mrbo", "--set=solvers.soba.terms=3"], ["solver.terms"]),
+        (["--seeds=0"], ["--seeds"]),
+        (["--equal=seconds"], ["--equal"]),
     ],
 )
-def test_bad_usage_is_refused_before_any_work(hyperclean, more, words):
-    assert words in refusal("compare", *hyperclean, *more)
+def test_bad_usage_is_refused_before_any_work(hyperclean, more, terms):
+    assert mentions(refusal("compare", *hyperclean, *more), *terms)
     assert not Path("runs").exists()

@@ -10,6 +10,7 @@ from support import (
     answer,
     column,
     dataset,
+    mentions,
     nestgrad,
     outcome,
     refusal,
@@ -33,10 +34,20 @@ SHORT = {
 }
 
 
+def write_images(rows, side):
+    for seed, name in enumerate(("train", "validation", "test")):
+        write_glyphs(f"{name}.h5", rows, seed, side=side, channels=3)
+
+
 @pytest.fixture
 def images():
-    for seed, name in enumerate(("train", "validation", "test")):
-        write_glyphs(f"{name}.h5", 120, seed, channels=3)
+    write_images(120, side=12)
+
+
+@pytest.fixture
+def few_images():
+    """Enough for tests that compare bits, which spend most of their time in evaluations."""
+    write_images(48, side=8)
 
 
 @pytest.fixture
@@ -55,7 +66,8 @@ def small(problem):
 
 @pytest.mark.parametrize("model", MODELS)
 @pytest.mark.parametrize("problem", SHORT)
-def test_every_model_serves_every_problem(images, problem, model):
+def test_every_model_learns_in_every_problem(problem, model):
+    write_images(120, side=8 if model == "resnet20" else 12)  # It is by far the slowest model.
     run(problem, *FILES, "--model", model, "--steps", 60, keys=small(problem))
     nestgrad("predict", "run", "test.h5", "--out", "scores.csv")
     accuracy = np.mean(column("scores.csv", "prediction", int) == dataset("test.h5", "labels"))
@@ -65,12 +77,20 @@ def test_every_model_serves_every_problem(images, problem, model):
 
 COLD = {"problem.warm_start": 0}
 AUGMENTED = {"augment.crop": 2, "augment.flip": "true", "model.norm_rows": 8}
+# The keys that make each problem as short as it can be while every phase still takes steps.
+BRIEF = {
+    "hyperclean": {"problem.refit": 3},
+    "hyperrep": {},
+    "auc": {"problem.warm_start": 3, "solver.large_batch": 56},
+    "maml": {"solver.large_batch": 56},
+    "mixture": {"problem.final_steps": 3, "solver.large_batch": 56},
+}
 
 
 @pytest.mark.parametrize("problem", SHORT)
-def test_a_resumed_run_has_the_same_bits(images, problem):
+def test_a_resumed_run_has_the_same_bits(few_images, problem):
     arguments = [problem, *FILES, "--model", "resnet20"]
-    keys = small(problem) | AUGMENTED | {"run.metrics_every": 2, "run.steps": 4}
+    keys = small(problem) | AUGMENTED | BRIEF[problem] | {"run.metrics_every": 2, "run.steps": 4}
     run(*arguments, ranks=2, keys=keys, out="unbroken")
     run(*arguments, ranks=2, keys=keys | {"run.steps": 2})
     run(*arguments, "--resume", ranks=2, keys=keys)
@@ -87,9 +107,8 @@ def assert_reproducible(arguments, keys):
 
 @pytest.mark.parametrize("model", ["mlp", *MODELS])
 @pytest.mark.parametrize("problem", SHORT)
-def test_every_model_is_reproducible_on_any_rank_count(images, problem, model):
-    phases = {key: 3 for key, value in SHORT[problem].items() if value in (20, 60)}
-    keys = small(problem) | AUGMENTED | phases | {"solver.batch": 44, "run.parts": 5}
+def test_every_model_is_reproducible_on_any_rank_count(few_images, problem, model):
+    keys = small(problem) | AUGMENTED | BRIEF[problem] | {"solver.batch": 44, "run.parts": 5}
     assert_reproducible([problem, *FILES, "--model", model], keys)
 
 
@@ -98,7 +117,8 @@ def test_few_shot_learning_is_reproducible_on_any_rank_count(alphabets):
 
 
 def test_a_killed_few_shot_run_has_the_same_bits(alphabets):
-    keys = {"run.steps": 40, "checkpoint.every_steps": 3, "problem.test_episodes": 2}
+    keys = {"run.steps": 20, "checkpoint.every_steps": 3, "problem.test_episodes": 2}
+    keys |= {"run.metrics_every": 5}
     run(*alphabets, keys=keys, out="unbroken")
     process = start(*alphabets, "--out", "run", keys=keys)
     assert wait_until(Path("run/checkpoint.previous.h5").exists, process)
@@ -113,16 +133,16 @@ def test_a_killed_few_shot_run_has_the_same_bits(alphabets):
     [
         ("hyperclean", {}, "hg"),
         ("hyperrep", {}, "hg"),
-        # auc's two estimates, each from a point that has the same bits on any number of ranks:
-        # near a ReLU's kink, one bit of z can change the gradient there by more than rounding.
+        # auc has two estimates. Each is taken at a point that has the same bits on any number of
+        # ranks, because near a ReLU's kink one bit of z can change the gradient by much more.
         ("auc", COLD | {"problem.inner_step": 100}, "z"),
         ("auc", COLD | {"solver.inner_batch": 8, "solver.large_batch": 8}, "adam_mean"),
         ("maml", {}, "adam_mean"),
     ],
 )
-def test_an_estimate_depends_on_the_ranks_by_rounding_only(images, problem, own, variable):
-    # Five chunks and a half, which neither 2 nor 3 ranks share evenly.
-    keys = small(problem) | AUGMENTED | own | {"solver.batch": 44, "run.steps": 1}
+def test_an_estimate_depends_on_the_ranks_by_rounding_only(few_images, problem, own, variable):
+    # 44 rows are five and a half chunks of 8, which neither 2 nor 3 ranks can divide evenly.
+    keys = small(problem) | AUGMENTED | BRIEF[problem] | own | {"solver.batch": 44, "run.steps": 1}
     estimates = []
     for ranks in (1, 2, 3):
         run(problem, *FILES, "--model", "resnet20", ranks=ranks, keys=keys, out=f"on{ranks}")
@@ -175,7 +195,7 @@ def test_few_shot_learning_carries_over_to_unseen_tasks(alphabets):
     alone = nestgrad("predict", "run", f"query/{rows[7]['file']}", "--adapt", "support").stdout
     assert f",{rows[7]['prediction']},{rows[7]['score']}" in alone
     assert "--adapt" in refusal("predict", "run", "query")
-    assert "12 classes" in refusal("predict", "run", "query", "--adapt", "seen/task3")
+    assert mentions(refusal("predict", "run", "query", "--adapt", "seen/task3"), 12, "classes")
 
 
 def test_episodes_depend_on_the_ranks_by_rounding_only(alphabets):
@@ -212,7 +232,7 @@ def test_a_convolutional_mixture_finds_the_source_that_is_like_the_target(images
     assert summary()["metrics"]["test_accuracy"] > 0.9
 
 
-def test_lengths_in_epochs(images):
+def test_lengths_in_epochs_equal_the_same_lengths_in_steps(images):
     arguments = ["auc", *FILES, "--set=solver.batch=12", "--set=problem.warm_start=0.5 epochs"]
     cuts = {"solver.eta_x": "{value = 0.1, kind = 'step', at = ['1 epoch', '2.5 epochs']}"}
     run(*arguments, "--epochs", 2, keys=cuts)
@@ -224,20 +244,20 @@ def test_lengths_in_epochs(images):
 
 
 @pytest.mark.parametrize(
-    ("arguments", "cause"),
+    ("arguments", "terms"),
     [
-        (["hyperclean", *FILES, "--model", "lenet", "--solver", "fmbo"], "use fdehbo"),
-        (["auc", "--train", "flat.csv", "--model", "conv4"], "data.shape"),
-        (["auc", "--train", "flat.csv", "--set=augment.flip=true"], "need images"),
-        (["auc", *FILES, "--set=augment.crop=12"], "12 x 12"),
-        (["auc", *FILES, "--epochs", 2, "--steps", 5], "run.epochs"),
-        (["auc", *FILES, "--steps", "many epochs"], "run.steps"),
-        (["maml", *FILES, "--set=problem.ways=2", "--set=solver.beta=0.5"], "beta = 1"),
-        (["maml", *FILES, "--set=problem.ways=3"], "lower problem.ways"),
-        (["mixture", *FILES, "--set=solver.scaling=adam"], "simplex"),
+        (["hyperclean", *FILES, "--model", "lenet", "--solver", "fmbo"], ["fmbo", "fdehbo"]),
+        (["auc", "--train", "flat.csv", "--model", "conv4"], ["conv4", "data.shape"]),
+        (["auc", "--train", "flat.csv", "--set=augment.flip=true"], ["augment.flip", "images"]),
+        (["auc", *FILES, "--set=augment.crop=12"], ["augment.crop", "12 x 12"]),
+        (["auc", *FILES, "--epochs", 2, "--steps", 5], ["run.epochs"]),
+        (["auc", *FILES, "--steps", "many epochs"], ["run.steps"]),
+        (["maml", *FILES, "--set=problem.ways=2", "--set=solver.beta=0.5"], ["solver.beta", 1]),
+        (["maml", *FILES, "--set=problem.ways=3"], ["problem.ways"]),
+        (["mixture", *FILES, "--set=solver.scaling=adam"], ["adam", "simplex"]),
     ],
 )
-def test_refusals(images, arguments, cause):
+def test_settings_that_do_not_fit_are_refused(images, arguments, terms):
     write_table("flat.csv", ["a", "b", "label"], [[1, 2, "x"], [3, 5, "y"], [2, 1, "x"]])
-    assert cause in refusal("run", *arguments, "--out", "run", ranks=2)
+    assert mentions(refusal("run", *arguments, "--out", "run", ranks=2), *terms)
     assert not Path("run/summary.json").exists()

@@ -1,5 +1,6 @@
 """A full disk, and a directory that cannot be written."""
 
+import errno
 import itertools
 import os
 import re
@@ -9,7 +10,16 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from support import ENVIRONMENT, command, nestgrad, refusal, run, wait_until
+from support import (
+    ENVIRONMENT,
+    command,
+    errors,
+    mentions,
+    nestgrad,
+    refusal,
+    run,
+    wait_until,
+)
 
 from bench.common.outcomes import differences
 
@@ -23,7 +33,10 @@ AS_A_USER = ["setpriv", "--bounding-set=-dac_override", "--inh-caps=-dac_overrid
 
 @pytest.fixture
 def remount():
-    """Makes `disk` a small tmpfs in a mount namespace of its own, which ends with the test."""
+    """Make `disk` a small tmpfs, and yield a function that remounts it with an option.
+
+    The tmpfs is in a mount namespace of its own, which ends with the test.
+    """
     place = Path("mount").resolve()
     place.mkdir()
     script = 'mount -t tmpfs -o size=2m,huge=never tmpfs "$0" && echo ready && exec cat'
@@ -49,30 +62,29 @@ def launch(*arguments, **options):
 
 
 def ending(process):
-    """The status, and the errors without the rank that they came from."""
+    """Return the exit status and the error. A failure must have exactly one error."""
     stderr = process.communicate(timeout=300)[1]
-    errors = re.findall(r"^nestgrad: error: (?:rank 0 on \S+: )?(.*)", stderr, re.MULTILINE)
-    return process.returncode, errors
+    assert len(errors(stderr)) == (process.returncode != 0), stderr
+    return process.returncode, "".join(errors(stderr))
 
 
 def on_a_full_disk(arguments, earlier, pages, ranks):
-    """Resumes a copy of `earlier` with so many pages free, and returns the name that failed."""
+    """Resume a copy of `earlier` with `pages` pages free, and return the file that did not fit."""
     out, ballast = Path("disk/run"), Path("disk/ballast")
     shutil.rmtree(out, ignore_errors=True)
     shutil.copytree(earlier, out)
     ballast.write_bytes(bytes(shutil.disk_usage("disk").free - pages * PAGE))
-    status, errors = ending(launch(*arguments, "--out", out, ranks=ranks))
+    status, error = ending(launch(*arguments, "--out", out, ranks=ranks))
     ballast.unlink()
     if status == 0:
         return None
-    assert status == 1 and len(errors) == 1, errors
-    named = re.fullmatch(r"cannot write (?:to the directory )?(\S+): No space left.*", errors[0])
-    assert named, errors
+    named = re.search(r"disk/run(/[\w.]*\w)?", error)
+    assert status == 1 and named and mentions(error, os.strerror(errno.ENOSPC)), error
     assert not list(out.glob("*.partial"))
     assert all(path.read_text()[-1:] in ("", "\n") for path in out.glob("metrics.csv"))
     if (earlier / "checkpoint.h5").exists():
         nestgrad("inspect", out / "checkpoint.h5")
-    return Path(named[1]).name
+    return Path(named[0]).name
 
 
 @pytest.mark.parametrize(
@@ -83,7 +95,7 @@ def on_a_full_disk(arguments, earlier, pages, ranks):
         ("finished", {"result.h5", "suspects.csv"}),
     ],
 )
-def test_a_full_disk_at_each_kind_of_write(hyperclean, remount, state, names):
+def test_a_full_disk_at_any_write_is_named_and_the_run_resumes(hyperclean, remount, state, names):
     """The free space grows by a page at a time, so that each write in turn is the one to fail."""
     keys = KEYS | {"run.metrics_every": 100} if state == "finished" else KEYS
     arguments = [*hyperclean, *(f"--set={key}={value}" for key, value in keys.items())]
@@ -96,7 +108,7 @@ def test_a_full_disk_at_each_kind_of_write(hyperclean, remount, state, names):
             run(*arguments, ranks=ranks, out=earlier, keys={"run.steps": 1})
         elif state == "finished":
             shutil.copytree(unbroken, earlier, dirs_exist_ok=True)
-        # Its space would come free, and serve the later writes.
+        # The run would delete this file, and later writes would then fit in its space.
         (earlier / "checkpoint.previous.h5").unlink(missing_ok=True)
         if not ranks:
             for pages in itertools.count():
@@ -116,7 +128,7 @@ def test_a_read_only_disk_is_refused(hyperclean, remount, ranks):
     remount("ro")
     for out in ("disk/old", "disk/new"):
         message = refusal("run", *hyperclean, "--out", out, "--resume", ranks=ranks)
-        assert message.endswith(f"cannot write to the directory {out}: Read-only file system")
+        assert mentions(message, out, os.strerror(errno.EROFS))
 
 
 @pytest.mark.parametrize("ranks", [0, 2])
@@ -129,11 +141,12 @@ def test_a_directory_that_turns_unwritable_keeps_its_checkpoint(hyperclean, rank
     saved = (out / "checkpoint.h5").read_bytes()
     out.chmod(0o555)
     process.send_signal(signal.SIGUSR1)
-    assert ending(process) == (1, ["cannot write run/checkpoint.h5: Permission denied"])
+    status, error = ending(process)
+    assert status == 1 and mentions(error, "run/checkpoint.h5", os.strerror(errno.EACCES))
     assert not list(out.glob("*.partial"))
 
-    again = launch("--out", out, ranks=ranks)
-    assert ending(again) == (2, ["cannot write to the directory run: Permission denied"])
+    status, error = ending(launch("--out", out, ranks=ranks))
+    assert status == 2 and mentions(error, "run", os.strerror(errno.EACCES))
     assert (out / "checkpoint.h5").read_bytes() == saved
     out.chmod(0o755)
     run("--resume", "--steps", 100, ranks=ranks)

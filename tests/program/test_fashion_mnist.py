@@ -5,7 +5,13 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from support import ROOT, average_precision, column, run, summary
+from support import (
+    ROOT,
+    average_precision,
+    column,
+    run,
+    summary,
+)
 
 from bench.common.data_sets import write_fashion_sources
 
@@ -13,7 +19,7 @@ LABELS = Path("/usr/share/datasets/fashion-mnist/train-labels-idx1-ubyte.gz")
 
 
 @pytest.mark.parametrize(("noise", "least_precision"), [(0.1, 0.925), (0.4, 0.97)])
-def test_hyperclean(noise, least_precision):
+def test_hyperclean_finds_the_wrong_labels(noise, least_precision):
     run(
         ROOT / "configs/hyperclean-fashion.toml",
         "--seed",
@@ -31,14 +37,14 @@ def test_hyperclean(noise, least_precision):
 
 
 @pytest.mark.parametrize(("share", "least_auc"), [(0.01, 0.965), (0.1, 0.98)])
-def test_auc(share, least_auc):
+def test_auc_is_as_good_as_cross_entropy(share, least_auc):
     run(ROOT / "configs/auc-fashion.toml", "--seed", 11, keys={"problem.imbalance": share}, ranks=2)
     baseline = summary()["baselines"]["cross_entropy"]["test_auc"]
     assert summary()["metrics"]["test_auc"] >= max(least_auc, baseline - 0.002)
 
 
 @pytest.mark.parametrize(("target", "least_accuracy"), [((0,), 0.955), ((0, 1), 0.88)])
-def test_mixture(target, least_accuracy):
+def test_mixture_finds_the_targets_groups_and_beats_its_baselines(target, least_accuracy):
     write_fashion_sources(Path(), target, seed=11)
     files = ["--train", "sources.h5", "--validation", "target.h5", "--test", "target-test.h5"]
     run("mixture", *files, ranks=2)

@@ -1,5 +1,6 @@
 """Kills, damaged checkpoints, and a file system without flock."""
 
+import os
 import random
 import shutil
 import signal
@@ -7,7 +8,15 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from support import ENVIRONMENT, refusal, run, start, wait_until
+from support import (
+    ENVIRONMENT,
+    contents,
+    mentions,
+    refusal,
+    run,
+    start,
+    wait_until,
+)
 
 from bench.common.outcomes import differences
 from bench.faults import kills
@@ -26,7 +35,7 @@ def test_kills_at_every_moment_change_nothing(victims):
 
 def test_a_resume_survives_any_damage_to_the_newest_checkpoint(hyperclean):
     keys = {"checkpoint.every_steps": 20, "run.baselines": "false", "problem.refit": 0}
-    arguments = [*hyperclean, "--model", "mlp"]  # Large enough to be stored in chunks.
+    arguments = [*hyperclean, "--model", "mlp"]  # Its arrays are large enough for HDF5 chunks.
     run(*arguments, "--steps", 60, keys=keys, out="unbroken")
     run(*arguments, "--steps", 40, keys=keys, out="sound")
     sound, chance = Path("sound/checkpoint.h5").read_bytes(), random.Random(2)
@@ -38,14 +47,12 @@ def test_a_resume_survives_any_damage_to_the_newest_checkpoint(hyperclean):
             del damaged[at:]
         out = shutil.copytree("sound", Path(f"run{trial}"))
         (out / "checkpoint.h5").write_bytes(damaged)
-        notes = run("--resume", "--steps", 60, out=out).stderr
-        assert ("at step 20" if "falling back" in notes else "at step 40") in notes
-        assert trial % 4 or "falling back" in notes
+        stderr = run("--resume", "--steps", 60, out=out).stderr
+        # A flip in unused space is harmless, but a cut file must never be read.
+        fell_back = "checkpoint.previous.h5" in stderr
+        assert fell_back or trial % 4
+        assert mentions(stderr, "step 20" if fell_back else "step 40")
         assert differences(out, Path("unbroken")) == [], (trial, at)
-
-
-def contents(directory):
-    return {path: path.read_bytes() for path in Path(directory).iterdir()}
 
 
 def test_a_refused_job_leaves_a_killed_one_as_it_was(hyperclean):
@@ -68,9 +75,9 @@ def test_without_flock_a_lease_guards_the_directory(hyperclean, monkeypatch):
     try:
         assert wait_until(Path("run/checkpoint.h5").exists, first)
         message = refusal("run", "--out", "run", "--resume")
-        assert f"in use by another job (process {first.pid} on " in message
+        assert mentions(message, first.pid, os.uname().nodename)
 
-        first.send_signal(signal.SIGSTOP)  # To a newcomer, the same as a kill.
+        first.send_signal(signal.SIGSTOP)  # To another job, this looks the same as a kill.
         run("--resume", "--steps", 100)
         assert differences(Path("run"), Path("unbroken")) == []
         before = contents("run")

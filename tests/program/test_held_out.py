@@ -1,5 +1,6 @@
-"""One file is enough: held-out scores, the run's length, probabilities and the cleaned table."""
+"""Runs from a single file: held-out scores, early stopping, probabilities and cleaned.csv."""
 
+import html
 import shutil
 import tomllib
 from pathlib import Path
@@ -20,6 +21,8 @@ from support import (
     run,
     summary,
     table,
+    the_line,
+    the_note,
     write_csv,
     write_hdf5,
 )
@@ -30,7 +33,7 @@ def settings(directory="run"):
 
 
 def logistic_rows(path, rows, seed):
-    """Return each row's true chance of 'dog', which about a tenth have."""
+    """Write rows of which about a tenth are 'dog', and return each row's true probability."""
     random = np.random.default_rng(seed)
     features = random.normal(size=(rows, 4))
     chances = 1 / (1 + np.exp(3 - features @ [1.5, -1, 0.5, 0]))
@@ -38,15 +41,18 @@ def logistic_rows(path, rows, seed):
     return chances
 
 
-def test_the_score_is_of_rows_that_its_model_never_saw():
+def test_the_held_out_score_comes_from_rows_that_its_model_never_saw():
     random = np.random.default_rng(0)
     write_csv("noise.csv", random.normal(size=(500, 400)), random.integers(0, 2, 500))
-    assert "left out 100 of the 500 training rows" in run("auc", "--train", "noise.csv").stdout
+    printed = run("auc", "--train", "noise.csv").stdout
+    assert the_line(summary()["notes"], 100, 500) in printed
     assert abs(summary()["metrics"]["test_auc"] - 0.5) < 0.15
     assert abs(summary()["baselines"]["cross_entropy"]["test_auc"] - 0.5) < 0.15
 
     keys = {"data.holdout": 0, "run.steps": summary()["steps"]}
-    assert "flatter" in run("auc", "--train", "noise.csv", keys=keys, out="whole").stdout
+    run("auc", "--train", "noise.csv", keys=keys, out="whole")
+    assert the_line(summary("whole")["notes"], "--test")
+    assert "test_auc" not in summary("whole")["metrics"]
     assert summary("whole")["metrics"]["train_auc"] > 0.95
     assert answer().tobytes() == answer("whole").tobytes()
     assert summary()["samples"] == summary("whole")["samples"]
@@ -65,13 +71,14 @@ def test_only_classifiers_hold_rows_out(name, hyperclean):
 
 def test_too_few_rows_are_not_split():
     write_csv("few.csv", *blobs(24, seed=1, shares=(0.5, 0.5)))
-    assert "no rows are held out" in run("auc", "--train", "few.csv").stderr
+    assert the_note(run("auc", "--train", "few.csv").stderr, "held out")
+    assert "test_auc" not in summary()["metrics"]
     assert summary()["steps"] == 2500 and "train_auc" in summary()["metrics"]
     for key, value in (("data.holdout", 0.2), ("run.early_stop", "true")):
         assert key in refusal("run", "auc", "--train", "few.csv", keys={key: value})
 
 
-def test_a_slow_run_goes_on_for_longer_whatever_the_test_rows():
+def test_a_slow_learner_gets_more_steps_and_the_test_file_plays_no_part():
     logistic_rows("rows.csv", 3000, seed=1)
     logistic_rows("test.csv", 500, seed=2)
     slow = {"problem.warm_start": 0, "solver.eta_x": 1e-3, "model.kind": "mlp", "model.hidden": 8}
@@ -97,25 +104,27 @@ def test_a_run_that_chooses_its_length_restarts_exactly(problem, ranks, updates)
     run("--resume", ranks=ranks)
     assert outcome("run") == outcome("unbroken")
 
-    # Asked to level off again, it finds that it has; given a length, it keeps to that.
+    # With early stopping, the resumed run sees that it has already levelled off.
     run("--resume", "--steps", 9000, ranks=ranks, keys={"run.early_stop": "true"})
     assert outcome("run") == outcome("unbroken")
+    # With only a number of steps, it takes exactly that many.
     run("--resume", "--steps", steps + 300, ranks=ranks, out="fixed")
     assert summary("fixed")["steps"] == steps + 300
 
 
-def test_a_stop_while_the_twin_catches_up_loses_nothing(auc):
+def test_a_stop_while_the_hold_out_run_catches_up_loses_nothing(auc):
     keys = {"run.steps": 4, "run.metrics_every": 3, "problem.warm_start": 1}
     run(*auc[:3], keys=keys | {"run.baselines": "false"}, out="unbroken")
     keys |= {"run.baselines": "false", "run.time_limit": 1e-6}
-    for _ in range(9):  # One step each: two warm starts, and all but the last of 2 x 4.
+    # Each start takes one step. The main and the hold-out run have 1 + 4 steps each.
+    for _ in range(9):
         run(*auc[:3], "--resume", keys=keys, status=75)
     assert dataset("run/checkpoint.h5", "twin_solver/step") == 3
     run(*auc[:3], "--resume", keys=keys | {"run.time_limit": 0})
     assert outcome("run") == outcome("unbroken")
 
 
-def test_sharded_rows_are_held_out_alike():
+def test_sharding_does_not_change_the_held_out_scores():
     features, labels = blobs(900, seed=1, shares=(0.7, 0.3), width=3)
     write_hdf5(
         "rows.h5", features=features + np.random.default_rng(0).normal(size=3), labels=labels
@@ -147,8 +156,9 @@ def test_hyperclean_needs_no_trusted_rows(share):
     random = np.random.default_rng(2)
     wrong = random.random(3000) < share
     write_csv("noisy.csv", features, (truth + wrong * random.integers(1, 3, 3000)) % 3)
-    assert "No rows were trusted" in run("hyperclean", "--train", "noisy.csv").stdout
-    assert "No rows were trusted" in Path("run/report.html").read_text()
+    printed = run("hyperclean", "--train", "noisy.csv").stdout
+    note = the_line(summary()["notes"], "trusted", "--validation")
+    assert note in printed and note in html.unescape(Path("run/report.html").read_text())
     order = column("run/suspects.csv", "row", int)
     assert sorted(order) == list(range(3000))
     assert summary()["metrics"]["estimated_wrong_share"] == pytest.approx(share, abs=0.04)
@@ -156,7 +166,7 @@ def test_hyperclean_needs_no_trusted_rows(share):
     assert np.mean(column("run/cleaned.csv", "animal", str) == NAMES[truth]) > 0.95
 
 
-def test_the_cleaned_table_changes_labels_alone():
+def test_the_cleaned_table_changes_only_the_labels():
     features, truth = blobs(300, seed=1, shares=(0.5, 0.5))
     labels = truth ^ (np.arange(300) % 25 == 0)
 

@@ -1,4 +1,4 @@
-"""check, the help, the reference and completion."""
+"""The check command, the help, the reference of keys, and shell completion."""
 
 import re
 import subprocess
@@ -6,14 +6,23 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from support import PROGRAM, ROOT, nestgrad, refusal, write_table
+from support import (
+    PROGRAM,
+    ROOT,
+    mentions,
+    nestgrad,
+    refusal,
+    the_line,
+    write_table,
+)
 
 
 def test_check_passes_every_problem_and_writes_nothing(any_problem):
     before = set(Path().iterdir())
     text = nestgrad("check", *any_problem, ranks=2).stdout
-    assert text.count("Time: about") == 1 and "on 2 ranks" in text and "Memory: about" in text
-    assert "Derivatives: all agree" in text and "No likely mistake" in text
+    lines = text.splitlines()
+    assert the_line(lines, "Time:", "2 ranks") and the_line(lines, "Memory:")
+    assert the_line(lines, "Derivatives:", "agree") and the_line(lines, "No", "mistake")
     assert set(Path().iterdir()) == before
 
 
@@ -36,23 +45,24 @@ def test_check_describes_columns_and_finds_mistakes():
     write_table("b.csv", header, rows[:20] + [[0, 1000 * row[1], *row[2:]] for row in rows[:80]])
     text = nestgrad("check", "auc", "--train", "a.csv", "--test", "b.csv").stdout
     sizes = [row[1] for row in rows]
-    for expected in (
-        r"'id' +left out",
-        rf"'size' +numbers from {min(sizes)} to {max(sizes)}",
-        r"'town' +2 categories: 'a', 'b'",
-        r"'gaps' .*150 missing",
-        r"'0' \(100\), '1' \(100\)",
-        r"give the label away.*: 'leak'\n",
-        r"never change: 'same'\n",
-        r"mostly missing: 'gaps'\n",
-        r"20 of the 100 rows in .*b.csv are training rows",
-        r"other units: 'size'\n",
+    lines = text.replace(f"{Path.cwd()}/", "").splitlines()
+    for terms in (
+        ["'id'", "left out"],
+        ["'size'", min(sizes), max(sizes)],
+        ["'town'", "'a'", "'b'"],
+        ["'gaps'", 150],
+        ["'0' (100)", "'1' (100)"],
+        ["b.csv", 20, 100, "training"],
     ):
-        assert re.search(expected, text), (expected, text)
+        assert any(mentions(line, *terms) for line in lines), (terms, text)
+    # Each mistake is laid to its own column, and to no other.
+    mistakes = {"label away": "leak", "change": "same", "mostly": "gaps", "units": "size"}
+    for term, name in mistakes.items():
+        assert re.findall(r"'(\w+)'", the_line(lines, term)) == [name]
     assert "solver.batch" in refusal("check", "auc", "--train", "a.csv", "--set=solver.bacth=3")
 
 
-def test_each_command_s_help_has_an_example_of_it():
+def test_each_commands_help_has_an_example_of_it():
     commands = re.findall(
         r"^  (\w+) {2,}", nestgrad("--help").stdout.split("Subcommands:")[1], re.M
     )
@@ -61,7 +71,7 @@ def test_each_command_s_help_has_an_example_of_it():
         assert f"nestgrad {name}" in nestgrad(name, "--help").stdout.split("Examples:")[1]
 
 
-def test_the_reference_is_that_of_this_program():
+def test_the_reference_of_keys_is_up_to_date():
     """`nestgrad keys > docs/reference/keys.md` brings it up to date."""
     assert nestgrad("keys").stdout == (ROOT / "docs/reference/keys.md").read_text()
 
@@ -76,7 +86,7 @@ def test_the_reference_is_that_of_this_program():
         ("run auc --set cluster.t", ["cluster.timeout="]),
     ],
 )
-def test_completion(typed, offered):
+def test_completion_offers_what_fits(typed, offered):
     Path("hyper file.toml").touch()
     script = f"""source <("$0" completion); COMP_WORDS=(nestgrad {typed})
         COMP_CWORD=$((${{#COMP_WORDS[@]}} - 1)); _nestgrad; printf '%s\\n' "${{COMPREPLY[@]}}" """

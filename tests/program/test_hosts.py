@@ -18,7 +18,7 @@ from sandbox import (
     training,
     under_way,
 )
-from support import outcome, run, summary
+from support import errors, mentions, outcome, run, summary
 
 LAUNCH = [CLUSTER / "hosts.sh", "/run/sandbox/hostfile"]
 
@@ -29,7 +29,7 @@ def hosts():
         yield box
 
 
-def test_three_hosts_give_the_bits_of_one_across_ctrl_c(hosts):
+def test_three_hosts_resume_after_ctrl_c_to_the_same_bits_as_one_host(hosts):
     launcher = hosts.start(*LAUNCH, *training(), "--out=three", log="log")
     eventually(lambda: under_way("three"))
     os.killpg(launcher.pid, signal.SIGINT)
@@ -54,11 +54,11 @@ def test_a_cut_link_ends_the_run_and_it_resumes_on_the_other_hosts(hosts):
     print(f"The ranks ended {time.monotonic() - cut:.1f} s after the cut.")
     assert launcher.wait(60) == 1
     print(f"The launcher ended {time.monotonic() - cut:.1f} s after the cut.")
-    assert "nestgrad: error: " in Path("log").read_text()
+    assert errors(Path("log").read_text())
     assert not hosts.processes("mpirun")
 
     assert hosts.start(*LAUNCH, *arguments, "--out=run", log="log").wait(180) == 0
-    assert "leaving out node3" in Path("log").read_text()
+    assert mentions(Path("log").read_text(), "node3")
     run(*arguments, out="unbroken")
     assert summary()["ranks"] == 2
     assert outcome("run") == outcome("unbroken")
@@ -83,18 +83,19 @@ def test_a_launcher_that_starts_no_rank_is_ended(hosts):
 
 
 @pytest.mark.parametrize(
-    "hostfile, arguments, message",
+    "hostfile, arguments, term",
     [
-        ("node2\nnode1\n", ["--out=run"], "run this on node2"),
-        ("# none\n", ["--out=run"], "names no host"),
-        ("10.77.0.1\n", ["auc"], "--out DIR"),
+        ("node2\nnode1\n", ["--out=run"], "node2"),
+        ("# none\n", ["--out=run"], "no host"),
+        ("10.77.0.1\n", ["auc"], "--out"),
         ("node1 slots=2 # ours\n", ["auc", "--train=absent.csv", "--out=run"], "absent.csv"),
     ],
 )
-def test_bad_input_is_refused(hosts, hostfile, arguments, message):
+def test_bad_input_is_refused(hosts, hostfile, arguments, term):
     Path("hosts").write_text(hostfile)
     assert hosts.start(CLUSTER / "hosts.sh", "hosts", *arguments, log="log").wait(120) == 2
-    assert message in Path("log").read_text()
+    assert mentions(Path("log").read_text(), term)
+    assert not Path("run").exists()
 
 
 def test_sandboxes_do_not_clash_and_leave_nothing(hosts):

@@ -3,6 +3,7 @@
 import gzip
 import io
 import pickle
+import re
 import shutil
 import struct
 import zlib
@@ -11,7 +12,19 @@ from pathlib import Path
 import numpy as np
 import pytest
 from PIL import Image, ImageOps
-from support import NAMES, answer, dataset, nestgrad, refusal, run, table, write_hdf5
+from support import (
+    NAMES,
+    answer,
+    dataset,
+    mentions,
+    messages,
+    nestgrad,
+    refusal,
+    run,
+    table,
+    the_line,
+    write_hdf5,
+)
 
 SHORT = {"run.steps": 5, "run.baselines": "false"}
 AUC = SHORT | {"data.holdout": 0, "problem.warm_start": 5, "problem.positive": "dog"}
@@ -38,7 +51,7 @@ def put(path, content):
 
 
 def write_folder(folder, pixels):
-    """Returns the labels. Files are made last to first, which is not the order of the rows."""
+    """Return the labels. The files are written in reverse, so only sorting gives the row order."""
     labels = NAMES[np.arange(len(pixels)) * 3 // len(pixels)]
     for row in reversed(range(len(pixels))):
         put(f"{folder}/{labels[row]}/{row:03}.png", encoded(Image.fromarray(pixels[row])))
@@ -46,11 +59,10 @@ def write_folder(folder, pixels):
 
 
 def train(path, *arguments, keys=None, out="run"):
-    """Returns the notices."""
+    """Return the run's notes."""
     shutil.rmtree(out, ignore_errors=True)
     done = run("auc", "--train", path, *arguments, keys=AUC | (keys or {}), out=out)
-    lines = done.stderr.replace(f"{Path.cwd()}/", "").splitlines()
-    return [line for line in lines if line.startswith("note: ")]
+    return messages(done.stderr, "note")
 
 
 def answer_for(path, keys=None):
@@ -60,7 +72,8 @@ def answer_for(path, keys=None):
 
 def refused(path, keys=None):
     message = refusal("run", "auc", "--train", path, keys=AUC | (keys or {}))
-    return message.replace(f"{Path.cwd()}/", "")
+    assert not Path("runs").exists()
+    return message
 
 
 def mean_image():
@@ -69,7 +82,7 @@ def mean_image():
 
 
 def as_read(content, keys=None):
-    """The pixels of an image file: the mean of a folder that holds only copies of it."""
+    """Return the pixels that nestgrad reads, as the mean image of a folder of copies."""
     for name in NAMES:
         put(f"copies/{name}/image.png", content)
     assert train("copies", keys=keys) == []
@@ -83,7 +96,7 @@ def scores(*arguments):
 
 @pytest.fixture
 def pixels():
-    """Those of the folder 'pets' and of pets.h5."""
+    """Write the same images to the folder 'pets' and to pets.h5, and return their pixels."""
     values = noise(12, 8, 10, 3)
     write_hdf5("pets.h5", features=values, labels=write_folder("pets", values))
     return values
@@ -115,7 +128,7 @@ def test_two_levels_of_folders_are_tasks_and_classes():
 
 
 def png(height, width, lines, depth=8, colour=0, interlaced=0):
-    """For what Pillow does not write."""
+    """Encode the kinds of PNG that Pillow cannot write."""
     header = struct.pack(">2I5B", width, height, depth, colour, 0, 0, interlaced)
     data = zlib.compress(b"".join(b"\0" + line.tobytes() for line in lines))
     return b"\x89PNG\r\n\x1a\n" + b"".join(
@@ -203,8 +216,8 @@ def test_real_numbers_are_resized_without_rounding():
 def test_mixed_images_get_one_shape_and_the_run_repeats():
     for name, mode, height in zip(NAMES, ["L", "RGB", "L"], [30, 96, 200]):
         put(f"photos/{name}/a.JPG", encoded(picture(mode, height, 128), "JPEG"))
-    (notice,) = train("photos")
-    assert "48 x 64; data.image_size" in notice
+    (note,) = train("photos")
+    assert mentions(note, "48 x 64", "data.image_size")
     assert mean_image().shape == (48, 64, 3)
     run("run/config.toml", out="again", ranks=1)
     assert answer("again").tobytes() == answer().tobytes()
@@ -229,14 +242,14 @@ def test_predict_gives_a_table_the_runs_shape(pixels):
 
 
 @pytest.mark.usefixtures("pixels")
-def test_further_folders_take_the_training_shape():
+def test_other_folders_are_converted_to_the_training_shape():
     write_folder("other", noise(6, 20, 20))
-    (notice,) = train("pets", "--test", "other")
-    assert "other: converted 6 images to the training shape, 8 x 10 colour" in notice
+    (note,) = train("pets", "--test", "other")
+    assert mentions(note, "other", 6, "8 x 10")
 
 
 @pytest.mark.usefixtures("pixels")
-def test_strays_and_links_change_nothing():
+def test_stray_files_and_links_change_nothing():
     for name in (".DS_Store", "cat/._000.png", "cat/Thumbs.db", "desktop.ini", "README.txt"):
         put(f"pets/{name}", b"\0\5stray")
     for name in (".ipynb_checkpoints/a.png", "__MACOSX/cat/a.png"):
@@ -249,41 +262,39 @@ def test_strays_and_links_change_nothing():
     for name in ("dog", "cat/002.png"):
         Path("pets", name).symlink_to(Path("pets", name).rename(Path(name).name).resolve())
     Path("pets/fox/up").symlink_to("../..")
-    assert train("pets") == [
-        "note: pets: skipped 2 images in a format other than PNG or JPEG: 'cat/a.bmp', 'cat/b.jpg'",
-        "note: pets: skipped 1 file with no image: 'README.txt'",
-        "note: pets: skipped 1 folder with no PNG or JPEG images: 'owl'",
-        "note: pets: skipped 1 link that would loop: 'fox/up'",
-    ]
+    notes = train("pets")
+    named = [re.findall(r"'(.+?)'", note) for note in notes]
+    assert sorted(named) == [["README.txt"], ["cat/a.bmp", "cat/b.jpg"], ["fox/up"], ["owl"]]
+    assert the_line(notes, "cat/a.bmp", "format") and the_line(notes, "fox/up", "link")
     assert answer_for("pets") == answer_for("pets.h5")
 
 
-def test_a_folder_of_train_and_test_gets_a_notice():
+def test_a_folder_of_train_and_test_gets_a_note():
     for part in ("train", "test"):
         write_folder(f"pets/{part}", noise(6, 4, 4))
-    assert "you may have meant pets/train" in train("pets")[0]
+    assert the_line(train("pets"), "pets/train")
 
 
 PNG, JPEG = (encoded(picture("RGB", 40, 40), kind) for kind in ("PNG", "JPEG"))
 
 
-def claiming(side):
+def jpeg_that_claims(side):
     at = JPEG.index(b"\xff\xc0") + 5
     return JPEG[:at] + struct.pack(">2H", side, side) + JPEG[at + 4 :]
 
 
 BAD_IMAGES = {
-    "empty": (b"", "is empty"),
-    "web page": (b"<html>Not found</html>", "neither PNG nor JPEG"),
-    "half a png": (PNG[: len(PNG) // 2], "is cut short"),
-    "png header": (PNG[:20], "is cut short"),
-    "changed png": (PNG[:200] + b"????" + PNG[204:], "damaged PNG"),
-    "vast png": (png(10**6, 10**6, []), "GB of memory"),
-    "hollow png": (png(9000, 9000, []), "is cut short"),
-    "jpeg without its end": (JPEG[:-100], "is cut short"),
-    "jpeg header": (JPEG[:100], "is cut short"),
-    "jpeg without its middle": (JPEG[:-400] + JPEG[-2:], "damaged JPEG"),
-    "hollow jpeg": (claiming(9000), "damaged JPEG"),
+    "empty": (b"", "empty"),
+    "web page": (b"<html>Not found</html>", "neither"),
+    "half a png": (PNG[: len(PNG) // 2], "cut short"),
+    "png header": (PNG[:20], "cut short"),
+    "changed png": (PNG[:200] + b"????" + PNG[204:], "damaged"),
+    "vast png": (png(10**6, 10**6, []), "memory"),
+    "hollow png": (png(9000, 9000, []), "cut short"),
+    "jpeg without its end": (JPEG[:-100], "cut short"),
+    "jpeg header": (JPEG[:100], "cut short"),
+    "jpeg without its middle": (JPEG[:-400] + JPEG[-2:], "damaged"),
+    "hollow jpeg": (jpeg_that_claims(9000), "damaged"),
 }
 
 
@@ -292,40 +303,38 @@ BAD_IMAGES = {
 def test_a_bad_image_is_named(kind):
     content, cause = BAD_IMAGES[kind]
     put("pets/dog/bad.jpg", content)
-    message = refused("pets")
-    assert "pets/dog/bad.jpg" in message
-    assert cause in message
+    assert mentions(refused("pets"), "pets/dog/bad.jpg", cause)
 
 
 @pytest.mark.usefixtures("pixels")
 def test_unusable_folders_are_refused():
-    assert "has no labels" in refused("pets/cat")
+    assert mentions(refused("pets/cat"), "pets/cat", "labels")
     put("scans/cat/a.tif", encoded(picture("L"), "TIFF"))
-    assert "convert those that it has ('cat/a.tif')" in refused("scans")
-    assert "convert it to PNG or JPEG" in refused("scans/cat/a.tif")
+    assert mentions(refused("scans"), "cat/a.tif", "convert")
+    assert mentions(refused("scans/cat/a.tif"), "scans/cat/a.tif", "PNG", "JPEG")
     write_folder("deep/a/b", noise(3, 4, 4))
-    assert "3 folders deep" in refused("deep")
+    assert mentions(refused("deep"), 3, "class/image")
     put("pets/preview.png", PNG)
-    assert "different depths, such as 'preview.png'" in refused("pets")
+    assert mentions(refused("pets"), "preview.png", "class/image")
     Path("pets/cat/gone.png").symlink_to("nowhere")
-    assert "pets/cat/gone.png is a broken link" in refused("pets")
+    assert mentions(refused("pets"), "pets/cat/gone.png", "link")
 
 
 @pytest.mark.usefixtures("auc")
 @pytest.mark.parametrize(
-    ("keys", "cause"),
+    ("keys", "terms"),
     [
-        ({"data.shape": [2, 2]}, "makes 4 features, but the rows of rare.csv have 6"),
-        ({"data.shape": 6}, "must be [height, width]"),
-        ({"data.image_size": 4}, "height and width in data.shape"),
-        ({"data.image_size": [4, 4, 3]}, "must be a number, or [height, width]"),
-        ({"data.channels": 2}, "1 for grey, or 3 for colour"),
-        ({"data.shape": [1, 3, 2], "data.channels": 1}, "only those with 1 or 3 channels"),
-        ({"data.shape": [2, 3], "data.image_size": 65535}, "GB of memory"),
+        ({"data.shape": [2, 2]}, ["data.shape", "rare.csv", 4, 6]),
+        ({"data.shape": 6}, ["data.shape", "[height, width]"]),
+        ({"data.image_size": 4}, ["data.image_size", "data.shape"]),
+        ({"data.image_size": [4, 4, 3]}, ["data.image_size", "[height, width]"]),
+        ({"data.channels": 2}, ["data.channels", 1, 3]),
+        ({"data.shape": [1, 3, 2], "data.channels": 1}, ["data.channels", "rare.csv"]),
+        ({"data.shape": [2, 3], "data.image_size": 65535}, ["memory"]),
     ],
 )
-def test_bad_image_options_are_refused(keys, cause):
-    assert cause in refused("rare.csv", keys=keys)
+def test_bad_image_options_are_refused(keys, terms):
+    assert mentions(refused("rare.csv", keys=keys), *terms)
 
 
 LABELS = np.arange(20, dtype=np.uint8) % 9 + 1
@@ -354,7 +363,7 @@ def test_cifar_equals_its_pixels_in_hdf5(name, folder, labels):
     put(name, content[:5000])
     put("renamed", content[:-1])
     for path in (name, "renamed"):
-        assert f"{path} is cut short: CIFAR" in refused(path)
+        assert mentions(refused(path), path, "CIFAR", "cut short")
 
 
 def test_a_folder_of_batches_is_joined_in_order():
@@ -378,19 +387,19 @@ def test_stl_equals_its_pixels_in_hdf5():
         assert answer_for(path, NUMBERED) == expected
     assert answer_for("renamed", NUMBERED | {"data.train.labels": "stl/train_y.bin.gz"}) == expected
     assert scores("stl/unlabeled_X.bin") == scores("same.h5")
-    assert "give the _X.bin file" in refused("stl/train_y.bin.gz")
+    assert mentions(refused("stl/train_y.bin.gz"), "train_y.bin.gz", "_X.bin")
     put("stl/train_y.bin", LABELS[1:].tobytes())
-    assert "has 19 labels" in refused("stl")
+    assert mentions(refused("stl"), "train_y.bin", 19, 20)
     put("stl/train_X.bin", content[:-1])
-    assert "train_X.bin is cut short: STL-10" in refused("stl")
+    assert mentions(refused("stl"), "train_X.bin", "STL-10", "cut short")
 
 
 @pytest.mark.usefixtures("pixels")
-def test_archives_and_pickles_are_told_what_to_do():
+def test_archives_and_pickles_are_refused_with_what_to_do():
     assert "tar -xf" in refused(shutil.make_archive("pets", "gztar", "pets"))
-    assert "unzip it" in refused(shutil.make_archive("pets", "zip", "pets"))
+    assert "unzip" in refused(shutil.make_archive("pets", "zip", "pets"))
     put("a.png.gz", gzip.compress(PNG))
-    assert "unpack it" in refused("a.png.gz")
+    assert mentions(refused("a.png.gz"), "a.png.gz", "unpack")
     put("cifar-10-batches-py/data_batch_1", pickle.dumps({"labels": [1]}, protocol=2))
     for path in ("cifar-10-batches-py", "cifar-10-batches-py/data_batch_1"):
-        assert "download the binary version" in refused(path)
+        assert "cifar-10-binary.tar.gz" in refused(path)

@@ -1,4 +1,8 @@
+"""The ways in which a table may be saved, and the refusal of bad files and bad usage."""
+
+import errno
 import gzip
+import os
 import re
 import struct
 from pathlib import Path
@@ -11,8 +15,10 @@ from support import (
     blobs,
     column,
     dataset,
+    mentions,
     refusal,
     run,
+    the_note,
     write_csv,
     write_hdf5,
     write_table,
@@ -105,11 +111,11 @@ def test_missing_cells_take_the_training_mean():
     rows = [[1, 5, 0], ["NA", 6, 1], [3, "", 0], [-99, 7, 1]]
     write_table("a.csv", ["a", "b", "label"], rows)
     done = run("auc", "--train", "a.csv", keys=SHORT | {"data.missing": "[-99]"})
-    assert "3 missing values" in done.stderr
+    assert the_note(done.stderr, 3, "missing")
     assert list(dataset("run/result.h5", "preprocessing/mean")) == [2, 6]
 
 
-def test_a_range_of_rows_keeps_the_files_numbers(hyperclean):
+def test_a_range_of_rows_keeps_the_row_numbers_of_the_file(hyperclean):
     run(*hyperclean, "--steps", 5, keys={"data.train.rows": "[100, 200]"})
     assert sorted(column("run/suspects.csv", "row", int)) == list(range(100, 200))
 
@@ -123,6 +129,10 @@ def cut(name, content):
     Path(name).write_bytes(content[: len(content) // 2])
 
 
+def cut_gzip():
+    cut("noisy.csv", gzip.compress(Path("noisy.csv").read_bytes()))
+
+
 def cut_hdf5():
     write_hdf5("noisy.csv", features=np.ones((900, 6)), labels=np.arange(900) % 2)
     cut("noisy.csv", Path("noisy.csv").read_bytes())
@@ -134,66 +144,77 @@ def other_width(header):
         edit("trusted.csv", "f0.*\n", "")
 
 
+def write(content):
+    return lambda: Path("noisy.csv").write_bytes(content)
+
+
+def write_datasets(**datasets):
+    return lambda: write_hdf5("noisy.csv", **datasets)
+
+
+# Each case has a function that spoils a file, and the terms that the error must mention.
 BAD_FILES = {
-    "noisy.csv: No such file": lambda: Path("noisy.csv").unlink(),
-    "noisy.csv is empty": lambda: Path("noisy.csv").write_text("\n"),
-    "no rows below its header": lambda: Path("noisy.csv").write_text("a,b,c\n"),
-    "noisy.csv:601: this row has 6 cells": lambda: edit("noisy.csv", r",\w+\n\Z", ""),
-    "gzip stream": lambda: cut("noisy.csv", gzip.compress(Path("noisy.csv").read_bytes())),
-    "cut short: its header promises": lambda: cut("noisy.csv", idx(np.ones((9, 3, 3)))),
-    "cannot be read as HDF5": cut_hdf5,
-    "no dataset named 'features'": lambda: write_hdf5("noisy.csv", X=np.ones(3)),
-    "'labels' has 2 values": lambda: write_hdf5("noisy.csv", features=[1, 2, 3], labels=[0, 1]),
-    "is infinite": lambda: write_hdf5("noisy.csv", features=[1, np.inf], labels=[0, 1]),
-    "is not text": lambda: Path("noisy.csv").write_bytes(b"PK\3\4\0\0"),
-    "noisy.csv:2: column 'f0' holds 'tall'": lambda: edit("noisy.csv", r"^[-\d.]+", "tall"),
-    "holds 'inf'": lambda: edit("noisy.csv", r"^[-\d.]+", "inf"),
-    "quote is never closed": lambda: edit("noisy.csv", "cat", '"cat'),
-    "the label is missing": lambda: edit("noisy.csv", "cat", ""),
-    "noisy.csv has a single class": lambda: edit("noisy.csv", "dog|fox", "cat", 0),
-    "trusted.csv has a single class": lambda: edit("trusted.csv", "dog|fox", "cat", 0),
-    "none of the training data's": lambda: edit("test.csv", "(cat|dog|fox)", r"\1s", 0),
-    "lacks 'f2', and adds 'height'": lambda: edit("trusted.csv", "f2", "height"),
-    "lacks 'f4', 'f5'": lambda: other_width(header=True),
-    "has 5 columns, but the training data has 7": lambda: other_width(header=False),
+    "absent": (lambda: Path("noisy.csv").unlink(), "noisy.csv", os.strerror(errno.ENOENT)),
+    "empty": (write(b"\n"), "noisy.csv", "empty"),
+    "only a header": (write(b"a,b,c\n"), "noisy.csv", "no rows"),
+    "short row": (lambda: edit("noisy.csv", r",\w+\n\Z", ""), "noisy.csv:601", 6, 7),
+    "cut gzip": (cut_gzip, "noisy.csv", "gzip"),
+    "cut idx": (lambda: cut("noisy.csv", idx(np.ones((9, 3, 3)))), "noisy.csv", 81, 32),
+    "cut hdf5": (cut_hdf5, "noisy.csv", "HDF5"),
+    "no features": (write_datasets(X=np.ones(3)), "noisy.csv", "'features'"),
+    "few labels": (write_datasets(features=[1, 2, 3], labels=[0, 1]), "'labels'", 2, 3),
+    "infinite": (write_datasets(features=[1, np.inf], labels=[0, 1]), "row 1", "infinite"),
+    "zip": (write(b"PK\3\4\0\0"), "noisy.csv", "zip"),
+    "word": (lambda: edit("noisy.csv", r"^[-\d.]+", "tall"), "noisy.csv:2", "'f0'", "'tall'"),
+    "inf": (lambda: edit("noisy.csv", r"^[-\d.]+", "inf"), "noisy.csv:2", "'f0'", "'inf'"),
+    "open quote": (lambda: edit("noisy.csv", "cat", '"cat'), "noisy.csv", "quote"),
+    "no label": (lambda: edit("noisy.csv", r"\w+\n\Z", "\n"), "noisy.csv:601", "'animal'"),
+    "one class": (lambda: edit("noisy.csv", "dog|fox", "cat", 0), "noisy.csv", "'cat'"),
+    "one trusted class": (lambda: edit("trusted.csv", "dog|fox", "cat", 0), "trusted.csv", "'cat'"),
+    "new labels": (lambda: edit("test.csv", "(cat|dog|fox)", r"\1s", 0), "test.csv", "'cats'"),
+    "new column": (lambda: edit("trusted.csv", "f2", "height"), "trusted.csv", "'f2'", "'height'"),
+    "few columns": (lambda: other_width(header=True), "trusted.csv", "'f4'", "'f5'"),
+    "few unnamed columns": (lambda: other_width(header=False), "trusted.csv", 5, 7),
 }
 
 
-@pytest.mark.parametrize("cause", BAD_FILES)
-def test_a_bad_file_is_refused_once(hyperclean, cause):
-    BAD_FILES[cause]()
-    assert cause in refusal("run", *hyperclean, "--out", "run", ranks=2)
+@pytest.mark.parametrize("case", BAD_FILES)
+def test_a_bad_file_is_refused_once(hyperclean, case):
+    spoil, *terms = BAD_FILES[case]
+    spoil()
+    assert mentions(refusal("run", *hyperclean, "--out", "run", ranks=2), *terms)
     assert not Path("run").exists()
 
 
 @pytest.mark.parametrize(
-    ("arguments", "cause"),
+    ("arguments", "terms"),
     [
-        (["--set", "solver.alhpa=1"], "nearest known key is 'solver.alpha'"),
-        (["--set", "solver.eta=2"], "solver.eta = 2: must be a number in (0, 1]"),
-        (["--set", "problem.noise=1"], "problem.noise"),
-        (["--set", "solver.batch=0"], "solver.batch"),
-        (["--set", "steps"], "KEY=VALUE"),
-        (["--steps", "many"], "run.steps"),
-        (["--solver", "coda-primal"], "fdehbo, fmbo"),
-        (["--label", "animl"], "the nearest is 'animal'"),
-        (["--label", "f1", "--set", "data.ignore=animal"], "not classes"),
-        (["--set", "data.train.rows=[0, 601]"], "600 rows"),
-        (["--set", "data.holdout=0.01"], "can spare 2 rows"),
-        (["--frobnicate"], "--frobnicate"),
-        (["--resume", "--restart", "a.h5"], "--re"),
+        (["--set", "solver.alhpa=1"], ["solver.alhpa", "solver.alpha"]),
+        (["--set", "solver.eta=2"], ["solver.eta", 2, "(0, 1]"]),
+        (["--set", "problem.noise=1"], ["problem.noise"]),
+        (["--set", "solver.batch=0"], ["solver.batch"]),
+        (["--set", "steps"], ["KEY=VALUE"]),
+        (["--steps", "many"], ["run.steps", "many"]),
+        (["--solver", "coda-primal"], ["coda-primal", "fdehbo", "fmbo"]),
+        (["--label", "animl"], ["'animl'", "'animal'"]),
+        (["--label", "f1", "--set", "data.ignore=animal"], ["data.label", "classes"]),
+        (["--set", "data.train.rows=[0, 601]"], ["data.train.rows", 601, 600]),
+        (["--set", "data.holdout=0.01"], ["data.holdout", "2 rows"]),
+        (["--frobnicate"], ["--frobnicate"]),
+        (["--resume", "--restart", "a.h5"], ["--resume", "--restart"]),
     ],
 )
-def test_bad_usage_is_refused_once(hyperclean, arguments, cause):
-    assert cause in refusal("run", *hyperclean, *arguments, ranks=3)
+def test_bad_usage_is_refused_once(hyperclean, arguments, terms):
+    assert mentions(refusal("run", *hyperclean, *arguments, ranks=3), *terms)
+    assert not Path("runs").exists()
 
 
 @pytest.mark.usefixtures("hyperclean")
-def test_other_refusals():
+def test_a_bad_problem_command_or_run_directory_is_refused():
     Path("bad.toml").write_text('[problem]\nkind = "auc"\n[run\n')
     assert "bad.toml:3" in refusal("run", "bad.toml")
-    assert "hyperclean, hyperrep, auc" in refusal("run", "hyperklean")
+    assert mentions(refusal("run", "hyperklean"), "hyperklean", "hyperclean", "hyperrep", "auc")
     assert "--train" in refusal("run", "auc")
     assert "problem.positive" in refusal("run", "auc", "--train", "noisy.csv")
-    assert "not a command" in refusal("train")
+    assert mentions(refusal("train"), "train", "command")
     assert "result.h5" in refusal("predict", ".", "test.csv")

@@ -1,3 +1,5 @@
+"""A long run must not leak memory."""
+
 import os
 from pathlib import Path
 

@@ -1,3 +1,5 @@
+"""The experiments in bench/papers."""
+
 import subprocess
 import sys
 from pathlib import Path

@@ -12,11 +12,13 @@ from support import (
     children,
     column,
     dataset,
+    mentions,
     outcome,
     refusal,
     run,
     start,
     summary,
+    the_note,
     wait_until,
     write_hdf5,
 )
@@ -35,7 +37,7 @@ SHORT = {
 
 @pytest.fixture
 def sorted_files():
-    """Sorted by class, so that no shard is like another, and the rare class is in the last."""
+    """Write rows sorted by class, so that the shards differ and the last has the rare class."""
     for name, rows, seed in (("train", 1001, 1), ("validation", 200, 2)):
         features, labels = blobs(rows, seed, shares=(0.6, 0.35, 0.05))
         order = np.argsort(labels, kind="stable")
@@ -62,15 +64,13 @@ def test_unequal_shards_give_the_estimates_of_one_rank(sorted_files, problem, ow
     sharded = run(problem, *FILES, keys=keys | SHARDED, ranks=3)
     assert answer() == pytest.approx(answer("whole"), abs=2e-3)
     assert summary()["samples"] == summary("whole")["samples"]
-    notes = [
-        [line for line in done.stderr.splitlines() if "filled" in line] for done in (whole, sharded)
-    ]
-    assert notes[0] and notes[0] == notes[1]
+    terms = ["train.h5", "missing"]
+    assert the_note(sharded.stderr, *terms) == the_note(whole.stderr, *terms)
 
 
 @pytest.mark.parametrize("problem", ["mixture", "discrepancy"])
 def test_shards_move_the_weights_less_than_another_seed(sorted_files, problem):
-    """These two pair a source's row with a target's by slot, so only the expectation stays."""
+    """These problems pair source and target rows by slot, and sharding changes the pairs."""
     features = dataset("validation.h5", "features")
     write_hdf5(
         "validation.h5", features=features[100:], labels=dataset("validation.h5", "labels")[100:]
@@ -107,15 +107,15 @@ def test_a_sharded_run_resumes_on_any_rank_count_but_not_on_other_data(sorted_fi
     )
     with h5py.File("train.h5", "r+") as file:
         file["features"][1000, 0] += 0.01
-    assert "other data" in refusal("run", "--resume", "--out", "run", ranks=3)
+    assert "data.train" in refusal("run", "--resume", "--out", "run", ranks=3)
     with h5py.File("train.h5", "r+") as file:
         file["features"][1000, 0] = np.inf
     message = refusal("run", "--resume", "--out", "run", ranks=3)
-    assert "rank 2 on " in message and "row 1000 is infinite" in message
+    assert mentions(message, "rank 2", "train.h5", "row 1000", "infinite")
 
 
 def test_missing_values_do_not_tie_a_sharded_run_to_its_rank_count():
-    """The means of standardized columns are rounding errors, which depend on the order of sums."""
+    """The column means here are pure rounding error, so they depend on the order of the sums."""
     features = (
         np.random.default_rng(0).normal(size=(3000, 20)) * np.exp(np.arange(3000) % 30)[:, None]
     )
@@ -138,7 +138,7 @@ MEGABYTES = 200
 
 
 def megabytes_by_rank(problem, ranks, keys):
-    """(peak of the resident pages, present share of them) of each rank, once the solver runs."""
+    """Return each rank's peak resident memory and its current Pss, once the solver runs."""
     keys = keys | {"run.steps": 10**9, "run.metrics_every": 10**9}
     out = f"on{ranks}"
     process = start(problem, *FILES, "--out", out, ranks=ranks, keys=keys)

@@ -1,9 +1,20 @@
+"""The portfolio problem."""
+
 import re
 from pathlib import Path
 
 import numpy as np
 import pytest
-from support import column, refusal, run, summary, write_hdf5, write_table
+from support import (
+    column,
+    mentions,
+    refusal,
+    run,
+    summary,
+    the_note,
+    write_hdf5,
+    write_table,
+)
 
 from bench.common.data_sets import write_returns
 from bench.quality.exact_portfolio import best_return
@@ -64,9 +75,10 @@ def test_a_limit_that_nothing_meets_gives_the_lowest_risk(returns):
     message = refusal(
         "run", "portfolio", "--train", "returns.csv", "--out", "run", keys=keys, ranks=2
     )
-    lowest = float(re.search(r"lowest risk found is ([\d.]+)", message)[1])
+    lowest = float(re.search(r"lowest\D*(\d+\.\d+)", message)[1])
     inverse = np.linalg.inv(np.cov(returns.T, bias=True))
-    assert inverse.sum() ** -0.5 <= lowest < returns.std(0).min()  # The first allows short sales.
+    # The lower bound is the least risk if short sales are allowed.
+    assert inverse.sum() ** -0.5 <= lowest < returns.std(0).min()
     run("portfolio", "--train", "returns.csv", keys=keys | {"problem.limit": 1.001 * lowest})
 
 
@@ -88,24 +100,24 @@ def test_dates_ignored_columns_and_incomplete_rows_are_left_out(returns, name, d
     header = [name, *(f"asset{i}" for i in range(12)), "remark"]
     write_table("messy.csv", header, [[date.format(1600 + i), *row] for i, row in enumerate(rows)])
     done = run("portfolio", "--train", "messy.csv", keys=QUICK | {"data.ignore": "remark"})
-    assert "dropped 2 rows with missing returns, and kept 400" in done.stderr
+    assert the_note(done.stderr, "missing", 2, 400)
     assert list(column("run/weights.csv", "weight")) == list(expected)
 
 
 @pytest.mark.parametrize(
-    ("text", "cause"),
+    ("text", "terms"),
     [
-        ("year,a,b\n2001,1,-2\n2001,-1,3\nTotal,0,1\n2002,1,1\n", "a.csv:4: 'Total' is no date"),
-        ("a,b\n101.5,-2\n103.5,3\n", "'a' is always above 100"),
-        ("a,b,c\n1,,2\n-1,,3\n", "'b' lacks most"),
+        ("year,a,b\n2001,1,-2\n2001,-1,3\nTotal,0,1\n2002,1,1\n", ["a.csv:4", "'Total'"]),
+        ("a,b\n101.5,-2\n103.5,3\n", ["'a'", 100]),
+        ("a,b,c\n1,,2\n-1,,3\n", ["'b'", "most"]),
     ],
 )
-def test_what_is_not_a_return_is_named(text, cause):
+def test_what_is_not_a_return_is_named(text, terms):
     Path("a.csv").write_text(text)
-    assert cause in refusal("run", "portfolio", "--train", "a.csv")
+    assert mentions(refusal("run", "portfolio", "--train", "a.csv"), *terms)
 
 
-def test_one_asset_and_no_model():
+def test_a_single_asset_gets_all_the_weight_and_predict_is_refused():
     Path("one.csv").write_text("gold\n1.5%\n-2.5%\n0.5%\n")
     assert list(weights_for("one.csv", keys=QUICK)) == [1]
     assert "weights.csv" in refusal("predict", "run", "one.csv")

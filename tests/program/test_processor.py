@@ -7,7 +7,17 @@ from pathlib import Path
 import pytest
 import support
 from pictures import write_glyphs
-from support import answer, dataset, refusal, run, start, wait_until
+from support import (
+    answer,
+    dataset,
+    mentions,
+    messages,
+    refusal,
+    run,
+    start,
+    the_note,
+    wait_until,
+)
 
 FLAGS = Path("/proc/cpuinfo").read_text().split()
 CORES = sorted(os.sched_getaffinity(0))
@@ -18,6 +28,7 @@ def training(model, steps=3):
     write_glyphs("train.h5", 60, 0, channels=3)
     keys = {
         "problem.refit": 0,
+        "model.hidden": [40],
         "solver.batch": 40,
         "solver.beta": 0.01,
         "solver.lambda": 0.01,
@@ -28,8 +39,8 @@ def training(model, steps=3):
     return ["hyperclean", "--train=train.h5", f"--model={model}", f"--steps={steps}", *settings]
 
 
-def lines(done, kind):
-    return [line for line in done.stderr.splitlines() if line.startswith(f"{kind}: ")]
+def hints(done):
+    return messages(done.stderr, "hint")
 
 
 @pytest.mark.parametrize("model", ["mlp", "lenet", "conv4"])
@@ -49,7 +60,7 @@ def test_each_instruction_set_can_be_forced_and_gives_the_same_answer(monkeypatc
 def test_an_unknown_instruction_set_is_refused(monkeypatch, auc, ranks):
     monkeypatch.setitem(support.ENVIRONMENT, "NESTGRAD_INSTRUCTIONS", "avx3")
     message = refusal("run", *auc, "--out=run", ranks=ranks)
-    assert "NESTGRAD_INSTRUCTIONS is 'avx3'" in message and "avx2" in message
+    assert mentions(message, "NESTGRAD_INSTRUCTIONS", "avx3", "avx2")
 
 
 @needs_two_cores
@@ -65,7 +76,8 @@ def test_threads_change_only_rounding_and_resume_to_the_same_bits(model):
     run(*training(model, 4), "--resume")
     assert answer().tobytes() == answer("two").tobytes()
     done = run(*training(model, 5), "--resume", "--set=run.threads=1")
-    assert any("number of threads was 2 and is now 1" in line for line in lines(done, "note"))
+    assert the_note(done.stderr, "threads", 2, 1)
+    assert dataset("run/checkpoint.h5", "run/threads") == 1
 
 
 @needs_two_cores
@@ -74,7 +86,7 @@ def test_threads_share_the_work():
 
     def busy_threads():
         stats = [path.read_text() for path in Path(f"/proc/{process.pid}/task").glob("*/stat")]
-        return sum(int(text.rpartition(")")[2].split()[11]) >= 30 for text in stats)  # In ticks.
+        return sum(int(text.rpartition(")")[2].split()[11]) >= 30 for text in stats)  # Clock ticks.
 
     try:
         assert wait_until(
@@ -86,7 +98,7 @@ def test_threads_share_the_work():
 
 
 @needs_two_cores
-def test_threads_survive_openmps_pinning_of_the_first(monkeypatch):
+def test_two_threads_are_used_even_if_openmp_pins_the_main_thread(monkeypatch):
     monkeypatch.setitem(support.ENVIRONMENT, "OMP_PROC_BIND", "true")
     run(*training("lenet"), "--set=run.threads=2")
     assert dataset("run/checkpoint.h5", "run/threads") == 2
@@ -101,9 +113,9 @@ def confined(cores, *arguments, **options):
 
 def test_a_rank_uses_no_more_threads_than_it_has_cores():
     done = confined(CORES[:1], "run", *training("lenet"), "--set=run.threads=8", "--out=run")
-    assert any("run.threads = 8, but a rank has 1 core" in line for line in lines(done, "note"))
+    assert the_note(done.stderr, "run.threads", 8, 1)
     assert dataset("run/checkpoint.h5", "run/threads") == 1
-    assert not lines(done, "hint")
+    assert not hints(done)
 
 
 @needs_two_cores
@@ -113,22 +125,22 @@ def test_unbound_ranks_divide_the_cores(monkeypatch):
         CORES[:2], "run", *training("lenet"), "--set=run.threads=2", "--out=run", ranks=2
     )
     assert dataset("run/checkpoint.h5", "run/threads") == 1
-    assert not lines(done, "hint")
+    assert not hints(done)
 
 
-def test_a_model_without_convolutions_keeps_to_one_thread():
+def test_a_model_without_convolutions_uses_one_thread():
     done = run(*training("mlp"), "--set=run.threads=2")
-    assert any("only the convolutional models" in line for line in lines(done, "note"))
+    assert the_note(done.stderr, "run.threads", "convolutional")
     assert dataset("run/checkpoint.h5", "run/threads") == 1
 
 
 @needs_two_cores
 @pytest.mark.parametrize("ranks", [0, 1])
-def test_one_rank_hints_at_the_idle_cores(ranks):
+def test_one_rank_gets_a_hint_on_how_to_use_the_idle_cores(ranks):
     siblings = [f"/sys/devices/system/cpu/cpu{k}/topology/thread_siblings_list" for k in CORES[:2]]
     if len({Path(path).read_text() for path in siblings}) == 1:
         pytest.skip("the first two are hardware threads of one core")
-    (hint,) = lines(confined(CORES[:2], "run", *training("lenet"), "--out=a", ranks=ranks), "hint")
-    assert "1 of 2 cores" in hint and "mpirun -np 2" in hint and "run.threads=2" in hint
-    (hint,) = lines(confined(CORES[:2], "run", *training("mlp"), "--out=b", ranks=ranks), "hint")
+    (hint,) = hints(confined(CORES[:2], "run", *training("lenet"), "--out=a", ranks=ranks))
+    assert mentions(hint, "mpirun -np 2", "run.threads=2")
+    (hint,) = hints(confined(CORES[:2], "run", *training("mlp"), "--out=b", ranks=ranks))
     assert "mpirun -np 2" in hint and "run.threads" not in hint

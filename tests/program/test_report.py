@@ -1,4 +1,4 @@
-"""report.html, as Chromium understands it."""
+"""report.html, as Chromium parses it."""
 
 import base64
 import io
@@ -12,7 +12,16 @@ import numpy as np
 import pytest
 from pictures import write_glyphs
 from PIL import Image
-from support import ROOT, column, nestgrad, refusal, run, summary
+from support import (
+    ROOT,
+    column,
+    mentions,
+    nestgrad,
+    refusal,
+    run,
+    summary,
+    the_line,
+)
 
 
 class Page(HTMLParser):
@@ -44,30 +53,38 @@ class Page(HTMLParser):
     def all(self, tag):
         return [attributes for name, attributes in self.elements if name == tag]
 
-    def says(self, text):
-        return any(text in own for own in self.texts)
+    def says(self, *terms):
+        return any(mentions(text, *terms) for text in self.texts)
 
 
-def test_every_problem_has_a_page_that_needs_nothing_else(any_problem):
+def verdict_in(printed):
+    return the_line(printed.splitlines(), "baseline", "against")
+
+
+def test_every_problem_has_a_self_contained_page_with_its_figures(any_problem):
     printed = run(*any_problem, "--steps", 300).stdout
     page = Page("run/report.html")
     for name, value in summary()["metrics"].items():
         row = page.texts.index(name, page.texts.index("Figures") + 3)  # Past the problem's name.
         assert float(page.texts[row + 1]) == pytest.approx(value, 0.006)
-    [verdict] = [line for line in printed.splitlines() if "plain baseline" in line]
+    verdict = verdict_in(printed)
     assert verdict in page.texts and page.all("polyline") and not page.all("script")
     links = [own[key] for _, own in page.elements for key in ("src", "href") if key in own]
     assert all(link.startswith("data:") for link in links)
     if Path("run/weights.csv").exists():
         names, weights = column("run/weights.csv", "name", str), column("run/weights.csv", "weight")
-        start = next(i for i, text in enumerate(page.texts) if "which sum to 1" in text)
+        start = next(i for i, text in enumerate(page.texts) if "sum to 1" in text)
         assert next(text for text in page.texts[start + 1 :] if text) == names[weights.argmax()]
 
 
 def test_the_verdict_says_when_a_baseline_is_better(hyperclean):
     crippled = {"solver.beta": 1e-9, "problem.refit": 0, "model.kind": "mlp"}
-    assert "hyperclean does not beat" in run(*hyperclean, "--steps", 100, keys=crippled).stdout
-    assert "discrepancy beats" in run(ROOT / "configs/discrepancy.toml", out="other").stdout
+    verdict = verdict_in(run(*hyperclean, "--steps", 100, keys=crippled).stdout)
+    own = summary()["metrics"]["test_accuracy"]
+    best = max(figures["test_accuracy"] for figures in summary()["baselines"].values())
+    assert own < best and mentions(verdict, "not", f"{own:.4f}", f"{best:.4f}")
+    verdict = verdict_in(run(ROOT / "configs/discrepancy.toml", out="other").stdout)
+    assert not mentions(verdict, "not")
 
 
 def test_the_drawn_roc_curve_has_the_reported_area(auc):
@@ -100,7 +117,7 @@ def test_suspect_images_are_shown_as_they_are(channels):
         assert np.array_equal(Image.open(io.BytesIO(png)), images[row])
 
 
-def test_names_and_labels_stay_text(hyperclean):
+def test_names_and_labels_are_escaped(hyperclean):
     label, name, out = "<img src=x onerror=alert(1)>", "</table><script>&amp;", "<b>'run\""
     for file in ("noisy.csv", "trusted.csv", "test.csv"):
         Path(file).write_text(Path(file).read_text().replace("cat", label).replace("f0", name))
@@ -120,7 +137,7 @@ def test_report_overlays_runs_even_if_they_have_not_finished(auc):
     )
     nestgrad("report", "a", "b")
     page, alone = Page("report.html"), Page("a/report.html")
-    assert page.says("a: auc finished") and page.says("b: auc stopped")
+    assert page.says("a:", "finished") and page.says("b:", "stopped")
     curves = len(alone.all("svg")) - 3  # Apart from the ROC, the precision and the calibration.
     assert len(page.all("polyline")) == 2 * curves + 3
 
@@ -128,6 +145,6 @@ def test_report_overlays_runs_even_if_they_have_not_finished(auc):
     Path("a/report.html").unlink()
     nestgrad("report", "a")
     assert Path("a/report.html").read_text() == before
-    assert "no summary.json" in refusal("report", "a", ".")
+    assert "summary.json" in refusal("report", "a", ".")
     Path("b/summary.json").write_text('{"status": 3')
-    assert "damaged" in refusal("report", "b")
+    assert mentions(refusal("report", "b"), "b", "summary.json", "damaged")

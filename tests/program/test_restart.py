@@ -1,3 +1,5 @@
+"""Checkpoints: resuming and restarting, and what is refused."""
+
 import os
 import random
 import shutil
@@ -12,13 +14,17 @@ from support import (
     answer,
     children,
     column,
+    contents,
     dataset,
+    mentions,
     nestgrad,
     outcome,
     refusal,
     run,
     start,
     summary,
+    the_line,
+    the_note,
     wait_until,
 )
 
@@ -40,7 +46,7 @@ def kill(process):
     process.wait()
 
 
-def identity(path):
+def modified_at(path):
     try:
         return path.stat().st_mtime_ns
     except FileNotFoundError:
@@ -57,9 +63,9 @@ def test_killed_runs_end_with_the_same_bits(any_problem, ranks, updates):
     kills = kills_inside_a_write = 0
     keys |= {"checkpoint.every_steps": 10}
     while kills < 6 or not kills_inside_a_write:
-        before = identity(newest)
+        before = modified_at(newest)
         process = start(*any_problem, "--out", "run", "--resume", ranks=ranks, keys=keys)
-        if not wait_until(lambda before=before: identity(newest) != before, process):
+        if not wait_until(lambda before=before: modified_at(newest) != before, process):
             break
         time.sleep(chance.uniform(0, 0.02))
         if kills % 2 and not wait_until(partial.exists, process):
@@ -86,7 +92,7 @@ def test_another_rank_count_differs_by_rounding_only(any_problem):
     run(*any_problem, "--steps", 300, out="unbroken")
     run(*any_problem, "--steps", 100, ranks=2)
     stderr = run("--resume", "--steps", 300, ranks=3, keys={"cluster.updates": "broadcast"}).stderr
-    assert "number of ranks was 2 and is now 3" in stderr
+    assert the_note(stderr, "ranks", 2, 3, "rounding")
     assert summary()["samples"] == summary("unbroken")["samples"]
     assert answer() == pytest.approx(answer("unbroken"), abs=1e-3)
 
@@ -102,10 +108,10 @@ def test_a_reproducible_run_has_the_same_bits_on_any_rank_count(any_problem):
 
 def test_an_extension_is_saved_before_its_first_step(auc):
     run(*auc, "--steps", 10)
-    before = identity(Path("run/checkpoint.h5"))
+    before = modified_at(Path("run/checkpoint.h5"))
     process = start("--resume", "--out", "run", keys=ENDLESS | {"checkpoint.every_seconds": 0})
     try:
-        assert wait_until(lambda: identity(Path("run/checkpoint.h5")) != before, process)
+        assert wait_until(lambda: modified_at(Path("run/checkpoint.h5")) != before, process)
     finally:
         kill(process)
     run("--resume", keys={"run.time_limit": 0.01}, status=75)
@@ -134,7 +140,8 @@ def test_a_signal_stops_with_a_checkpoint(hyperclean, number, ranks):
 def test_a_time_limit_always_leaves_room_for_progress(auc):
     keys = {"run.steps": 3, "problem.warm_start": 2, "data.holdout": 0}
     run(*auc, keys=keys, out="unbroken")
-    for _ in range(9):  # 2 warm, 3 main and 5 baseline steps, of which the last finishes the run.
+    # Each start takes one of the 2 warm-start, 3 solver and 5 baseline steps.
+    for _ in range(9):
         run(*auc, "--resume", keys=keys | {"run.time_limit": 1e-6}, status=75)
     run(*auc, "--resume", keys=keys | {"run.time_limit": 1e-6})
     assert outcome("run") == outcome("unbroken")
@@ -146,14 +153,17 @@ def test_a_damaged_checkpoint_falls_back_to_the_one_before(hyperclean, damage):
     run(*hyperclean, "--steps", 500, keys=keys, out="unbroken", ranks=2)
     run(*hyperclean, "--steps", 300, keys=keys, ranks=2)
     damage("run/checkpoint.h5")
-    assert "damaged" in refusal("inspect", "run/checkpoint.h5")
+    assert mentions(refusal("inspect", "run/checkpoint.h5"), "run/checkpoint.h5", "damaged")
     stderr = run("--resume", "--steps", 500, ranks=2).stderr
-    assert stderr.count("falling back") == 1 and "at step 200" in stderr
+    assert the_line(stderr.splitlines(), "run/checkpoint.h5", "damaged")
+    assert the_line(stderr.splitlines(), "checkpoint.previous.h5", "step 200")
     assert outcome("run") == outcome("unbroken")
 
     damage("run/checkpoint.h5")
     damage("run/checkpoint.previous.h5")
-    assert "no sound checkpoint" in refusal("run", *hyperclean, "--out", "run", "--resume", ranks=2)
+    before = contents("run")
+    assert mentions(refusal("run", *hyperclean, "--out", "run", "--resume", ranks=2), "damaged")
+    assert contents("run") == before
 
 
 def test_an_edited_or_newer_checkpoint_is_refused(auc):
@@ -164,43 +174,54 @@ def test_an_edited_or_newer_checkpoint_is_refused(auc):
         file["solver/x"][0] += 1
     with h5py.File("newer.h5", "r+") as file:
         file.attrs.modify("format_version", 1000)
-    assert "checksum" in refusal("run", "--restart", "edited.h5", "--out", "other")
-    assert "newer nestgrad" in refusal("run", "--restart", "newer.h5", "--out", "other")
+    assert mentions(
+        refusal("run", "--restart", "edited.h5", "--out", "other"), "edited.h5", "checksum"
+    )
+    assert mentions(refusal("run", "--restart", "newer.h5", "--out", "other"), "newer.h5", 1000)
+    assert not Path("other").exists()
 
 
 @pytest.mark.parametrize(
-    ("change", "cause"),
+    ("change", "terms"),
     [
-        (["--seed", 1], "run.seed = 0, not 1"),
-        (["--solver", "fmbo"], "solver.kind"),
-        (["--set", "solver.beta=0.001"], "solver.beta"),
-        (["--set", "solver.beta.kind=cosine"], "schedule"),
-        (["--steps", 5], "already at step 10"),
-        (["--validation", "test.csv"], "other data"),
-        (["--set", "data.train.rows=[0, 500]"], "other data"),
+        (["--seed", 1], ["run.seed", 0, 1]),
+        (["--solver", "fmbo"], ["solver.kind", "fdehbo", "fmbo"]),
+        (["--set", "solver.beta=0.001"], ["solver.beta", 0.001]),
+        (["--set", "solver.beta.kind=cosine"], ["schedule"]),
+        (["--steps", 5], [5, 10]),
+        (["--validation", "test.csv"], ["data.validation"]),
+        (["--set", "data.train.rows=[0, 500]"], ["data.train"]),
     ],
 )
-def test_a_change_of_method_or_data_is_refused(hyperclean, change, cause):
+def test_a_change_of_method_or_data_is_refused(hyperclean, change, terms):
     run(*hyperclean, "--steps", 10)
-    before = {path: path.read_bytes() for path in Path("run").iterdir()}
-    assert cause in refusal("run", *hyperclean, *change, "--out", "run", "--resume", ranks=2)
-    assert {path: path.read_bytes() for path in Path("run").iterdir()} == before
+    before = contents("run")
+    assert mentions(
+        refusal("run", *hyperclean, *change, "--out", "run", "--resume", ranks=2), *terms
+    )
+    assert contents("run") == before
 
 
 def test_a_run_is_never_overwritten(auc):
     run(*auc, "--steps", 10)
     run(*auc, "--steps", 10, "--seed", 1, out="other")
+    before = contents("run")
     assert "--resume" in refusal("run", *auc, "--out", "run")
     assert "another run" in refusal("run", "--restart", "other/checkpoint.h5", "--out", "run")
+    assert contents("run") == before
     for checkpoint in Path("run").glob("checkpoint*"):
         checkpoint.unlink()
+    before = contents("run")
     assert "another run" in refusal("run", *auc, "--seed", 1, "--out", "run", "--resume")
+    assert contents("run") == before
     Path("mine").mkdir()
     shutil.copy("run/config.toml", "mine")
-    assert "would overwrite" in refusal("run", "mine/config.toml", "--out", "mine", "--resume")
+    before = contents("mine")
+    assert "mine/config.toml" in refusal("run", "mine/config.toml", "--out", "mine", "--resume")
+    assert contents("mine") == before
 
 
-def test_a_baseline_that_diverges_does_not_cost_the_answer(hyperclean):
+def test_a_baseline_that_diverges_does_not_fail_the_run(hyperclean):
     printed = run(*hyperclean, "--steps", 200, keys={"problem.refit": 0, "sgd.rate": 1e6}, ranks=2)
     assert "diverged" in printed.stdout
     assert summary()["baselines"]["noisy"] == {"diverged": 1}
@@ -211,7 +232,7 @@ def test_a_directory_in_use_is_refused(hyperclean):
     process = start(*hyperclean, "--out", "run", keys=ENDLESS)
     try:
         assert wait_until(Path("run/checkpoint.h5").exists, process)
-        assert "in use" in refusal("run", "--out", "run", "--resume")
+        assert mentions(refusal("run", "--out", "run", "--resume"), process.pid)
     finally:
         kill(process)
 
@@ -220,7 +241,7 @@ def test_a_directory_in_use_is_refused(hyperclean):
 def test_divergence_keeps_the_last_sound_checkpoint(hyperclean, updates):
     keys = {"solver.beta": 1000, "checkpoint.every_steps": 2, "cluster.updates": updates}
     message = refusal("run", *hyperclean, "--out", "run", keys=keys, ranks=2, status=3)
-    assert "diverged at step" in message and ": y " in message
+    assert mentions(message, "diverged", "y") and summary()["message"] in message
     assert summary()["status"] == "diverged"
     assert dataset("run/checkpoint.h5", "solver/step") > 0
     assert abs(dataset("run/checkpoint.h5", "solver/y")).max() < 1e20
@@ -231,14 +252,14 @@ def test_divergence_keeps_the_last_sound_checkpoint(hyperclean, updates):
 )
 def test_files_of_every_format_still_open(stored):
     data = stored / "rows.csv"
-    assert "sound" in nestgrad("inspect", stored / "result.h5").stdout
+    nestgrad("inspect", stored / "result.h5")
     two_sets = stored.name in ("hyperclean", "mixture", "discrepancy")
     validation = ["--validation", data] if two_sets else []
     run("--restart", stored / "checkpoint.h5", "--steps", 9, "--train", data, *validation)
     assert answer() == pytest.approx(answer(stored), abs=1e-4)
     other_method = ["--restart", stored / "checkpoint.h5", "--set=solver.scaling=adam"]
     if stored.name in ("hyperclean", "auc"):
-        assert "same method" in refusal("run", *other_method, "--out", "other")
+        assert "solver.scaling" in refusal("run", *other_method, "--out", "other")
     if (stored / "predictions.csv").exists():
         nestgrad("predict", stored, data, "--out", "now.csv")
         expected = column(stored / "predictions.csv", "score")

@@ -4,7 +4,16 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from support import ROOT, average_precision, column, dataset, outcome, refusal, run, summary
+from support import (
+    ROOT,
+    average_precision,
+    column,
+    dataset,
+    outcome,
+    refusal,
+    run,
+    summary,
+)
 
 BILEVEL = "soba stocbio bsa aid-fp mrbo sustain vrbo f2sa f3sa pzobo-s".split()
 MINIMAX = "sgda scgda nstorm pdsca".split()
@@ -12,10 +21,10 @@ PLAIN = {"run.baselines": "false", "data.holdout": 0}
 
 
 @pytest.mark.parametrize("solver", BILEVEL)
-def test_it_cleans_labels_and_learns_features(hyperclean, solver):
+def test_a_bilevel_solver_cleans_labels_and_learns_features(hyperclean, solver):
     run(*hyperclean, "--solver", solver, "--steps", 300, keys=PLAIN)
     assert average_precision(column("run/suspects.csv", "row") % 10 == 0) > 0.9
-    if solver != "pzobo-s":  # One direction a step is too few for 600 weights.
+    if solver != "pzobo-s":  # Its one direction per step is too few for 600 weights.
         assert average_precision(np.argsort(dataset("run/result.h5", "x")) % 10 == 0) > 0.8
     small = PLAIN | {"model.hidden": [16]}
     run("hyperrep", *hyperclean[1:], "--solver", solver, "--steps", 100, keys=small, out="features")
@@ -23,7 +32,7 @@ def test_it_cleans_labels_and_learns_features(hyperclean, solver):
 
 
 @pytest.mark.parametrize("solver", MINIMAX)
-def test_it_ranks_and_weights_tasks_and_assets(auc, solver):
+def test_a_minimax_solver_ranks_rows_and_weights_tasks_and_assets(auc, solver):
     run(*auc, "--solver", solver, "--steps", 500, keys=PLAIN | {"problem.warm_start": 0})
     assert summary()["metrics"]["test_auc"] > 0.95
     for name, metric, slack in (
@@ -45,7 +54,7 @@ def test_it_ranks_and_weights_tasks_and_assets(auc, solver):
 @pytest.mark.parametrize(
     "solver", ["aid-fp", "sustain", "vrbo", "f3sa", "pzobo-s", "nstorm", "pdsca"]
 )
-def test_it_has_the_same_bits_after_a_restart_on_other_ranks(hyperclean, solver):
+def test_a_solver_has_the_same_bits_after_a_restart_on_other_ranks(hyperclean, solver):
     arguments = hyperclean if solver in BILEVEL else [ROOT / "configs/maml.toml"]
     keys = PLAIN | {
         "run.reproducible": "true",
@@ -64,7 +73,7 @@ def test_nstorm_refuses_a_jacobian_that_it_cannot_store(auc):
     assert "first-order" in refusal("run", *auc, "--model=mlp", "--solver=nstorm", keys=keys)
 
 
-def test_a_solver_takes_its_own_table(hyperclean):
+def test_a_solver_reads_its_own_table_of_settings(hyperclean):
     Path("a.toml").write_text(
         'problem.kind = "hyperclean"\nsolver.alpha = 2\nrun.steps = 5\n'
         "[solvers.stocbio]\nalpha = { value = 3, kind = 'power' }\nterms = 2\n"

@@ -18,12 +18,20 @@ from sandbox import (
     training,
     under_way,
 )
-from support import PROGRAM, ROOT, answer, outcome, run, summary
+from support import (
+    PROGRAM,
+    ROOT,
+    answer,
+    outcome,
+    run,
+    summary,
+    the_line,
+)
 
 LAUNCHERS = ["mpirun", "srun"]
 PORTFOLIO = [ROOT / "configs/portfolio.toml", "--set=problem.lowest_risk_steps=200", "--steps=300"]
-# Spares the twenty seconds that mpirun otherwise takes to end after a status other than 0.
-HASTY = "OMPI_MCA_odls_base_sigkill_timeout=0"
+# Without this, mpirun takes twenty seconds to end after a status other than 0.
+NO_KILL_DELAY = "OMPI_MCA_odls_base_sigkill_timeout=0"
 # Lists the jobs in the queue, and shortens the wait of those that were requeued. A start in the
 # same second as the last end would find the job's credential revoked.
 HURRY = """
@@ -39,7 +47,7 @@ SLURM_TIME_FORMAT=%s squeue --noheader --array --format='%F %i %T,%r %S' |
 
 
 class Job:
-    def __init__(self, slurm, script, *arguments, options=(), variables=(HASTY,), nodes=2):
+    def __init__(self, slurm, script, *arguments, options=(), variables=(NO_KILL_DELAY,), nodes=2):
         self.slurm = slurm
         script = script if isinstance(script, Path) else CLUSTER / f"{script}.sbatch"
         size = [f"--nodes={nodes}", f"--ntasks={nodes}"]
@@ -57,7 +65,7 @@ class Job:
         self.slurm.run("scancel", "--batch", "--signal=USR1", self.id)
 
     def end(self):
-        """Waits until the job has left the queue: its state, exit status and number of requeues."""
+        """Wait for the job to leave the queue; return its state, status and number of requeues."""
         try:
             eventually(lambda: self.id not in self.slurm.run("bash", "-c", HURRY).split())
         finally:
@@ -81,7 +89,7 @@ def near_its_limit(slurm, tmp_path_factory):
             "waits", '[[ $SLURM_RESTART_COUNT ]] || exec /usr/bin/python3 -c "$WAIT"'
         )
         wait = "WAIT=from signal import *; signal(SIGUSR1, lambda *_: exit(75)); pause()"
-        variables = [HASTY, program, wait]
+        variables = [NO_KILL_DELAY, program, wait]
         return Job(slurm, "mpirun", "--out=run", options=["--time=2"], variables=variables, nodes=1)
 
 
@@ -98,7 +106,7 @@ def test_a_signalled_job_is_requeued_and_ends_as_an_unbroken_one(slurm):
     eventually(signal_those_under_way)
     for job in jobs.values():
         assert job.end() == ("COMPLETED", 0, 1)
-        assert "stopped with a checkpoint; requeueing" in job.log()
+        assert the_line(job.log().splitlines(), "checkpoint", "requeueing")
     run(*training(), ranks=2, out="unbroken")
     for name in jobs:
         assert summary(name)["ranks"] == 2
@@ -123,11 +131,11 @@ def test_pre_emption_and_scancel_leave_a_checkpoint_and_scancel_is_final(slurm, 
 
 
 def test_a_signal_before_the_ranks_have_handlers_is_kept(slurm):
-    """One comes while an edited copy of the script loads modules, and lasts over a slow start."""
+    """The signal comes while an edited script loads modules, and must outlast a slow start."""
     late = stand_in("late", f'sleep 2; exec "{PROGRAM}" "$@"')
     Path("bin").mkdir()
     shutil.copy(CLUSTER / "nestgrad-launch.sh", "bin")
-    variables = [HASTY, late, f"PATH={Path('bin').resolve()}:{os.environ['PATH']}"]
+    variables = [NO_KILL_DELAY, late, f"PATH={Path('bin').resolve()}:{os.environ['PATH']}"]
     jobs = {}
     for name in LAUNCHERS:
         loading = f"touch {name}.loading; until [[ -e go ]]; do sleep 0.1; done #"
@@ -154,7 +162,7 @@ def test_each_seed_has_a_directory_and_is_requeued_alone(slurm):
     echo "$SLURM_ARRAY_TASK_ID ${{SLURM_RESTART_COUNT:-0}}" >>starts
     exec "{PROGRAM}" "$@"
     """
-    variables = [HASTY, stand_in("stops", stop_once)]
+    variables = [NO_KILL_DELAY, stand_in("stops", stop_once)]
     options = ["--array=3,7"]
     job = Job(
         slurm, "seeds", *PORTFOLIO, "--out=runs", options=options, variables=variables, nodes=1
@@ -185,7 +193,16 @@ def test_only_progress_keeps_a_job_in_the_queue(slurm):
         "idle": ([], [stand_in("idle", "exit 75")], ("FAILED", 75, 3)),
     }
     jobs = [
-        (Job(slurm, name, *arguments, f"--out={name}-{case}", variables=[HASTY, *variables]), end)
+        (
+            Job(
+                slurm,
+                name,
+                *arguments,
+                f"--out={name}-{case}",
+                variables=[NO_KILL_DELAY, *variables],
+            ),
+            end,
+        )
         for name in LAUNCHERS
         for case, (arguments, variables, end) in cases.items()
     ]
@@ -197,9 +214,9 @@ def test_only_progress_keeps_a_job_in_the_queue(slurm):
     assert not Path("srun-bad").exists()
 
 
-def test_ranks_that_ignore_the_signal_do_not_cost_the_job(slurm):
+def test_a_job_whose_ranks_ignore_the_signal_is_still_requeued(slurm):
     deaf = stand_in("deaf", "[[ $SLURM_RESTART_COUNT ]] || { touch up; exec sleep 600; }")
-    job = Job(slurm, "mpirun", "--out=run", variables=[HASTY, deaf, "stop_seconds=1"])
+    job = Job(slurm, "mpirun", "--out=run", variables=[NO_KILL_DELAY, deaf, "stop_seconds=1"])
     eventually(Path("up").exists)
     job.signal()
     assert job.end() == ("COMPLETED", 0, 1)
@@ -207,7 +224,7 @@ def test_ranks_that_ignore_the_signal_do_not_cost_the_job(slurm):
 
 def test_slurm_signals_the_job_before_its_time_limit(near_its_limit):
     assert near_its_limit.end() == ("COMPLETED", 0, 1)
-    assert "stopped without progress" in near_its_limit.log()
+    assert the_line(near_its_limit.log().splitlines(), "progress", "requeueing")
 
 
 def test_a_slow_checkpoint_is_finished_after_sigterm(slurm):

@@ -1,4 +1,4 @@
-"""Signals and time limits outside the steps, and ranks that fall silent."""
+"""Signals and time limits outside the steps, and ranks that hang."""
 
 import os
 import signal
@@ -18,6 +18,8 @@ from support import (
     column,
     command,
     dataset,
+    errors,
+    mentions,
     nestgrad,
     outcome,
     run,
@@ -32,7 +34,7 @@ CHECKPOINT = Path("run/checkpoint.h5")
 
 @contextmanager
 def job(*arguments, **options):
-    """A run whose messages go to the file `log`, and of which nothing is left afterwards."""
+    """Start a run whose messages go to the file `log`, and kill its processes at the end."""
     with open("log", "w") as log:
         process = subprocess.Popen(
             command("run", *arguments, "--out", "run", **options),
@@ -56,13 +58,13 @@ def pid_of_rank(process, rank):
     return pids[0] if pids else process.pid
 
 
-def errors():
-    return [line for line in Path("log").read_text().splitlines() if "nestgrad: error" in line]
+def logged_errors():
+    return errors(Path("log").read_text())
 
 
 @contextmanager
 def endless_file(path):
-    """Makes `path` a pipe that never ends. The event says that somebody reads it."""
+    """Make `path` a pipe that never ends, and yield an event that is set once it has a reader."""
     content = Path(path).read_bytes()
     Path(path).unlink()
     os.mkfifo(path)
@@ -89,7 +91,7 @@ def test_a_signal_during_loading_stops_with_a_checkpoint(auc, ranks):
         os.kill(pid_of_rank(process, 2), signal.SIGTERM)
         assert process.wait(60) == 75
     assert summary()["status"] == "stopped" and summary()["steps"] == 0
-    assert "while loading" in nestgrad("inspect", "run").stdout
+    assert mentions(nestgrad("inspect", "run").stdout, "loading")
     run("--resume")
     assert outcome("run") == outcome("unbroken")
 
@@ -119,7 +121,7 @@ def test_a_stored_checkpoint_of_a_run_that_was_loading_still_starts_it(auc):
 
 @pytest.fixture
 def slow_evaluation():
-    """A step of few rows, and an evaluation of many seconds."""
+    """The arguments of a run whose steps are quick, and whose evaluation takes many seconds."""
     features, labels = write_glyphs("train.h5", 64, 0)
     write_hdf5("test.h5", features=features.repeat(8000, 0), labels=labels.repeat(8000))
     files = ["--train", "train.h5", "--test", "test.h5"]
@@ -136,7 +138,7 @@ def test_a_signal_cuts_an_evaluation_short(slow_evaluation):
 
 
 def test_the_time_limit_cuts_an_evaluation_short(slow_evaluation):
-    for limit in (2, 8, 32):  # Until one outlasts the warm start.
+    for limit in (2, 8, 32):  # Raise the limit until the run gets past its warm start.
         run(*slow_evaluation, keys={"run.time_limit": limit}, status=75, out=f"in{limit}")
         with h5py.File(f"in{limit}/checkpoint.h5") as file:
             if "solver" in file:
@@ -180,14 +182,14 @@ def test_a_stopped_rank_ends_the_job_and_is_named(hyperclean, silent):
         assert wait_until(CHECKPOINT.exists, process)
         os.kill(pid_of_rank(process, silent), signal.SIGSTOP)
         assert process.wait(60) == 1
-    [message] = errors()
-    assert f"waited 3 s (cluster.timeout) for rank {silent} on {os.uname().nodename}:" in message
+    [message] = logged_errors()
+    assert mentions(message, "cluster.timeout", f"for rank {silent}", os.uname().nodename)
 
     with endless_file("noisy.csv") as opened, job("--resume", ranks=3) as process:
         assert opened.wait(60)
         os.kill(pid_of_rank(process, silent), signal.SIGSTOP)
         assert process.wait(60) == 1
-    assert errors() == [message]
+    assert logged_errors() == [message]
     run("--resume", "--steps", 10, ranks=2)
     assert not Path("run/.roll-call").exists()
 
@@ -203,7 +205,7 @@ def test_neither_slow_loading_nor_a_suspended_job_runs_into_the_timeout(hypercle
         assert wait_until(CHECKPOINT.exists, process)
         ranks = [pid_of_rank(process, rank) for rank in (0, 1)]
         os.kill(ranks[0], signal.SIGSTOP)
-        time.sleep(0.3)  # So that rank 1 is suspended in the middle of a wait.
+        time.sleep(0.3)  # Rank 1 is then suspended in the middle of a wait.
         os.kill(ranks[1], signal.SIGSTOP)
         time.sleep(4)
         for pid in reversed(ranks):

@@ -15,10 +15,12 @@ from support import (
     column,
     command,
     dataset,
+    mentions,
     nestgrad,
     refusal,
     run,
     summary,
+    the_note,
     write_hdf5,
     write_table,
 )
@@ -28,14 +30,14 @@ ROWS = 300
 
 
 def trained(train, *arguments, out="run", **keys):
-    """The answer's bytes, and the notes."""
+    """Run auc, and return the bytes of its answer and its stderr."""
     done = run("auc", "--train", train, *arguments, keys=SHORT | keys, out=out)
     return answer(out).tobytes(), done.stderr
 
 
 @pytest.fixture
 def people():
-    """Columns by name."""
+    """A table with numbers and categories, as columns by name."""
     random = np.random.default_rng(0)
     age, colour = random.normal(40, 9, ROWS).round(1), random.choice(["blue", "green", "red"], ROWS)
     pets = random.choice(["0", "1", "2+"], ROWS)
@@ -50,7 +52,7 @@ def write_columns(path, columns):
 def test_categories_become_indicators_that_predict_uses_too(people):
     write_columns("a.csv", people)
     _, notes = trained("a.csv", "--test", "a.csv", **{"problem.warm_start": 300})
-    assert "categories in columns 'colour', 'pets'" in notes
+    assert the_note(notes, "categories", "'colour'", "'pets'")
     levels = [name.decode() for name in dataset("run/result.h5", "preprocessing/levels")]
     assert levels == ["blue", "green", "red", "0", "1", "2+"]
     shares = [np.mean(people["colour"] == name) for name in levels[:3]]
@@ -59,10 +61,7 @@ def test_categories_become_indicators_that_predict_uses_too(people):
 
     rows = [["2+", "RED ", 60], ["2+", "red", 60], ["2+", "blue", 60], ["2+", "mauve", 60]]
     write_table("new.csv", ["Pets", "Colour", "Age"], rows)
-    assert (
-        "1 cell of column 'Colour'"
-        in nestgrad("predict", "run", "new.csv", "--out", "p.csv").stderr
-    )
+    assert the_note(nestgrad("predict", "run", "new.csv", "--out", "p.csv").stderr, "'Colour'", 1)
     loud, red, blue, unknown = column("p.csv", "score")
     assert loud == red > unknown > blue
 
@@ -70,42 +69,42 @@ def test_categories_become_indicators_that_predict_uses_too(people):
 EXTRAS = {
     "row numbers": ("n", np.random.default_rng(1).permutation(ROWS) + 1),
     "identifiers": ("CustomerID", np.random.default_rng(1).choice(10**12, ROWS)),
-    "names or free text": ("who", [f"person {i:x}z" for i in range(ROWS)]),
+    "free text": ("who", [f"person {i:x}z" for i in range(ROWS)]),
     "dates": ("seen", [f"{1 + i % 28}/{1 + i % 12}/2020" for i in range(ROWS)]),
 }
 
 
 @pytest.mark.parametrize("kind", EXTRAS)
-def test_a_column_that_is_no_feature_is_left_out_with_a_note(people, kind):
+def test_a_column_that_is_not_a_feature_is_left_out_with_a_note(people, kind):
     name, values = EXTRAS[kind]
     write_columns("a.csv", people)
     write_columns("b.csv", {"age": people["age"], name: values} | people)
     found, notes = trained("b.csv")
     assert found == trained("a.csv", out="plain")[0]
-    assert f"left out column '{name}', as {kind}" in notes
+    assert the_note(notes, f"'{name}'", kind)
     assert nestgrad("predict", "run", "b.csv").stdout == nestgrad("predict", "run", "a.csv").stdout
 
 
-def test_keys_settle_what_a_column_is(people):
+def test_keys_override_the_guessed_kind_of_a_column(people):
     write_columns("a.csv", {"n": np.arange(ROWS), "zip": np.arange(ROWS) % 4 * 1000} | people)
     trained("a.csv", **{"data.numeric": "n", "data.categorical": "zip"})
     assert list(dataset("run/result.h5", "preprocessing/level_counts")) == [0, 4, 0, 3, 3]
     message = refusal("run", "auc", "--train", "a.csv", "--set=data.numeric=pets")
-    assert "column 'pets' holds '2+'" in message
+    assert mentions(message, "'pets'", "'2+'")
 
 
 @pytest.mark.parametrize("form", ["${:,.2f}", "{:,.0f}", "{:.1f} kg"])
-def test_dressed_numbers_are_not_taken_for_categories(people, form):
+def test_numbers_with_units_or_commas_are_not_taken_for_categories(people, form):
     write_columns("a.csv", people | {"age": [form.format(1000 * age) for age in people["age"]]})
-    assert "a.csv:2: column 'age' holds" in refusal("run", "auc", "--train", "a.csv")
+    assert mentions(refusal("run", "auc", "--train", "a.csv"), "a.csv:2", "'age'")
 
 
-def test_a_table_of_texts_alone_keeps_its_header_or_its_first_row(people):
+def test_a_header_is_told_from_a_first_row_even_if_all_columns_are_text(people):
     del people["age"]
     write_columns("a.csv", people)
     Path("b.csv").write_text(Path("a.csv").read_text().split("\n", 1)[1])
     (with_header, notes), (without, _) = trained("a.csv"), trained("b.csv", out="other")
-    assert with_header == without and f"{ROWS} training rows" in notes
+    assert with_header == without and mentions(notes, ROWS)
 
 
 @pytest.mark.parametrize(
@@ -116,17 +115,17 @@ def test_notes_below_a_table_are_skipped(people, below, first):
     write_columns("a.csv", {first: people[first]} | people)
     Path("b.csv").write_text(Path("a.csv").read_text() + "\n" + below + "\n")
     found, notes = trained("b.csv")
-    assert found == trained("a.csv", out="plain")[0] and f"b.csv:{ROWS + 3}: skipped" in notes
+    assert found == trained("a.csv", out="plain")[0] and the_note(notes, f"b.csv:{ROWS + 3}")
 
 
 def test_a_note_inside_a_table_is_refused(people):
     write_columns("a.csv", people)
     lines = Path("a.csv").read_text().splitlines()
     Path("a.csv").write_text("\n".join([*lines[:100], "Page 2", *lines[100:]]))
-    assert "a.csv:101: this row has 1 cell" in refusal("run", "auc", "--train", "a.csv")
+    assert mentions(refusal("run", "auc", "--train", "a.csv"), "a.csv:101", 1, 4)
 
 
-def test_labels_that_differ_by_case_or_a_full_stop_are_one(people):
+def test_labels_that_differ_by_case_or_a_full_stop_are_merged(people):
     write_columns("a.csv", people)
     sick = [name.upper() if row % 9 == 0 else name for row, name in enumerate(people["sick"])]
     write_columns("b.csv", people | {"sick": sick})
@@ -134,13 +133,15 @@ def test_labels_that_differ_by_case_or_a_full_stop_are_one(people):
     found, notes = trained("b.csv", "--test", "c.csv", **{"problem.positive": "Yes"})
     assert found == trained("a.csv", "--test", "a.csv", out="plain")[0]
     assert summary()["metrics"] == summary("plain")["metrics"]
-    assert "'YES' as 'yes'" in notes and "'no.' as 'no'" in notes
-    assert "4 labels" in refusal("run", "auc", "--train", "b.csv", "--set=data.exact_labels=true")
+    assert the_note(notes, "'YES'", "'yes'") and the_note(notes, "'no.'", "'no'")
+    assert mentions(
+        refusal("run", "auc", "--train", "b.csv", "--set=data.exact_labels=true"), 4, "labels"
+    )
 
 
 @pytest.fixture
 def matrix():
-    """Half zeros, and exact in 16 bits. `a.h5` holds it."""
+    """Write to `a.h5`, and return, a matrix that is half zeros and exact in 16-bit floats."""
     random = np.random.default_rng(0)
     features = random.integers(-40, 40, (ROWS, 6)) * random.integers(0, 2, (ROWS, 6))
     labels = (features[:, 0] > 9).astype(int)
@@ -166,22 +167,23 @@ def test_libsvm_in_any_style_is_the_same_matrix(matrix):
     Path("new.txt").write_text("0 2:5\n0 2:5 9:1\n")
     write_table("new.csv", [0, 5, 0, 0, 0, 0], [[0, 5, 0, 0, 0, 0]])
     done = nestgrad("predict", "style0", "new.txt")
-    assert done.stdout == nestgrad("predict", "run", "new.csv").stdout and "1 value" in done.stderr
+    assert done.stdout == nestgrad("predict", "run", "new.csv").stdout
+    assert the_note(done.stderr, "new.txt", 1)
 
 
 @pytest.mark.parametrize(
     ("line", "cause"),
     [
-        ("1 3:1 3:2", "comes twice"),
-        ("1 3:x", "'3:x' is not"),
-        ("1,2 3:1", "one label"),
-        ("1 2:nan", "finite"),
+        ("1 3:1 3:2", "index 3"),
+        ("1 3:x", "'3:x'"),
+        ("1,2 3:1", "'1,2'"),
+        ("1 2:nan", "'2:nan'"),
     ],
 )
 def test_a_bad_libsvm_line_is_named(matrix, line, cause):
     Path("a.txt").write_text(libsvm(*matrix) + line)
     message = refusal("run", "auc", "--train", "a.txt")
-    assert f"a.txt:{ROWS + 1}" in message and cause in message
+    assert mentions(message, f"a.txt:{ROWS + 1}", cause)
 
 
 @pytest.mark.parametrize("problem", ["auc", "hyperclean"])
@@ -217,7 +219,7 @@ def test_a_million_columns_take_little_memory():
             words = np.unique([1 + row % 2, *random.integers(3, 10**6, 40)])
             print(row % 2, *(f"{word}:1" for word in words), file=file)
 
-    def limit_memory():  # Dense, the rows would take 20 GB.
+    def limit_memory():  # As a dense matrix, the rows would take 20 GB.
         resource.setrlimit(resource.RLIMIT_DATA, (300 << 20, 300 << 20))
 
     arguments = command(
@@ -268,23 +270,25 @@ def zipped(name):
 
 
 ONES = np.ones((9, 3))
+VAST = saved(np.save, ONES).replace(b"(9, 3), }" + b" " * 13, b"(10000000000000, 3), }")
+# Each case has a file's bytes, and the terms that the error must mention besides the file's name.
 BAD_ARRAYS = {
-    "cut short: its header promises": saved(np.save, ONES)[:-1],
-    "promises 2400": saved(np.save, ONES).replace(
-        b"(9, 3), }" + b" " * 13, b"(10000000000000, 3), }"
-    ),
-    "Python objects": saved(np.save, ONES.astype(object)),
-    "no real number": saved(np.save, ONES.astype(complex)),
-    "damaged or cut short": saved(np.savez, x=ONES)[:-30],
-    "cannot be unpacked": saved(np.savez, x=ONES).replace(b"\xf0\x3f", b"\xf0\x40", 1),
-    "no array named 'features'": saved(np.savez, a=ONES, b=ONES),
-    "one-hot": saved(np.savez, x=ONES, y=ONES),
-    "has 2 values": saved(np.savez, x=ONES, y=[0, 1]),
-    "spreadsheet": zipped("xl/workbook.xml"),
+    "cut npy": (saved(np.save, ONES)[:-1], ONES.nbytes, ONES.nbytes - 1),
+    "vast shape": (VAST, 8 * 3 * 10**13, ONES.nbytes),
+    "objects": (saved(np.save, ONES.astype(object)), "objects"),
+    "complex": (saved(np.save, ONES.astype(complex)), "c16"),
+    "cut npz": (saved(np.savez, x=ONES)[:-30], "cut short"),
+    "changed npz": (saved(np.savez, x=ONES).replace(b"\xf0\x3f", b"\xf0\x40", 1), "unpacked"),
+    "other names": (saved(np.savez, a=ONES, b=ONES), "'features'", "'a'", "'b'"),
+    "one-hot labels": (saved(np.savez, x=ONES, y=ONES), "one-hot"),
+    "few labels": (saved(np.savez, x=ONES, y=[0, 1]), 2, 9),
+    "spreadsheet": (zipped("xl/workbook.xml"), "spreadsheet"),
 }
 
 
-@pytest.mark.parametrize("cause", BAD_ARRAYS)
-def test_a_bad_numpy_file_is_refused(cause):
-    Path("a").write_bytes(BAD_ARRAYS[cause])
-    assert cause in refusal("run", "auc", "--train", "a")
+@pytest.mark.parametrize("case", BAD_ARRAYS)
+def test_a_bad_numpy_file_is_refused(case):
+    content, *terms = BAD_ARRAYS[case]
+    Path("upload").write_bytes(content)
+    assert mentions(refusal("run", "auc", "--train", "upload"), "upload", *terms)
+    assert not Path("runs").exists()

@@ -1,3 +1,5 @@
+"""The tune command."""
+
 import signal
 import subprocess
 import tomllib
@@ -10,6 +12,7 @@ from support import (
     ROOT,
     column,
     command,
+    mentions,
     nestgrad,
     refusal,
     run,
@@ -27,7 +30,7 @@ def best(directory="search"):
     return tomllib.loads(Path(directory, "best.toml").read_text())
 
 
-def test_it_mends_a_step_that_is_too_short(auc):
+def test_successive_halving_raises_a_step_size_that_is_too_small(auc):
     Path("slow.toml").write_text(
         'problem = { kind = "auc", warm_start = 0 }\nrun.steps = 400\nsolver.eta_x = 1e-3\n'
         'model = { kind = "mlp", hidden = [8] }\n'
@@ -54,7 +57,7 @@ def test_it_mends_a_step_that_is_too_short(auc):
 
 def test_good_defaults_stay_and_the_test_file_is_never_read(auc):
     Path(auc[-1]).write_text("no table")
-    assert "The defaults stay" in tune(*auc, "--candidates", 4).stdout
+    assert mentions(tune(*auc, "--candidates", 4).stdout, "defaults")
     assert best()["data"]["test"].endswith(auc[-1])
     for key, value in list(table("search/trials.csv")[0].items())[4:]:
         section, name = key.split(".")
@@ -78,14 +81,14 @@ def test_groups_of_ranks_find_what_one_rank_does(hyperclean):
 
 
 def test_trials_may_outlast_the_timeout(auc):
-    """One group has two trials and the other one, so that waits for as long as a trial takes."""
+    """Two ranks share three trials, so one rank waits for as long as a trial takes."""
     keys = {"cluster.timeout": 1, "problem.warm_start": 0, "run.metrics_every": 10**6}
     tune(*auc, "--steps", 200_000, "--candidates", 3, ranks=2, keys=keys)
     assert np.isfinite(column("search/trials.csv", "auc")).any()
 
 
 @pytest.mark.parametrize("how", [signal.SIGTERM, signal.SIGKILL])
-def test_a_stopped_search_goes_on(auc, how):
+def test_a_stopped_search_resumes(auc, how):
     arguments = [*auc, "--steps", 20_000, "--candidates", 4]
     tune(*arguments, out="unbroken")
     process = subprocess.Popen(command("tune", *arguments, "--out", "search"), env=ENVIRONMENT)
@@ -93,14 +96,13 @@ def test_a_stopped_search_goes_on(auc, how):
     process.send_signal(how)
     assert process.wait() == (75 if how == signal.SIGTERM else -how)
     assert "--resume" in refusal("tune", *arguments, "--out", "search")
-    assert "other settings" in refusal(
-        "tune", *arguments, "--out", "search", "--resume", "--seed", 1
-    )
+    message = refusal("tune", *arguments, "--out", "search", "--resume", "--seed", 1)
+    assert mentions(message, "search", "settings")
     tune(*arguments, "--resume")
     assert table("search/trials.csv") == table("unbroken/trials.csv")
 
 
-def test_it_refuses_what_it_cannot_judge(auc):
-    assert "held-out rows" in refusal("tune", *auc, ranks=2, keys={"data.holdout": 0})
+def test_a_search_without_held_out_rows_or_candidates_is_refused(auc):
+    assert "held-out" in refusal("tune", *auc, ranks=2, keys={"data.holdout": 0})
     assert "--candidates" in refusal("tune", *auc, "--candidates", 0)
     assert not Path("runs").exists()

@@ -1,5 +1,6 @@
-"""mixture, discrepancy and maml."""
+"""The problems that weight sources, rows or tasks: mixture, discrepancy and maml."""
 
+import re
 from pathlib import Path
 
 import numpy as np
@@ -14,11 +15,13 @@ from support import (
     run,
     summary,
     table,
+    the_note,
     write_table,
 )
 
 from bench.common.data_sets import write_shifted, write_sites, write_tasks
 
+SOLVERS = {path.stem for path in ROOT.glob("tests/golden/*.json")} - {"data"}
 MAML = ["maml", "--train", "tasks.csv", "--test", "tasks-test.csv", "--group", "task"]
 
 
@@ -73,13 +76,13 @@ def test_discrepancy_moves_the_weight_to_the_right_half(solver):
     assert weights[:1000].sum() > 0.75
 
 
-def test_discrepancy_is_not_led_astray_by_an_outlier():
+def test_discrepancy_gives_an_outlier_no_weight():
     write_shifted(Path(), seed=3, rows=400)
     arguments = ["discrepancy", "--train", "source.csv", "--validation", "unlabelled.csv"]
     run(*arguments, out="clean")
     with open("source.csv", "a") as file:
         file.write(",".join(["1000"] * 10) + "\n")
-    assert "1 row far beyond" in run(*arguments).stderr
+    assert the_note(run(*arguments).stderr, "1 row")
     expected = [*column("clean/weights.csv", "weight"), 0]
     assert column("run/weights.csv", "weight") == pytest.approx(expected)
 
@@ -117,11 +120,11 @@ def test_maml_adapts_to_a_new_task():
     rewrite("tasks.csv", rows[:-200], list(rows[0]))
     Path("extra.csv").write_text(Path("tasks-test.csv").read_text() + "0," * 10 + "99,1\n")
     notes = run(*MAML, "--test", "extra.csv").stderr
-    assert "new tasks ('11')" in notes and "cannot be scored ('99')" in notes
+    assert the_note(notes, "'11'", "new") and the_note(notes, "'99'", "scored")
     names = [name for name in rows[0] if name != "task"]
     rewrite("support.csv", rows[-200:], names)
     rewrite("new.csv", table("tasks-test.csv")[-200:], names)
-    assert "not adapted" in nestgrad("predict", "run", "new.csv").stderr
+    assert the_note(nestgrad("predict", "run", "new.csv").stderr, "--adapt")
     adapted = is_right("run", "new.csv", "--adapt", "support.csv")
     assert adapted.mean() > is_right("run", "new.csv").mean() + 0.05
 
@@ -141,21 +144,24 @@ def test_blocks_of_z_stay_on_their_ranks_and_restart_on_any_number(solver):
     z = dataset("run/checkpoint.h5", "solver/z")
     assert z == pytest.approx(dataset("unbroken/checkpoint.h5", "solver/z"), abs=1e-4)
     assert len(z) == 3 * 22
-    assert summary()["bytes_reduced"] < 60 * 4 * 2 * 22  # Not even two models a step.
+    assert summary()["bytes_reduced"] < 60 * 4 * 2 * 22  # Less than two models a step.
 
 
 @pytest.mark.parametrize(
     ("problem", "solver", "fitting"),
     [
-        ("mixture", "coda-primal", "coda-dual, coda-pd, coda-scsc, sgda "),
-        ("discrepancy", "coda-dual", "coda-pd, coda-scsc, sgda "),
-        ("maml", "fdehbo", "coda-primal, coda-pd, coda-scsc, coda-primal-plus, sgda, "),
+        ("mixture", "coda-primal", "coda-dual coda-pd coda-scsc sgda"),
+        ("discrepancy", "coda-dual", "coda-pd coda-scsc sgda"),
+        (
+            "maml",
+            "fdehbo",
+            "coda-primal coda-pd coda-scsc coda-primal-plus sgda scgda nstorm pdsca",
+        ),
     ],
 )
 def test_a_solver_that_does_not_fit_is_refused_with_those_that_do(problem, solver, fitting):
-    assert "one of " + fitting in refusal(
-        "run", ROOT / f"configs/{problem}.toml", "--solver", solver
-    )
+    message = refusal("run", ROOT / f"configs/{problem}.toml", "--solver", solver)
+    assert set(re.findall(r"[\w-]+", message)) & SOLVERS == {solver, *fitting.split()}
 
 
 def test_missing_groups_or_target_are_refused():

@@ -82,7 +82,7 @@ class Compositional(nestgrad.CompositionalProblem):
 
 
 def follow(solver, make_bilevel=Bilevel, make_compositional=Compositional):
-    """Feeds a solver its golden rows, and returns its largest distance from the golden path."""
+    """Feed a solver the golden rows, and return its largest distance from the golden trajectory."""
     golden = json.loads((GOLDEN / f"{solver}.json").read_text())
     steps, keys = golden["steps"], golden["options"] | {"batch": 3}
     form = keys.pop("form", None)

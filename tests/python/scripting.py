@@ -26,7 +26,7 @@ def start(script, *arguments, ranks=0):
 
 
 def python(script, *arguments, status=0, ranks=0):
-    """All that it printed."""
+    """Run a script to its end, and return all that it printed."""
     process = start(script, *arguments, ranks=ranks)
     output = process.communicate(timeout=300)[0]
     assert process.returncode == status, output

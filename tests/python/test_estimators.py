@@ -1,4 +1,4 @@
-"""scikit-learn's conventions."""
+"""The scikit-learn estimators."""
 
 import numpy as np
 import pytest
@@ -25,7 +25,7 @@ def test_either_class_may_be_the_rare_one(shares):
     assert fitted.predict_proba(X).mean(0) == pytest.approx(shares, abs=0.04)
 
 
-def test_a_pipeline_with_wide_sparse_rows_is_searched():
+def test_a_pipeline_with_wide_sparse_rows_works_in_a_grid_search():
     codes = np.random.default_rng(0).integers(300, size=(3000, 1))
     pipeline = make_pipeline(OneHotEncoder(handle_unknown="ignore"), AUCClassifier())
     search = GridSearchCV(pipeline, {"aucclassifier__steps": [50, 100]}, scoring="roc_auc", cv=2)

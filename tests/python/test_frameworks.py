@@ -17,7 +17,7 @@ jax.config.update("jax_enable_x64", True)
 
 @pytest.fixture(params=["jax", "torch"])
 def framework(request):
-    """The adapters, and the module of their arrays."""
+    """nestgrad's adapter module for a framework, and the framework's array module."""
     arrays = {"jax": jax.numpy, "torch": torch}[request.param]
     return pytest.importorskip(f"nestgrad.{request.param}"), arrays
 

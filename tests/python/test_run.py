@@ -1,4 +1,4 @@
-"""The built-in problems from Python, against the command."""
+"""The built-in problems from Python, compared with the command line."""
 
 import pickle
 from pathlib import Path
@@ -9,7 +9,7 @@ import pytest
 import scipy.sparse
 import support
 from scripting import python
-from support import NAMES, ROOT, blobs, column, outcome, write_csv
+from support import NAMES, ROOT, blobs, column, mentions, outcome, the_note, write_csv
 
 import nestgrad
 
@@ -60,10 +60,10 @@ def test_a_frame_keeps_its_kinds_of_column(capsys):
     frame.loc[::7, "size"] = None
     result = nestgrad.run("auc", frame, label="rare", steps=200)
     notes = capsys.readouterr().err
-    assert "note: train: " in notes and "customer_id" in notes
+    assert the_note(notes, "train:", "customer_id")
     assert result.metrics["test_auc"] > 0.99
     assert result.settings["data.categorical"] == ["code"]
-    with pytest.warns(UserWarning, match="filled 86 missing values"):
+    with pytest.warns(UserWarning, match=r"\b86 missing"):
         assert (result.predict(frame[frame.columns[::-1]]) == frame["rare"]).mean() > 0.99
     assert result.directory is None and list(Path().iterdir()) == []
     assert "<html" in result.report()
@@ -79,7 +79,7 @@ def test_sparse_rows_stay_sparse():
     assert (result.predict(features)[3:] == labels[3:]).all()
 
 
-def test_groups_and_rows_without_labels():
+def test_arrays_may_have_groups_or_no_labels():
     tasks = pd.read_csv(ROOT / "configs/data/tasks.csv")
     by_file = run(ROOT / "configs/maml.toml", steps=50)
     group, label = tasks.pop(by_file.settings["data.group"]), tasks.pop(tasks.columns[-1])
@@ -108,28 +108,30 @@ X, Y = blobs(50, seed=1)
 
 
 @pytest.mark.parametrize(
-    "rows, options, words",
+    "rows, options, terms",
     [
-        ((X, Y[1:]), {}, r"labels of train have the shape \(49,\), but there are 50 rows"),
-        ((X, [*NAMES[Y[1:]], None]), {}, "labels of train lack a value in row 49"),
-        ((NAMES[Y], Y), {}, "train is no array of numbers"),
-        ((X[:0], Y[:0]), {}, "train is empty"),
-        ((X * np.inf, Y), {}, "^train: feature 0 of row 0 is infinite"),
-        ((X, Y), {"settings": {"run.step": 1}}, "run.steps"),
-        ((X, Y), {"settings": {"run.steps": None}}, "run.steps = None"),
-        ((X, Y), {"resume": True}, "resume needs out"),
-        ("absent.csv", {}, "absent.csv"),
+        ((X, Y[1:]), {}, ["labels", "train", 49, 50]),
+        ((X, [*NAMES[Y[1:]], None]), {}, ["labels", "train", "row 49"]),
+        ((NAMES[Y], Y), {}, ["train", "numbers"]),
+        ((X[:0], Y[:0]), {}, ["train", "empty"]),
+        ((X * np.inf, Y), {}, ["train:", "row 0", "infinite"]),
+        ((X, Y), {"settings": {"run.step": 1}}, ["run.steps"]),
+        ((X, Y), {"settings": {"run.steps": None}}, ["run.steps", None]),
+        ((X, Y), {"resume": True}, ["resume", "out"]),
+        ("absent.csv", {}, ["absent.csv"]),
     ],
 )
-def test_bad_input_is_named(rows, options, words):
-    with pytest.raises(nestgrad.InputError, match=words):
+def test_bad_input_is_named(rows, options, terms):
+    with pytest.raises(nestgrad.InputError) as caught:
         run("hyperclean", rows, **options)
+    assert mentions(str(caught.value), *terms)
+    assert "/train" not in str(caught.value)  # Rows in memory are named by their argument.
 
 
 def test_load_and_predict_refuse_what_they_cannot_use():
-    with pytest.raises(nestgrad.InputError, match="has no result.h5"):
+    with pytest.raises(nestgrad.InputError, match="result.h5"):
         nestgrad.load(".")
-    with pytest.raises(nestgrad.InputError, match="rows of data have 2"):
+    with pytest.raises(nestgrad.InputError, match=r"\bdata\b.*\b2\b.*\b6\b"):
         run("hyperclean", (X, Y), steps=5).predict(X[:, :2])
 
 

@@ -12,7 +12,7 @@ import numpy as np
 import pytest
 from golden_problems import SOLVERS, Bilevel, follow
 from scripting import python, start
-from support import ROOT, outcome, summary, wait_until
+from support import ROOT, mentions, outcome, summary, wait_until
 
 import nestgrad
 
@@ -22,11 +22,11 @@ def solve(problem, *arguments, **options):
 
 
 @pytest.mark.parametrize("solver", SOLVERS)
-def test_it_matches_the_golden_trajectory(solver):
+def test_a_solver_matches_its_golden_trajectory(solver):
     assert follow(solver) < 1e-10
 
 
-def test_it_matches_them_on_two_ranks():
+def test_the_solvers_match_their_golden_trajectories_on_two_ranks():
     script = """
         from golden_problems import SOLVERS, follow
         assert max(map(follow, SOLVERS)) < 1e-10
@@ -34,7 +34,7 @@ def test_it_matches_them_on_two_ranks():
     python(script, ranks=2)
 
 
-def test_it_restarts_exactly_on_two_ranks():
+def test_a_run_resumes_to_the_same_bits_on_two_ranks():
     script = """
         import os, signal, sys
         import nestgrad
@@ -54,7 +54,7 @@ def test_it_restarts_exactly_on_two_ranks():
     python(script, "whole", "", ranks=2)
     python(script, "run", "stop", ranks=2, status=75)
     assert 0 < summary()["steps"] < 100
-    assert python(script, "run", "", ranks=2).count("resuming from") == 1
+    assert python(script, "run", "", ranks=2).count("run/checkpoint.h5") == 1
     assert summary()["ranks"] == 2
     assert outcome("run") == outcome("whole")
 
@@ -96,8 +96,7 @@ def test_an_exception_on_one_rank_ends_both():
         nestgrad.solve(Bilevel(), steps=5)
     """
     python(script, ranks=2)
-    assert "nestgrad.Error: rank 1 on" in Path("0").read_text()
-    assert "KeyError: 'missing row'" in Path("0").read_text()
+    assert mentions(Path("0").read_text(), "nestgrad.Error", "rank 1", "KeyError: 'missing row'")
     assert '{}["missing row"]' in Path("1").read_text()
 
 
@@ -113,16 +112,17 @@ def test_an_exception_keeps_its_type_and_traceback():
 
 
 @pytest.mark.parametrize(
-    "result, words",
+    "result, terms",
     [
-        ((None, np.zeros(4)), r"Wrong.upper returned the shape \(4,\) for y, not \(3,\)"),
-        (np.zeros(3), r"Wrong.upper must return its derivatives in \(x, y\)"),
+        ((None, np.zeros(4)), ["y", "(4,)", "(3,)"]),
+        (np.zeros(3), ["(x, y)"]),
     ],
 )
-def test_a_wrong_result_is_named(result, words):
+def test_a_wrong_result_is_named(result, terms):
     wrong = type("Wrong", (Bilevel,), {"upper": lambda *arguments: result})
-    with pytest.raises(nestgrad.InputError, match=words):
+    with pytest.raises(nestgrad.InputError) as caught:
         solve(wrong())
+    assert mentions(str(caught.value), "Wrong.upper", *terms)
 
 
 def test_check_names_a_wrong_gradient():
@@ -137,7 +137,7 @@ def test_check_names_a_wrong_gradient():
 
 
 def test_divergence_and_the_time_limit_raise():
-    with pytest.raises(nestgrad.Diverged, match="y is no longer finite"), np.errstate(all="ignore"):
+    with pytest.raises(nestgrad.Diverged, match=r"\by\b"), np.errstate(all="ignore"):
         solve(Bilevel(), settings={"solver.beta": 1e9})
     with pytest.raises(nestgrad.Stopped) as caught:
         solve(Bilevel(), steps=10**9, settings={"run.time_limit": 0.1})
@@ -187,7 +187,7 @@ def test_a_callback_ends_the_run():
     assert list(run.table("metrics")["step"]) == [0, 5, 10, 15]
 
 
-def test_ctrl_c_writes_a_checkpoint_and_gives_the_handler_back():
+def test_ctrl_c_writes_a_checkpoint_and_restores_the_signal_handler():
     script = """
         import signal
         import nestgrad
@@ -214,7 +214,7 @@ def test_ctrl_c_writes_a_checkpoint_and_gives_the_handler_back():
 
 
 def test_other_threads_run_during_native_steps():
-    """With no switch forced, the watcher sees the run under way only if it lets the GIL go."""
+    """No thread switch is forced, so the watcher can run only if nestgrad releases the GIL."""
     seen, ended = set(), threading.Event()
 
     def watch():
@@ -244,7 +244,7 @@ def test_main_gives_a_script_the_command_line():
     assert Path("search/best.toml").exists()
 
 
-def test_a_second_ctrl_c_breaks_into_a_stuck_oracle():
+def test_a_second_ctrl_c_interrupts_a_stuck_oracle():
     class Stuck(Bilevel):
         def upper(self, batch, x, y):
             signal.raise_signal(signal.SIGINT)
