@@ -71,8 +71,9 @@ def deep_auc(name: str, data_set: str) -> Experiment:
         "sgd.batch": 4,
         "model.norm_rows": 4,
         "problem.inner_step": 0.01,
+        "data.image_size": 8,
     }
-    trial |= {} if name == "cats-vs-dogs" else FEW_ROWS | {"data.image_size": 16}
+    trial |= {} if name == "cats-vs-dogs" else FEW_ROWS
     if name == "cifar100":  # Every label must occur among the training rows.
         trial["data.validation.rows"] = [STAND_IN_ROWS - 100, STAND_IN_ROWS]
     return Experiment(
