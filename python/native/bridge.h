@@ -48,7 +48,7 @@ class Bridge {
 
   /// Makes later calls pass views of the solver's vectors to Python, instead of copies. `owner`
   /// must keep those vectors alive.
-  void lend_from(const std::shared_ptr<const void>& owner) { owner_ = owner; }
+  void pass_views_owned_by(const std::shared_ptr<const void>& owner) { owner_ = owner; }
 
   /// Calls the Python method, and returns `read(result)`. The GIL is held during both. A Python
   /// exception is rethrown as an Error.

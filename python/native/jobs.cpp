@@ -9,16 +9,18 @@
 namespace nestgrad::python {
 namespace {
 
-Ending finish(Collective& collective, const Request& request) {
-  Ending ending{Job(collective, request).finish()};
-  if (ending.status == Status::kFinished) {
-    on_aggregator(collective, [&] { ending.files = read_run(directory_of(request)); });
-    broadcast_object(collective, ending.files);
+/// Collective. Runs a job to its end, and gives every rank its files and any signal that was
+/// received.
+RunResult finish(Collective& collective, const Request& request) {
+  RunResult result{Job(collective, request).finish()};
+  if (result.status == Status::kFinished) {
+    on_aggregator(collective, [&] { result.files = read_run(directory_of(request)); });
+    broadcast_object(collective, result.files);
   }
   double signal = StopSignals::number();
   collective.max(std::span(&signal, 1));
-  ending.signal = static_cast<int>(signal);
-  return ending;
+  result.signal = static_cast<int>(signal);
+  return result;
 }
 
 }  // namespace
@@ -30,20 +32,21 @@ Settings Assignments::settings() const {
   return settings;
 }
 
-Ending run_order(const Order& order) {
-  const Communicator ranks = order.communicator ? Communicator::from_handle(*order.communicator)
-                             : order.alone      ? Communicator::alone()
-                                                : Communicator();
+RunResult run_job(const RunRequest& run_request) {
+  const Communicator ranks = run_request.communicator
+                                 ? Communicator::from_handle(*run_request.communicator)
+                             : run_request.alone ? Communicator::alone()
+                                                 : Communicator();
   try {
-    Embedding embedding(ranks, order.out, order.handle_signals);
+    Embedding embedding(ranks, run_request.out, run_request.handle_signals);
     Request request = embedding.request();
-    request.subject = order.subject;
-    request.resume = order.resume;
-    request.hooks.problem = order.hooks.problem;
-    request.hooks.sink = order.hooks.sink;
-    request.hooks.on_metrics = order.hooks.on_metrics;
+    request.subject = run_request.subject;
+    request.resume = run_request.resume;
+    request.hooks.problem = run_request.hooks.problem;
+    request.hooks.sink = run_request.hooks.sink;
+    request.hooks.on_metrics = run_request.hooks.on_metrics;
     on_aggregator(embedding.collective(),
-                  [&] { request.overrides = order.assignments().settings(); });
+                  [&] { request.overrides = run_request.assignments().settings(); });
     return finish(embedding.collective(), request);
   } catch (...) {
     const Error error = to_error(std::current_exception());
@@ -51,19 +54,19 @@ Ending run_order(const Order& order) {
   }
 }
 
-Ending run_words(const std::vector<std::string>& words, const EmbeddingHooks& hooks,
-                 const std::function<void()>& before_run) {
+RunResult run_arguments(const std::vector<std::string>& words, const EmbeddingHooks& hooks,
+                        const std::function<void()>& before_run) {
   std::vector<const char*> argv{hooks.command.c_str()};
   for (const std::string& word : words) argv.push_back(word.c_str());
-  Ending ending;
+  RunResult result;
   const auto run = [&](Collective& collective, const Request& request) {
     before_run();
-    ending = finish(collective, request);
-    return ending.status;
+    result = finish(collective, request);
+    return result.status;
   };
   const Status status = run_command_line(static_cast<int>(argv.size()), argv.data(), hooks, run);
-  ending.status = status;
-  return ending;
+  result.status = status;
+  return result;
 }
 
 std::map<std::string, std::string> read_run(const Path& directory) {

@@ -10,50 +10,56 @@
 #include "job/request.h"
 #include "model/prediction/trained_model.h"
 
-// The module's work, apart from all that needs the interpreter.
+// The part of the native module that does not use the Python interpreter, and so runs without the
+// GIL.
 
 namespace nestgrad::python {
 
-/// Settings, as the command line would give them.
+/// Settings in the form in which Python passes them.
 struct Assignments {
-  /// Each is KEY=VALUE.
+  /// Each entry is KEY=VALUE, as for `--set`.
   std::vector<std::string> toml;
-  /// By key. They need not be UTF-8.
+  /// The paths of data files, by key. They are kept apart from the TOML because a path need not be
+  /// UTF-8.
   std::map<std::string, std::string> paths;
 
   Settings settings() const;
 };
 
-struct Order {
+/// The arguments of Python's `run` or `solve`.
+struct RunRequest {
   std::string subject;
   std::string out;
   bool resume = false;
-  /// The Fortran handle of a communicator. With none, and unless `alone`, all ranks take part.
+  /// The Fortran handle of an MPI communicator. Without one, all ranks take part, unless `alone` is
+  /// set.
   std::optional<int> communicator;
   bool alone = false;
   bool handle_signals = false;
-  /// Called on the aggregator alone, since it may write the data to files.
+  /// Returns the settings. It is called on rank 0 only, since it may write in-memory data to files.
   std::function<Assignments()> assignments;
   EmbeddingHooks hooks;
 };
 
-/// The same on every rank.
-struct Ending {
+/// How a run ended. It is the same on every rank.
+struct RunResult {
   Status status = Status::kFinished;
   std::string message = {};
-  /// One that any rank received; 0 if there was none.
+  /// The number of a stop signal that some rank received, or 0 if there was none.
   int signal = 0;
-  /// Those of a finished run, by name.
+  /// The content of each output file, by name. It is empty unless the run finished.
   std::map<std::string, std::string> files = {};
 };
 
-/// Collective. A failure is an Ending too.
-Ending run_order(const Order& order);
-/// The same for a whole command line. It prints any error, and calls `before_run` if that is `run`.
-Ending run_words(const std::vector<std::string>& words, const EmbeddingHooks& hooks,
-                 const std::function<void()>& before_run);
+/// Collective. Runs a job. A failure is returned in the result, and not thrown.
+RunResult run_job(const RunRequest& run_request);
+/// Collective. Executes a command line, and prints any error. If the command is `run`, it calls
+/// `before_run` first.
+RunResult run_arguments(const std::vector<std::string>& words, const EmbeddingHooks& hooks,
+                        const std::function<void()>& before_run);
 
-/// Those files of a run's directory that a `Run` of Python holds.
+/// Reads the files of a run's directory that Python's class `Run` holds, and returns their content
+/// by name.
 std::map<std::string, std::string> read_run(const Path& directory);
 
 }  // namespace nestgrad::python

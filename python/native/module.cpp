@@ -1,4 +1,5 @@
-// nestgrad._native. python/nestgrad/_native.pyi describes its functions.
+// The extension module nestgrad._native. Its functions are described in
+// python/nestgrad/_native.pyi.
 
 #include "checkpoint/snapshot_file.h"
 #include "distributed/failure.h"
@@ -11,8 +12,9 @@
 namespace nestgrad::python {
 namespace {
 
-/// A framework's random numbers, as for dropout, differ between a batch and its halves.
-/// A problem in Python has no fused methods of its own.
+/// Two checks are off for problems in Python. A batch is not compared with its halves, since a
+/// framework's random numbers, as for dropout, would differ between them. And such a problem has no
+/// fused oracles to compare.
 constexpr CheckOptions kCheckOptions{.splits_batches = false, .compares_fused = false};
 
 template <class T>
@@ -20,6 +22,7 @@ T field(const py::handle& object, const char* name) {
   return object.attr(name).cast<T>();
 }
 
+/// Converts a Python constraint set, which is a product of blocks.
 Set set_of(const py::handle& set) {
   Set product;
   using Blocks = std::vector<std::tuple<std::string, Index, double, double>>;
@@ -37,18 +40,26 @@ Assignments assignments_of(const py::handle& given) {
           field<std::map<std::string, std::string>>(given, "paths")};
 }
 
-/// A problem in Python with its solver. Python's views of the solver's vectors keep it alive.
-struct Posed {
-  explicit Posed(const py::object& target) : bridge(target) {
+/// A problem that is written in Python, with its C++ adapter and, through `user_problem`, its
+/// solver. Python's views of the solver's vectors share ownership of this object.
+struct PythonProblem {
+  explicit PythonProblem(const py::object& target) : bridge(target) {
     const py::object layout = target.attr("layout");
-    field<bool>(layout, "single") ? pose<float>(layout) : pose<double>(layout);
+    if (field<bool>(layout, "single")) {
+      make_adapter<float>(layout);
+    } else {
+      make_adapter<double>(layout);
+    }
   }
 
   template <class T>
-  void pose(const py::object& layout) {
+  void make_adapter(const py::object& layout) {
     const auto [first_rows, second_rows] = field<std::pair<Index, Index>>(layout, "rows");
     const Set x_set = set_of(layout.attr("x_set")), y_set = set_of(layout.attr("y_set"));
-    const auto keep = [&](auto made) { problem.emplace(*made), oracles = made; };
+    const auto keep = [&](auto made) {
+      problem.emplace(*made);
+      oracles = made;
+    };
     if (layout.attr("composition").is_none()) {
       return keep(std::make_shared<BridgedBilevel<T>>(
           BilevelLayout{x_set, y_set.size(), first_rows, second_rows, false,
@@ -64,17 +75,19 @@ struct Posed {
   }
 
   Bridge bridge;
+  /// Owns the adapter that `problem` refers to.
   std::shared_ptr<void> oracles;
   std::optional<AnyProblem> problem;
-  std::optional<UserProblem> own;
+  std::optional<UserProblem> user_problem;
 };
 
+/// Returns a sink that prints through Python's sys.stdout and sys.stderr.
 Sink sink_into(const Bridge& bridge) {
   return [&bridge](const std::string& text, bool answer) {
     try {
       bridge.get<bool>("write", text, answer);
     } catch (const Error&) {
-      // A closed log is no reason to stop.
+      // A failure to print, as to a closed stream, must not end the run.
     }
   };
 }
@@ -91,12 +104,12 @@ auto without_gil(const Work& work) {
   return work();
 }
 
-py::tuple to_python(const Ending& ending) {
-  return py::make_tuple(static_cast<int>(ending.status), py::bytes(ending.message), ending.signal,
-                        to_python(ending.files));
+py::tuple to_python(const RunResult& result) {
+  return py::make_tuple(static_cast<int>(result.status), py::bytes(result.message), result.signal,
+                        to_python(result.files));
 }
 
-Order order_of(const py::object& given, const Bridge& bridge) {
+RunRequest run_request_of(const py::object& given, const Bridge& bridge) {
   const auto assignments = [&bridge] { return bridge.call("assignments", assignments_of); };
   return {field<std::string>(given, "subject"),
           field<std::string>(given, "out"),
@@ -110,14 +123,14 @@ Order order_of(const py::object& given, const Bridge& bridge) {
 
 py::tuple run(const py::object& given, const py::object& target) {
   const Bridge bridge(target);
-  const Order order = order_of(given, bridge);
-  return to_python(without_gil([&] { return run_order(order); }));
+  const RunRequest run_request = run_request_of(given, bridge);
+  return to_python(without_gil([&] { return run_job(run_request); }));
 }
 
 py::tuple solve(const py::object& given, const py::object& target) {
-  const auto posed = std::make_shared<Posed>(target);
-  Bridge& bridge = posed->bridge;
-  bridge.lend_from(posed);
+  const auto python_problem = std::make_shared<PythonProblem>(target);
+  Bridge& bridge = python_problem->bridge;
+  bridge.pass_views_owned_by(python_problem);
   ScriptedRows script;
   if (!target.attr("script").is_none()) {
     script = [&bridge](Index t, Sampler& minibatch) {
@@ -126,39 +139,42 @@ py::tuple solve(const py::object& given, const py::object& target) {
                   minibatch.rows.begin());
     };
   }
-  const UserProblem& own =
-      posed->own.emplace(*posed->problem, field<std::string>(target, "name"), Settings(), script);
-  Order order = order_of(given, bridge);
-  order.hooks.problem = &own.description();
+  const UserProblem& user_problem = python_problem->user_problem.emplace(
+      *python_problem->problem, field<std::string>(target, "name"), Settings(), script);
+  RunRequest run_request = run_request_of(given, bridge);
+  run_request.hooks.problem = &user_problem.description();
   if (!target.attr("callback").is_none()) {
-    order.hooks.on_metrics = [&](Index steps, const Metrics& metrics) {
-      const Progress now = own.progress(steps, metrics);
+    run_request.hooks.on_metrics = [&](Index steps, const Metrics& metrics) {
+      const Progress now = user_problem.progress(steps, metrics);
       return bridge.get<bool>("progress", steps, metrics, Span::of(now.x.data(), now.x.size()),
                               Span::of(now.y.data(), now.y.size()));
     };
   }
-  return to_python(without_gil([&] { return run_order(order); }));
+  return to_python(without_gil([&] { return run_job(run_request); }));
 }
 
 py::tuple command_line(const std::string& command, const std::vector<std::string>& words,
                        const py::object& defaults, const py::object& target) {
-  const auto posed = std::make_shared<Posed>(target);
-  const UserProblem& own = posed->own.emplace(*posed->problem, field<std::string>(target, "name"),
-                                              assignments_of(defaults).settings());
-  posed->own->check_options = kCheckOptions;
-  const EmbeddingHooks hooks{
-      .problem = &own.description(), .command = command, .sink = sink_into(posed->bridge)};
-  // The other commands make many solvers, and keep none.
-  const auto lend = [&] { posed->bridge.lend_from(posed); };
-  return to_python(without_gil([&] { return run_words(words, hooks, lend); }));
+  const auto python_problem = std::make_shared<PythonProblem>(target);
+  const UserProblem& user_problem = python_problem->user_problem.emplace(
+      *python_problem->problem, field<std::string>(target, "name"),
+      assignments_of(defaults).settings());
+  python_problem->user_problem->check_options = kCheckOptions;
+  const EmbeddingHooks hooks{.problem = &user_problem.description(),
+                             .command = command,
+                             .sink = sink_into(python_problem->bridge)};
+  // Only `run` passes views to Python. The other commands create and destroy many solvers, so a
+  // view could outlive its vector, and they pass copies.
+  const auto pass_views = [&] { python_problem->bridge.pass_views_owned_by(python_problem); };
+  return to_python(without_gil([&] { return run_arguments(words, hooks, pass_views); }));
 }
 
 std::pair<bool, std::string> check(const py::object& target, std::uint64_t seed) {
-  const Posed posed(target);
+  const PythonProblem python_problem(target);
   CheckOptions options = kCheckOptions;
   options.seed = seed;
-  const DerivativeReport report =
-      posed.problem->visit([&](auto& problem) { return check_derivatives(problem, options); });
+  const DerivativeReport report = python_problem.problem->visit(
+      [&](auto& problem) { return check_derivatives(problem, options); });
   return {report.passed(), report.text()};
 }
 
@@ -167,6 +183,7 @@ Span span_of(const std::vector<T>& values) {
   return Span::of(values.data(), std::ssize(values));
 }
 
+/// Reads x, y and the names of the classes from a result.h5.
 py::tuple answer(const std::string& result) {
   const Snapshot content = read_snapshot(result, "result").content;
   const auto vector = [&](const char* name) {
@@ -186,22 +203,24 @@ py::object predict(const std::string& result, const std::string& data, const std
                    bool features, const py::object& given, const py::function& on_notice) {
   const Settings overrides = assignments_of(given).settings();
   std::vector<std::string> notices;
-  std::vector<float> seen;
+  std::vector<float> feature_values;
   Predictions found;
   const Index count = without_gil([&] {
     const Notify notify = [&](const std::string& notice) { notices.push_back(notice); };
     Predictor predictor(result, overrides, notify);
     if (!adapt.empty()) predictor.adapt(adapt);
     const Dataset rows = predictor.read(data);
-    if (features) seen = predictor.model().features(rows);
+    if (features) feature_values = predictor.model().features(rows);
     if (!features) found = predictor.model().predict(rows, notify);
     return rows.rows;
   });
   for (const std::string& notice : notices) on_notice(py::bytes(notice));
   return py::make_tuple(count, found.labels, span_of(found.scores), span_of(found.probabilities),
-                        span_of(seen));
+                        span_of(feature_values));
 }
 
+/// Returns `count` random numbers for each of a batch's `rows`, from the same streams as
+/// Batch::noise gives a problem in C++.
 Span noise(const std::tuple<std::uint64_t, std::uint64_t, Index, Index>& place, Index rows,
            Index count, bool normal) {
   const auto [seed, stream, step, first_slot] = place;

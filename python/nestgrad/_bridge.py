@@ -17,7 +17,7 @@ from ._settings import Assignments
 
 
 @dataclass(frozen=True)
-class Order:
+class RunRequest:
     """What the native module should run, in which directory, and on which ranks."""
 
     subject: bytes

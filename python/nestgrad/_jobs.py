@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from . import _native
-from ._bridge import Bridge, Order, ProblemBridge
+from ._bridge import Bridge, ProblemBridge, RunRequest
 from ._data import Data, Staging, StrPath
 from ._errors import STOPPED, Error, InputError, Stopped, error_of
 from ._problems import BilevelProblem, CompositionalProblem, Progress
@@ -20,7 +20,8 @@ from ._run import Run
 from ._settings import Settings, dotted
 
 
-def order_of(subject: StrPath, out: StrPath | None, resume: bool, comm: Any) -> Order:
+def make_request(subject: StrPath, out: StrPath | None, resume: bool, comm: Any) -> RunRequest:
+    """Check the arguments that `run` and `solve` share, and pack them for the native module."""
     if resume and out is None:
         raise InputError("resume needs out, the run's directory")
     alone = isinstance(comm, str) and comm == "alone"
@@ -29,11 +30,12 @@ def order_of(subject: StrPath, out: StrPath | None, resume: bool, comm: Any) -> 
     handle = None if comm is None or alone else comm.py2f()
     on_main_thread = threading.current_thread() is threading.main_thread()
     directory = b"" if out is None else os.fsencode(out)
-    return Order(os.fsencode(subject), directory, resume, handle, alone, on_main_thread)
+    return RunRequest(os.fsencode(subject), directory, resume, handle, alone, on_main_thread)
 
 
-def concluded(ending: _native.Ending, bridge: Bridge, out: StrPath | None) -> Run:
-    status, message, received, files = ending
+def finished_run(result: _native.RunResult, bridge: Bridge, out: StrPath | None) -> Run:
+    """Return the finished run, or raise the exception that says why it did not finish."""
+    status, message, received, files = result
     if bridge.raised is not None:
         raise bridge.raised
     if received == signal.SIGINT:
@@ -68,26 +70,28 @@ def run(
     Args:
         subject: A problem's name, such as "hyperclean", or a configuration file.
         train, validation, test: Each is a path; features as an array, a pandas frame or a SciPy
-            sparse matrix; or (features, labels) or (features, labels, groups). Only rank 0's count.
-        label, group: Those columns of a frame or a table; the label is the last by default.
+            sparse matrix; or (features, labels) or (features, labels, groups). Only the values
+            that rank 0 passes are used.
+        label, group: The columns of a frame or a table that hold the labels and the groups. By
+            default the label is the last column.
         model, solver, steps, seed: Short for model.kind, solver.kind, run.steps and run.seed.
-        settings: Any others, as in {"solver.batch": 512}.
-        out: The run's directory. With none, no file is kept.
+        settings: Any other keys, as in {"solver.batch": 512}.
+        out: The run's directory. If it is None, no file is kept.
         resume: Go on from the newest checkpoint in `out`, if there is one.
         comm: A communicator of mpi4py, or "alone". By default, all ranks that mpirun started.
         verbose: Print notes, progress and the closing summary.
 
     Raises:
-        InputError, Diverged, Error: As the command's exit statuses 2, 3 and 1.
-        KeyboardInterrupt, Stopped: After Ctrl-C, or another signal or the time limit, once the
-            checkpoint is written.
+        InputError, Diverged, Error: Where the command would exit with the status 2, 3 or 1.
+        KeyboardInterrupt, Stopped: The first is raised after Ctrl-C, and the second after another
+            signal or at the time limit. The checkpoint has been written by then.
     """
     shorthands = {"data.label": label, "data.group": group, "model.kind": model}
     shorthands |= {"solver.kind": solver, "run.steps": steps, "run.seed": seed}
-    order = order_of(subject, out, resume, comm)
+    request = make_request(subject, out, resume, comm)
     with Staging(dotted(settings, shorthands)) as staging:
         bridge = Bridge(staging, verbose, {"train": train, "validation": validation, "test": test})
-        return concluded(_native.run(order, bridge), bridge, out)
+        return finished_run(_native.run(request, bridge), bridge, out)
 
 
 def solve(
@@ -103,24 +107,24 @@ def solve(
     callback: Callable[[Progress], object] | None = None,
     verbose: bool = True,
 ) -> Run:
-    """Solve a problem of your own, which every rank must have made alike.
+    """Solve a problem of your own, which must be the same on every rank.
 
     The arguments and exceptions are those of `run`. An exception in your code ends all ranks, and
-    is raised again with its traceback. `callback` runs on rank 0 after each row of metrics, and
-    finishes the run there if it returns False.
+    is raised again with its traceback. `callback` runs on rank 0 after each row of metrics. If it
+    returns False, the run finishes at that step.
     """
     shorthands = {"solver.kind": solver, "run.steps": steps, "run.seed": seed}
-    order = order_of("", out, resume, comm)
+    request = make_request("", out, resume, comm)
     with Staging(dotted(settings, shorthands)) as staging:
         bridge = ProblemBridge(problem, staging, verbose, callback)
-        return concluded(_native.solve(order, bridge), bridge, out)
+        return finished_run(_native.solve(request, bridge), bridge, out)
 
 
 def check(problem: BilevelProblem | CompositionalProblem, *, seed: int = 0) -> str:
     """Compare a problem's derivatives with finite differences of its values, on this rank.
 
-    Returns a line for each method. If one is wrong it raises an InputError with those lines, which
-    name the worst coordinate.
+    Returns a report with a line for each method. If a derivative is wrong, it raises an InputError
+    with that report, which names the worst coordinate.
     """
     with Staging({}) as staging:
         bridge = ProblemBridge(problem, staging)
@@ -143,8 +147,8 @@ def main(
 ) -> Run:
     """Give a script nestgrad's command line: `run`, which is the default, `check`, `tune` and more.
 
-    `settings` are your defaults, and `argv` is sys.argv[1:] unless given. It returns only from a
-    run that has finished, and otherwise exits with the command's status.
+    `settings` are your defaults, and `argv` is sys.argv[1:] unless given. The function returns only
+    after a run has finished. In every other case it exits with the command's status.
     """
     command = os.fsencode(f"python {shlex.quote(sys.argv[0])}")
     words = [os.fsencode(word) for word in (sys.argv[1:] if argv is None else argv)]

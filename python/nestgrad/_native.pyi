@@ -1,27 +1,35 @@
 from collections.abc import Callable
 from typing import Any
 
-from ._bridge import Bridge, Order, ProblemBridge
+from ._bridge import Bridge, ProblemBridge, RunRequest
 from ._settings import Assignments
 
-# Read-only values behind the buffer protocol, for numpy.asarray.
+# A read-only array that supports the buffer protocol, so numpy.asarray accepts it.
 Span = Any
-# The exit status, the message, the signal, and a finished run's files.
-Ending = tuple[int, bytes, int, dict[str, bytes]]
+# The exit status, the error message, the stop signal or 0, and a finished run's files by name.
+RunResult = tuple[int, bytes, int, dict[str, bytes]]
 
 version: str
 
-def run(order: Order, bridge: Bridge, /) -> Ending: ...
-def solve(order: Order, bridge: ProblemBridge, /) -> Ending: ...
+def run(request: RunRequest, bridge: Bridge, /) -> RunResult:
+    """Run a built-in problem."""
+
+def solve(request: RunRequest, bridge: ProblemBridge, /) -> RunResult:
+    """Run the bridge's problem."""
+
 def command_line(
     command: bytes, words: list[bytes], defaults: Assignments, bridge: ProblemBridge, /
-) -> Ending: ...
+) -> RunResult:
+    """Execute a command line for the bridge's problem, and print any error."""
+
 def check(bridge: ProblemBridge, seed: int, /) -> tuple[bool, str]:
     """Return whether the derivatives passed, and the report."""
 
-def read_run(directory: bytes, /) -> dict[str, bytes]: ...
+def read_run(directory: bytes, /) -> dict[str, bytes]:
+    """Return the content of a run's files, by name."""
+
 def answer(result: bytes, /) -> tuple[Span, Span, list[str]]:
-    """Return x, y and the classes."""
+    """Return x, y and the names of the classes, from the path of a result.h5."""
 
 def predict(
     result: bytes,
@@ -34,4 +42,8 @@ def predict(
 ) -> tuple[int, list[str], Span, Span, Span]:
     """Return the number of rows, and their labels, scores, probabilities and features."""
 
-def noise(place: tuple[int, ...], rows: int, count: int, normal: bool, /) -> Span: ...
+def noise(place: tuple[int, ...], rows: int, count: int, normal: bool, /) -> Span:
+    """Return `count` normal or uniform numbers for each of a batch's rows.
+
+    `place` identifies the batch by its seed, stream, step and first slot.
+    """

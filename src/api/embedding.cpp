@@ -11,7 +11,7 @@ Settings settings_of(const Keys& keys) {
     if (const auto* text = std::get_if<std::string>(&value)) {
       assign(settings, key + '=' + *text);
     } else {
-      settings.set(key, std::visit([](const auto& own) { return Value(own); }, value));
+      settings.set(key, std::visit([](const auto& held) { return Value(held); }, value));
     }
   }
   return settings;

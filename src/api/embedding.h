@@ -9,24 +9,27 @@
 #include "job/job.h"
 #include "nestgrad/api/keys.h"
 
-// What the calls of the C++ library and of the Python package share.
+// The code that the C++ library and the Python package share in order to start a run.
 
 namespace nestgrad {
 
+/// Converts the public API's keys to settings. A string is parsed as the value of `--set` is.
 Settings settings_of(const Keys& keys);
 
-/// Collective: finishes the job of a user's problem.
+/// Collective. Runs the job to its end, and returns the result on every rank. The result has x and
+/// y only if the run finished.
 Result finish_user_problem(Collective& collective, Job& job, const UserProblem& problem);
 
-/// What a run inside another program needs around its job. Making and destroying one are
-/// collective.
+/// The resources that a run inside another program needs: signal handlers, the ranks and a
+/// directory. Its constructor and its destructor are collective.
 class Embedding {
  public:
-  /// An empty `out` asks for a temporary directory.
+  /// If `out` is empty, the run gets a temporary directory, which is removed with this object.
   Embedding(const Communicator& communicator, const std::string& out, bool handle_signals);
 
   Collective& collective() { return world_.collective(); }
-  /// With its directory, and nothing that speaks of a command line.
+  /// Returns a request to build on. It has the run's directory, and its messages mention no command
+  /// line.
   const Request& request() const { return request_; }
 
  private:

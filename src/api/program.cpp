@@ -9,14 +9,14 @@ Result run_program(int argc, const char* const* argv, AnyProblem problem,
                    const ProgramOptions& options) {
   Result result;
   try {
-    const UserProblem own(problem, options.name, settings_of(options.defaults));
+    const UserProblem user_problem(problem, options.name, settings_of(options.defaults));
     const auto run = [&](Collective& collective, const Request& request) {
       Job job(collective, request);
-      result = finish_user_problem(collective, job, own);
+      result = finish_user_problem(collective, job, user_problem);
       return result.status;
     };
-    const Status status =
-        run_command_line(argc, argv, {&own.description(), argc > 0 ? argv[0] : options.name}, run);
+    const Status status = run_command_line(
+        argc, argv, {&user_problem.description(), argc > 0 ? argv[0] : options.name}, run);
     result.status = status;
   } catch (const Error& error) {
     print_error(error.what());

@@ -4,6 +4,8 @@
 
 namespace nestgrad {
 
+/// The members are declared in the order in which they depend on each other, so the job is
+/// destroyed first.
 struct Session::Parts {
   Parts(AnyProblem any, SessionOptions given)
       : options(std::move(given)),
@@ -35,7 +37,7 @@ struct Session::Parts {
 
 Session::Session(AnyProblem problem, SessionOptions options)
     : parts_(std::make_unique<Parts>(problem, std::move(options))) {
-  advance(0);
+  advance(0);  // This starts the solver, so that `progress` has its initial point.
 }
 
 Session::Session(Session&&) noexcept = default;

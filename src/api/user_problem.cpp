@@ -9,6 +9,8 @@
 namespace nestgrad {
 namespace {
 
+/// These describe a problem's sizes. The text also takes the place of the data's fingerprint, so a
+/// checkpoint of a problem of other sizes is refused.
 std::string sizes_of(const BilevelLayout& layout) {
   return fmt::format("bilevel; x of {}, y of {}; {} lower and {} upper rows", layout.x_set.size(),
                      layout.y_size, layout.lower_rows.size(), layout.upper_rows.size());
@@ -20,6 +22,7 @@ std::string sizes_of(const CompositionalLayout& layout) {
                      layout.inner_rows.size(), layout.outer_rows.size());
 }
 
+/// These return the number of rows that make one epoch.
 Index main_rows(const BilevelLayout& layout) { return layout.lower_rows.size(); }
 Index main_rows(const CompositionalLayout& layout) {
   return std::max(layout.inner_rows.size(), layout.outer_rows.size());
@@ -28,7 +31,7 @@ Index main_rows(const CompositionalLayout& layout) {
 Nesting nesting_of(const BilevelLayout& /*layout*/) { return Nesting::kBilevel; }
 Nesting nesting_of(const CompositionalLayout& layout) { return nesting_of(layout.composition); }
 
-/// Names head the columns of metrics.csv.
+/// Returns `metrics` after checking that their names can be columns of metrics.csv.
 Metrics checked(Metrics metrics) {
   const auto is_plain = [](unsigned char letter) {
     return std::isalnum(letter) != 0 || letter == '_';
@@ -46,6 +49,7 @@ Metrics checked(Metrics metrics) {
   return metrics;
 }
 
+/// Returns the report's table of the first coordinates of x and y.
 template <class T>
 ReportFigure first_coordinates(const Answer<T>& answer) {
   constexpr Index kMostShown = 20;
@@ -64,6 +68,7 @@ ReportFigure first_coordinates(const Answer<T>& answer) {
 
 }  // namespace
 
+/// The keys of a user's problem, which are only those of its solver.
 template <class T, template <class> class Problem>
 struct UserProblem::Config final : ProblemConfig {
   explicit Config(const Problem<T>& problem) : problem(problem) {}
@@ -88,6 +93,7 @@ struct UserProblem::Config final : ProblemConfig {
   Index batch = 1;
 };
 
+/// The experiment of a user's problem. It has a single phase, and no baselines or hold-out run.
 template <class T, template <class> class Problem>
 class UserProblem::UserExperiment final : public Experiment {
  public:

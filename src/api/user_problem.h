@@ -6,20 +6,22 @@
 
 namespace nestgrad {
 
-/// Makes a user's problem one that a job can run.
+/// Wraps a user's problem in a ProblemDescription, so that a job can run it like a built-in
+/// problem.
 class UserProblem {
  public:
-  /// The problem must outlive it, and it the job.
+  /// `problem` must outlive this object, and this object must outlive the job.
   UserProblem(AnyProblem problem, std::string name, Settings defaults = {},
               ScriptedRows script = {});
   UserProblem(const UserProblem&) = delete;
   UserProblem& operator=(const UserProblem&) = delete;
 
-  /// Its seed is the run's.
+  /// The options of the command `check`. Their seed is replaced by the run's.
   CheckOptions check_options;
 
   const ProblemDescription& description() const { return description_; }
-  /// With the answer of the solver that was planned last, which lives as long as this does.
+  /// Returns `steps` and `metrics` together with the current x and y of the solver that was created
+  /// last. Those are empty if no solver has been created.
   Progress progress(Index steps, Metrics metrics) const;
 
  private:
@@ -30,6 +32,7 @@ class UserProblem {
 
   ScriptedRows script_;
   ProblemDescription description_;
+  /// Copies x and y from the solver that was created last, and keeps that solver alive.
   std::function<void(Progress&)> read_answer_;
 };
 

@@ -14,6 +14,7 @@
 namespace nestgrad {
 namespace {
 
+/// A flag that is short for `--set KEY=VALUE`.
 struct Shorthand {
   const char* flag;
   const char* key;
@@ -69,7 +70,8 @@ class Overrides {
   }
 
  private:
-  /// A file or column named 1e3 or true is still a name.
+  /// Only a number or an inline table is parsed as TOML. Any other value is taken as text, so that
+  /// a file or a column may be named 1e3 or true.
   static void apply(const Shorthand& shorthand, const std::string& value, Settings& settings) {
     if (std::string_view(shorthand.value_name) == "N" || value.starts_with('{')) {
       assign(settings, shorthand.key + ('=' + value));
@@ -78,9 +80,11 @@ class Overrides {
     }
   }
 
+  /// How many values of each flag have been applied, since a flag may be repeated.
   std::map<const CLI::Option*, std::size_t> used_;
 };
 
+/// Adds the argument and the flags that give a run's settings.
 void add_settings(CLI::App& command, Request& request, Overrides& overrides) {
   const bool built_in = request.hooks.problem == nullptr;
   command
@@ -167,9 +171,11 @@ void add_predict(CLI::App& predict, CommandLine& line, Overrides& overrides) {
 }
 
 using Command = CommandLine::Command;
+/// Registers a subcommand, and returns it so that its flags can be added.
 using AddCommand = std::function<CLI::App&(Command, const char* name, const char* help,
                                            const std::vector<std::string>& examples)>;
 
+/// Adds `report` and `inspect`, which only read the files of runs.
 void add_file_commands(const AddCommand& add, CommandLine& line) {
   Request& request = line.request;
   CLI::App& report = add(Command::kReport, "report", "Write one HTML page on one or more runs",
@@ -186,7 +192,8 @@ void add_file_commands(const AddCommand& add, CommandLine& line) {
       ->required();
 }
 
-void add_commands(const AddCommand& add, CommandLine& line, Overrides& overrides) {
+/// Adds the commands of the nestgrad program.
+void add_builtin_commands(const AddCommand& add, CommandLine& line, Overrides& overrides) {
   Request& request = line.request;
   add_run(add(Command::kRun, "run", "Solve a problem, or go on from a checkpoint",
               {"nestgrad run hyperclean --train noisy.csv --validation trusted.csv --label class",
@@ -223,8 +230,9 @@ void add_commands(const AddCommand& add, CommandLine& line, Overrides& overrides
       {"source <(nestgrad completion)"});
 }
 
-/// For a user's program. Its examples would be of the built-in problems.
-void add_own_commands(const AddCommand& add, CommandLine& line, Overrides& overrides) {
+/// Adds the commands of a program that has a user's problem. They have their own help and examples,
+/// since the usual ones name built-in problems.
+void add_user_problem_commands(const AddCommand& add, CommandLine& line, Overrides& overrides) {
   Request& request = line.request;
   const std::string& program = request.hooks.command;
   add_run(add(Command::kRun, "run", "Solve the problem, or go on from a checkpoint; the default",
@@ -246,7 +254,8 @@ void add_own_commands(const AddCommand& add, CommandLine& line, Overrides& overr
   add(Command::kInit, "init", "Print a commented configuration", {program + " init > my.toml"});
 }
 
-/// A user's program that is started bare can be started so again.
+/// Returns the first of runs/NAME, runs/NAME-2 and so on that does not exist. A user's program that
+/// is started without arguments writes there, so that it can be started that way again.
 std::string vacant_directory(const Request& request) {
   const std::string first = directory_of(request);
   std::string path = first;
@@ -262,16 +271,17 @@ CommandLine parse_command_line(int argc, const char* const* argv, const Embeddin
   request.hooks = hooks;
   Overrides overrides;
 
-  const ProblemDescription* own = hooks.problem;
-  CLI::App app(own != nullptr
-                   ? own->name + ": " + own->summary
+  const ProblemDescription* user_problem = hooks.problem;
+  CLI::App app(user_problem != nullptr
+                   ? user_problem->name + ": " + user_problem->summary
                    : "Bilevel and compositional minimax optimization, on one core or many.",
                hooks.command);
   app.set_version_flag("--version", std::string("nestgrad ") + version());
   app.require_subcommand(0, 1);
-  app.footer((own != nullptr ? "`"
-                             : "Start with:\n  nestgrad check auc --train data.csv\n  nestgrad run "
-                               "auc --train data.csv --out run1\n`") +
+  app.footer((user_problem != nullptr
+                  ? "`"
+                  : "Start with:\n  nestgrad check auc --train data.csv\n  nestgrad run "
+                    "auc --train data.csv --out run1\n`") +
              hooks.command + " COMMAND --help` has each command's flags and examples.");
   std::vector<std::string> names;
   const auto add = [&](Command command, const char* name, const char* help,
@@ -281,7 +291,8 @@ CommandLine parse_command_line(int argc, const char* const* argv, const Embeddin
                 ->footer("Examples:\n  " + join(examples, "\n  "))
                 ->callback([&line, command] { line.command = command; });
   };
-  (own != nullptr ? add_own_commands : add_commands)(add, line, overrides);
+  (user_problem != nullptr ? add_user_problem_commands : add_builtin_commands)(add, line,
+                                                                               overrides);
   for (const std::string& name : names) {
     for (const CLI::Option* option : app.get_subcommand(name)->get_options()) {
       for (const std::string& flag : option->get_lnames())
@@ -293,8 +304,8 @@ CommandLine parse_command_line(int argc, const char* const* argv, const Embeddin
   const auto is_known = [&](const std::string& word) {
     return std::ranges::count(names, word) > 0;
   };
-  if (own != nullptr && (words.empty() || (!is_known(words[0]) && words[0] != "--help" &&
-                                           words[0] != "-h" && words[0] != "--version"))) {
+  if (user_problem != nullptr && (words.empty() || (!is_known(words[0]) && words[0] != "--help" &&
+                                                    words[0] != "-h" && words[0] != "--version"))) {
     words.insert(words.begin(), "run");
   }
   if (words.empty() || (!words[0].starts_with('-') && !is_known(words[0]))) {
@@ -312,9 +323,10 @@ CommandLine parse_command_line(int argc, const char* const* argv, const Embeddin
   }
   for (const CLI::App* command : app.get_subcommands())
     request.overrides = overrides.collect(*command);
-  if (own == nullptr) return line;
-  const Configuration plain({{"problem.kind", own->name}}, own);
-  plain.options.refuse_unknown_keys(own->defaults);
+  if (user_problem == nullptr) return line;
+  // A misspelt key among the program's own defaults is reported here.
+  const Configuration plain({{"problem.kind", user_problem->name}}, user_problem);
+  plain.options.refuse_unknown_keys(user_problem->defaults);
   if (argc < 2) request.out = vacant_directory(request);
   return line;
 }

@@ -9,6 +9,7 @@
 
 namespace nestgrad {
 
+/// The parsed command line. Each command uses only some of the fields.
 struct CommandLine {
   enum class Command {
     kPrint,
@@ -26,25 +27,26 @@ struct CommandLine {
   };
 
   Command command = Command::kPrint;
-  /// For kPrint: the help or the version.
+  /// The text that kPrint prints, which is the help or the version.
   std::string text;
-  /// Its subject is the first argument of any command.
+  /// Its `subject` holds the first argument of any command but `report`.
   Request request = {};
-  /// The rows to predict, and any labelled rows to adapt to first.
+  /// For `predict`: the file to score, an optional file of labelled rows to adapt to first, and
+  /// whether to write features instead of predictions.
   std::string data = {};
   std::string adapt = {};
   bool features = false;
-  /// For kTune: those besides the defaults.
+  /// For `tune`: the number of settings to try besides the defaults.
   Index candidates = 16;
   CompareOptions compare = {};
-  /// The directories to report on.
+  /// For `report`: the directories of the runs.
   std::vector<std::string> runs = {};
-  /// For completion.
+  /// For `completion`: the long flags of each command.
   std::map<std::string, std::vector<std::string>> flags_by_command = {};
 };
 
-/// Throws an InputError at bad usage. A user's program has the commands that suit its problem, of
-/// which `run` is the default.
+/// Parses the arguments, and throws an InputError on bad usage. If `hooks` has a user's problem,
+/// only the commands that suit such a problem exist, and `run` is the default.
 CommandLine parse_command_line(int argc, const char* const* argv, const EmbeddingHooks& hooks);
 
 }  // namespace nestgrad

@@ -12,6 +12,7 @@
 namespace nestgrad {
 namespace {
 
+/// Returns the lines of one key for `init`. The key is commented out unless it is required.
 std::string entry_for(const Options::Declaration& option, const Settings& defaults) {
   const std::string name = option.key.substr(option.key.find('.') + 1);
   const bool required = option.key == "problem.kind" || option.key == "data.train";
@@ -23,10 +24,11 @@ std::string entry_for(const Options::Declaration& option, const Settings& defaul
 }  // namespace
 
 std::string initial_configuration(const Request& request) {
-  const ProblemDescription* own = request.hooks.problem;
-  const ProblemDescription& problem = own != nullptr ? *own : find_problem(request.subject);
+  const ProblemDescription* user_problem = request.hooks.problem;
+  const ProblemDescription& problem =
+      user_problem != nullptr ? *user_problem : find_problem(request.subject);
   const Configuration configuration({{"problem.kind", problem.name}, {"data.train", "train.csv"}},
-                                    own);
+                                    user_problem);
   std::string text = fmt::format(
       "# {}: {}.\n"
       "# Run it with `{} run FILE.toml`. Paths are relative to this file.\n"

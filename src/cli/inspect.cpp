@@ -32,6 +32,8 @@ std::string progress_of(const Snapshot& checkpoint, const Settings& settings) {
   return text;
 }
 
+/// Returns the description of a checkpoint or a result. `damage` is the warning about a newer
+/// checkpoint that could not be read, or "".
 std::string describe(const Path& path, const StoredSnapshot& stored, const std::string& damage) {
   const Snapshot& content = stored.content;
   const Settings settings = stored_settings(content);

@@ -13,6 +13,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
+/// Returns the path of result.h5, given either that file or its run's directory.
 Path result_of(const Path& run) {
   if (!fs::is_directory(run)) return run;
   Path result = run / RunDirectory::kResult;

@@ -20,7 +20,8 @@ namespace {
 
 using Command = CommandLine::Command;
 
-std::string run_alone(const CommandLine& line) {
+/// Runs a command that needs only one process, and returns its output.
+std::string run_single_process_command(const CommandLine& line) {
   using enum CommandLine::Command;
   const Request& request = line.request;
   switch (line.command) {
@@ -48,8 +49,9 @@ void print(const std::string& text) {
     throw_write_error("standard output");
 }
 
-/// What the command line says, since no file is read before MPI has started.
-double first_timeout(const CommandLine& line) {
+/// Returns the watchdog's timeout for the start of MPI. Only the command line can set it, since the
+/// configuration file is read later.
+double startup_timeout(const CommandLine& line) {
   try {
     Options options(line.request.overrides);
     return read_options<ClusterOptions>(options).timeout;
@@ -58,11 +60,13 @@ double first_timeout(const CommandLine& line) {
   }
 }
 
-/// To the very end of the process: a late signal must not turn the exit status into a kill.
+/// Installs the signal handlers for the rest of the process's life. They are never removed, so that
+/// a late signal cannot kill the process and replace its exit status.
 void take_over_signals() {
   [[maybe_unused]] static const StopSignals* const signals = new StopSignals();
-  static_cast<void>(std::signal(SIGPIPE, SIG_IGN));  // A closed log is no reason to stop.
-  static_cast<void>(std::signal(SIGXFSZ, SIG_IGN));  // A write past `ulimit -f` then just fails.
+  // A write to a closed pipe, or past `ulimit -f`, then fails instead of killing the process.
+  static_cast<void>(std::signal(SIGPIPE, SIG_IGN));
+  static_cast<void>(std::signal(SIGXFSZ, SIG_IGN));
 }
 
 }  // namespace
@@ -70,7 +74,8 @@ void take_over_signals() {
 Status run_command_line(int argc, const char* const* argv, const EmbeddingHooks& hooks,
                         const std::function<Status(Collective&, const Request&)>& run) {
   CommandLine line;
-  std::exception_ptr bad_usage;  // It is reported once, when there is a team.
+  // A usage error is kept until MPI has started, so that only rank 0 prints it.
+  std::exception_ptr bad_usage;
   try {
     line = parse_command_line(argc, argv, hooks);
   } catch (const Error&) {
@@ -80,10 +85,14 @@ Status run_command_line(int argc, const char* const* argv, const EmbeddingHooks&
   std::optional<StopSignals> signals;
   if (line.command == Command::kRun || line.command == Command::kTune ||
       line.command == Command::kCompare) {
-    embedded ? static_cast<void>(signals.emplace())
-             : take_over_signals();  // MPI can be slow to start.
+    // The handlers are installed before MPI starts, since that can be slow.
+    if (embedded) {
+      signals.emplace();
+    } else {
+      take_over_signals();
+    }
   }
-  World world(first_timeout(line), embedded ? World::Ending::kAtExit : World::Ending::kWithThis);
+  World world(startup_timeout(line), embedded ? World::Ending::kAtExit : World::Ending::kWithThis);
   Collective& collective = world.collective();
   try {
     fail_together(collective, bad_usage);
@@ -94,13 +103,14 @@ Status run_command_line(int argc, const char* const* argv, const EmbeddingHooks&
     if (line.command == Command::kCheck) {
       check_job(collective, line.request, print);
     } else {
-      on_aggregator(collective, [&] { print(run_alone(line)); });
+      on_aggregator(collective, [&] { print(run_single_process_command(line)); });
     }
     return Status::kFinished;
   } catch (const CollectiveError& error) {
     if (collective.is_aggregator()) print_error(error.what());
     return error.status();
   } catch (...) {
+    // The other ranks do not know of this failure, so they have to be aborted.
     const Error error = to_error(std::current_exception());
     print_error(collective.size() == 1 ? error.what()
                                        : fmt::format("rank {} on {}: {}", collective.rank(),

@@ -6,8 +6,9 @@
 
 namespace nestgrad {
 
-/// Does all that a command line asks, on every rank, and prints any error. With a user's problem in
-/// `host`, the process goes on afterwards as it was, and `run` does the command of that name.
+/// Executes a command line on every rank, prints any error, and returns the exit status. The
+/// callback `run` implements the command `run`. If `hooks` has a user's problem, the program can
+/// continue afterwards: its signal handlers are restored, and MPI is finalized only at exit.
 Status run_command_line(int argc, const char* const* argv, const EmbeddingHooks& hooks,
                         const std::function<Status(Collective&, const Request&)>& run);
 

@@ -12,7 +12,8 @@
 namespace nestgrad {
 namespace {
 
-/// One meaning of one key, and where it is declared.
+/// One row of the reference: a key with one help text, and the problems and solvers that declare
+/// it.
 struct Entry {
   std::string rule;
   std::set<std::string> defaults;
@@ -20,8 +21,10 @@ struct Entry {
   std::set<std::string> solvers;
 };
 
+/// The rows by key and help text. A key that has several meanings gets a row for each.
 using Entries = std::map<std::pair<std::string, std::string>, Entry>;
 
+/// Collects the declarations of every problem with each of its solvers.
 Entries all_entries() {
   Entries entries;
   for (const ProblemDescription& problem : all_problems()) {
@@ -42,6 +45,7 @@ Entries all_entries() {
   return entries;
 }
 
+/// Escapes a text for a Markdown table.
 std::string table_cell(const std::string& text) {
   std::string cell;
   for (const char letter : text) cell += letter == '|' ? "\\|" : std::string(1, letter);

@@ -12,15 +12,18 @@
 namespace nestgrad {
 namespace {
 
+/// Returns the prefix of an error message that says where a setting was given, such as "run.toml:3:
+/// ".
 std::string where(const Setting& setting) {
   return setting.origin.empty() ? "" : setting.origin + ": ";
 }
 
-/// A list's items; a lone value counts as a list of one.
+/// Returns the items of a list. A single value counts as a list of one item.
 std::vector<Value> items_of(const Value& value) {
   return value.kind == Value::Kind::kList ? value.list : std::vector<Value>(1, value);
 }
 
+/// Converts "H:MM:SS" to seconds. Returns nullopt if the text has another form.
 std::optional<double> parse_clock_time(std::string_view text) {
   double seconds = 0;
   for (int field = 0; field < 3; ++field) {
@@ -209,6 +212,7 @@ void Options::refuse_unknown_keys(const Settings& settings) const {
   for (const Declaration& declaration : declarations_) known.push_back(declaration.key);
   for (const auto& [key, setting] : settings.entries()) {
     if (is_declared(key)) continue;
+    // If the key merely lacks its section, as "steps" does, the full key is suggested.
     const auto same_name = std::find_if(known.begin(), known.end(), [&name = key](const auto& k) {
       return k.ends_with('.' + name);
     });

@@ -30,7 +30,8 @@ void Settings::erase(const std::string& key) {
 }
 
 void Settings::overlay(const Settings& other) {
-  for (const auto& [key, setting] : other.entries_) {  // A key sorts before those below it.
+  // A key sorts before the keys below it, so erasing its table cannot remove an entry of `other`.
+  for (const auto& [key, setting] : other.entries_) {
     if (!setting.keeps_table && !setting.value.is_auto()) erase(key);
     entries_[key] = setting;
   }

@@ -25,7 +25,7 @@ struct Value {
   // NOLINTEND(google-explicit-constructor)
 
   bool is_number() const { return kind == Kind::kInteger || kind == Kind::kReal; }
-  /// "auto" leaves the choice to the problem, which makes it from the data.
+  /// The value "auto" asks for the key to be chosen from the data.
   bool is_auto() const { return kind == Kind::kText && text == "auto"; }
   bool operator==(const Value& other) const;
 
@@ -41,11 +41,14 @@ struct Value {
   std::vector<Value> list;
 };
 
+/// The value of one key, and how it was given.
 struct Setting {
   Value value;
-  /// Where it was given, such as "run.toml:3"; empty for the command line and for defaults.
+  /// Where the value was given, such as "run.toml:3". It is empty for the command line and for
+  /// defaults.
   std::string origin;
-  /// Given as `key.path` or `key.value`, so it leaves the rest of the key's table in force.
+  /// Whether the value was given as `key.path` or `key.value`. An overlay then keeps the other
+  /// entries of the key's table, which a plain scalar would remove.
   bool keeps_table = false;
 
   template <class Archive>
@@ -54,8 +57,11 @@ struct Setting {
   }
 };
 
-/// Values by dotted key. A data file or a schedule may be a scalar or a table; the table's `path`
-/// or `value` is kept under the scalar's key, and its other entries below that key.
+/// A map from dotted keys, such as "solver.batch", to values that have not been checked yet.
+///
+/// A data file or a schedule may be given as a scalar or as a table. The table's entry `path` or
+/// `value` is stored under the scalar's key, and its other entries below that key. So `data.train =
+/// { path = "a.csv", rows = [0, 9] }` sets data.train and data.train.rows.
 class Settings {
  public:
   using Entries = std::map<std::string, Setting, std::less<>>;
@@ -68,15 +74,17 @@ class Settings {
   void replace_value(const std::string& key, Value value) {
     entries_.at(key).value = std::move(value);
   }
-  /// Sets a key that is absent or "auto".
+  /// Sets the key only if it is absent or "auto".
   void choose(const std::string& key, Value value);
-  /// Removes a key and those below it.
+  /// Removes a key and all keys below it.
   void erase(const std::string& key);
-  /// Takes the other's entries in place of ours. A scalar replaces a whole table.
+  /// Adds the entries of `other`, which replace those of the same key. A scalar other than "auto"
+  /// also removes the keys below it.
   void overlay(const Settings& other);
 
+  /// Returns null if the key is not set.
   const Setting* find(std::string_view key) const;
-  /// These return the value of a key that is set, and whose type has been checked.
+  /// These return the value of a key. The key must be set, and its type must have been checked.
   double number(const std::string& key) const { return entries_.at(key).value.real; }
   Index integer(const std::string& key) const;
   const std::string& text(const std::string& key) const { return entries_.at(key).value.text; }
@@ -91,10 +99,11 @@ class Settings {
   Entries entries_;
 };
 
-/// Whether `key` is `parent` or lies below it.
+/// Returns whether `key` is `parent` or lies below it, as "solver.batch" lies below "solver".
 bool is_within(std::string_view key, std::string_view parent);
 
-/// The table entry that a scalar under this key stands for: "path" or "value".
+/// Returns the name of the table entry that a scalar under this key stands for: "path" for a data
+/// file, and "value" for a schedule.
 std::string_view principal_entry(std::string_view key);
 
 }  // namespace nestgrad

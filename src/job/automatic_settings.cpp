@@ -8,14 +8,16 @@
 namespace nestgrad {
 namespace {
 
-/// A step or cosine schedule must know the run's length from the start, so it rules out stopping
-/// early.
+/// Returns whether any key has a step or cosine schedule. Such a schedule depends on the run's
+/// length, so early stopping is then off by default.
 bool has_timed_schedule(const Settings& resolved) {
   return std::ranges::any_of(resolved.entries(), [](const auto& entry) {
     return entry.first.ends_with(".horizon") || entry.first.ends_with(".at");
   });
 }
 
+/// Chooses run.epoch_steps as ceil(training rows / batch size). The batch size is the one that the
+/// problem has just chosen, or else the solver's default.
 void choose_epoch(const Configuration& draft, Settings& settings, Index training_rows) {
   const Setting* chosen = settings.find("solver.batch");
   const bool is_chosen = chosen != nullptr && !chosen->value.is_auto();
@@ -23,8 +25,10 @@ void choose_epoch(const Configuration& draft, Settings& settings, Index training
   settings.choose("run.epoch_steps", (training_rows + batch - 1) / batch);
 }
 
-/// Rows are held out unless the user's own files can both score the answer and guide the run.
-/// Returns whether there is a hold-out run, which the plan then holds.
+/// Chooses data.holdout, and returns whether the plan now has a hold-out run. By default rows are
+/// held out unless the user's files give unbiased scores and, where early stopping or calibration
+/// needs them, validation rows too. If the data is too small for a hold-out run, a share that the
+/// user gave is an error, and an automatic share falls back to 0.
 bool choose_holdout(const Configuration& draft, Settings& settings, Plan& plan, bool stops_early,
                     const Notify& notify) {
   const SelectionCriterion criterion = plan.experiment().criterion();
@@ -48,6 +52,8 @@ bool choose_holdout(const Configuration& draft, Settings& settings, Plan& plan, 
   return true;
 }
 
+/// Chooses data.holdout, run.early_stop and run.steps. They depend on each other: early stopping
+/// needs rows that training does not see, and it allows a larger number of steps.
 void choose_holdout_and_length(const Configuration& draft, Settings& settings, Plan& plan,
                                const Notify& notify) {
   const SelectionCriterion criterion = plan.experiment().criterion();

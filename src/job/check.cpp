@@ -17,8 +17,9 @@
 namespace nestgrad {
 namespace {
 
-/// Collective. The seconds of all its steps, from the median of its first few.
-double seconds_of(const Phase& phase, Collective& collective, const RunOptions& run) {
+/// Collective. Estimates the time of the whole phase. It takes steps for a fraction of a second,
+/// and multiplies their median time by the phase's number of steps.
+double estimate_phase_seconds(const Phase& phase, Collective& collective, const RunOptions& run) {
   constexpr double kSampleSeconds = 0.15;
   [[maybe_unused]] const FlushDenormals flush;
   StepContext s(collective, run.cluster, run.key(phase.name));
@@ -36,13 +37,14 @@ double seconds_of(const Phase& phase, Collective& collective, const RunOptions& 
   return seconds.empty() ? 0 : seconds[(seconds.size() - 1) / 2] * phase.steps;
 }
 
+/// Collective. Returns the estimated time of the run and of each phase.
 std::string time_text(Collective& collective, const Configuration& configuration,
                       const std::vector<Phase>& phases) {
   std::string lines;
   double total = 0;
   for (const Phase& phase : phases) {
     if (phase.role == Phase::Role::kBaseline && !configuration.run.baselines) continue;
-    const double seconds = seconds_of(phase, collective, configuration.run);
+    const double seconds = estimate_phase_seconds(phase, collective, configuration.run);
     total += seconds;
     lines += fmt::format("  {:18}{:>14}  {}\n", phase.name, count_of(phase.steps, "step"),
                          clock_text(seconds));
@@ -53,6 +55,7 @@ std::string time_text(Collective& collective, const Configuration& configuration
                      stops_early ? "; most runs level off, and end far sooner" : "", lines);
 }
 
+/// Reports this process's peak memory so far, and the part of it that the features take.
 std::string memory_text(const Data& data) {
   double features = 0;
   for (const Dataset* set :
@@ -78,6 +81,7 @@ std::string derivatives_text(const std::optional<DerivativeReport>& report) {
   return "Derivatives: some differ from finite differences\n" + report->text();
 }
 
+/// Lists the values that were chosen for the "auto" keys.
 std::string choices_text(const Configuration& configuration) {
   std::string text = "Chosen from the data:\n";
   for (const std::string& key : configuration.automatic_keys) {
@@ -86,6 +90,8 @@ std::string choices_text(const Configuration& configuration) {
   return text;
 }
 
+/// Prints the derivative check of a user's problem. Throws an InputError that names the first wrong
+/// derivative, if there is one.
 void check_user_problem(const std::string& heading, Experiment& experiment,
                         const std::function<void(const std::string&)>& print) {
   const DerivativeReport report = experiment.check_derivatives().value_or(DerivativeReport());

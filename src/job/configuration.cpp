@@ -10,6 +10,7 @@
 namespace nestgrad {
 namespace {
 
+/// Returns the problem that problem.kind names. With a user's problem, that key must be its name.
 const ProblemDescription& problem_in(const Settings& given,
                                      const ProblemDescription* user_problem) {
   const Setting* kind = given.find("problem.kind");
@@ -32,7 +33,8 @@ Settings defaults_of(const ProblemDescription& problem) {
   return defaults;
 }
 
-/// `base` overlaid with `given`, where "auto" stands for any value that `base` has.
+/// Returns `base` overlaid with `given`. A key that is given as "auto" keeps its value from `base`,
+/// if it has one there.
 Settings layered(Settings base, const Settings& given) {
   Settings chosen = given;
   for (const auto& [key, setting] : given.entries()) {
@@ -91,7 +93,8 @@ Settings resumed_settings(Settings stored, const Settings& given) {
 void refuse_changed_method(const Settings& stored, const Settings& resolved,
                            const std::string& checkpoint) {
   const auto compare = [&](const std::string& key) {
-    // The data is compared by content, so its files may move.
+    // The keys that locate and parse the data may change, since the loaded rows are compared by
+    // their fingerprints.
     const bool reads_data = is_within(key, "data") && key != "data.scaling" &&
                             key != "data.shape" && key != "data.holdout" && key != "data.placement";
     if (may_change_on_resume(key) || reads_data) return;

@@ -22,14 +22,15 @@ class Configuration {
   Configuration(const Configuration&) = delete;
   Configuration& operator=(const Configuration&) = delete;
 
-  /// Takes `settings` with further values in it, and updates the options in place.
+  /// Replaces `settings` by `chosen`, which adds values to them, and reads every option again in
+  /// place. References to the members stay valid.
   void complete(Settings chosen);
 
   /// Builds the problem's experiment. This object and the data must outlive it.
   std::unique_ptr<Experiment> make_experiment(const Data& loaded, const Notify& notify) const {
     return problem.make_experiment(*problem_config, loaded, run, notify);
   }
-  /// The value of every key, as config.toml records it.
+  /// Returns the value of every key, as config.toml records it.
   const Settings& resolved() const { return options.resolved(); }
 
   const ProblemDescription& problem;
@@ -49,7 +50,9 @@ class Configuration {
   void declare_all();
 };
 
-/// The settings for going on from a checkpoint: the `stored` ones, except where others are `given`.
+/// Returns the settings of a resumed run: the checkpoint's `stored` ones, overlaid with the `given`
+/// ones. The stored time limit is dropped, and so is the stored run.early_stop if a number of steps
+/// is given.
 Settings resumed_settings(Settings stored, const Settings& given);
 
 /// Throws an InputError if `resolved` differs from the settings that a checkpoint stored, in any

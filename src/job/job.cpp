@@ -55,7 +55,9 @@ bool Job::load(const ResumeState& resume) {
   const Configuration& configuration = prepared_->configuration();
   try {
     const Interruptible on_request([&, limit = configuration.run.time_limit] {
-      constexpr double kGraceSeconds = 5;  // A run with a short limit still gets to take a step.
+      // Loading may overrun the time limit a little, so that a run with a short limit still takes
+      // a step.
+      constexpr double kGraceSeconds = 5;
       return StopSignals::received() ||
              (limit > 0 && invocation_.seconds() > limit + kGraceSeconds);
     });
@@ -72,7 +74,7 @@ bool Job::load(const ResumeState& resume) {
     on_aggregator(collective_, [&] {
       record_stop_while_loading(request_.hooks, directory_, console_, configuration,
                                 collective_.size(),
-                                save_settings_alone(resume, collective_.size(), directory_));
+                                save_settings_checkpoint(resume, collective_.size(), directory_));
     });
     return false;
   }
@@ -91,14 +93,15 @@ void Job::start_loop(const Snapshot& checkpoint) {
   });
   on_aggregator(collective_, [&] { recorder_->begin(*loop_); });
   if (!extended) return;
-  attempt([&] {
-    loop_->checkpoint_now();  // Otherwise a kill would undo the run's new length.
+  run_unless_ended([&] {
+    // The new number of steps is saved at once, or it would be lost if the process were killed.
+    loop_->checkpoint_now();
     return std::nullopt;
   });
 }
 
 bool Job::advance(Index steps) {
-  attempt([&] {
+  run_unless_ended([&] {
     const Index goal = steps_done() + std::clamp<Index>(steps, 0, loop_->length() - steps_done());
     return loop_->advance_to(goal) ? std::nullopt : std::optional(Status::kStopped);
   });
@@ -106,15 +109,15 @@ bool Job::advance(Index steps) {
 }
 
 void Job::checkpoint() {
-  advance(0);  // The solver may not have started.
-  attempt([&] {
+  advance(0);  // This starts the solver, if it has not started yet.
+  run_unless_ended([&] {
     loop_->checkpoint_now();
     return std::nullopt;
   });
 }
 
 Status Job::finish() {
-  attempt([&] {
+  run_unless_ended([&] {
     const bool finished = loop_->run() == Status::kFinished &&
                           loop_->evaluate([&] { recorder_->finish(*loop_, prepared_->plan()); });
     return finished ? Status::kFinished : Status::kStopped;
@@ -122,7 +125,7 @@ Status Job::finish() {
   return *end_;
 }
 
-void Job::attempt(const std::function<std::optional<Status>()>& work) {
+void Job::run_unless_ended(const std::function<std::optional<Status>()>& work) {
   if (end_ == Status::kFinished || end_ == Status::kStopped) return;
   if (end_) throw CollectiveError(*end_, failure_);
   try {

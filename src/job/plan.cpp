@@ -11,12 +11,15 @@ namespace {
 
 using Role = Phase::Role;
 
+/// Returns the name under which a hold-out run's metric is reported: "test_auc" becomes
+/// "held_out_auc".
 std::string held_out_name(std::string_view metric) {
   if (metric.starts_with("test_")) metric.remove_prefix(std::string_view("test_").size());
   return "held_out_" + std::string(metric);
 }
 
-/// A twin's validation rows need not be the run's.
+/// Drops the validation metrics of a hold-out run, since its validation rows may differ from those
+/// of the main run.
 Metrics on_held_out_rows(Metrics metrics) {
   std::erase_if(metrics,
                 [](const Metric& metric) { return metric.name.starts_with("validation_"); });
@@ -56,15 +59,20 @@ std::vector<Phase> Plan::make_phases() {
   return phases;
 }
 
-/// With a test file, the twin only guides the main phase. Without one it gives every score, so the
-/// baselines are its own.
+/// Merges the hold-out run's phases into the main run's `phases`. Both experiments list the same
+/// phases in the same order.
+///
+/// With a test file, the hold-out run only guides the main phase, so its later phases are left out.
+/// Without a test file it provides every test score, so its baselines replace the main run's. Its
+/// other phases are added under the names twin_*, and draw from the same random streams as their
+/// counterparts.
 void Plan::add_holdout_phases(std::vector<Phase>& phases) {
   std::vector<Phase> holdout_phases = holdout_->experiment->make_phases();
   for (std::size_t i = 0; i < holdout_phases.size(); ++i) {
     Phase& holdout = holdout_phases[i];
     if (holdout.role > Role::kMain && !data_.test.empty()) break;
     if (holdout.role == Role::kBaseline) {
-      holdout.evaluate = [own = holdout.evaluate] { return on_held_out_rows(own()); };
+      holdout.evaluate = [evaluate = holdout.evaluate] { return on_held_out_rows(evaluate()); };
       phases[i] = std::move(holdout);
       continue;
     }
@@ -73,33 +81,42 @@ void Plan::add_holdout_phases(std::vector<Phase>& phases) {
     holdout.counted = false;
     if (holdout.streams.empty()) holdout.streams = holdout.name;
     holdout.name.insert(0, "twin_");
-    if (holdout.role == Role::kMain) holdout.role = Role::kHoldout, holdout.follows_main = true;
+    if (holdout.role == Role::kMain) {
+      holdout.role = Role::kHoldout;
+      holdout.follows_main = true;
+    }
     phases.push_back(std::move(holdout));
   }
   std::ranges::stable_sort(phases, {}, &Phase::role);
 }
 
-std::function<Metrics()> Plan::joined_evaluation(const Phase& own, const Phase& holdout) const {
+/// Returns a function that evaluates a phase together with its hold-out counterpart. With a test
+/// file it gives the phase's own metrics, and adds the hold-out run's deciding metric as
+/// held_out_*. Without a test file it gives the hold-out run's metrics, and adds the phase's other
+/// metrics only if there are validation rows.
+std::function<Metrics()> Plan::joined_evaluation(const Phase& phase, const Phase& holdout) const {
   if (!data_.test.empty()) {
-    return
-        [own = own.evaluate, holdout = holdout.evaluate, metric = experiment_->criterion().metric] {
-          Metrics metrics = own();
-          if (const std::optional<double> value = find_metric(holdout(), metric)) {
-            metrics.push_back({held_out_name(metric), *value});
-          }
-          return metrics;
-        };
+    return [evaluate = phase.evaluate, evaluate_holdout = holdout.evaluate,
+            metric = experiment_->criterion().metric] {
+      Metrics metrics = evaluate();
+      if (const std::optional<double> value = find_metric(evaluate_holdout(), metric)) {
+        metrics.push_back({held_out_name(metric), *value});
+      }
+      return metrics;
+    };
   }
-  return [own = own.evaluate, holdout = holdout.evaluate, validates = !data_.validation.empty()] {
-    Metrics metrics = on_held_out_rows(holdout());
-    for (const Metric& metric : validates ? own() : Metrics()) {
+  return [evaluate = phase.evaluate, evaluate_holdout = holdout.evaluate,
+          validates = !data_.validation.empty()] {
+    Metrics metrics = on_held_out_rows(evaluate_holdout());
+    for (const Metric& metric : validates ? evaluate() : Metrics()) {
       if (!find_metric(metrics, metric.name)) metrics.push_back(metric);
     }
     return metrics;
   };
 }
 
-/// Never one of a test file.
+/// Returns the name of the metric that early stopping watches. That metric is never computed on a
+/// test file, since the test scores would then be biased.
 std::string Plan::progress_metric() const {
   const SelectionCriterion criterion = experiment_->criterion();
   if (!criterion.validation_metric.empty()) return criterion.validation_metric;
@@ -107,6 +124,7 @@ std::string Plan::progress_metric() const {
                                                       : held_out_name(criterion.metric);
 }
 
+/// Returns the note that tells the user which figures come from the hold-out run.
 std::string Plan::holdout_note() const {
   const SelectionCriterion criterion = experiment_->criterion();
   const Dataset& donor = Holdout{criterion.source}.donor(data_);

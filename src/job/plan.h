@@ -36,11 +36,13 @@ class Plan {
   /// Returns the phases of both runs, in order. It is called once, when the configuration is
   /// complete, and the phases must not outlive the plan.
   std::vector<Phase> make_phases();
+  /// Returns the experiment's results, with a note on where the scores come from. It is called on
+  /// rank 0, after the phases have run.
   Findings conclude();
 
  private:
   void add_holdout_phases(std::vector<Phase>& phases);
-  std::function<Metrics()> joined_evaluation(const Phase& own, const Phase& holdout) const;
+  std::function<Metrics()> joined_evaluation(const Phase& phase, const Phase& holdout) const;
   std::string progress_metric() const;
   std::string holdout_note() const;
 

@@ -7,7 +7,8 @@
 namespace nestgrad {
 namespace {
 
-/// The run's own options for reading, but for those that described its files.
+/// Returns the options with which the run read its data, so that new files are parsed in the same
+/// way. data.header is reset, since it described only the run's own files.
 DataOptions reading_options(const Snapshot& result, const Settings& overrides) {
   Settings settings = stored_settings(result);
   settings.erase("data.header");

@@ -6,14 +6,18 @@
 
 namespace nestgrad {
 
-/// A finished run's model, with its way of reading files.
+/// The model of a finished run, together with the options that read new rows as the run read its
+/// training rows.
 class Predictor {
  public:
-  /// Takes a result.h5. The `overrides` may describe the new files: data.header and data.missing.
+  /// Loads the model from a result.h5. The `overrides` describe the new files, and may set only
+  /// data.header and data.missing.
   Predictor(const Path& result, const Settings& overrides, Notify notify);
 
-  /// For maml: adapts to the labelled rows of this file.
+  /// Adapts the model to the labelled rows of this file. Throws an InputError unless the run was of
+  /// maml.
   void adapt(const std::string& path);
+  /// Reads a file with the model's columns and shape, and fills in its missing values.
   Dataset read(const std::string& path, bool labelled = false) const;
   const TrainedModel& model() const { return model_; }
 

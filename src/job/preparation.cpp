@@ -16,7 +16,8 @@
 namespace nestgrad {
 namespace {
 
-/// Collective. Each instruction set rounds in its own way, which a reproducible run must be told.
+/// Collective. Warns if the ranks have different instruction sets. Each set rounds differently, so
+/// the bits of a reproducible run would then depend on where its ranks run.
 void mention_mixed_processors(Collective& collective, const std::vector<RankPlacement>& placements,
                               const Notify& notify) {
   const std::vector<std::string> sets = collective.all_gather(instruction_set());
@@ -48,13 +49,13 @@ Preparation::Preparation(Collective& collective, const Settings& given,
 void Preparation::load_data(const Notify& notify) {
   const ClusterOptions& cluster = configuration_->run.cluster;
   if (cluster.reproducible) mention_mixed_processors(collective_, placements_, notify);
-  const auto own_rows = [&](Index rows) { return cluster.share(collective_, rows); };
-  data_ = nestgrad::load_data(collective_, configuration_->data, own_rows, notify);
+  const auto rows_of_this_rank = [&](Index rows) { return cluster.share(collective_, rows); };
+  data_ = nestgrad::load_data(collective_, configuration_->data, rows_of_this_rank, notify);
   limit_threads(*configuration_, data_.schema, placements_, notify);
 }
 
-/// Rank 0 goes first. The others then receive its choices, and the statistics that its experiment
-/// has computed from all rows.
+/// Rank 0 builds its experiment first. The other ranks then receive its choices and the statistics
+/// that it computed from all rows, and build theirs from those.
 void Preparation::make_plan(const Notify& notify, bool resumed) {
   Settings chosen = configuration_->settings;
   on_aggregator(collective_, [&] {

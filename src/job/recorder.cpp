@@ -13,6 +13,7 @@
 namespace nestgrad {
 namespace {
 
+/// Returns the message that says where a run stopped, and how to resume it.
 std::string stop_text(const EmbeddingHooks& hooks, const std::string& position,
                       const RunDirectory& directory) {
   if (!hooks.keeps_files) return fmt::format("Stopped at {}.\n", position);
@@ -22,7 +23,9 @@ std::string stop_text(const EmbeddingHooks& hooks, const std::string& position,
                                            : hooks.command + " run --resume --out " + place);
 }
 
-Outcome named(Outcome outcome, const Configuration& configuration, std::optional<Status> status) {
+/// Returns `outcome` with its status and the names of the problem and the solver filled in.
+Outcome with_names(Outcome outcome, const Configuration& configuration,
+                   std::optional<Status> status) {
   outcome.status = status;
   outcome.problem = configuration.problem.name;
   outcome.solver = configuration.resolved().text("solver.kind");
@@ -55,7 +58,8 @@ bool Recorder::on_metrics(const History& history) {
   return !hooks_.on_metrics || hooks_.on_metrics(history.last_step(), history.last_metrics());
 }
 
-/// From here on it is a run of that length, which its config.toml repeats exactly.
+/// The run ends after `steps` steps, which may be fewer than planned. Its settings are rewritten as
+/// those of a run of that fixed length, so that running its config.toml repeats it exactly.
 void Recorder::on_length(Index steps) {
   settings_.set("run.steps", steps);
   settings_.set("run.early_stop", false);
@@ -72,7 +76,8 @@ void Recorder::finish(const Loop& loop, Plan& plan) {
   Findings findings = plan.conclude();
   Outcome outcome = outcome_of(loop, Status::kFinished);
   for (RankTime& time : outcome.times) time.evaluation += concluding.seconds();
-  // One that extends another's name, as test_auc_low does, stands after it; the others stand first.
+  // A metric whose name extends another's is placed after that metric, as test_auc_low is after
+  // test_auc. The experiment's other metrics come first.
   std::ranges::reverse(findings.metrics);
   for (const Metric& metric : findings.metrics) {
     const auto parent = std::ranges::find_if(outcome.metrics, [&](const Metric& other) {
@@ -103,7 +108,8 @@ void Recorder::finish(const Loop& loop, Plan& plan) {
   const RunRecord record(directory_.path().string(), summary_json(outcome),
                          metrics_csv(loop.history(), 0), to_toml(settings_), findings.result);
   replace_file(directory_ / RunDirectory::kReport, report_page({&record, 1}));
-  write_summary(outcome);  // Last, so that "finished" means that everything is there.
+  // The summary is written last, so that its status "finished" means that every file is there.
+  write_summary(outcome);
 
   names.insert(names.end(), {RunDirectory::kReport, RunDirectory::kResult, RunDirectory::kMetrics,
                              RunDirectory::kSummary});
@@ -137,15 +143,16 @@ std::string Recorder::fail(const Loop& loop, const Error& error) {
     outcome.message = message;
     write_summary(outcome);
   } catch (const std::exception&) {
-    // The disk may be what failed, and the first cause is the one to report.
+    // The original failure may be the disk's, and that is the error to report.
   }
-  // Input that proves bad before the solver's first step leaves the directory free for another try.
+  // If the input turns out to be bad before the solver's first step, the run's files are removed,
+  // so that the corrected command can use the same directory.
   if (error.status() == Status::kBadInput && loop.outcome(false).steps == 0) directory_.discard();
   return message;
 }
 
 Outcome Recorder::outcome_of(const Loop& loop, std::optional<Status> status) const {
-  Outcome outcome = named(loop.outcome(status == Status::kFinished), configuration_, status);
+  Outcome outcome = with_names(loop.outcome(status == Status::kFinished), configuration_, status);
   outcome.placements = prepared_.placements();
   return outcome;
 }
@@ -160,7 +167,7 @@ void record_stop_while_loading(const EmbeddingHooks& hooks, const RunDirectory& 
   if (!saved)
     return console.answer(
         "Stopped while loading; nothing has changed. The same command goes on.\n");
-  Outcome outcome = named({}, configuration, Status::kStopped);
+  Outcome outcome = with_names({}, configuration, Status::kStopped);
   outcome.ranks = ranks;
   replace_file(directory / RunDirectory::kSummary, summary_json(outcome));
   console.answer(stop_text(hooks, "the start, while loading", directory));

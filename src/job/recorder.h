@@ -8,10 +8,12 @@
 
 namespace nestgrad {
 
-/// Keeps a run's directory and its console up to date, on the aggregator.
+/// Writes a run's files and prints its progress, as the loop reports events. It is used on rank 0
+/// only.
 class Recorder final : public Listener {
  public:
-  /// The first four arguments must outlive it. The provenance goes into every file that it writes.
+  /// The first four arguments must outlive the recorder. The provenance is added to every
+  /// checkpoint and to the result.
   Recorder(const EmbeddingHooks& hooks, RunDirectory& directory, Console& console,
            const Preparation& prepared, Snapshot provenance)
       : hooks_(hooks),
@@ -22,16 +24,20 @@ class Recorder final : public Listener {
         settings_(configuration_.resolved()),
         provenance_(std::move(provenance)) {}
 
+  /// Writes the first config.toml, metrics.csv and summary.json, and prints a line on the data.
   void begin(const Loop& loop);
   void on_checkpoint(Snapshot snapshot) override;
   bool on_metrics(const History& history) override;
   void on_length(Index steps) override;
   void on_step(const Phase& phase, Index steps_done) override;
 
-  // A run ends in one of these three.
+  // A run ends with a call of one of these three functions.
+
+  /// Writes the result, the report and the summary, and prints the closing summary.
   void finish(const Loop& loop, Plan& plan);
+  /// Records that the run was stopped, and prints how to resume it.
   void stop(const Loop& loop);
-  /// Returns the message for the user.
+  /// Records the failure in summary.json, and returns the message for the user.
   std::string fail(const Loop& loop, const Error& error);
 
  private:
@@ -43,15 +49,15 @@ class Recorder final : public Listener {
   Console& console_;
   const Configuration& configuration_;
   const Preparation& prepared_;
-  /// As the run's files give them.
+  /// The settings as config.toml records them. They change when the run stops early.
   Settings settings_;
   Snapshot provenance_;
-  /// -1 before this invocation's first checkpoint.
+  /// The step of the last checkpoint that this recorder wrote, or -1 before the first.
   Index saved_step_ = -1;
 };
 
-/// In place of all that, for a run that was stopped while it loaded. `saved` says whether it wrote
-/// a checkpoint of its own.
+/// Reports a run that was stopped while loading, when it has no Recorder yet. `saved` says whether
+/// the run wrote a checkpoint of its settings; if it did not, no file is changed.
 void record_stop_while_loading(const EmbeddingHooks& hooks, const RunDirectory& directory,
                                Console& console, const Configuration& configuration, int ranks,
                                bool saved);

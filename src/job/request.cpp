@@ -15,19 +15,20 @@
 namespace nestgrad {
 namespace {
 
+/// Returns the settings with each relative path of a data file resolved against `base`.
 Settings with_paths_from(const Path& base, const Settings& settings) {
-  Settings anchored = settings;
+  Settings resolved = settings;
   for (const auto& [key, setting] : settings.entries()) {
     if (!is_path_key(key) || setting.value.text.empty()) continue;
     const Path path = base / setting.value.text;
-    // ".." is left alone, since what it follows may be a link.
-    const bool climbs = std::find(path.begin(), path.end(), "..") != path.end();
-    anchored.replace_value(key, (climbs ? path : path.lexically_normal()).string());
+    // A path with ".." is not normalized, since the component before it may be a symbolic link.
+    const bool has_dot_dot = std::find(path.begin(), path.end(), "..") != path.end();
+    resolved.replace_value(key, (has_dot_dot ? path : path.lexically_normal()).string());
   }
-  return anchored;
+  return resolved;
 }
 
-/// run.epochs = N is short for run.steps = "N epochs".
+/// Rewrites the shorthand run.epochs = N as run.steps = "N epochs".
 Settings with_epochs_as_steps(Settings settings) {
   const Setting* epochs = settings.find("run.epochs");
   if (epochs == nullptr) return settings;
@@ -40,6 +41,7 @@ Settings with_epochs_as_steps(Settings settings) {
   return settings;
 }
 
+/// Returns whether the command's argument is a configuration file, and not a problem's name.
 bool names_a_file(const std::string& subject) {
   for (const ProblemDescription& problem : all_problems()) {
     if (problem.name == subject) return false;
@@ -47,12 +49,14 @@ bool names_a_file(const std::string& subject) {
   return subject.find_first_of("./") != std::string::npos || file_exists(subject);
 }
 
-/// Empty if not even the problem is named.
-std::string solver_in(const Settings& given, const ProblemDescription* own) {
+/// Returns the name of the solver that is given, or else of the problem's default solver. Returns
+/// "" if neither a solver nor a problem is named.
+std::string solver_in(const Settings& given, const ProblemDescription* user_problem) {
   const Setting *solver = given.find("solver.kind"), *problem = given.find("problem.kind");
   if (solver != nullptr && !solver->value.is_auto()) return solver->value.text;
   if (problem == nullptr) return {};
-  const ProblemDescription& description = own != nullptr ? *own : find_problem(problem->value.text);
+  const ProblemDescription& description =
+      user_problem != nullptr ? *user_problem : find_problem(problem->value.text);
   solver = description.defaults.find("solver.kind");
   return solver != nullptr ? solver->value.text : solvers_for(description.nesting).front();
 }
@@ -62,7 +66,7 @@ std::string solver_in(const Settings& given, const ProblemDescription* own) {
 Settings for_solver(const Settings& settings, const std::string& name) {
   std::vector<std::string> names;
   for (const SolverInfo& solver : all_solvers()) names.push_back(solver.name);
-  Settings shared = settings, own;
+  Settings shared = settings, specific;
   for (const auto& [key, setting] : settings.entries()) {
     if (!is_within(key, "solvers")) continue;
     const auto is_in = [&key = key](const std::string& one) {
@@ -74,17 +78,18 @@ Settings for_solver(const Settings& settings, const std::string& name) {
                                    join(names)));
     }
     if (is_in(name))
-      own.set("solver" + key.substr(("solvers." + name).size()), setting.value, setting.origin);
+      specific.set("solver" + key.substr(("solvers." + name).size()), setting.value,
+                   setting.origin);
   }
   shared.erase("solvers");
-  shared.overlay(own);
+  shared.overlay(specific);
   return shared;
 }
 
 Settings given_settings(const Request& request) {
-  const ProblemDescription* own = request.hooks.problem;
+  const ProblemDescription* user_problem = request.hooks.problem;
   Settings settings;
-  if (own != nullptr ? !request.subject.empty() : names_a_file(request.subject)) {
+  if (user_problem != nullptr ? !request.subject.empty() : names_a_file(request.subject)) {
     const std::string& file = request.subject;
     settings = with_paths_from(
         std::filesystem::absolute(file).parent_path(),
@@ -92,7 +97,7 @@ Settings given_settings(const Request& request) {
   } else if (!request.subject.empty()) {
     settings.set("problem.kind", request.subject);
   }
-  if (own != nullptr) settings.choose("problem.kind", own->name);
+  if (user_problem != nullptr) settings.choose("problem.kind", user_problem->name);
   const Settings overrides =
       with_paths_from(std::filesystem::current_path(), with_epochs_as_steps(request.overrides));
   Settings both = settings;
@@ -100,7 +105,9 @@ Settings given_settings(const Request& request) {
   if (std::ranges::none_of(both.entries(),
                            [](auto& entry) { return is_within(entry.first, "solvers"); }))
     return both;
-  const std::string solver = solver_in(both, own);
+  // The file and the overrides are resolved separately, so that solver.KEY on the command line
+  // takes precedence over solvers.NAME.KEY in the file.
+  const std::string solver = solver_in(both, user_problem);
   settings = for_solver(settings, solver);
   settings.overlay(for_solver(overrides, solver));
   return settings;

@@ -12,39 +12,51 @@ namespace nestgrad {
 
 struct ProblemDescription;
 
-/// What a program that embeds a run adds to it. The functions are called on the aggregator.
+/// The ways in which a program that embeds the library customizes a run. The callbacks are called
+/// on rank 0.
 struct EmbeddingHooks {
   /// A user's problem, in place of the built-in ones. It must outlive the job.
   const ProblemDescription* problem = nullptr;
-  /// How a person starts it; empty if that is by a function's call.
+  /// The command that starts the program, for use in messages. It is empty if the run was started
+  /// by a function call.
   std::string command = "nestgrad";
-  /// False if the directory is a temporary one.
+  /// Whether the run's files outlast it. It is false if the directory is a temporary one.
   bool keeps_files = true;
+  /// Receives the run's text in place of stdout and stderr, if it is set.
   Sink sink = {};
-  /// Returns whether the solver is to go on.
+  /// Called after each row of metrics. If it returns false, the solver finishes at that step.
   std::function<bool(Index steps, const Metrics&)> on_metrics = {};
+  /// Called after each checkpoint has been written.
   std::function<void(Index steps)> on_checkpoint = {};
 };
 
-/// What `nestgrad run` was asked to do.
+/// What the user asked of `run`, `check`, `tune` or `compare`, before any file is read.
 struct Request {
-  /// A configuration file or a problem's name; may be empty on a restart.
+  /// A configuration file or a problem's name. It may be empty if the run resumes, or if the
+  /// problem is a user's.
   std::string subject;
-  /// They take the place of the file's. Paths are relative to the working directory.
+  /// Settings that take precedence over the file's. Their paths are relative to the working
+  /// directory.
   Settings overrides = {};
+  /// The run's directory, or "" for the default that `directory_of` describes.
   std::string out = {};
+  /// Whether to continue from the newest checkpoint in the directory, if it has one.
   bool resume = false;
+  /// The path of a particular checkpoint to continue from, or "".
   std::string restart = {};
   EmbeddingHooks hooks = {};
 };
 
-/// With the keys of the table `solvers.NAME` as those of `solver`, and no such table of any solver.
+/// Returns the settings as the solver `name` sees them: each solvers.NAME.KEY becomes solver.KEY,
+/// and the tables of the other solvers are dropped. Throws an InputError if a table names no
+/// solver.
 Settings for_solver(const Settings& settings, const std::string& name);
 
-/// The settings that the user gave, from the file and the overrides, with absolute paths.
+/// Returns the settings that the user gave in the file and in the overrides, with absolute paths.
 Settings given_settings(const Request& request);
 
-/// `out`; or else the directory of the checkpoint to restart from; or else runs/SUBJECT.
+/// Returns the run's directory. That is `out` if it is given, or else the directory of the
+/// checkpoint to restart from, or else runs/SUBJECT.
 std::string directory_of(const Request& request);
 
 }  // namespace nestgrad

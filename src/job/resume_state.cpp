@@ -11,8 +11,9 @@
 namespace nestgrad {
 namespace {
 
-/// A run that was stopped before it began leaves nothing to lose.
-bool holds_settings_alone(const RunDirectory& directory) {
+/// Returns whether the directory's checkpoint holds only settings. Such a run was stopped while
+/// loading, so overwriting it loses nothing.
+bool holds_only_settings(const RunDirectory& directory) {
   try {
     return !has_begun(read_snapshot(directory / RunDirectory::kCheckpoint).content);
   } catch (const InputError&) {
@@ -21,11 +22,12 @@ bool holds_settings_alone(const RunDirectory& directory) {
 }
 
 bool is_vacant(const RunDirectory& directory) {
-  return directory.file_of_a_run().empty() || holds_settings_alone(directory);
+  return directory.file_of_a_run().empty() || holds_only_settings(directory);
 }
 
-/// Without keeping an earlier run's as the previous checkpoint.
-void write_settings_alone(const ResumeState& resume, Index ranks, RunDirectory& directory) {
+/// Writes a checkpoint that holds only the given settings. The directory's files are discarded
+/// first, so that an earlier run's checkpoint does not become the previous checkpoint of this run.
+void write_settings_checkpoint(const ResumeState& resume, Index ranks, RunDirectory& directory) {
   directory.discard();
   directory.write_checkpoint(provenance(resume.given, ranks));
 }
@@ -38,25 +40,27 @@ void refuse_occupied(const RunDirectory& directory) {
                   directory.path().string(), directory.file_of_a_run()));
 }
 
-/// A run may start again or go back, but must not overwrite another's checkpoint or answer.
+/// Throws an InputError if the directory holds the checkpoint or result of a different run. The
+/// same run may overwrite its own files, when it starts again or restarts from an earlier step.
 void refuse_other_run(const RunDirectory& directory, const Snapshot& provenance) {
   for (const char* name :
        {RunDirectory::kCheckpoint, RunDirectory::kPreviousCheckpoint, RunDirectory::kResult}) {
-    Snapshot resident;
+    Snapshot existing;
     try {
-      resident = read_snapshot(directory / name).content;
+      existing = read_snapshot(directory / name).content;
     } catch (const InputError&) {
-      continue;  // There is nothing sound to lose.
+      continue;  // The file is missing or damaged, so nothing would be lost.
     }
-    if (!has_begun(resident)) continue;
-    if (is_same_run(resident, provenance)) return;
+    if (!has_begun(existing)) continue;
+    if (is_same_run(existing, provenance)) return;
     throw InputError(
         fmt::format("{} holds another run; choose another --out", directory.path().string()));
   }
 }
 
-/// A run's config.toml is rewritten, and a user's own would lose its comments.
-void refuse_own_configuration(const Request& request, const RunDirectory& directory) {
+/// Throws an InputError if the user's own configuration file is the directory's config.toml. A run
+/// rewrites that file, so the user's comments would be lost.
+void refuse_overwriting_user_config(const Request& request, const RunDirectory& directory) {
   std::error_code ignored;
   if (std::filesystem::equivalent(request.subject, directory / RunDirectory::kConfig, ignored) &&
       !file_exists(directory / RunDirectory::kSummary) &&
@@ -66,7 +70,8 @@ void refuse_own_configuration(const Request& request, const RunDirectory& direct
   }
 }
 
-/// A key that was taken out of a file or a command keeps the checkpoint's value.
+/// Gives a notice for each problem.* key whose value in the checkpoint differs from the value that
+/// a `fresh` run would use. That happens when the user removes a key and then resumes.
 void mention_kept_keys(const Configuration& fresh, const Settings& stored, const Notify& notify) {
   for (const Options::Declaration& option : fresh.options.declarations()) {
     const Setting* kept = stored.find(option.key);
@@ -78,8 +83,10 @@ void mention_kept_keys(const Configuration& fresh, const Settings& stored, const
   }
 }
 
+/// Returns the checkpoint that --resume or --restart asks for, and locks the directory if it
+/// exists. With neither flag it only checks that the directory holds no run.
 std::optional<FoundCheckpoint> find_checkpoint(const Request& request, RunDirectory& directory) {
-  refuse_own_configuration(request, directory);
+  refuse_overwriting_user_config(request, directory);
   if (request.restart.empty() && !request.resume) {
     refuse_occupied(directory);
     return std::nullopt;
@@ -95,7 +102,8 @@ std::optional<FoundCheckpoint> find_checkpoint(const Request& request, RunDirect
   return found;
 }
 
-/// Choosing another solver on the command line drops the file's options for the file's solver.
+/// If the command line replaces the solver of the configuration file, drops the file's options that
+/// only the replaced solver has, with a notice for each.
 Settings without_unused_options(Settings given, const Request& request, const Options& options,
                                 const Notify& notify) {
   if (request.overrides.find("solver.kind") == nullptr) return given;
@@ -121,12 +129,14 @@ ResumeState find_resume_state(const Request& request, RunDirectory& directory,
   auto& [directory_existed, given, found, stored, settings] = resume;
   if (found && !found->damage.empty()) notify(found->damage + "; falling back to the one before");
   if (found && !has_begun(found->stored.content)) {
-    // Nothing was done with its settings, so they serve only if no others are named.
+    // That run was stopped while loading. Its settings are used only if the request names no
+    // problem or file, and the run starts from the beginning.
     if (request.subject.empty())
       given = resumed_settings(stored_settings(found->stored.content), given);
     found.reset();
   }
-  // A key that is newer than the checkpoint takes its option's own default, and is not chosen.
+  // A key that did not exist when the checkpoint was written takes its declared default. It is not
+  // chosen from the data.
   if (found)
     stored =
         Configuration(stored_settings(found->stored.content), request.hooks.problem).resolved();
@@ -154,13 +164,14 @@ Settings known_settings(Settings given, const Request& request, const Configurat
 void claim_directory(const Request& request, const ResumeState& resume, const Snapshot& provenance,
                      RunDirectory& directory, const Notify& notify) {
   const std::optional<FoundCheckpoint>& found = resume.found;
-  // A directory that was there is locked since the checkpoint was sought.
-  const bool watched = request.resume && resume.directory_existed;
+  // With --resume, an existing directory has been locked since the search for its checkpoint.
+  const bool already_locked = request.resume && resume.directory_existed;
   directory.claim();
-  if (!found && !watched) refuse_occupied(directory);  // Another job may have been here meanwhile.
+  // Otherwise another job may have written to the directory while this one was loading.
+  if (!found && !already_locked) refuse_occupied(directory);
   if (!found || !request.resume) refuse_other_run(directory, provenance);
-  if (!found && holds_settings_alone(directory)) {
-    write_settings_alone(resume, provenance.scalar<Index>("run/ranks"), directory);
+  if (!found && holds_only_settings(directory)) {
+    write_settings_checkpoint(resume, provenance.scalar<Index>("run/ranks"), directory);
   }
   if (!found) return;
   if (!request.subject.empty())
@@ -169,11 +180,11 @@ void claim_directory(const Request& request, const ResumeState& resume, const Sn
                      with_commas(steps_done(found->stored.content))));
 }
 
-bool save_settings_alone(const ResumeState& resume, int ranks, RunDirectory& directory) {
+bool save_settings_checkpoint(const ResumeState& resume, int ranks, RunDirectory& directory) {
   if (resume.found) return false;
   directory.claim();
   if (!is_vacant(directory)) return false;
-  write_settings_alone(resume, ranks, directory);
+  write_settings_checkpoint(resume, ranks, directory);
   return true;
 }
 

@@ -24,8 +24,8 @@ struct ResumeState {
   Settings settings = {};
 };
 
-/// Reads the user's settings, and finds the checkpoint that the request asks for. Input that it
-/// refuses leaves the directory as it was.
+/// Reads the user's settings, and finds the checkpoint that the request asks for. If it throws an
+/// InputError, the directory is left as it was.
 ResumeState find_resume_state(const Request& request, RunDirectory& directory,
                               const Notify& notify);
 
@@ -45,6 +45,6 @@ void claim_directory(const Request& request, const ResumeState& resume, const Sn
 
 /// Writes a checkpoint that holds only the settings, for a run that was stopped before its data was
 /// read. Returns false, and writes nothing, if the directory holds a run already.
-bool save_settings_alone(const ResumeState& resume, int ranks, RunDirectory& directory);
+bool save_settings_checkpoint(const ResumeState& resume, int ranks, RunDirectory& directory);
 
 }  // namespace nestgrad

@@ -15,7 +15,8 @@ bool model_uses_threads(const Configuration& configuration, const Schema& schema
   return model != nullptr && model->resolved(schema, 1).traits().uses_threads;
 }
 
-/// A rank's cores, divided among the ranks that are confined to them.
+/// Returns the number of cores that a rank has to itself: its cores, divided by the number of ranks
+/// on its machine that can run only on those cores.
 Index cores_for(const RankPlacement& placement, const std::vector<RankPlacement>& placements) {
   const Index sharing = std::ranges::count_if(placements, [&](const RankPlacement& other) {
     return other.machine == placement.machine &&

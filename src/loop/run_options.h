@@ -4,6 +4,8 @@
 
 namespace nestgrad {
 
+/// The keys under run, checkpoint and cluster, which every problem has. `declare` gives the meaning
+/// of each.
 struct RunOptions {
   Index steps = 1000;
   bool early_stop = false;
@@ -19,15 +21,16 @@ struct RunOptions {
   ClusterOptions cluster;
 
   void declare(Options& option);
-  /// The random numbers for one purpose.
+  /// Returns the key of a random stream that depends only on the seed and on `purpose`.
   RandomKey key(std::string_view purpose) const;
 };
 
-/// Whether a key only says how a run is carried out, and changes its results by rounding at most.
+/// Returns whether a key only says how a run is carried out, and changes its results by rounding at
+/// most.
 bool is_execution_key(std::string_view key);
 
-/// Whether a key may change when a run is resumed: an execution key, or one that sets how far the
-/// run goes.
+/// Returns whether a key may change when a run is resumed. That holds for the execution keys, and
+/// for run.steps, run.early_stop and run.baselines.
 bool may_change_on_resume(std::string_view key);
 
 }  // namespace nestgrad

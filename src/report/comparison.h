@@ -10,7 +10,7 @@ namespace nestgrad {
 
 /// The results of one method in a comparison, over all seeds. The method is either a solver or a
 /// baseline. A baseline has `steps == 0` and no curves.
-struct Contender {
+struct MethodResults {
   /// The result for one seed.
   struct Run {
     Index seed = 0;
@@ -44,9 +44,9 @@ struct Contender {
 
 /// The results of `nestgrad compare`: several solvers and baselines on one problem.
 struct Comparison {
-  /// Adds a run to the solver at index `contender`. A metric named BASELINE/METRIC is moved to that
+  /// Adds a run to the solver at index `method`. A metric named BASELINE/METRIC is moved to that
   /// baseline's own entry, which is created if needed.
-  void add_run(std::size_t contender, Contender::Run run);
+  void add_run(std::size_t method, MethodResults::Run run);
   /// Returns the names of the metrics that every finished run of a solver has, in the order of the
   /// first such run. Metrics that are of no use in a comparison are left out.
   std::vector<std::string> shared_metrics() const;
@@ -55,7 +55,7 @@ struct Comparison {
   std::string verdict() const;
 
   std::string problem;
-  std::vector<Contender> contenders;
+  std::vector<MethodResults> methods;
   std::vector<std::string> notes;
   /// Whether the methods are ranked by the first shared metric. If not, as for a user's own
   /// problem, they are ranked by the metric named "loss".

@@ -14,7 +14,7 @@
 namespace nestgrad {
 namespace {
 
-using Run = Contender::Run;
+using Run = MethodResults::Run;
 using Table = std::vector<std::vector<std::string>>;
 
 const std::vector<std::string> kCosts{"samples", "oracle_calls", "seconds"};
@@ -26,8 +26,8 @@ std::string number_cell(double value) {
 
 std::vector<std::string> all_metrics(const Comparison& comparison) {
   std::vector<std::string> names;
-  for (const Contender& contender : comparison.contenders) {
-    for (const Run& run : contender.runs) {
+  for (const MethodResults& method : comparison.methods) {
+    for (const Run& run : method.runs) {
       for (const Metric& metric : run.metrics) {
         if (std::ranges::count(names, metric.name) == 0) names.push_back(metric.name);
       }
@@ -37,7 +37,7 @@ std::vector<std::string> all_metrics(const Comparison& comparison) {
 }
 
 /// Formats "mean ± deviation", with the same number of decimals in both.
-std::string spread_cell(const Contender::Spread& spread) {
+std::string spread_cell(const MethodResults::Spread& spread) {
   if (std::isnan(spread.mean)) return {};
   std::string mean = format_metric(spread.mean);
   if (std::isnan(spread.deviation)) return mean;
@@ -51,25 +51,26 @@ std::string spread_cell(const Contender::Spread& spread) {
 /// only if some run did not finish.
 Table table_of(const Comparison& comparison) {
   const std::vector<std::string> metrics = comparison.shared_metrics();
-  const auto has_finished = [](const Contender& one) { return one.status() == "finished"; };
-  const bool all_finished = std::ranges::all_of(comparison.contenders, has_finished);
+  const auto has_finished = [](const MethodResults& one) { return one.status() == "finished"; };
+  const bool all_finished = std::ranges::all_of(comparison.methods, has_finished);
   Table table{{"solver"}};
   if (!all_finished) table[0].emplace_back("status");
   table[0].insert(table[0].end(), metrics.begin(), metrics.end());
   table[0].insert(table[0].end(), {"steps", "samples", "oracle_calls", "seconds"});
-  for (const Contender& contender : comparison.contenders) {
+  for (const MethodResults& method : comparison.methods) {
     std::vector<std::string>& row =
-        table.emplace_back(1, contender.name + (contender.steps == 0 ? " (baseline)" : ""));
-    const Index runs = std::ssize(contender.runs), lost = runs - contender.finished();
+        table.emplace_back(1, method.name + (method.steps == 0 ? " (baseline)" : ""));
+    const Index runs = std::ssize(method.runs), unfinished = runs - method.finished();
     if (!all_finished)
-      row.push_back(contender.status() + (lost > 0 ? fmt::format(" in {} of {}", lost, runs) : ""));
+      row.push_back(method.status() +
+                    (unfinished > 0 ? fmt::format(" in {} of {}", unfinished, runs) : ""));
     for (const std::string& metric : metrics) {
-      const std::string cell = spread_cell(contender.spread(metric));
-      row.push_back(cell.empty() && contender.steps > 0 && lost < runs ? "nan" : cell);
+      const std::string cell = spread_cell(method.spread(metric));
+      row.push_back(cell.empty() && method.steps > 0 && unfinished < runs ? "nan" : cell);
     }
-    row.push_back(contender.steps > 0 ? with_commas(contender.steps) : "");
+    row.push_back(method.steps > 0 ? with_commas(method.steps) : "");
     for (const std::string& cost : kCosts) {
-      const double mean = contender.spread(cost).mean;
+      const double mean = method.spread(cost).mean;
       row.push_back(std::isnan(mean) ? "" : fmt::format("{:.3g}", mean));
     }
   }
@@ -78,18 +79,19 @@ Table table_of(const Comparison& comparison) {
 
 std::vector<std::string> notes_of(const Comparison& comparison) {
   std::vector<std::string> notes = comparison.notes;
-  const Index seeds = std::ssize(comparison.contenders[0].runs);
+  const Index seeds = std::ssize(comparison.methods[0].runs);
   notes.push_back(fmt::format(
       "{} The costs are those of the solver's steps alone.",
       seeds > 1 ? fmt::format("A figure is the mean ± the standard deviation over {} seeds, "
                               "without any run that did not finish.",
                               seeds)
                 : "The figures are of one seed."));
-  for (const Contender& contender : comparison.contenders) {
-    const auto lost =
-        std::ranges::find_if(contender.runs, [](const Run& run) { return !run.message.empty(); });
-    if (lost != contender.runs.end())
-      notes.push_back(fmt::format("{}, seed {}: {}.", contender.name, lost->seed, lost->message));
+  for (const MethodResults& method : comparison.methods) {
+    const auto unfinished =
+        std::ranges::find_if(method.runs, [](const Run& run) { return !run.message.empty(); });
+    if (unfinished != method.runs.end())
+      notes.push_back(
+          fmt::format("{}, seed {}: {}.", method.name, unfinished->seed, unfinished->message));
   }
   return notes;
 }
@@ -97,19 +99,21 @@ std::vector<std::string> notes_of(const Comparison& comparison) {
 /// Returns the curve of `metric` against `cost`, averaged over the seeds, with a band from the
 /// lowest to the highest seed. The first evaluation is left out, since the untrained value would
 /// dominate the scale.
-Series series_of(const Contender& contender, std::size_t number, const std::string& cost,
+Series series_of(const MethodResults& method, std::size_t number, const std::string& cost,
                  const std::string& metric) {
   std::vector<const History*> curves;
-  for (const Run& run : contender.runs) {
+  for (const Run& run : method.runs) {
     if (run.curve.rows() > 0) curves.push_back(&run.curve);
   }
-  Series series{contender.name, number};
+  Series series{method.name, number};
   for (Index row = 1; !curves.empty() && row < curves[0]->rows(); ++row) {
     double x = 0, y = 0, lowest = INFINITY, highest = -lowest;
     for (const History* curve : curves) {
       const double value = curve->at(row, metric);
-      x += curve->at(row, cost) / curves.size(), y += value / curves.size();
-      lowest = std::min(lowest, value), highest = std::max(highest, value);
+      x += curve->at(row, cost) / curves.size();
+      y += value / curves.size();
+      lowest = std::min(lowest, value);
+      highest = std::max(highest, value);
     }
     series.points.push_back({x, y});
     if (curves.size() == 1 || std::isnan(y)) continue;
@@ -126,8 +130,8 @@ std::string curves_html(const Comparison& comparison) {
     std::vector<Series> all;
     for (const std::string& cost : kCosts) {
       all.clear();
-      for (const Contender& contender : comparison.contenders) {
-        if (contender.steps > 0) all.push_back(series_of(contender, all.size(), cost, metric));
+      for (const MethodResults& method : comparison.methods) {
+        if (method.steps > 0) all.push_back(series_of(method, all.size(), cost, metric));
       }
       std::erase_if(all, [](const Series& series) { return series.points.empty(); });
       if (cost != "samples" || (!all.empty() && all[0].points.back()[0] > 0))
@@ -142,9 +146,9 @@ std::string curves_html(const Comparison& comparison) {
 
 std::string tuned_html(const Comparison& comparison) {
   std::vector<std::string> cells;
-  for (const Contender& contender : comparison.contenders) {
-    for (const Metric& key : contender.tuned)
-      cells.insert(cells.end(), {contender.name, key.name, fmt::format("{:g}", key.value)});
+  for (const MethodResults& method : comparison.methods) {
+    for (const Metric& key : method.tuned)
+      cells.insert(cells.end(), {method.name, key.name, fmt::format("{:g}", key.value)});
   }
   return cells.empty()
              ? ""
@@ -157,15 +161,14 @@ std::string comparison_csv(const Comparison& comparison) {
   const std::vector<std::string> metrics = all_metrics(comparison);
   std::string text = "solver,role,status,seeds,finished,steps," + join(kCosts, ",");
   for (const std::string& metric : metrics) text += fmt::format(",{0}_mean,{0}_std", metric);
-  for (const Contender& contender : comparison.contenders) {
-    text +=
-        fmt::format("\n{},{},{},{},{}", contender.name, contender.steps > 0 ? "solver" : "baseline",
-                    contender.status(), contender.runs.size(), contender.finished());
-    text += number_cell(contender.steps > 0 ? static_cast<double>(contender.steps) : NAN);
-    for (const std::string& cost : kCosts) text += number_cell(contender.spread(cost).mean);
+  for (const MethodResults& method : comparison.methods) {
+    text += fmt::format("\n{},{},{},{},{}", method.name, method.steps > 0 ? "solver" : "baseline",
+                        method.status(), method.runs.size(), method.finished());
+    text += number_cell(method.steps > 0 ? static_cast<double>(method.steps) : NAN);
+    for (const std::string& cost : kCosts) text += number_cell(method.spread(cost).mean);
     for (const std::string& metric : metrics)
-      text += number_cell(contender.spread(metric).mean) +
-              number_cell(contender.spread(metric).deviation);
+      text +=
+          number_cell(method.spread(metric).mean) + number_cell(method.spread(metric).deviation);
   }
   return text + '\n';
 }
@@ -174,10 +177,10 @@ std::string runs_csv(const Comparison& comparison) {
   const std::vector<std::string> metrics = all_metrics(comparison);
   std::string text = "solver,seed,status";
   for (const std::string& metric : metrics) text += ',' + metric;
-  for (const Contender& contender : comparison.contenders) {
-    for (const Run& run : contender.runs) {
-      text += fmt::format("\n{},{},{}", contender.name, run.seed,
-                          Contender{.name = {}, .runs = {run}}.status());
+  for (const MethodResults& method : comparison.methods) {
+    for (const Run& run : method.runs) {
+      text += fmt::format("\n{},{},{}", method.name, run.seed,
+                          MethodResults{.name = {}, .runs = {run}}.status());
       for (const std::string& metric : metrics)
         text += number_cell(find_metric(run.metrics, metric).value_or(NAN));
     }
@@ -187,18 +190,18 @@ std::string runs_csv(const Comparison& comparison) {
 
 std::string curves_csv(const Comparison& comparison) {
   std::vector<std::string> columns{"step", "samples", "oracle_calls", "seconds"};
-  for (const Contender& contender : comparison.contenders) {
-    for (const Run& run : contender.runs) {
+  for (const MethodResults& method : comparison.methods) {
+    for (const Run& run : method.runs) {
       for (const std::string& name : run.curve.columns()) {
         if (std::ranges::count(columns, name) == 0) columns.push_back(name);
       }
     }
   }
   std::string text = "solver,seed," + join(columns, ",");
-  for (const Contender& contender : comparison.contenders) {
-    for (const Run& run : contender.runs) {
+  for (const MethodResults& method : comparison.methods) {
+    for (const Run& run : method.runs) {
       for (Index row = 0; row < run.curve.rows(); ++row) {
-        text += fmt::format("\n{},{}", contender.name, run.seed);
+        text += fmt::format("\n{},{}", method.name, run.seed);
         for (const std::string& column : columns) text += number_cell(run.curve.at(row, column));
       }
     }

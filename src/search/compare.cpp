@@ -19,7 +19,8 @@ namespace {
 
 std::string solver_of(const Settings& settings) { return settings.text("solver.kind"); }
 
-/// Solvers and seeds may be added to a comparison, but its problem stays.
+/// Returns the settings that must stay the same when a comparison is resumed. The keys that depend
+/// on the solver are left out, so that solvers can be added.
 Settings identity_of(Settings settings) {
   for (const char* key : {"solver", "sgd", "problem.inner_step", "problem.refit", "run.steps",
                           "run.metrics_every", "run.epoch_steps"})
@@ -27,30 +28,33 @@ Settings identity_of(Settings settings) {
   return settings;
 }
 
-class Contest {
+/// One `nestgrad compare`. The constructor loads the data and gives every solver the same budget.
+/// `run` then tunes each solver, runs it on each seed, and writes the tables. Both are collective.
+class ComparisonJob {
  public:
-  Contest(Collective& collective, const Request& request, const CompareOptions& options)
+  ComparisonJob(Collective& collective, const Request& request, const CompareOptions& options)
       : collective_(collective),
         request_(request),
         options_(options),
         store_(collective, request, "compare", "comparison") {
-    on_aggregator(collective,
-                  [&] { entrants_ = given_for_each(request, options.solvers, store_.notifier()); });
+    on_aggregator(collective, [&] {
+      solver_settings_ = settings_for_each_solver(request, options.solvers, store_.notifier());
+    });
     store_.refuse_occupied_directory();
-    prepared_.emplace(collective, entrants_.empty() ? Settings() : entrants_[0], own_,
-                      store_.directory().path());
+    prepared_.emplace(collective, solver_settings_.empty() ? Settings() : solver_settings_[0],
+                      user_problem_, store_.directory().path());
     prepared_->load_data(store_.notifier());
     prepared_->make_plan(store_.notifier());
-    budget_.emplace(*prepared_, own_, options.equal);
+    budget_.emplace(*prepared_, user_problem_, options.equal);
     on_aggregator(collective, [&] {
-      entrants_ =
-          budget_->settle(entrants_, options.solvers.empty() ? store_.notifier() : Notify());
+      solver_settings_ = budget_->equalize(solver_settings_,
+                                           options.solvers.empty() ? store_.notifier() : Notify());
     });
-    broadcast_object(collective, entrants_);
-    comparison_.problem = entrants_[0].text("problem.kind");
-    for (const Settings& settings : entrants_)
-      comparison_.contenders.push_back({solver_of(settings), settings.integer("run.steps")});
-    const Contender& first = comparison_.contenders[0];
+    broadcast_object(collective, solver_settings_);
+    comparison_.problem = solver_settings_[0].text("problem.kind");
+    for (const Settings& settings : solver_settings_)
+      comparison_.methods.push_back({solver_of(settings), settings.integer("run.steps")});
+    const MethodResults& first = comparison_.methods[0];
     comparison_.notes.push_back(
         options.equal == "steps"
             ? fmt::format("Each run takes {}.", count_of(first.steps, "step"))
@@ -59,17 +63,18 @@ class Contest {
                           count_of(first.steps, "step")));
   }
 
-  Status hold() {
+  Status run() {
     if (options_.candidates > 0) prepare_tuning_data();
-    store_.claim(*prepared_, identity_of(entrants_[0]));
+    store_.claim(*prepared_, identity_of(solver_settings_[0]));
     if (!tune() || !run_seeds()) return Status::kStopped;
     on_aggregator(collective_, [&] { write(); });
     return Status::kFinished;
   }
 
  private:
-  /// Without a test file, a run's seed picks the rows that score it, so tuning has a seed of its
-  /// own.
+  /// Returns the settings with the seed that tuning uses. Without a test file, a run's seed picks
+  /// the held-out rows that score it. Tuning then takes a seed beyond those of the final runs, so
+  /// that it selects on a different draw of rows.
   Settings for_tuning(Settings settings) const {
     constexpr Index kMostSeeds = 1000;
     if (prepared_->data().test.empty())
@@ -77,9 +82,11 @@ class Contest {
     return settings;
   }
 
+  /// Builds the rows on which all solvers are tuned. Rows are held out for this unless the problem
+  /// has validation rows to judge by, even if the final runs are scored on a test file.
   void prepare_tuning_data() {
     on_every_rank(collective_, [&] {
-      Settings settings = for_tuning(entrants_[0]);
+      Settings settings = for_tuning(solver_settings_[0]);
       const SelectionCriterion criterion = prepared_->plan().experiment().criterion();
       if (criterion.source != Holdout::Source::kNothing && criterion.validation_metric.empty() &&
           settings.number("data.holdout") == 0) {
@@ -87,8 +94,8 @@ class Contest {
                      rounded(Holdout{criterion.source}.usual_share(prepared_->data())));
       }
       try {
-        tuning_plan_.emplace(tuning_configuration_.emplace(settings, own_), prepared_->data(),
-                             collective_.is_aggregator());
+        tuning_plan_.emplace(tuning_configuration_.emplace(settings, user_problem_),
+                             prepared_->data(), collective_.is_aggregator());
         tuning_data_.emplace(*tuning_plan_);
       } catch (const InputError& error) {
         throw InputError(std::string(error.what()) + "; --candidates 0 compares without tuning");
@@ -96,33 +103,35 @@ class Contest {
     });
   }
 
-  /// Only the solvers' keys vary, since the others would change the problem.
+  /// Tunes every solver, and puts the winning values into its settings. Only the solvers' keys
+  /// vary, since any other key would change the problem. Returns false if it was stopped.
   bool tune() {
     if (!tuning_data_) {
       comparison_.notes.emplace_back("No solver was tuned.");
       return true;
     }
-    const auto refit = [this](const Settings& settled, Settings changed) {
-      on_aggregator(collective_, [&] { changed = budget_->refit(settled, changed); });
+    const auto rescale_steps = [this](const Settings& original, Settings changed) {
+      on_aggregator(collective_, [&] { changed = budget_->rescale_steps(original, changed); });
       broadcast_object(collective_, changed);
       return changed;
     };
     std::vector<SuccessiveHalving> searches;
-    for (Settings settings : entrants_) {
+    for (Settings settings : solver_settings_) {
       const Settings fixed = for_solver(request_.overrides, solver_of(settings));
-      SearchSpace space(Configuration(settings, own_), {}, fixed, options_.candidates);
+      SearchSpace space(Configuration(settings, user_problem_), {}, fixed, options_.candidates);
       settings.set("run.metrics_every", settings.find("run.steps")->value);
       searches.emplace_back(std::move(space), for_tuning(settings), *tuning_data_,
-                            options_.candidates, refit);
+                            options_.candidates, rescale_steps);
     }
-    if (!SuccessiveHalving::play(searches, store_, own_)) return false;
+    if (!SuccessiveHalving::run_rounds(searches, store_, user_problem_)) return false;
     for (std::size_t i = 0; i < searches.size(); ++i) {
       const SearchSpace& space = searches[i].space();
       const Index winner = searches[i].winner(0);
-      entrants_[i] = refit(entrants_[i], space.applied(winner, entrants_[i]));
-      comparison_.contenders[i].steps = entrants_[i].integer("run.steps");
+      solver_settings_[i] =
+          rescale_steps(solver_settings_[i], space.applied(winner, solver_settings_[i]));
+      comparison_.methods[i].steps = solver_settings_[i].integer("run.steps");
       for (std::size_t key = 0; key < space.keys().size(); ++key)
-        comparison_.contenders[i].tuned.push_back({space.keys()[key], space.value(winner, key)});
+        comparison_.methods[i].tuned.push_back({space.keys()[key], space.value(winner, key)});
     }
     comparison_.notes.push_back(
         fmt::format("Each solver has the best of its defaults and {}, by {}{}.",
@@ -131,25 +140,27 @@ class Contest {
     return true;
   }
 
+  /// Runs every solver on every seed. Only the first solver's runs train the baselines. Returns
+  /// false if it was stopped.
   bool run_seeds() {
     std::vector<Trial> trials;
-    const Index first_seed = entrants_[0].integer("run.seed");
-    for (const Settings& settings : entrants_) {
+    const Index first_seed = solver_settings_[0].integer("run.seed");
+    for (const Settings& settings : solver_settings_) {
       const bool is_first = trials.empty();
       for (Index seed = first_seed; seed < first_seed + options_.seeds; ++seed) {
-        Trial& trial = trials.emplace_back(Trial{settings, 1, own_, true});
+        Trial& trial = trials.emplace_back(Trial{settings, 1, user_problem_, true});
         trial.settings.set("run.seed", seed);
         if (!is_first) trial.settings.set("run.baselines", false);
       }
     }
-    const auto tell = [&](const Trial& trial, const TrialResult& result) {
+    const auto print_result = [&](const Trial& trial, const TrialResult& result) {
       const Metrics& metrics = result.metrics;
-      store_.tell(fmt::format(
+      store_.print_progress(fmt::format(
           "{}, seed {}: {}", solver_of(trial.settings), trial.settings.integer("run.seed"),
           metrics.empty() ? result.message
                           : metrics[0].name + ' ' + format_metric(metrics[0].value)));
     };
-    const auto results = store_.results(prepared_->data(), trials, tell);
+    const auto results = store_.results(prepared_->data(), trials, print_result);
     if (!results) return false;
     for (Index i = 0; i < std::ssize(trials); ++i) {
       const TrialResult& result = (*results)[i];
@@ -159,15 +170,16 @@ class Contest {
     return true;
   }
 
+  /// Writes the output files and prints the table, on rank 0.
   void write() {
-    const Setting* holdout = entrants_[0].find("data.holdout");
+    const Setting* holdout = solver_settings_[0].find("data.holdout");
     if (holdout != nullptr && holdout->value.real > 0 && prepared_->data().test.empty())
       comparison_.notes.emplace_back(
           "There is no test file, so the test figures are on held-out rows, which each seed draws "
           "anew.");
-    comparison_.ranks_by_first = own_ == nullptr;
+    comparison_.ranks_by_first = user_problem_ == nullptr;
     const RunDirectory& directory = store_.directory();
-    for (Settings settings : entrants_) {
+    for (Settings settings : solver_settings_) {
       settings.erase("run.time_limit");
       replace_file(directory.path() / (solver_of(settings) + ".toml"), to_toml(settings));
     }
@@ -186,9 +198,10 @@ class Contest {
   Collective& collective_;
   const Request& request_;
   const CompareOptions& options_;
-  const ProblemDescription* own_ = request_.hooks.problem;
+  const ProblemDescription* user_problem_ = request_.hooks.problem;
   TrialStore store_;
-  std::vector<Settings> entrants_;
+  /// The settings of each solver, in the order of `comparison_.methods`.
+  std::vector<Settings> solver_settings_;
   std::optional<Preparation> prepared_;
   std::optional<Budget> budget_;
   std::optional<Configuration> tuning_configuration_;
@@ -200,7 +213,7 @@ class Contest {
 }  // namespace
 
 Status compare_job(Collective& collective, const Request& request, const CompareOptions& options) {
-  return Contest(collective, request, options).hold();
+  return ComparisonJob(collective, request, options).run();
 }
 
 }  // namespace nestgrad

@@ -6,17 +6,19 @@
 
 namespace nestgrad {
 
+/// The flags of `nestgrad compare`.
 struct CompareOptions {
-  /// If empty, all that fit the problem.
+  /// The solvers to compare. If it is empty, all solvers that fit the problem are compared.
   std::vector<std::string> solvers;
   Index seeds = 3;
-  /// For each solver, besides its defaults; 0 for no tuning.
+  /// The number of settings that tuning tries for each solver, besides its defaults. With 0, no
+  /// solver is tuned.
   Index candidates = 8;
-  /// What every run gets as much of: "oracle_calls", "samples" or "steps".
+  /// The unit in which all runs get the same budget: "oracle_calls", "samples" or "steps".
   std::string equal = "oracle_calls";
 };
 
-/// Collective: does all of `nestgrad compare`. Returns kFinished or kStopped, or throws a
+/// Collective. Implements `nestgrad compare`. Returns kFinished or kStopped, or throws a
 /// CollectiveError.
 Status compare_job(Collective& collective, const Request& request, const CompareOptions& options);
 

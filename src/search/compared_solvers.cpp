@@ -11,7 +11,8 @@
 namespace nestgrad {
 namespace {
 
-/// Whether `attempt` passes. With no `left_out` to tell, a refusal is thrown.
+/// Runs `attempt` for one solver, and returns whether it succeeded. An InputError is reported to
+/// `left_out`, or is thrown on if `left_out` is empty.
 bool is_accepted(const Settings& given, const Notify& left_out,
                  const std::function<void()>& attempt) {
   try {
@@ -26,10 +27,12 @@ bool is_accepted(const Settings& given, const Notify& left_out,
 
 }  // namespace
 
-/// The mean over enough steps to take in a solver's periods and random lengths.
-double Budget::cost_of_a_step(const Settings& settings) const {
+/// Returns the mean cost of one of the solver's steps, in the budget's unit. The steps are only
+/// counted, and call no oracle. The mean is taken over many steps, since some solvers do extra work
+/// periodically, or a random amount of it.
+double Budget::cost_per_step(const Settings& settings) const {
   constexpr Index kSteps = 240;
-  const Configuration configuration(settings, own_);
+  const Configuration configuration(settings, user_problem_);
   const auto experiment = configuration.make_experiment(prepared_.data(), ignore_notice);
   const std::vector<Phase> phases = experiment->make_phases();
   if (unit_ == "steps") return 1;
@@ -45,15 +48,16 @@ double Budget::cost_of_a_step(const Settings& settings) const {
   return static_cast<double>(total) / kSteps;
 }
 
-std::vector<Settings> given_for_each(const Request& request, std::vector<std::string> solvers,
-                                     const Notify& notify) {
+std::vector<Settings> settings_for_each_solver(const Request& request,
+                                               std::vector<std::string> solvers,
+                                               const Notify& notify) {
   if (request.overrides.find("solver.kind") != nullptr)
     throw InputError("compare takes --solvers A,B,C, not one solver");
   const Notify left_out = solvers.empty() ? notify : Notify();
-  const ProblemDescription* own = request.hooks.problem;
+  const ProblemDescription* user_problem = request.hooks.problem;
   const Settings shared = given_settings(request);
   std::deque<Configuration> drafts;
-  drafts.emplace_back(shared, own);
+  drafts.emplace_back(shared, user_problem);
   if (solvers.empty()) solvers = solvers_for(drafts[0].problem.nesting);
 
   std::vector<Settings> all;
@@ -64,9 +68,11 @@ std::vector<Settings> given_for_each(const Request& request, std::vector<std::st
     with_solver.overrides.overlay({{"solver.kind", solver}, {"run.early_stop", false}});
     const Settings given = given_settings(with_solver);
     if (is_accepted(given, all.empty() ? Notify() : left_out,
-                    [&] { drafts.emplace_back(given, own); }))
+                    [&] { drafts.emplace_back(given, user_problem); }))
       all.push_back(given);
   }
+  // A shared key is dropped for a solver that lacks it, provided that another solver has it. Any
+  // other unknown key is an error. drafts[0] has the shared settings, so solver i is drafts[i + 1].
   for (std::size_t i = 0; i < all.size(); ++i) {
     const Options& options = drafts[i + 1].options;
     for (const auto& entry : shared.entries()) {
@@ -81,16 +87,18 @@ std::vector<Settings> given_for_each(const Request& request, std::vector<std::st
   return all;
 }
 
-std::vector<Settings> Budget::settle(const std::vector<Settings>& given,
-                                     const Notify& left_out) const {
-  constexpr Index kRowsOfACurve = 25;
+std::vector<Settings> Budget::equalize(const std::vector<Settings>& given,
+                                       const Notify& left_out) const {
+  constexpr Index kRowsPerCurve = 25;
   std::vector<Settings> all;
-  double budget = 0, rows = kRowsOfACurve;
+  double budget = 0, rows = kRowsPerCurve;
   for (const Settings& settings : given) {
-    Configuration draft(settings, own_);
+    Configuration draft(settings, user_problem_);
     limit_threads(draft, prepared_.data().schema, prepared_.placements(), ignore_notice);
     Plan plan(draft, prepared_.data(), false);
     Settings chosen = draft.settings;
+    // All runs have a fixed length, so by default no rows are held out if the user's files give
+    // unbiased scores.
     if (draft.options.is_declared("data.holdout") &&
         plan.experiment().criterion().has_fair_rows(prepared_.data())) {
       chosen.choose("data.holdout", 0.0);
@@ -99,8 +107,9 @@ std::vector<Settings> Budget::settle(const std::vector<Settings>& given,
 
     double cost = 1;
     if (!is_accepted(settings, all.empty() ? Notify() : left_out,
-                     [&] { cost = cost_of_a_step(chosen); }))
+                     [&] { cost = cost_per_step(chosen); }))
       continue;
+    // The first solver sets the budget, and the number of rows in every solver's curve.
     if (all.empty()) {
       draft.complete(chosen);
       budget = cost * draft.run.steps;
@@ -116,12 +125,12 @@ std::vector<Settings> Budget::settle(const std::vector<Settings>& given,
   return all;
 }
 
-Settings Budget::refit(const Settings& settled, Settings changed) const {
-  const double ratio = cost_of_a_step(settled) / cost_of_a_step(changed);
+Settings Budget::rescale_steps(const Settings& original, Settings changed) const {
+  const double ratio = cost_per_step(original) / cost_per_step(changed);
   const auto stretch = [ratio](Value& steps) {
     steps = std::max<Index>(1, std::llround(steps.real * ratio));
   };
-  for (const auto& [key, setting] : settled.entries()) {
+  for (const auto& [key, setting] : original.entries()) {
     const bool is_timed =
         is_within(key, "solver") && (key.ends_with(".at") || key.ends_with(".horizon"));
     if (ratio == 1 || (!is_timed && key != "run.steps" && key != "run.metrics_every")) continue;

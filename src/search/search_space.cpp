@@ -7,25 +7,28 @@
 
 namespace nestgrad {
 
-SearchSpace::SearchSpace(const Configuration& centre, const std::vector<std::string>& further,
+SearchSpace::SearchSpace(const Configuration& centre, const std::vector<std::string>& extra_keys,
                          const Settings& fixed, Index candidates)
     : centre_(centre.resolved()) {
   for (const Options::Declaration& option : centre.options.declarations()) {
     const std::string& key = option.key;
     const bool is_rate = option.takes_schedule && is_within(key, "solver") && key != "solver.delta";
-    if (!is_rate && std::ranges::count(further, key) == 0) continue;
-    const double own = centre_.number(key);
+    if (!is_rate && std::ranges::count(extra_keys, key) == 0) continue;
+    const double default_value = centre_.number(key);
     const Setting* given = fixed.find(key);
-    if (own == 0 || (given != nullptr && !given->value.is_auto())) continue;
+    if (default_value == 0 || (given != nullptr && !given->value.is_auto())) continue;
 
+    // The range of log10(factor), [-1, 1], is cut into one slot for each candidate. The candidates
+    // take the slots in a random order, and a uniform point within each.
     Random random(centre.run.key("tune").child(key));
     std::vector<Index> slots = row_numbers(candidates);
     draw_to_front(slots, candidates, random);
     keys_.push_back(key);
-    std::vector<double>& values = values_.emplace_back(1, own);
+    std::vector<double>& values = values_.emplace_back(1, default_value);
     for (const Index slot : slots) {
       const double decades = 2 * (slot + random.uniform()) / candidates - 1;
-      values.push_back(std::min(rounded(own * std::pow(10, decades)), option.range.highest));
+      values.push_back(
+          std::min(rounded(default_value * std::pow(10, decades)), option.range.highest));
     }
   }
 }

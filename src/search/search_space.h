@@ -7,18 +7,21 @@
 
 namespace nestgrad {
 
-/// The keys that `tune` varies, and the values that it tries.
+/// The keys that tuning varies, and the value of each key for each candidate.
 class SearchSpace {
  public:
-  /// The solver's step sizes and weights, and the `further` keys, around their values in `centre`.
-  /// Those that are 0, or set in `fixed`, stay as they are.
-  SearchSpace(const Configuration& centre, const std::vector<std::string>& further,
+  /// Varies the solver's step sizes and weights, and the `extra_keys`, around their values in
+  /// `centre`. A key is not varied if its value is 0, or if `fixed` sets it.
+  SearchSpace(const Configuration& centre, const std::vector<std::string>& extra_keys,
               const Settings& fixed, Index candidates);
 
   const std::vector<std::string>& keys() const { return keys_; }
-  /// Candidate 0 is the centre. The others form a Latin hypercube, from a tenth to ten times it.
+  /// Returns a candidate's value for `keys()[key]`. Candidate 0 is the centre. The other candidates
+  /// form a Latin hypercube on a log scale, from a tenth to ten times the centre, capped at the
+  /// highest value that the key accepts.
   double value(Index candidate, std::size_t key) const { return values_[key][candidate]; }
-  /// `settings` with a candidate's values, and with the shapes of the schedules among them.
+  /// Returns `settings` with a candidate's values. A key that is a schedule keeps the shape that it
+  /// has in the centre.
   Settings applied(Index candidate, Settings settings) const;
 
  private:

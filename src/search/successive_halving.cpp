@@ -24,15 +24,15 @@ SuccessiveHalving::SuccessiveHalving(SearchSpace space, Settings settings,
   settings_.set("run.baselines", false);
 }
 
-bool SuccessiveHalving::play(std::span<SuccessiveHalving> searches, TrialStore& store,
-                             const ProblemDescription* own) {
+bool SuccessiveHalving::run_rounds(std::span<SuccessiveHalving> searches, TrialStore& store,
+                                   const ProblemDescription* user_problem) {
   const TuningData& tuning_data = searches[0].tuning_data_;
   for (Index round = 0; round <= searches[0].rounds_; ++round) {
     std::vector<Trial> trials;
-    for (const SuccessiveHalving& search : searches) search.add_trials(round, own, trials);
-    const auto vet = [&](const Trial& /*trial*/, const TrialResult& result) {
-      // A candidate may well diverge, or miss a problem's limit, but a lone search needs its
-      // defaults.
+    for (const SuccessiveHalving& search : searches) search.add_trials(round, user_problem, trials);
+    const auto validate = [&](const Trial& /*trial*/, const TrialResult& result) {
+      // A candidate may diverge or miss a problem's limit, and then merely ranks last. But if the
+      // defaults of the only search are refused as bad input, that is an error.
       if (round == 0 && searches.size() == 1 && result.status == Status::kBadInput)
         throw CollectiveError(result.status, result.message);
       if (result.status != Status::kFinished || find_metric(result.metrics, tuning_data.metric))
@@ -43,14 +43,14 @@ bool SuccessiveHalving::play(std::span<SuccessiveHalving> searches, TrialStore& 
               "tuning judges by a metric named {}, which the problem's `evaluate` does not give",
               quote(tuning_data.metric)));
     };
-    const auto results = store.results(tuning_data.data, trials, vet);
+    const auto results = store.results(tuning_data.data, trials, validate);
     if (!results) return false;
 
     const std::size_t each = results->size() / searches.size();
     for (std::size_t k = 0; k < searches.size(); ++k) {
       searches[k].record(round, std::span(*results).subspan(k * each, each));
       const Score& best = searches[k].best();
-      store.tell(fmt::format(
+      store.print_progress(fmt::format(
           "{}{}: {}", searches.size() > 1 ? searches[k].settings_.text("solver.kind") + ", " : "",
           round == 0 ? "the defaults" : fmt::format("round {}, the best of {}", round, each),
           std::isnan(best.metric) ? "diverged"
@@ -63,23 +63,28 @@ bool SuccessiveHalving::play(std::span<SuccessiveHalving> searches, TrialStore& 
 
 Index SuccessiveHalving::winner(double margin) const {
   const double gain = direction_of(tuning_data_.metric) * (best().metric - defaults().metric);
+  // If the defaults failed, the gain is NaN, and the negated comparison lets the candidate win.
   return !std::isnan(best().metric) && !(gain <= margin) ? best().candidate : 0;
 }
 
-void SuccessiveHalving::add_trials(Index round, const ProblemDescription* own,
+void SuccessiveHalving::add_trials(Index round, const ProblemDescription* user_problem,
                                    std::vector<Trial>& trials) const {
-  constexpr double kLeastShare = 1.0 / 16;
-  const double share = round == 0 ? 1 : std::max(std::exp2(round - rounds_), kLeastShare);
-  for (const Index candidate : alive_) {
+  // The last round runs at full length, and each earlier round half as long as the next, down to
+  // this fraction.
+  constexpr double kMinStepFraction = 1.0 / 16;
+  const double step_fraction =
+      round == 0 ? 1 : std::max(std::exp2(round - rounds_), kMinStepFraction);
+  for (const Index candidate : survivors_) {
     const Settings settings = space_.applied(candidate, settings_);
-    trials.push_back({adjust_ ? adjust_(settings_, settings) : settings, share, own});
+    trials.push_back(
+        {adjust_ ? adjust_(settings_, settings) : settings, step_fraction, user_problem});
   }
 }
 
 void SuccessiveHalving::record(Index round, std::span<const TrialResult> results) {
   std::vector<Score> scores;
   for (std::size_t i = 0; i < results.size(); ++i) {
-    scores.push_back({round, alive_[i], results[i].steps,
+    scores.push_back({round, survivors_[i], results[i].steps,
                       find_metric(results[i].metrics, tuning_data_.metric).value_or(NAN)});
   }
   std::ranges::stable_sort(scores, {}, [&](const Score& score) {
@@ -88,18 +93,20 @@ void SuccessiveHalving::record(Index round, std::span<const TrialResult> results
   });
   best_ = scores_.size();
   scores_.insert(scores_.end(), scores.begin(), scores.end());
-  std::ranges::transform(scores, alive_.begin(), &Score::candidate);
-  alive_.resize((alive_.size() + 1) / 2);
+  std::ranges::transform(scores, survivors_.begin(), &Score::candidate);
+  survivors_.resize((survivors_.size() + 1) / 2);
   if (round > 0) return;
 
-  const bool open_ended = settings_.find("run.early_stop")->value == true;
-  const Index length = !open_ended           ? settings_.integer("run.steps")
+  // Round 0 fixes the full length of the later trials. If the defaults ran with early stopping,
+  // that is the number of steps that they took.
+  const bool stops_early = settings_.find("run.early_stop")->value == true;
+  const Index length = !stops_early          ? settings_.integer("run.steps")
                        : scores[0].steps > 0 ? scores[0].steps
                                              : tuning_data_.criterion.usual_steps;
   settings_.overlay(
       {{"run.steps", length}, {"run.early_stop", false}, {"run.metrics_every", length}});
-  alive_.resize(candidates_);
-  std::iota(alive_.begin(), alive_.end(), 1);
+  survivors_.resize(candidates_);
+  std::iota(survivors_.begin(), survivors_.end(), 1);
 }
 
 }  // namespace nestgrad

@@ -8,43 +8,50 @@
 
 namespace nestgrad {
 
-/// Successive halving (Jamieson and Talwalkar, 2016): each round gives the better half of the
-/// candidates twice the steps.
+/// Successive halving (Jamieson and Talwalkar, 2016): each round keeps the better half of the
+/// candidates, and gives them twice as many steps. Round 0 comes before that, and runs only the
+/// defaults, which are candidate 0. Its length is that of the last round.
 class SuccessiveHalving {
  public:
+  /// The result of one candidate in one round.
   struct Score {
-    /// Round 0 is that of candidate 0, whose run sets the length of the last round's.
     Index round = 0;
     Index candidate = 0;
     Index steps = 0;
-    /// NaN if the trial failed.
+    /// The deciding metric, or NaN if the trial failed.
     double metric = NAN;
   };
 
-  /// Has the last word on a candidate's settings, given those of candidate 0. It is collective.
+  /// A collective function that makes final changes to a candidate's settings, given the settings
+  /// of candidate 0.
   using Adjust = std::function<Settings(const Settings& defaults, Settings candidate)>;
 
-  /// `settings` are those of candidate 0. The arena must outlive it.
+  /// `settings` are those of candidate 0, and `candidates` counts the others. `tuning_data` must
+  /// outlive this object.
   SuccessiveHalving(SearchSpace space, Settings settings, const TuningData& tuning_data,
                     Index candidates, Adjust adjust = {});
 
-  /// Collective: plays all rounds of some searches in one arena, and of as many candidates, side by
-  /// side. Returns false if it was asked to stop.
-  static bool play(std::span<SuccessiveHalving> searches, TrialStore& store,
-                   const ProblemDescription* own);
+  /// Collective. Runs all rounds of several searches, with the trials of each round side by side.
+  /// The searches must have the same tuning data and the same number of candidates. Returns false
+  /// if it was asked to stop.
+  static bool run_rounds(std::span<SuccessiveHalving> searches, TrialStore& store,
+                         const ProblemDescription* user_problem);
 
   const SearchSpace& space() const { return space_; }
-  /// Round by round, the best first.
+  /// Returns all scores, ordered by round, and from best to worst within a round.
   const std::vector<Score>& scores() const { return scores_; }
   const Score& defaults() const { return scores_.front(); }
-  /// Of the last round.
+  /// Returns the best score of the last round.
   const Score& best() const { return scores_[best_]; }
-  /// That candidate if it betters the defaults by more than `margin`, and otherwise 0.
+  /// Returns the best candidate of the last round if it beats the defaults by more than `margin`,
+  /// and otherwise 0.
   Index winner(double margin) const;
 
  private:
-  void add_trials(Index round, const ProblemDescription* own, std::vector<Trial>& trials) const;
-  /// Takes the results of those trials.
+  /// Appends a trial for each surviving candidate.
+  void add_trials(Index round, const ProblemDescription* user_problem,
+                  std::vector<Trial>& trials) const;
+  /// Ranks the results of those trials, and selects the candidates of the next round.
   void record(Index round, std::span<const TrialResult> results);
 
   SearchSpace space_;
@@ -52,9 +59,9 @@ class SuccessiveHalving {
   const TuningData& tuning_data_;
   Adjust adjust_;
   Index candidates_;
-  /// Besides round 0.
+  /// The number of rounds after round 0.
   Index rounds_;
-  std::vector<Index> alive_{0};
+  std::vector<Index> survivors_{0};
   std::vector<Score> scores_;
   std::size_t best_ = 0;
 };

@@ -11,46 +11,51 @@
 
 namespace nestgrad {
 
-/// The directory of `tune` or `compare`. It keeps every trial, finished or not, so that none is run
-/// twice. Its calls are collective, and leave the same state on every rank.
+/// The directory of `tune` or `compare`. It stores the results of finished trials in trials.h5, and
+/// a checkpoint for each unfinished trial, so that a resumed command repeats no work. Its calls are
+/// collective unless they say otherwise, and leave the same state on every rank.
 class TrialStore {
  public:
-  /// Called on a new result before it is kept. It may throw a CollectiveError.
+  /// Called on every rank with a new result, before the result is stored. It may throw a
+  /// CollectiveError.
   using OnResult = std::function<void(const Trial&, const TrialResult&)>;
 
-  /// `what` is "search" or "comparison". The directory is `out`, or else named after the subject
-  /// and the command.
+  /// `kind` is "search" or "comparison". The directory is the request's `out`, or else
+  /// runs/SUBJECT-COMMAND.
   TrialStore(Collective& collective, const Request& request, const std::string& command,
-             std::string what);
+             std::string kind);
 
   /// Throws if the directory holds a run, or holds trials and the request does not resume.
   void refuse_occupied_directory();
   /// Locks the directory, reads the trials that it holds, and prints a line on the data. Throws if
-  /// those trials are of other data, or of other `settings`.
+  /// those trials were run on other data, or with other `settings`.
   void claim(const Preparation& prepared, const Settings& settings);
 
-  /// Runs those that it does not know. Nothing if it was asked to stop, which it then says.
+  /// Returns the result of each trial, and runs only the trials that are not stored yet. If it is
+  /// asked to stop, it prints how to resume and returns nullopt.
   std::optional<std::vector<TrialResult>> results(const Data& data, std::vector<Trial> trials,
                                                   const OnResult& on_result);
 
   const RunDirectory& directory() const { return directory_; }
   Console& console() { return console_; }
-  /// These two print on the aggregator alone, and the second only if progress is wanted.
+  /// These two are not collective, and print on rank 0 only. The second prints only if run.progress
+  /// is set.
   Notify notifier() { return notes_on(console_, collective_); }
-  void tell(const std::string& line);
+  void print_progress(const std::string& line);
 
  private:
-  void keep(const std::string& name, const TrialResult& result);
-  TrialResult kept(const std::string& name) const;
+  void store_result(const std::string& name, const TrialResult& result);
+  TrialResult stored_result(const std::string& name) const;
 
   Collective& collective_;
   const Request& request_;
-  const std::string what_;
+  const std::string kind_;
   const Stopwatch invocation_;
   Console console_;
   RunDirectory directory_;
   RunOptions run_;
-  Snapshot memory_;
+  /// The content of trials.h5.
+  Snapshot stored_;
 };
 
 }  // namespace nestgrad

@@ -19,8 +19,8 @@ void serialize(Archive& archive, TrialResult& result, unsigned /*version*/) {
 
 namespace {
 
-/// What a group has to tell the others after a slice of time.
-struct News {
+/// What a rank sends to all others after each time slice. Only a group's first rank sends results.
+struct GroupUpdate {
   std::map<Index, TrialResult> results;
   bool stop = false;
 
@@ -30,9 +30,10 @@ struct News {
   }
 };
 
-/// Without the work of a warm start, which is no part of the solver's.
-History from_its_start(const History& curve) {
-  History own;
+/// Returns the curve with its samples and oracle calls counted from its first row. This removes the
+/// work of a warm start, which is not the solver's.
+History without_warm_start_costs(const History& curve) {
+  History shifted;
   for (Index row = 0; row < curve.rows(); ++row) {
     const auto since_start = [&](const char* column) {
       return curve.at(row, column) - curve.at(0, column);
@@ -41,20 +42,24 @@ History from_its_start(const History& curve) {
     for (const std::string& name : std::span(curve.columns()).subspan(History::kLeadingColumns))
       metrics.push_back(
           {name, name == "oracle_calls" ? since_start("oracle_calls") : curve.at(row, name)});
-    own.add(std::llround(curve.at(row, "step")), curve.at(row, "seconds"),
-            std::llround(since_start("samples")), metrics);
+    shifted.add(std::llround(curve.at(row, "step")), curve.at(row, "seconds"),
+                std::llround(since_start("samples")), metrics);
   }
-  return own;
+  return shifted;
 }
 
-/// A trial under way. Its calls are collective over its group.
-class Attempt final : Listener {
+/// A trial that is being run by a group of ranks. Its calls are collective over that group.
+class RunningTrial final : Listener {
  public:
-  Attempt(Collective& group, const Data& data, const Trial& trial)
-      : group_(group), data_(data), trial_(trial), configuration_(trial.settings, trial.own) {}
+  RunningTrial(Collective& group, const Data& data, const Trial& trial)
+      : group_(group),
+        data_(data),
+        trial_(trial),
+        configuration_(trial.settings, trial.user_problem) {}
 
-  /// Nothing if it has more to do.
-  std::optional<TrialResult> go_on(double seconds) {
+  /// Runs the trial for about `seconds`. Returns its result, which may be a failure, or nullopt if
+  /// it has more steps to take.
+  std::optional<TrialResult> advance(double seconds) {
     try {
       if (!loop_) start();
       if (loop_->run(seconds) != Status::kFinished || !loop_->evaluate([&] { score(); }))
@@ -67,7 +72,8 @@ class Attempt final : Listener {
     }
   }
 
-  /// Writes the state after the last slice. Not collective.
+  /// Writes the checkpoint from the end of the last time slice, if that is not saved yet. It is not
+  /// collective.
   void save() {
     if (trial_.checkpoint.empty() || unsaved_.arrays().empty()) return;
     std::filesystem::create_directories(trial_.checkpoint.parent_path());
@@ -76,6 +82,7 @@ class Attempt final : Listener {
   }
 
  private:
+  /// Builds the trial's loop, and restores its checkpoint if there is one.
   void start() {
     Snapshot saved;
     on_aggregator(group_, [&] {
@@ -83,7 +90,7 @@ class Attempt final : Listener {
         if (file_exists(trial_.checkpoint))
           saved = read_snapshot(trial_.checkpoint, "trial").content;
       } catch (const DamagedFile&) {
-        // The trial starts again.
+        // A trial with a damaged checkpoint starts from the beginning.
       }
     });
     broadcast_object(group_, saved);
@@ -91,7 +98,7 @@ class Attempt final : Listener {
       std::vector<Phase> phases =
           plan_.emplace(configuration_, data_, group_.is_aggregator()).make_phases();
       for (Phase& phase : phases)
-        phase.steps = static_cast<Index>(std::ceil(trial_.share * phase.steps));
+        phase.steps = static_cast<Index>(std::ceil(trial_.step_fraction * phase.steps));
       RunOptions options = configuration_.run;
       options.time_limit = options.checkpoint_seconds = 0;
       options.checkpoint_steps = 0;
@@ -103,11 +110,12 @@ class Attempt final : Listener {
     });
   }
 
+  /// Collects the final metrics into `result_`.
   void score() {
     const Outcome outcome = loop_->outcome(true);
     Metrics& metrics = result_.metrics = outcome.metrics;
-    if (!trial_.in_full) return;
-    result_.curve = from_its_start(result_.curve);
+    if (!trial_.full_results) return;
+    result_.curve = without_warm_start_costs(result_.curve);
     Findings findings = plan_->conclude();
     metrics.insert(metrics.end(), findings.metrics.begin(), findings.metrics.end());
     if (!configuration_.run.baselines) return;
@@ -119,6 +127,8 @@ class Attempt final : Listener {
     }
   }
 
+  /// The loop makes a snapshot whenever a time slice ends. It is written to disk only as often as
+  /// checkpoint.every_seconds asks, or when the search stops.
   void on_checkpoint(Snapshot snapshot) override {
     unsaved_ = std::move(snapshot);
     result_.curve.save(unsaved_, "curve");
@@ -127,7 +137,7 @@ class Attempt final : Listener {
   }
 
   bool on_metrics(const History& history) override {
-    if (!trial_.in_full) return true;
+    if (!trial_.full_results) return true;
     const Outcome now = loop_->outcome(false);
     Metrics row = history.last_metrics();
     row.insert(row.begin(), {"oracle_calls", static_cast<double>(now.counts.oracle_calls)});
@@ -150,22 +160,25 @@ class Attempt final : Listener {
   Stopwatch since_saved_;
 };
 
-/// Whether it holds on any rank.
-bool anywhere(Collective& collective, bool own) {
-  double flag = own ? 1 : 0;
+/// Collective. Returns whether `condition` is true on any rank.
+bool is_true_on_any_rank(Collective& collective, bool condition) {
+  double flag = condition ? 1 : 0;
   collective.max(std::span(&flag, 1));
   return flag > 0;
 }
 
 }  // namespace
 
-/// The groups meet after each slice of time, so that none waits long enough to pass for hung.
+/// The ranks are split into groups, and group g runs the trials g, g + groups, and so on. Sharded
+/// data needs all ranks, so there is then a single group. The groups exchange results after each
+/// short time slice, so that no rank waits long enough for its watchdog to report a hang.
 bool run_trials(Collective& collective, const Data& data, std::span<const Trial> trials,
                 const std::function<void(Index, const TrialResult&)>& on_result,
                 const std::function<double()>& seconds_left) {
   if (trials.empty()) return true;
   constexpr double kLongestSlice = 5;
-  const double timeout = Configuration(trials[0].settings, trials[0].own).run.cluster.timeout;
+  const double timeout =
+      Configuration(trials[0].settings, trials[0].user_problem).run.cluster.timeout;
   const double slice = timeout > 0 ? std::min(kLongestSlice, timeout / 4) : kLongestSlice;
   const Index count = std::ssize(trials);
   const Index groups = data.train.stored().shard ? 1 : std::min<Index>(collective.size(), count);
@@ -173,31 +186,36 @@ bool run_trials(Collective& collective, const Data& data, std::span<const Trial>
   const std::unique_ptr<Collective> group = collective.split(static_cast<int>(next));
   const auto asked_to_stop = [&] { return StopSignals::received() || seconds_left() <= 0; };
 
-  std::optional<Attempt> attempt;
-  for (Index known = 0; known < count;) {
-    News own;
+  std::optional<RunningTrial> running;
+  for (Index finished = 0; finished < count;) {
+    GroupUpdate sent;
     const Stopwatch watch;
-    // The first pass is always made, so that a short limit still lets the work advance.
+    // The first iteration always runs, so that the trials advance even under a very short time
+    // limit.
     for (bool first = true;
-         next < count && (first || !anywhere(*group, watch.seconds() >= slice || asked_to_stop()));
+         next < count &&
+         (first || !is_true_on_any_rank(*group, watch.seconds() >= slice || asked_to_stop()));
          first = false) {
-      if (!attempt) attempt.emplace(*group, data, trials[next]);
+      if (!running) running.emplace(*group, data, trials[next]);
       const std::optional<TrialResult> result =
-          attempt->go_on(std::min(slice - watch.seconds(), seconds_left()));
+          running->advance(std::min(slice - watch.seconds(), seconds_left()));
       if (!result) break;
-      if (group->is_aggregator()) own.results[next] = *result;
-      attempt.reset();
+      if (group->is_aggregator()) sent.results[next] = *result;
+      running.reset();
       next += groups;
     }
-    own.stop = asked_to_stop();
+    sent.stop = asked_to_stop();
     bool stopped = false;
-    for (const News& news : all_gather_objects(collective, own)) {
-      for (const auto& [trial, result] : news.results) on_result(trial, result), ++known;
-      stopped = stopped || news.stop;
+    for (const GroupUpdate& update : all_gather_objects(collective, sent)) {
+      for (const auto& [trial, result] : update.results) {
+        on_result(trial, result);
+        ++finished;
+      }
+      stopped = stopped || update.stop;
     }
-    if (!stopped || known == count) continue;
+    if (!stopped || finished == count) continue;
     on_every_rank(collective, [&] {
-      if (attempt) attempt->save();
+      if (running) running->save();
     });
     return false;
   }

@@ -16,34 +16,36 @@ namespace nestgrad {
 
 struct ProblemDescription;
 
-/// A run without a directory of its own.
+/// One run within `tune` or `compare`. It has no directory of its own.
 struct Trial {
-  /// With a value for every key.
+  /// The settings, which have a value for every key.
   Settings settings;
-  /// It takes this share of each phase's steps.
-  double share = 1;
-  /// See Configuration.
-  const ProblemDescription* own = nullptr;
-  /// Whether to keep its curve, its baselines' metrics, and those of its conclusion.
-  bool in_full = false;
-  /// Where it is kept while it is unfinished.
+  /// The fraction of each phase's steps that the trial takes.
+  double step_fraction = 1;
+  /// The user's problem, or null for a built-in problem.
+  const ProblemDescription* user_problem = nullptr;
+  /// Whether the result also has the curve, the baselines' metrics and the metrics of
+  /// Plan::conclude.
+  bool full_results = false;
+  /// The file that holds the trial's state while it is unfinished.
   Path checkpoint = {};
 };
 
 struct TrialResult {
   Status status = Status::kFinished;
-  /// Why it did not finish.
+  /// The error message, if the trial did not finish.
   std::string message = {};
   Index steps = 0;
-  /// A baseline's are named BASELINE/METRIC.
+  /// The final metrics. Those of a baseline are named BASELINE/METRIC.
   Metrics metrics = {};
-  /// As metrics.csv, with a column oracle_calls. The costs are those of the solver's steps alone.
+  /// The rows of metrics.csv, with an added column oracle_calls. The costs count only the solver's
+  /// steps.
   History curve = {};
 };
 
-/// Collective: runs the trials side by side, each on a group of ranks, and tells every rank of each
-/// result soon after it is known. Returns false if a signal, or the end of the `seconds_left`
-/// on any rank, cut them short.
+/// Collective. Runs the trials in parallel, each on a group of ranks, and calls `on_result` on
+/// every rank soon after a trial ends. Returns false if it stopped early, because some rank
+/// received a signal or had no `seconds_left`.
 bool run_trials(Collective& collective, const Data& data, std::span<const Trial> trials,
                 const std::function<void(Index trial, const TrialResult&)>& on_result,
                 const std::function<double()>& seconds_left);

@@ -28,6 +28,7 @@ std::string trials_csv(const SuccessiveHalving& halving, const TuningData& tunin
   return text;
 }
 
+/// Returns the table that shows the defaults beside the best other candidate.
 std::string comparison_text(const SuccessiveHalving::Score& defaults,
                             const SuccessiveHalving::Score& best, const SearchSpace& space,
                             const TuningData& tuning_data) {
@@ -46,9 +47,11 @@ std::string comparison_text(const SuccessiveHalving::Score& defaults,
   return text;
 }
 
-/// The defaults stay unless they are clearly bettered.
-std::string conclude(const SuccessiveHalving& halving, const TuningData& tuning_data,
-                     Settings given, const RunDirectory& directory, const std::string& command) {
+/// Writes trials.csv and best.toml, and returns the closing message. best.toml keeps the default
+/// values unless a candidate beats them by more than the least gain.
+std::string write_tuning_results(const SuccessiveHalving& halving, const TuningData& tuning_data,
+                                 Settings given, const RunDirectory& directory,
+                                 const std::string& command) {
   const SuccessiveHalving::Score &defaults = halving.defaults(), &best = halving.best();
   const SearchSpace& space = halving.space();
   replace_file(directory / kTrials, trials_csv(halving, tuning_data));
@@ -74,12 +77,13 @@ std::string conclude(const SuccessiveHalving& halving, const TuningData& tuning_
 }  // namespace
 
 Status tune_job(Collective& collective, const Request& request, Index candidates) {
-  const ProblemDescription* own = request.hooks.problem;
+  const ProblemDescription* user_problem = request.hooks.problem;
   TrialStore store(collective, request, "tune", "search");
   Settings given;
   on_aggregator(collective, [&] {
     given = given_settings(request);
-    known_settings(given, request, Configuration(given, own), store.notifier());
+    known_settings(given, request, Configuration(given, user_problem), store.notifier());
+    // The test file is never read, but best.toml will name it, so a wrong path is reported now.
     const Setting* test = given.find("data.test");
     if (test != nullptr && !test->value.text.empty() && !file_exists(test->value.text))
       require_readable_file(test->value.text);
@@ -87,7 +91,7 @@ Status tune_job(Collective& collective, const Request& request, Index candidates
   store.refuse_occupied_directory();
   Settings without_test = given;
   without_test.erase("data.test");
-  Preparation prepared(collective, without_test, own, store.directory().path());
+  Preparation prepared(collective, without_test, user_problem, store.directory().path());
   prepared.load_data(store.notifier());
   prepared.make_plan(store.notifier());
 
@@ -102,11 +106,12 @@ Status tune_job(Collective& collective, const Request& request, Index candidates
     halving.emplace(std::move(space), centre.resolved(), *tuning_data, candidates);
   });
   store.claim(prepared, centre.resolved());
-  store.tell(fmt::format("judging by {}{}", tuning_data->metric_name(), tuning_data->judged_on));
-  if (!SuccessiveHalving::play({&*halving, 1}, store, own)) return Status::kStopped;
+  store.print_progress(
+      fmt::format("judging by {}{}", tuning_data->metric_name(), tuning_data->judged_on));
+  if (!SuccessiveHalving::run_rounds({&*halving, 1}, store, user_problem)) return Status::kStopped;
   on_aggregator(collective, [&] {
-    store.console().answer(
-        conclude(*halving, *tuning_data, given, store.directory(), request.hooks.command));
+    store.console().answer(write_tuning_results(*halving, *tuning_data, given, store.directory(),
+                                                request.hooks.command));
   });
   return Status::kFinished;
 }

@@ -6,8 +6,8 @@
 
 namespace nestgrad {
 
-/// Collective: does all of `nestgrad tune`, with this many candidates besides the defaults. It
-/// never reads the test file. Returns kFinished or kStopped, or throws a CollectiveError.
+/// Collective. Implements `nestgrad tune`, which tries `candidates` settings besides the defaults.
+/// It never reads the test file. Returns kFinished or kStopped, or throws a CollectiveError.
 Status tune_job(Collective& collective, const Request& request, Index candidates);
 
 }  // namespace nestgrad

@@ -10,17 +10,19 @@ struct TuningData {
   /// object. Throws an InputError if the problem needs such rows, and there are none.
   explicit TuningData(Plan& plan);
 
-  /// The deciding metric as a person reads it, without "test_".
+  /// Returns the deciding metric's name for display, without the prefix "test_".
   std::string metric_name() const { return metric.substr(metric.starts_with("test_") ? 5 : 0); }
 
   const Data& data;
   const SelectionCriterion criterion;
-  /// The deciding metric, as a trial names it.
+  /// The name of the deciding metric in a trial's results.
   std::string metric = criterion.metric;
-  /// Words such as " on 200 held-out rows". They are empty if the problem judges on no such rows.
+  /// A phrase for messages, such as " on 200 held-out rows". It is empty if the problem is not
+  /// judged on held-out or validation rows.
   std::string judged_on;
-  /// The gain that a candidate needs in order to replace the defaults: about what the best of many
-  /// gains by luck, or the criterion's least gain if that is more.
+  /// The gain that a candidate needs in order to replace the defaults. It is about what the best of
+  /// many candidates gains by chance, 0.2 / sqrt(effective rows), or the criterion's least gain if
+  /// that is larger.
   double least_gain = criterion.least_gain;
 };
 
