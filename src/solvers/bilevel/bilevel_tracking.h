@@ -2,7 +2,7 @@
 
 #include <memory>
 
-#include "solvers/bilevel/bilevel_state.h"
+#include "solvers/bilevel/bilevel_solver.h"
 #include "solvers/bilevel/curvature.h"
 
 namespace nestgrad {

@@ -8,7 +8,7 @@
 
 #include <cmath>
 
-#include "solvers/bilevel/bilevel_state.h"
+#include "solvers/bilevel/bilevel_solver.h"
 #include "solvers/methods.h"
 
 namespace nestgrad {

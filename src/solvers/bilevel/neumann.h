@@ -1,6 +1,6 @@
 #pragma once
 
-#include "solvers/bilevel/bilevel_state.h"
+#include "solvers/bilevel/bilevel_solver.h"
 #include "solvers/bilevel/curvature.h"
 
 namespace nestgrad {

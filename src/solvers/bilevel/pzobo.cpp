@@ -3,7 +3,7 @@
 //   u ~ N(0, I);   from y, K steps on the same rows: at x to y+, and at x + mu u to y'
 //   x+ = P_X(x - alpha (grad_x f + <(y' - y+) / mu, grad_y f> u))
 
-#include "solvers/bilevel/bilevel_state.h"
+#include "solvers/bilevel/bilevel_solver.h"
 #include "solvers/methods.h"
 
 namespace nestgrad {

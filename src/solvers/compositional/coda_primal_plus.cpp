@@ -8,7 +8,7 @@
 //
 // A stage ends by moving (x, y) and the anchor to the mean of its iterates.
 
-#include "solvers/compositional/coda_state.h"
+#include "solvers/compositional/compositional_solver.h"
 #include "solvers/compositional/dual_prox.h"
 #include "solvers/methods.h"
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "solvers/compositional/coda_state.h"
+#include "solvers/compositional/compositional_solver.h"
 
 namespace nestgrad {
 

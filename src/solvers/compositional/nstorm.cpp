@@ -10,7 +10,7 @@
 #include <fmt/core.h>
 
 #include "nestgrad/core/error.h"
-#include "solvers/compositional/coda_state.h"
+#include "solvers/compositional/compositional_solver.h"
 #include "solvers/methods.h"
 
 namespace nestgrad {

@@ -4,7 +4,7 @@
 //   z = (1 - beta) z + beta g(x)          m = (1 - eta) m + eta Gx
 //   x+ = P_X(x - eta_x (m + grad h))      y+ = y + relaxation (P_Y(y + eta_y (Gy - grad r)) - y)
 
-#include "solvers/compositional/coda_state.h"
+#include "solvers/compositional/compositional_solver.h"
 #include "solvers/methods.h"
 
 namespace nestgrad {

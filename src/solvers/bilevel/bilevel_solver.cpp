@@ -1,4 +1,4 @@
-#include "solvers/bilevel/bilevel_state.h"
+#include "solvers/bilevel/bilevel_solver.h"
 
 namespace nestgrad {
 namespace {

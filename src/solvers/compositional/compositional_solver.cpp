@@ -1,4 +1,4 @@
-#include "solvers/compositional/coda_state.h"
+#include "solvers/compositional/compositional_solver.h"
 
 #include <cmath>
 #include "math/wide.h"
