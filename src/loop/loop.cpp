@@ -16,11 +16,14 @@ constexpr Index kToTheEnd = std::numeric_limits<Index>::max();
 
 }  // namespace
 
-StateList Loop::Stage::counters() {
+StateList Loop::RunningPhase::counters() {
   StateList list;
-  list("step", s.t), list("samples", s.counts.samples), list("oracle_calls", s.counts.oracle_calls);
-  list("diverged", diverged), list("reductions", s.counts.reductions),
-      list("bytes_reduced", s.counts.bytes_reduced);
+  list("step", context.t);
+  list("samples", context.counts.samples);
+  list("oracle_calls", context.counts.oracle_calls);
+  list("diverged", diverged);
+  list("reductions", context.counts.reductions);
+  list("bytes_reduced", context.counts.bytes_reduced);
   return list;
 }
 
@@ -29,13 +32,13 @@ Loop::Loop(Collective& collective, const RunOptions& options, std::vector<Phase>
     : collective_(collective), options_(options), listener_(listener), invocation_(invocation) {
   for (Phase& phase : phases) {
     if (phase.role == Phase::Role::kBaseline && !options.baselines) continue;
-    StepContext step(collective, options.cluster,
-                     options.key(phase.streams.empty() ? phase.name : phase.streams));
-    step.script = phase.script;
-    phase.method->place(step);
-    if (phase.role == Phase::Role::kMain) main_ = stages_.size();
-    stages_.push_back({std::move(phase), step});
-    stages_.back().phase.method->state(stages_.back().variables);
+    StepContext context(collective, options.cluster,
+                        options.key(phase.streams.empty() ? phase.name : phase.streams));
+    context.script = phase.script;
+    phase.method->place(context);
+    if (phase.role == Phase::Role::kMain) main_ = phases_.size();
+    phases_.push_back({std::move(phase), context});
+    phases_.back().method->state(phases_.back().variables);
   }
   time_.loading = invocation_.seconds();
 }
@@ -43,22 +46,22 @@ Loop::Loop(Collective& collective, const RunOptions& options, std::vector<Phase>
 void Loop::restore(const Snapshot& checkpoint) {
   history_.load(checkpoint);
   recorded_step_ = history_.last_step();
-  const std::optional<Plateau>& plateau = stages_[main_].phase.plateau;
+  const std::optional<Plateau>& plateau = phases_[main_].plateau;
   if (plateau && recorded_step_ == nestgrad::steps_done(checkpoint) && recorded_step_ <= length() &&
       plateau->is_reached(history_)) {
     end_main_at(recorded_step_);
   }
-  for (Stage& stage : stages_) {
-    if (!checkpoint.contains(stage.phase.name + "/step")) break;
-    stage.variables.load(stage.phase.name, checkpoint);
-    stage.variables.load_owned(stage.phase.name, checkpoint);
-    stage.counters().load(stage.phase.name, checkpoint);
-    stage.started = true;
-    if (stage.s.t > stage.phase.steps) {
+  for (RunningPhase& phase : phases_) {
+    if (!checkpoint.contains(phase.name + "/step")) break;
+    phase.variables.load(phase.name, checkpoint);
+    phase.variables.load_owned(phase.name, checkpoint);
+    phase.counters().load(phase.name, checkpoint);
+    phase.started = true;
+    if (phase.context.t > phase.steps) {
       throw InputError(fmt::format("run.steps = {}, but the checkpoint is already at step {}",
-                                   stage.phase.steps, stage.s.t));
+                                   phase.steps, phase.context.t));
     }
-    if (!stage.finished() && !(stage.is_main() && holdout_stage() != nullptr)) break;
+    if (!phase.finished() && !(phase.is_main() && holdout_phase() != nullptr)) break;
   }
   StateList timing;
   speed_.state(timing);
@@ -68,12 +71,12 @@ void Loop::restore(const Snapshot& checkpoint) {
 
 Snapshot Loop::snapshot() {
   Snapshot snapshot;
-  for (Stage& stage : stages_) {
-    if (!stage.started) break;
-    stage.variables.gather_owned(collective_, stage.phase.name, snapshot);
+  for (RunningPhase& phase : phases_) {
+    if (!phase.started) break;
+    phase.variables.gather_owned(collective_, phase.name, snapshot);
     if (!collective_.is_aggregator()) continue;
-    stage.variables.save(stage.phase.name, snapshot);
-    stage.counters().save(stage.phase.name, snapshot);
+    phase.variables.save(phase.name, snapshot);
+    phase.counters().save(phase.name, snapshot);
   }
   history_.save(snapshot);
   StateList timing;
@@ -88,10 +91,10 @@ Status Loop::run(double slice) {
   slice_end_ = invocation_.seconds() + slice;
 
   bool completed = true;
-  for (Stage& stage : stages_) {
-    completed = run_stage(stage, kToTheEnd);
-    if (!completed || stage.is_main() || &stage == &stages_.back()) checkpoint(stage);
-    time_.slots += stage.s.own_slots;
+  for (RunningPhase& phase : phases_) {
+    completed = run_phase(phase, kToTheEnd);
+    if (!completed || phase.is_main() || &phase == &phases_.back()) checkpoint(phase);
+    time_.slots += phase.context.own_slots;
     if (!completed) break;
   }
   time_.processor = static_cast<double>(std::clock() - processor_start_) / CLOCKS_PER_SEC;
@@ -101,13 +104,13 @@ Status Loop::run(double slice) {
 
 bool Loop::advance_to(Index step) {
   [[maybe_unused]] const FlushDenormals flush;
-  for (Stage& stage : std::span(stages_).first(main_ + 1)) {
-    if (run_stage(stage, stage.is_main() ? step : kToTheEnd)) continue;
-    checkpoint(stage);
+  for (RunningPhase& phase : std::span(phases_).first(main_ + 1)) {
+    if (run_phase(phase, phase.is_main() ? step : kToTheEnd)) continue;
+    checkpoint(phase);
     times_ = all_gather_objects(collective_, time_);
     return false;
   }
-  conclude(stages_[main_]);
+  conclude(phases_[main_]);
   return true;
 }
 
@@ -128,7 +131,8 @@ bool Loop::out_of_time() const {
 }
 
 bool Loop::evaluate(const std::function<void()>& work) {
-  // An invocation that has taken no step goes on, or a short limit would never let the run end.
+  // The time limit interrupts an evaluation only after a step has been taken. Otherwise a run with
+  // a short limit could be resumed again and again without making progress.
   const Interruptible on_request(
       [&] { return StopSignals::received() || (took_a_step_ && out_of_time()); });
   try {
@@ -140,150 +144,152 @@ bool Loop::evaluate(const std::function<void()>& work) {
   return true;
 }
 
-/// A baseline that diverges is no reason to lose the answer.
-bool Loop::run_stage(Stage& stage, Index until) {
+bool Loop::run_phase(RunningPhase& phase, Index until) {
   try {
-    return take_steps(stage, until);
+    return take_steps(phase, until);
   } catch (const CollectiveError& error) {
-    if (error.status() != Status::kDiverged || stage.is_main()) throw;
-    if (stage.phase.role != Phase::Role::kBaseline) {
+    if (error.status() != Status::kDiverged || phase.is_main()) throw;
+    if (phase.role != Phase::Role::kBaseline) {
       throw CollectiveError(error.status(),
-                            fmt::format("the phase {} {}", stage.phase.name, error.what()));
+                            fmt::format("the phase {} {}", phase.name, error.what()));
     }
   }
-  stage.s.forget_failure();
-  stage.s.t = stage.phase.steps;
-  stage.diverged = 1;
+  // A baseline that diverges is marked as such, and the run goes on to deliver its answer.
+  phase.context.forget_failure();
+  phase.context.t = phase.steps;
+  phase.diverged = 1;
   return true;
 }
 
-bool Loop::take_steps(Stage& stage, Index until) {
-  StepContext& s = stage.s;
-  if (!stage.started) {
-    timed_steps([&] { stage.phase.method->start(s); });
-    stage.started = unsaved_ = true;
-    if (stage.is_main()) checkpoint(stage);  // So that a run that diverges has one.
+bool Loop::take_steps(RunningPhase& phase, Index until) {
+  StepContext& s = phase.context;
+  if (!phase.started) {
+    timed_steps([&] { phase.method->start(s); });
+    phase.started = unsaved_ = true;
+    // This checkpoint ensures that even a run that diverges at once has a sound one.
+    if (phase.is_main()) checkpoint(phase);
   }
   while (true) {
-    if (stage.is_main() && s.t > recorded_step_ &&
-        (stage.finished() || s.t % options_.metrics_every == 0)) {
-      if (holdout_stage() != nullptr && !run_stage(*holdout_stage(), s.t)) return false;
-      if (!record_metrics(stage)) return false;
+    if (phase.is_main() && s.t > recorded_step_ &&
+        (phase.finished() || s.t % options_.metrics_every == 0)) {
+      if (holdout_phase() != nullptr && !run_phase(*holdout_phase(), s.t)) return false;
+      if (!record_metrics(phase)) return false;
     }
     if (s.t == until) return true;
-    if (stage.finished()) break;
+    if (phase.finished()) break;
 
-    const Requests requests = take_step(stage);
-    if (requests.stop && !stages_.back().finished()) return false;
-    const bool due = &stage != holdout_stage() && options_.checkpoint_steps > 0 &&
+    const Requests requests = take_step(phase);
+    if (requests.stop && !phases_.back().finished()) return false;
+    const bool due = &phase != holdout_phase() && options_.checkpoint_steps > 0 &&
                      s.t % options_.checkpoint_steps == 0;
-    if ((due || requests.checkpoint) && !stage.finished()) checkpoint(stage);
+    if ((due || requests.checkpoint) && !phase.finished()) checkpoint(phase);
   }
-  conclude(stage);
+  conclude(phase);
   return true;
 }
 
-Requests Loop::take_step(Stage& stage) {
-  StepContext& s = stage.s;
+Requests Loop::take_step(RunningPhase& phase) {
+  StepContext& s = phase.context;
   s.requests = {
       .stop = StopSignals::received() || out_of_time() || invocation_.seconds() >= slice_end_,
       .checkpoint = collective_.is_aggregator() && options_.checkpoint_seconds > 0 &&
                     since_checkpoint_.seconds() >= options_.checkpoint_seconds};
-  const double seconds = timed_steps([&] { stage.phase.method->step(s); });
-  if (stage.is_main()) speed_.add_step(seconds);
+  const double seconds = timed_steps([&] { phase.method->step(s); });
+  if (phase.is_main()) speed_.add_step(seconds);
   ++s.t;
   unsaved_ = took_a_step_ = true;
-  if (collective_.is_aggregator() && &stage != holdout_stage()) listener_.on_step(stage.phase, s.t);
+  if (collective_.is_aggregator() && &phase != holdout_phase()) listener_.on_step(phase, s.t);
   return s.requests;
 }
 
-bool Loop::record_metrics(Stage& stage) {
+bool Loop::record_metrics(RunningPhase& phase) {
   const Timed timed(time_.evaluation);
-  StepContext measuring = stage.s;  // A copy, since this is no part of the method's work.
-  const Metrics convergence = stage.phase.method->measure(measuring);
+  // Measuring uses a copy of the context, so that its work is not counted as the method's.
+  StepContext measuring = phase.context;
+  const Metrics convergence = phase.method->measure(measuring);
   measuring.raise_failures();
-  if (holdout_stage() != nullptr) holdout_stage()->s.raise_failures();
+  if (holdout_phase() != nullptr) holdout_phase()->context.raise_failures();
   bool ends = false;
   const bool recorded = evaluate([&] {
-    Metrics metrics = stage.phase.evaluate ? stage.phase.evaluate() : Metrics();
+    Metrics metrics = phase.evaluate ? phase.evaluate() : Metrics();
     metrics.insert(metrics.end(), convergence.begin(), convergence.end());
-    history_.add(stage.s.t, seconds(), counts().samples, metrics);
-    const std::optional<Plateau>& plateau = stage.phase.plateau;
+    history_.add(phase.context.t, seconds(), counts().samples, metrics);
+    const std::optional<Plateau>& plateau = phase.plateau;
     ends = !listener_.on_metrics(history_) ||
-           (plateau && (stage.finished() || plateau->is_reached(history_)));
+           (plateau && (phase.finished() || plateau->is_reached(history_)));
   });
   if (!recorded) return false;
-  recorded_step_ = stage.s.t;
+  recorded_step_ = phase.context.t;
   unsaved_ = true;
   collective_.broadcast(std::as_writable_bytes(std::span(&ends, 1)));
-  if (ends) on_every_rank(collective_, [&] { end_main_at(stage.s.t); });
+  if (ends) on_every_rank(collective_, [&] { end_main_at(phase.context.t); });
   return true;
 }
 
-Loop::Stage* Loop::holdout_stage() {
+Loop::RunningPhase* Loop::holdout_phase() {
   const std::size_t next = main_ + 1;
-  const bool found = next < stages_.size() && stages_[next].phase.role == Phase::Role::kHoldout;
-  return found ? &stages_[next] : nullptr;
+  const bool found = next < phases_.size() && phases_[next].role == Phase::Role::kHoldout;
+  return found ? &phases_[next] : nullptr;
 }
 
 void Loop::end_main_at(Index step) {
-  const Index spared = length() - step;
-  for (Stage& stage : stages_) {
-    if (stage.is_main() || stage.phase.follows_main) stage.phase.steps -= spared;
+  const Index steps_saved = length() - step;
+  for (RunningPhase& phase : phases_) {
+    if (phase.is_main() || phase.follows_main) phase.steps -= steps_saved;
   }
-  stages_[main_].phase.plateau.reset();
+  phases_[main_].plateau.reset();
   if (collective_.is_aggregator()) listener_.on_length(step);
 }
 
-/// Leaves the phase's answer on every rank, for the phases that follow.
-void Loop::conclude(Stage& stage) {
-  stage.s.raise_failures();
-  if (stage.s.mirrored()) return;
+void Loop::conclude(RunningPhase& phase) {
+  phase.context.raise_failures();
+  if (phase.context.mirrored()) return;
   Snapshot variables;
-  if (collective_.is_aggregator()) stage.variables.save(stage.phase.name, variables);
+  if (collective_.is_aggregator()) phase.variables.save(phase.name, variables);
   broadcast_object(collective_, variables);
-  stage.variables.load(stage.phase.name, variables);
+  phase.variables.load(phase.name, variables);
 }
 
-void Loop::checkpoint(Stage& stage) {
+void Loop::checkpoint(RunningPhase& phase) {
   if (!unsaved_) return;
   const Timed timed(time_.checkpoints);
-  const auto verify = [&](Stage& own) {
-    own.s.raise_failures();
-    if (own.s.mirrored() && collective_.size() > 1) compare_replicas(own);
+  const auto verify = [&](RunningPhase& saved) {
+    saved.context.raise_failures();
+    if (saved.context.mirrored() && collective_.size() > 1) compare_replicas(saved);
   };
-  verify(stage);
-  if (stage.is_main() && holdout_stage() != nullptr && holdout_stage()->started)
-    verify(*holdout_stage());
+  verify(phase);
+  if (phase.is_main() && holdout_phase() != nullptr && holdout_phase()->started)
+    verify(*holdout_phase());
   Snapshot content = snapshot();
   on_aggregator(collective_, [&] { listener_.on_checkpoint(std::move(content)); });
   since_checkpoint_ = {};
   unsaved_ = false;
 }
 
-void Loop::compare_replicas(const Stage& stage) {
+void Loop::compare_replicas(const RunningPhase& phase) {
   const std::vector<std::string> hashes =
-      collective_.all_gather(std::to_string(stage.variables.hash()));
+      collective_.all_gather(std::to_string(phase.variables.hash()));
   for (int rank = 1; rank < collective_.size(); ++rank) {
     if (hashes[rank] == hashes[0]) continue;
     throw CollectiveError(
         Status::kFailed,
-        fmt::format(
-            "at step {}, rank {}'s copy of the state differs from rank 0's. {}", stage.s.t, rank,
-            stage.s.t == 0 ? "Every rank must start from the same point"
-                           : "If their processors differ, resume with cluster.updates=broadcast"));
+        fmt::format("at step {}, rank {}'s copy of the state differs from rank 0's. {}",
+                    phase.context.t, rank,
+                    phase.context.t == 0
+                        ? "Every rank must start from the same point"
+                        : "If their processors differ, resume with cluster.updates=broadcast"));
   }
 }
 
 WorkCounts Loop::counts() const {
   WorkCounts total;
-  for (const Stage& stage : stages_) {
-    if (!stage.phase.counted) continue;
-    total.samples += stage.s.counts.samples;
-    total.oracle_calls += stage.s.counts.oracle_calls;
-    total.reductions += stage.s.counts.reductions;
-    total.bytes_reduced += stage.s.counts.bytes_reduced;
-    if (stage.is_main()) break;
+  for (const RunningPhase& phase : phases_) {
+    if (!phase.counted) continue;
+    total.samples += phase.context.counts.samples;
+    total.oracle_calls += phase.context.counts.oracle_calls;
+    total.reductions += phase.context.counts.reductions;
+    total.bytes_reduced += phase.context.counts.bytes_reduced;
+    if (phase.is_main()) break;
   }
   return total;
 }
@@ -292,20 +298,19 @@ Outcome Loop::outcome(bool finished) const {
   Outcome outcome;
   outcome.ranks = collective_.size();
   outcome.metrics = history_.last_metrics();
-  for (const Stage& stage : stages_) {
-    if (stage.is_main()) outcome.steps = stage.s.t;
-    if (stage.started && stage.phase.role != Phase::Role::kHoldout) {
-      outcome.position =
-          fmt::format("step {} of {}{}{}", with_commas(stage.s.t),
-                      stage.phase.plateau ? "at most " : "", with_commas(stage.phase.steps),
-                      stage.is_main() ? "" : " of the phase " + stage.phase.name);
+  for (const RunningPhase& phase : phases_) {
+    if (phase.is_main()) outcome.steps = phase.context.t;
+    if (phase.started && phase.role != Phase::Role::kHoldout) {
+      outcome.position = fmt::format("step {} of {}{}{}", with_commas(phase.context.t),
+                                     phase.plateau ? "at most " : "", with_commas(phase.steps),
+                                     phase.is_main() ? "" : " of the phase " + phase.name);
     }
-    if (!finished || !stage.phase.evaluate) continue;
-    if (stage.phase.role == Phase::Role::kBaseline) {
-      outcome.baselines.push_back({stage.phase.name, stage.diverged != 0 ? Metrics{{"diverged", 1}}
-                                                                         : stage.phase.evaluate()});
-    } else if (stage.phase.role == Phase::Role::kFollowUp) {
-      const Metrics metrics = stage.phase.evaluate();
+    if (!finished || !phase.evaluate) continue;
+    if (phase.role == Phase::Role::kBaseline) {
+      outcome.baselines.push_back(
+          {phase.name, phase.diverged != 0 ? Metrics{{"diverged", 1}} : phase.evaluate()});
+    } else if (phase.role == Phase::Role::kFollowUp) {
+      const Metrics metrics = phase.evaluate();
       for (Metric& earlier : outcome.metrics) {
         if (find_metric(metrics, earlier.name)) earlier.name.insert(0, "solver_");
       }

@@ -11,88 +11,96 @@
 
 namespace nestgrad {
 
-/// Hears from the loop, on the aggregator alone.
+/// Receives the loop's checkpoints, metrics and progress. It is called on the aggregator only.
 class Listener {
  public:
   virtual ~Listener() = default;
 
   virtual void on_checkpoint(Snapshot snapshot) = 0;
-  /// A row has been added. Returns whether the main phase is to go on.
+  /// Is called when a row has been added to the history. Returning false ends the main phase.
   virtual bool on_metrics(const History& history) = 0;
-  /// The main phase ends after this many steps, which may be fewer than planned.
+  /// Announces that the main phase ends after this many steps, which may be fewer than planned.
   virtual void on_length(Index steps) = 0;
-  /// Must be quick, and must not throw.
+  /// Is called after every step, except in the hold-out phase. It must be quick, and must not
+  /// throw.
   virtual void on_step(const Phase& phase, Index steps_done) = 0;
 };
 
-/// The only loop. It takes the phases' steps, and decides when to evaluate, checkpoint and stop.
+/// The training loop of every problem and solver. It takes the steps of a run's phases, and decides
+/// when to evaluate, checkpoint and stop. Every rank has one, and they run in lockstep.
 class Loop {
  public:
-  /// `invocation` measures the time limit.
+  /// The time limit is measured on `invocation`, so it includes the time since that clock started.
   Loop(Collective& collective, const RunOptions& options, std::vector<Phase> phases,
        Listener& listener, Stopwatch invocation = {});
   Loop(const Loop&) = delete;
   Loop& operator=(const Loop&) = delete;
 
-  /// Takes up a checkpoint. If the main phase has more steps to take, those after it start again.
+  /// Continues from a checkpoint. If the main phase has steps left to take, the follow-up phases
+  /// and the baselines will start from their beginning.
   void restore(const Snapshot& checkpoint);
 
-  /// Collective. Writes a checkpoint, unless nothing has changed since the last that it wrote.
-  void checkpoint_now() { checkpoint(stages_[main_]); }
+  /// Collective. Writes a checkpoint, unless nothing has changed since the last one.
+  void checkpoint_now() { checkpoint(phases_[main_]); }
 
-  /// Collective: goes as far as this step of the main phase, whose answer is then on every rank.
-  /// Returns false, with a checkpoint written, if it was asked to stop.
+  /// Collective. Runs until the main phase has taken `step` steps, and leaves its answer on every
+  /// rank. If it is asked to stop before that, it writes a checkpoint and returns false.
   bool advance_to(Index step);
 
-  /// Collective. Returns kFinished or kStopped, with a checkpoint written, or throws a
-  /// CollectiveError. It also stops after about `slice` seconds, and goes on if it is called again.
+  /// Collective. Runs all the phases, writes a checkpoint, and returns kFinished or kStopped. On a
+  /// failure it throws a CollectiveError. It also stops after about `slice` seconds, and continues
+  /// from there when it is called again.
   Status run(double slice = kUnbounded);
 
-  Index steps_done() const { return stages_[main_].s.t; }
-  /// The steps of the main phase, as far as they are known.
-  Index length() const { return stages_[main_].phase.steps; }
+  Index steps_done() const { return phases_[main_].context.t; }
+  /// The planned number of steps of the main phase, or the actual number once it has ended early.
+  Index length() const { return phases_[main_].steps; }
 
-  /// Collective: runs `work` on the aggregator. Returns false if a signal or the time limit cut it
+  /// Collective. Runs `work` on the aggregator. Returns false if a signal or the time limit cut it
   /// short.
   bool evaluate(const std::function<void()>& work);
 
-  /// These two are complete on the aggregator alone.
+  /// The history and the outcome are complete only on the aggregator.
   const History& history() const { return history_; }
-  /// If `finished`, it also evaluates the phases that follow the main one.
+  /// If `finished` is true, it also evaluates the phases that follow the main one.
   Outcome outcome(bool finished) const;
 
  private:
-  struct Stage {
-    Phase phase;
-    StepContext s;
+  /// A phase together with its progress.
+  struct RunningPhase : Phase {
+    StepContext context;
     /// The method's variables, which are the same on every rank in mirrored mode.
     StateList variables = {};
     bool started = false;
-    /// 1 for a baseline that was given up.
+    /// It is 1 for a baseline that diverged. A checkpoint stores it as an integer.
     Index diverged = 0;
 
-    bool is_main() const { return phase.role == Phase::Role::kMain; }
-    bool finished() const { return started && s.t == phase.steps; }
+    bool is_main() const { return role == Phase::Role::kMain; }
+    bool finished() const { return started && context.t == steps; }
+    /// The step number and the work counts, as a checkpoint stores them.
     StateList counters();
   };
 
-  /// Returns false if it was asked to stop.
-  bool run_stage(Stage& stage, Index until);
-  bool take_steps(Stage& stage, Index until);
-  Requests take_step(Stage& stage);
-  /// Runs a part of the method, and returns its seconds.
+  /// These two advance a phase to step `until` or to its end, and return false if asked to stop.
+  /// The first also handles a divergence.
+  bool run_phase(RunningPhase& phase, Index until);
+  bool take_steps(RunningPhase& phase, Index until);
+  Requests take_step(RunningPhase& phase);
+  /// Runs `work`, adds its time to this rank's computing and waiting, and returns its seconds.
   template <class Work>
   double timed_steps(const Work& work);
   bool out_of_time() const;
-  /// Returns false if it was asked to stop.
-  bool record_metrics(Stage& stage);
-  /// Null if there is none.
-  Stage* holdout_stage();
+  /// Evaluates the main phase and adds a row to the history. Returns false if asked to stop.
+  bool record_metrics(RunningPhase& phase);
+  /// Returns null if the run has no hold-out phase.
+  RunningPhase* holdout_phase();
   void end_main_at(Index step);
-  void conclude(Stage& stage);
-  void checkpoint(Stage& stage);
-  void compare_replicas(const Stage& stage);
-  /// Collective; complete on the aggregator alone.
+  /// Leaves the phase's answer on every rank, for the phases that follow.
+  void conclude(RunningPhase& phase);
+  void checkpoint(RunningPhase& phase);
+  /// Throws unless every rank's copy of the phase's variables has the same bits.
+  void compare_replicas(const RunningPhase& phase);
+  /// Collective. The result is complete only on the aggregator.
   Snapshot snapshot();
   WorkCounts counts() const;
   double seconds() const { return earlier_seconds_ + invocation_.seconds(); }
@@ -101,15 +109,18 @@ class Loop {
   const RunOptions options_;
   Listener& listener_;
   const Stopwatch invocation_;
-  std::vector<Stage> stages_;
+  std::vector<RunningPhase> phases_;
   std::size_t main_ = 0;
 
   History history_;
+  /// The step of the last row of the history. Unlike the history, it is current on every rank.
   Index recorded_step_ = -1;
   ThroughputMeter speed_;
+  /// The seconds that the run took before it was resumed.
   double earlier_seconds_ = 0;
   Stopwatch since_checkpoint_;
   double slice_end_ = kUnbounded;
+  /// Whether anything has changed since the last checkpoint.
   bool unsaved_ = true;
   bool took_a_step_ = false;
   RankTime time_;
@@ -117,7 +128,7 @@ class Loop {
   std::vector<RankTime> times_;
 };
 
-/// The main phase's steps in a checkpoint.
+/// Returns the number of steps that the main phase had taken at a checkpoint.
 Index steps_done(const Snapshot& checkpoint);
 
 }  // namespace nestgrad

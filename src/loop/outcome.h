@@ -12,33 +12,36 @@
 
 namespace nestgrad {
 
+/// The final metrics of a baseline phase.
 struct Baseline {
   std::string name;
   Metrics metrics;
 };
 
-/// Where a run stands. Times and counts cover all its invocations.
+/// The status and the figures of a run, for its summary. An invocation is one start of the program,
+/// so a resumed run has several. `seconds`, the speeds and `counts` cover them all.
 struct Outcome {
-  /// Empty while it is running.
+  /// It is empty while the run is in progress.
   std::optional<Status> status;
-  /// Why it did not finish.
+  /// The reason why the run did not finish, if it did not.
   std::string message;
   std::string problem;
   std::string solver;
   int ranks = 1;
   Index steps = 0;
-  /// For a person: the last phase that began, and its steps.
+  /// How far the last phase that began has come, in words, such as "step 300 of 1,000".
   std::string position;
   double seconds = 0;
   double steps_per_second = 0;
   double peak_steps_per_second = 0;
-  /// Of the main phase and its preparation.
+  /// The work of the main phase and of the counted phases before it.
   WorkCounts counts;
   Metrics metrics;
   std::vector<Baseline> baselines;
-  /// What a reader must know to judge the figures.
+  /// Caveats that a reader needs in order to judge the figures.
   std::vector<std::string> notes;
-  /// Of each rank. The times are known once the steps have ended in good order.
+  /// These have an entry for each rank. `times` is empty until the run has finished or stopped
+  /// cleanly.
   std::vector<RankPlacement> placements;
   std::vector<RankTime> times;
 };

@@ -10,34 +10,39 @@
 
 namespace nestgrad {
 
-/// A run is a list of phases, each distributed and checkpointed alike. A phase may use the answers
-/// of those before it.
+/// One method, run for a number of steps. A run is a list of phases, which the loop distributes and
+/// checkpoints in the same way. A phase may use the answers of the phases before it.
 struct Phase {
   enum class Role {
+    /// It runs before the main phase, as a warm start does.
     kPreparation,
-    /// The one phase whose steps are the run's steps.
+    /// A run has exactly one main phase. `run.steps` and metrics.csv count its steps.
     kMain,
-    /// Stands right after the main phase, and catches up with it before each row of metrics.
+    /// It must come directly after the main phase in the list. The loop advances it to the main
+    /// phase's step before each evaluation.
     kHoldout,
-    /// Its metrics are the answer's. Any of the main phase's that they replace get a prefix.
+    /// It runs after the main phase and produces the final answer, as a refit does. Where it has a
+    /// metric of the same name as the main phase, the main phase's gets the prefix "solver_".
     kFollowUp,
+    /// It is only run for comparison, and the run goes on if it diverges.
     kBaseline,
   };
 
   Role role = Role::kMain;
-  /// Names its group in a checkpoint, its random streams, and a baseline in the summary.
+  /// The name of its group in a checkpoint, of its random streams, and of a baseline in the
+  /// summary.
   std::string name;
   Index steps = 0;
   std::shared_ptr<Method> method;
-  /// Scores the method's present answer, on the aggregator. Optional.
+  /// If set, it scores the method's present answer. It is called on the aggregator only.
   std::function<Metrics()> evaluate = {};
-  /// Another phase's name, to draw the same samples as it does.
+  /// If set, the name of another phase, whose random streams this phase uses in place of its own.
   std::string streams = {};
-  /// Whether it loses as many steps as the main phase, if that ends early.
+  /// Whether this phase is shortened by the same number of steps when the main phase ends early.
   bool follows_main = false;
-  /// Whether its work counts as the solver's, if it comes first.
+  /// Whether its work is included in the run's counts. Phases after the main one never are.
   bool counted = true;
-  /// For the main phase: where it may end early.
+  /// If set, the main phase ends early when its metrics reach this plateau.
   std::optional<Plateau> plateau = {};
   ScriptedRows script = {};
 

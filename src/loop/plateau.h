@@ -6,9 +6,10 @@
 
 namespace nestgrad {
 
-/// Says when a run has gone on long enough: when the second half of its steps has bettered the best
-/// of the first half by less than `least_gain`. It looks at nothing but the rows of metrics, so a
-/// restart decides as the first run would have.
+/// The rule for stopping early. A plateau is reached when the best value of `metric` in the second
+/// half of the steps so far improves on the best in the first half by less than `least_gain`, and
+/// at least `fewest_steps` have been taken. The rule reads only the rows of metrics, so a resumed
+/// run stops at the same step as an uninterrupted one.
 struct Plateau {
   std::string metric;
   double least_gain = 0;

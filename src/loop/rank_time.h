@@ -4,19 +4,19 @@
 
 namespace nestgrad {
 
-/// Where one rank's seconds went, in this invocation.
+/// How one rank spent its time since the program started, in seconds.
 struct RankTime {
-  /// Until the first phase.
+  /// The time before the first phase began.
   double loading = 0;
-  /// These two make up the steps of all phases.
+  /// The time in the steps of all phases, split into computing and waiting for other ranks.
   double compute = 0;
   double waiting = 0;
-  /// These two are mostly the aggregator's work, for which the others wait.
+  /// These two are mostly the aggregator's work, during which the other ranks wait.
   double evaluation = 0;
   double checkpoints = 0;
-  /// What the system gave it, from the first phase on.
+  /// The CPU time that the process used from the first phase on.
   double processor = 0;
-  /// The minibatches' slots that it took.
+  /// The number of minibatch slots that this rank processed.
   Index slots = 0;
 
   template <class Archive>

@@ -6,13 +6,15 @@
 
 namespace nestgrad {
 
-/// The speed of the steps alone, without evaluation or checkpoints.
+/// Measures steps per second, counting only the time in the steps and not evaluation or
+/// checkpoints.
 class ThroughputMeter {
  public:
   void add_step(double seconds) {
     ++steps_;
     seconds_ += seconds;
-    if (steps_ == 1) return;  // It has no earlier point to evaluate, so it may be short.
+    // The first step has no old point to evaluate, so its speed would overstate the peak.
+    if (steps_ == 1) return;
     ++stretch_steps_;
     stretch_seconds_ += seconds;
     if (stretch_seconds_ < kShortestStretch) return;
@@ -22,11 +24,14 @@ class ThroughputMeter {
   }
 
   double mean() const { return seconds_ > 0 ? static_cast<double>(steps_) / seconds_ : 0; }
-  /// The rate of the fastest stretch of steps.
+  /// The speed of the fastest stretch of consecutive steps that took at least kShortestStretch
+  /// seconds. It is the mean speed until there has been such a stretch.
   double peak() const { return peak_ > 0 ? peak_ : mean(); }
 
   void state(StateList& list) {
-    list("steps", steps_), list("step_seconds", seconds_), list("peak_steps_per_second", peak_);
+    list("steps", steps_);
+    list("step_seconds", seconds_);
+    list("peak_steps_per_second", peak_);
   }
 
  private:

@@ -7,8 +7,8 @@
 #include "base/instructions.h"
 #include "nestgrad/core/vector.h"
 
-// Eigen keeps to the instructions that every processor has. These loops take wider ones where they
-// can, and give the same bits either way.
+// Eigen is compiled for the instructions that every processor has. The loops here use AVX2 if the
+// processor has it, which is decided at run time. They give the same bits either way.
 
 namespace nestgrad {
 
@@ -19,6 +19,7 @@ template <class Loop>
 }
 #endif
 
+/// Calls `loop`, which is compiled once for AVX2 and once for the baseline instructions.
 template <class Loop>
 auto with_widest_instructions(const Loop& loop) {
 #ifdef __x86_64__
@@ -27,7 +28,7 @@ auto with_widest_instructions(const Loop& loop) {
   return loop();
 }
 
-/// The left side of `wide(vector) = expression`, for an expression that works entry by entry.
+/// The left side of `wide(vector) = expression`.
 template <class T>
 class WideTarget {
  public:
@@ -64,11 +65,16 @@ class WideTarget {
   std::span<T> values_;
 };
 
+/// `wide(vector) = expression`, `+=` and `-=` do what Eigen's operators do, in such a loop. Entry i
+/// of the expression may read the vector only at entry i. The vector is never resized: an
+/// expression of another size throws an Error.
 template <class Target>
 auto wide(Target&& vector) {
   return WideTarget(std::span(vector.data(), vector.size()));
 }
 
+/// It keeps 32 partial sums, which fixes the order of the additions for any width of vector
+/// register.
 template <class T>
 T squared_norm(std::span<const T> values) {
   return with_widest_instructions([values] {

@@ -2,72 +2,67 @@
 
 #include <algorithm>
 
-#include "base/text.h"
-#include "solvers/methods.h"
+#include "solvers/factories.h"
 #include "solvers/output.h"
 
 namespace nestgrad {
+
+/// Declares and reads one solver's options. Each of these is defined in its solver's file.
+using ReadSolver = SolverFactories(Options& option);
+ReadSolver read_fdehbo, read_fmbo, read_soba, read_stocbio, read_bsa, read_aid_fp, read_mrbo,
+    read_sustain, read_vrbo, read_f2sa, read_f3sa, read_pzobo_s, read_coda_primal, read_coda_dual,
+    read_coda_pd, read_coda_scsc, read_coda_primal_plus, read_sgda, read_scgda, read_nstorm,
+    read_pdsca;
+
 namespace {
 
-template <class T, template <class> class Problem>
-struct Entry {
-  SolverInfo info;
-  SolverFactory<T, Problem> (*read)(Options&);
+struct CatalogEntry {
+  const char* name;
+  ReadSolver* read;
+  std::vector<Nesting> fits;
+  const char* summary;
 };
 
-template <class T>
-std::vector<Entry<T, BilevelProblem>> bilevel_entries() {
-  const std::vector<Nesting> fits{Nesting::kBilevel};
-  return {
-      {{"fdehbo", "bilevel, from gradients alone", fits}, fdehbo<T>},
-      {{"fmbo", "bilevel, with exact Hessian-vector products", fits}, fmbo<T>},
-      {{"soba", "bilevel, with plain steps of x, y and v", fits}, soba<T>},
-      {{"stocbio", "bilevel, with an inner loop and a Neumann series", fits}, stocbio<T>},
-      {{"bsa", "stocbio with one random term of the series, and falling steps", fits}, bsa<T>},
-      {{"aid-fp", "stocbio on all rows at once", fits}, aid_fp<T>},
-      {{"mrbo", "bilevel, with momentum and a Neumann series", fits}, mrbo<T>},
-      {{"sustain", "mrbo with one random term of the series", fits}, sustain<T>},
-      {{"vrbo", "bilevel, with variance reduction and a Neumann series", fits}, vrbo<T>},
-      {{"f2sa", "bilevel, from gradients alone, through a growing penalty", fits}, f2sa<T>},
-      {{"f3sa", "f2sa with momentum", fits}, f3sa<T>},
-      {{"pzobo-s", "bilevel, from differences along random directions of x", fits}, pzobo_s<T>},
-  };
-}
-
-template <class T>
-std::vector<Entry<T, CompositionalProblem>> compositional_entries() {
+/// Every solver. The first that fits a kind of problem is the default for that kind.
+std::vector<CatalogEntry> catalog() {
   using enum Nesting;
+  const std::vector bilevel{kBilevel}, primal{kPrimal}, dual{kDual}, any{kPrimal, kDual, kBoth};
   return {
-      {{"coda-primal", "minimax, composed in the primal variable", {kPrimal}}, coda_primal<T>},
-      {{"coda-dual", "minimax, composed in the dual variable", {kDual}}, coda_dual<T>},
-      {{"coda-pd",
-        "minimax, composed in either or both, in proximal stages",
-        {kPrimal, kDual, kBoth}},
-       coda_pd<T>},
-      {{"coda-scsc", "the same in one stage, for convex-concave problems", {kPrimal, kDual, kBoth}},
-       coda_scsc<T>},
-      {{"coda-primal-plus", "coda-primal with variance reduction", {kPrimal}}, coda_primal_plus<T>},
-      {{"sgda",
-        "minimax, with a minibatch's mean in place of the inner one",
-        {kPrimal, kDual, kBoth}},
-       sgda<T>},
-      {{"scgda", "minimax, with a moving average of the inner function", {kPrimal}}, scgda<T>},
-      {{"nstorm", "minimax, with the inner Jacobian and every derivative tracked", {kPrimal}},
-       nstorm<T>},
-      {{"pdsca", "minimax, with moving averages of the inner function and the gradient", {kPrimal}},
-       pdsca<T>},
+      {"fdehbo", read_fdehbo, bilevel, "bilevel, from gradients alone"},
+      {"fmbo", read_fmbo, bilevel, "bilevel, with exact Hessian-vector products"},
+      {"soba", read_soba, bilevel, "bilevel, with plain steps of x, y and v"},
+      {"stocbio", read_stocbio, bilevel, "bilevel, with an inner loop and a Neumann series"},
+      {"bsa", read_bsa, bilevel, "stocbio with one random term of the series, and falling steps"},
+      {"aid-fp", read_aid_fp, bilevel, "stocbio on all rows at once"},
+      {"mrbo", read_mrbo, bilevel, "bilevel, with momentum and a Neumann series"},
+      {"sustain", read_sustain, bilevel, "mrbo with one random term of the series"},
+      {"vrbo", read_vrbo, bilevel, "bilevel, with variance reduction and a Neumann series"},
+      {"f2sa", read_f2sa, bilevel, "bilevel, from gradients alone, through a growing penalty"},
+      {"f3sa", read_f3sa, bilevel, "f2sa with momentum"},
+      {"pzobo-s", read_pzobo_s, bilevel, "bilevel, from differences along random directions of x"},
+      {"coda-primal", read_coda_primal, primal, "minimax, composed in the primal variable"},
+      {"coda-dual", read_coda_dual, dual, "minimax, composed in the dual variable"},
+      {"coda-pd", read_coda_pd, any, "minimax, composed in either or both, in proximal stages"},
+      {"coda-scsc", read_coda_scsc, any, "the same in one stage, for convex-concave problems"},
+      {"coda-primal-plus", read_coda_primal_plus, primal, "coda-primal with variance reduction"},
+      {"sgda", read_sgda, any, "minimax, with a minibatch's mean in place of the inner one"},
+      {"scgda", read_scgda, primal, "minimax, with a moving average of the inner function"},
+      {"nstorm", read_nstorm, primal,
+       "minimax, with the inner Jacobian and every derivative tracked"},
+      {"pdsca", read_pdsca, primal,
+       "minimax, with moving averages of the inner function and the gradient"},
   };
 }
 
 template <class T, template <class> class Problem>
-SolverFactory<T, Problem> read_solver(Options& option, Nesting nesting,
-                                      const std::vector<Entry<T, Problem>>& entries) {
+SolverFactory<T, Problem> read_solver(Options& option, Nesting nesting) {
   const std::vector<std::string> fitting = solvers_for(nesting);
   std::string kind = fitting.front();
   option("solver.kind", kind, fitting, "The method", "the solvers that fit this problem");
-  const auto entry = std::find_if(entries.begin(), entries.end(),
-                                  [&](const auto& other) { return other.info.name == kind; });
-  const SolverFactory<T, Problem> make = entry->read(option);
+  const std::vector<CatalogEntry> entries = catalog();
+  const auto entry =
+      std::ranges::find_if(entries, [&](const auto& other) { return other.name == kind; });
+  const auto make = std::get<SolverFactory<T, Problem>>(entry->read(option));
   Output output = Output::kLast;
   option("solver.output", output, {"last", "average", "sampled"},
          "The answer: the last iterate, a mean that favours the later ones, or one at random");
@@ -83,30 +78,29 @@ Nesting nesting_of(Composition composition) {
 
 std::vector<SolverInfo> all_solvers() {
   std::vector<SolverInfo> solvers;
-  for (const auto& entry : bilevel_entries<float>()) solvers.push_back(entry.info);
-  for (const auto& entry : compositional_entries<float>()) solvers.push_back(entry.info);
+  for (const CatalogEntry& entry : catalog()) {
+    solvers.push_back({entry.name, entry.summary, entry.fits});
+  }
   return solvers;
 }
 
 std::vector<std::string> solvers_for(Nesting nesting) {
   std::vector<std::string> names;
-  for (const SolverInfo& solver : all_solvers()) {
-    if (std::count(solver.fits.begin(), solver.fits.end(), nesting) > 0) {
-      names.push_back(solver.name);
-    }
+  for (const CatalogEntry& entry : catalog()) {
+    if (std::ranges::count(entry.fits, nesting) > 0) names.emplace_back(entry.name);
   }
   return names;
 }
 
 template <class T>
 SolverFactory<T, BilevelProblem> read_bilevel_solver(Options& option) {
-  return read_solver(option, Nesting::kBilevel, bilevel_entries<T>());
+  return read_solver<T, BilevelProblem>(option, Nesting::kBilevel);
 }
 
 template <class T>
 SolverFactory<T, CompositionalProblem> read_compositional_solver(Options& option,
                                                                  Composition composition) {
-  return read_solver(option, nesting_of(composition), compositional_entries<T>());
+  return read_solver<T, CompositionalProblem>(option, nesting_of(composition));
 }
 
 template SolverFactory<float, BilevelProblem> read_bilevel_solver(Options&);

@@ -14,6 +14,7 @@ enum class Nesting { kBilevel, kPrimal, kDual, kBoth };
 
 Nesting nesting_of(Composition composition);
 
+/// A solver's name, as `solver.kind` takes it, and the kinds of problem that it can solve.
 struct SolverInfo {
   std::string name;
   std::string summary;
@@ -21,10 +22,11 @@ struct SolverInfo {
 };
 
 std::vector<SolverInfo> all_solvers();
-/// The first is the default.
+/// Returns the names of the solvers that fit this kind of problem. The first is the default.
 std::vector<std::string> solvers_for(Nesting nesting);
 
-/// Reads `solver.kind`, `solver.output` and that solver's options. Refuses one that does not fit.
+/// These read `solver.kind`, `solver.output` and the options of the chosen solver. They throw an
+/// InputError if that solver does not fit the problem.
 template <class T>
 SolverFactory<T, BilevelProblem> read_bilevel_solver(Options& option);
 template <class T>

@@ -6,7 +6,8 @@
 
 namespace nestgrad {
 
-/// What the loop needs of a solver. Every call that takes a StepContext is collective.
+/// An iterative method, as the loop sees it. Every rank has its own copy. The calls that take a
+/// StepContext are collective, which means that all ranks must make them in the same order.
 class Method {
  public:
   Method() = default;
@@ -14,15 +15,17 @@ class Method {
   Method& operator=(const Method&) = delete;
   virtual ~Method() = default;
 
-  /// Comes first, and sizes whatever belongs to this rank alone.
+  /// Is called before anything else. It sizes the variables of which each rank holds only a part.
   virtual void place(const StepContext& /*s*/) {}
   /// Sets the state for step 0.
   virtual void start(StepContext& s) = 0;
-  /// Takes step `s.t`, with at least one reduction and no allocation.
+  /// Takes step `s.t`. It must make at least one reduction, because that is how the ranks agree to
+  /// stop or to checkpoint. After the first step it must not allocate.
   virtual void step(StepContext& s) = 0;
-  /// Lists all that `step` carries from one call to the next.
+  /// Lists every variable that `step` carries from one call to the next, for checkpoints.
   virtual void state(StateList& list) = 0;
-  /// Signs of convergence, which need be right on the aggregator alone. Changes no state.
+  /// Returns measures of convergence, which only need to be correct on the aggregator. It must not
+  /// change the listed state.
   virtual Metrics measure(StepContext& /*s*/) { return {}; }
 };
 

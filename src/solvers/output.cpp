@@ -6,10 +6,11 @@
 namespace nestgrad {
 namespace {
 
+/// Wraps a solver, and keeps the mean of its iterates or a random one of them as the answer.
 template <class T>
-class KeptOutput final : public Solver<T> {
+class OutputKeeper final : public Solver<T> {
  public:
-  KeptOutput(std::unique_ptr<Solver<T>> solver, Output rule)
+  OutputKeeper(std::unique_ptr<Solver<T>> solver, Output rule)
       : solver_(std::move(solver)), rule_(rule) {
     if (lazy_x_ != nullptr) lazy_x_->keep_mean_in(x_);
   }
@@ -19,7 +20,9 @@ class KeptOutput final : public Solver<T> {
   void start(StepContext& s) override {
     solver_->start(s);
     s.apply_update({}, [&] {
-      x_ = iterate_.x, y_ = iterate_.y, z_ = iterate_.z;
+      x_ = iterate_.x;
+      y_ = iterate_.y;
+      z_ = iterate_.z;
       total_weight_ = solver_->sampling_weight(0);
     });
   }
@@ -28,17 +31,19 @@ class KeptOutput final : public Solver<T> {
     solver_->step(s);
     T share = 0;
     s.apply_update({}, [&] {
-      share = rule_ == Output::kAverage ? 4 / static_cast<T>(s.t + 4) : is_sampled(s) ? 1 : 0;
-      if (lazy_x_ == nullptr) move(x_, share, iterate_.x);
-      move(y_, share, iterate_.y);
-      move(z_, share, iterate_.z);
+      share = share_of_new_iterate(s);
+      if (lazy_x_ == nullptr) blend(x_, share, iterate_.x);
+      blend(y_, share, iterate_.y);
+      blend(z_, share, iterate_.z);
     });
     if (lazy_x_ != nullptr) lazy_x_->average(share);
   }
 
   void state(StateList& list) override {
     solver_->state(list);
-    list("output_x", x_), list("output_y", y_), list("output_z", z_);
+    list("output_x", x_);
+    list("output_y", y_);
+    list("output_z", z_);
     if (rule_ == Output::kSampled) list("output_weight", total_weight_);
   }
 
@@ -49,13 +54,20 @@ class KeptOutput final : public Solver<T> {
   }
 
  private:
+  T share_of_new_iterate(const StepContext& s) {
+    if (rule_ == Output::kAverage) return 4 / static_cast<T>(s.t + 4);
+    return is_sampled(s) ? 1 : 0;
+  }
+
+  /// Weighted reservoir sampling: the new iterate replaces the kept one with a probability of its
+  /// weight divided by the total weight so far.
   bool is_sampled(const StepContext& s) {
     const double weight = solver_->sampling_weight(s.t + 1);
     total_weight_ += weight;
     return total_weight_ == 0 || s.random("output").uniform() * total_weight_ < weight;
   }
 
-  static void move(Vector<T>& kept, T share, const ConstView<T>& iterate) {
+  static void blend(Vector<T>& kept, T share, const ConstView<T>& iterate) {
     if (share == 1) {
       kept = iterate;
     } else if (share > 0) {
@@ -76,7 +88,7 @@ class KeptOutput final : public Solver<T> {
 template <class T>
 std::unique_ptr<Solver<T>> with_output(std::unique_ptr<Solver<T>> solver, Output rule) {
   if (rule == Output::kLast) return solver;
-  return std::make_unique<KeptOutput<T>>(std::move(solver), rule);
+  return std::make_unique<OutputKeeper<T>>(std::move(solver), rule);
 }
 
 template std::unique_ptr<Solver<float>> with_output(std::unique_ptr<Solver<float>>, Output);

@@ -7,14 +7,15 @@ namespace nestgrad {
 /// Which of a solver's iterates is its answer.
 enum class Output {
   kLast,
-  /// Iterate t has a weight of about t^3, so 15/16 of the weight lies on the second half. Unlike a
-  /// fixed tail this needs no horizon, so a run can be extended.
+  /// A running mean in which iterate t has a weight of about t^3, so that 15/16 of the weight lies
+  /// on the second half of the run. It does not depend on the run's length, so a run can be
+  /// extended.
   kAverage,
-  /// One drawn at random, with the weights of the solver's theorem.
+  /// An iterate drawn at random, with the probabilities that the solver's theorem assumes.
   kSampled,
 };
 
-/// The same solver, answering by `rule`.
+/// Returns a solver that takes the same steps, but whose answer follows `rule`.
 template <class T>
 std::unique_ptr<Solver<T>> with_output(std::unique_ptr<Solver<T>> solver, Output rule);
 

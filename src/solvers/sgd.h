@@ -7,17 +7,17 @@
 
 namespace nestgrad {
 
-/// min over x of E loss(x; row) + weight_decay / 2 |x|^2.
+/// The problem of plain training: minimize over x  E loss(x; row) + weight_decay / 2 |x|^2.
 struct Objective {
   Index size = 0;
   Population rows;
-  /// Ranks take whole chunks of this many slots.
+  /// A minibatch is divided among the ranks in whole chunks of this many slots.
   Index chunk = 1;
   double weight_decay = 0;
   std::function<void(View<float> x)> initialize;
   /// Adds `weight` times the sum of the loss's gradients over a batch.
   std::function<void(const Batch&, float weight, ConstView<float> x, View<float> sum)> gradient;
-  /// Optional: as Sampler::pick.
+  /// If set, it chooses the rows of a minibatch, as Sampler::pick does.
   std::function<Index(Random)> pick = {};
 };
 
@@ -29,7 +29,8 @@ struct SgdOptions {
   void declare(Options& option);
 };
 
-/// Stochastic gradient descent with averaged iterates, for warm starts and baselines.
+/// Makes a solver that runs stochastic gradient descent and answers with the mean of its iterates.
+/// Warm starts, refits and baselines use it.
 std::unique_ptr<Solver<float>> make_sgd(Objective objective, const SgdOptions& options);
 
 }  // namespace nestgrad

@@ -8,38 +8,34 @@
 
 namespace nestgrad {
 
-/// A variable that the solver does not have is empty.
+/// Views of a solver's variables. A variable that the solver does not have is empty.
 template <class T>
 struct Answer {
   ConstView<T> x;
   ConstView<T> y = empty_view<T>();
-  /// The estimate of a compositional problem's inner function, unless it has blocks.
+  /// The estimate of a compositional problem's inner function. It is empty if z has blocks, because
+  /// those are spread over the ranks.
   ConstView<T> z = empty_view<T>();
 };
 
 template <class T>
 class LazyRows;
 
+/// A method that computes in the precision T, and whose variables can be read.
 template <class T>
 class Solver : public Method {
  public:
-  /// Views that stay valid, and follow the steps, for as long as the solver lives. A lazy x catches
-  /// up only at this call.
+  /// The views stay valid for as long as the solver lives, and show the result of each later step.
+  /// The exception is an x that is updated lazily, which only this call brings fully up to date.
   virtual Answer<T> answer() const = 0;
-  /// Null unless x is updated lazily.
+  /// Returns null unless x is updated lazily.
   virtual LazyRows<T>* lazy_x() { return nullptr; }
-  /// The weight, in a sampled output, of the iterate after so many steps.
+  /// The relative probability with which a sampled output picks the iterate after `steps` steps.
   virtual double sampling_weight(Index steps) const { return steps > 0 ? 1 : 0; }
 };
 
-/// A solver whose options have been read, waiting for its problem, which must outlive it.
+/// Makes a solver, whose options have already been read, for a problem that must outlive it.
 template <class T, template <class> class Problem>
 using SolverFactory = std::function<std::unique_ptr<Solver<T>>(Problem<T>&)>;
-
-/// The factory of a `Made<T>`, which is constructed from the problem and these options.
-template <template <class> class Made, class T, template <class> class Problem, class Settled>
-SolverFactory<T, Problem> factory_of(const Settled& options) {
-  return [=](Problem<T>& problem) { return std::make_unique<Made<T>>(problem, options); };
-}
 
 }  // namespace nestgrad

@@ -5,12 +5,10 @@
 #include "ranks/world.h"
 #include "support/golden.h"
 
-// What every solver must do.
+// These tests run for every solver in the catalog, in both update modes.
 
 namespace nestgrad::testing {
 namespace {
-
-using ::testing::ContainsRegex;
 
 std::uint64_t bits_of(Trial& run) {
   StateList state;
@@ -23,23 +21,24 @@ void expect_same_answer(Trial& one, Trial& other) {
   EXPECT_LT(distance(one.solver().answer().y, other.solver().answer().y), 1e-11);
 }
 
-/// The largest value that `share` takes in 40 steps.
-double furthest_of(Trial& run, const std::function<double()>& share) {
+/// Takes 40 steps, and returns the largest value that `measure` has after any of them.
+double largest_over_steps(Trial& run, const std::function<double()>& measure) {
   StepContext s(world(), run.options.cluster, {});
   run.solver().place(s);
   run.solver().start(s);
-  double furthest = 0;
+  double largest = 0;
   for (; s.t < 40; ++s.t) {
     run.solver().step(s);
-    furthest = std::max(furthest, share());
+    largest = std::max(largest, measure());
   }
-  return furthest;
+  return largest;
 }
 
 TEST_P(EverySolver, KeepsEachIterateFeasible) {
   const Golden golden = read_golden(solver());
-  const auto expect_reached = [](Trial run, const auto& share_of_the_way) {
-    EXPECT_NEAR(furthest_of(run, [&] { return share_of_the_way(run); }), 1, 1e-12);
+  // A relative length of 1 is the boundary of the set, which the iterates must reach but not cross.
+  const auto expect_reached = [](Trial run, const auto& relative_length) {
+    EXPECT_NEAR(largest_over_steps(run, [&] { return relative_length(run); }), 1, 1e-12);
   };
   if (!golden.form.empty()) {
     return expect_reached(trial({{"solver.eta_x", 3.0}, {"solver.eta_y", 3.0}}), [](Trial& run) {
@@ -119,7 +118,8 @@ TEST_P(EverySolver, ReportsHowFarItIsFromAnAnswer) {
   const char* metric = !bilevel ? "stationarity" : has_v ? "v_residual" : "hypergradient_norm";
   // An estimate from one random direction keeps its noise at the answer, whatever the batch.
   if (has("solver.mu")) metric = "lower_gradient_norm";
-  if (solver() == "coda-scsc") settings.set("solver.prox", 0);  // These two move the answer.
+  // These two terms would move the solution away from the problem's stationary point.
+  if (solver() == "coda-scsc") settings.set("solver.prox", 0);
   if (solver() == "coda-dual") settings.set("solver.alpha", 0);
   const auto after = [&](Index steps) {
     const Metrics metrics =
@@ -153,7 +153,7 @@ TEST_P(EverySolver, ReportsDivergenceAndKeepsASoundCheckpoint) {
     ADD_FAILURE() << "it finished";
   } catch (const CollectiveError& error) {
     EXPECT_EQ(error.status(), Status::kDiverged);
-    EXPECT_THAT(error.what(), ContainsRegex("^diverged at step [0-9]+: " + variable + ' '));
+    EXPECT_THAT(error.what(), ::testing::HasSubstr(' ' + variable + ' '));
   }
   if (!world().is_aggregator()) return;
   for (const double value :

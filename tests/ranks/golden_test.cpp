@@ -3,6 +3,8 @@
 #include "data/dataset.h"
 #include "ranks/world.h"
 
+// Each solver is fed the rows listed in tests/golden, and must reproduce the states listed there.
+
 namespace nestgrad::testing {
 namespace {
 

@@ -8,15 +8,16 @@
 #include "support/row_weights.h"
 #include "support/trial.h"
 
-// An x with an entry for each row moves lazily. Told nothing of that structure, a solver takes the
-// plain steps, against which these tests hold it.
+// An x with an entry for each row is updated lazily. When the same problem does not declare that
+// structure, a solver updates every row at every step. These tests compare the two.
 
 namespace nestgrad::testing {
 namespace {
 
 constexpr Index kRows = 90;
 
-/// More steps than the tree has room for, and so few draws that rows wait long for theirs.
+/// The run has more steps than the tree can hold, and its minibatches are so small that a row goes
+/// many steps without being drawn.
 Settings settings_for(const std::string& solver, const char* output, const char* updates) {
   Settings settings{{"solver.kind", solver},      {"solver.output", output},
                     {"solver.batch", 3},          {"solver.alpha.kind", "power"},
@@ -47,7 +48,8 @@ Trial trial_of(bool by_slot, const Settings& settings) {
 TEST(LazyRows, GiveWhatPlainStepsDo) {
   for_each_case([](const Settings& settings) {
     Trial lazy = trial_of(true, settings), plain = trial_of(false, settings);
-    lazy.run(world()), plain.run();
+    lazy.run(world());
+    plain.run();
     EXPECT_GT(plain.solver().answer().x.norm(), 1e-3);
     EXPECT_LT(distance(lazy.solver().answer().x, plain.solver().answer().x), 1e-10);
     for (const char* name : {"x", "hf", "y"}) {
@@ -80,18 +82,20 @@ TEST(LazyRows, GiveWhatPlainStepsDoOverManyRows) {
   const std::array<Index, 4> periods{1, 63, 1000, 5000};
   Eigen::Array4d plain_x = Eigen::Array4d::Zero(), plain_hf = plain_x, plain_mean = plain_x;
   for (Index t = 0; t < kSteps; ++t) {
-    const double keep = t == 4250 ? 0 : 1 - 1.0 / (t + 2), rate = 1 / std::sqrt(t + 1);
+    const double factor = t == 4250 ? 0 : 1 - 1.0 / (t + 2), rate = 1 / std::sqrt(t + 1);
     Vector<double> values(4);
     std::vector<Index> drawn;
-    plain_hf *= keep;
+    plain_hf *= factor;
     for (int k = 0; k < 4; ++k) {
       if (t % periods[k] != 0) continue;
       plain_hf[k] += values[std::ssize(drawn)] = std::cos(t + k);
       drawn.push_back(rows[k]);
     }
-    lazy.track(keep, drawn, 1, values.head(std::ssize(drawn)));
-    lazy.move(rate), plain_x -= rate * plain_hf;
-    lazy.average(4.0 / (t + 4)), plain_mean += 4.0 / (t + 4) * (plain_x - plain_mean);
+    lazy.track({factor}, drawn, 1, values.head(std::ssize(drawn)));
+    lazy.descend(rate);
+    plain_x -= rate * plain_hf;
+    lazy.average(4.0 / (t + 4));
+    plain_mean += 4.0 / (t + 4) * (plain_x - plain_mean);
   }
   lazy.refresh_all();
   EXPECT_LT(distance(x(rows), plain_x), 1e-10);
@@ -115,8 +119,10 @@ TEST(LazyRows, LeaveOtherRowsAloneInAStep) {
 
 TEST(LazyRows, ReportThatXDiverged) {
   Trial run = trial_of(true, {{"solver.kind", "fdehbo"}, {"solver.alpha", 1e200}});
-  EXPECT_THAT([&] { run.run(world()); }, ::testing::ThrowsMessage<CollectiveError>(
-                                             ::testing::HasSubstr(": x is no longer finite")));
+  EXPECT_THAT([&] { run.run(world()); },
+              ::testing::Throws<CollectiveError>(::testing::AllOf(
+                  ::testing::Property(&CollectiveError::status, Status::kDiverged),
+                  ::testing::Property(&CollectiveError::what, ::testing::HasSubstr(" x ")))));
 }
 
 }  // namespace

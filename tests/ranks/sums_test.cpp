@@ -11,8 +11,8 @@
 namespace nestgrad::testing {
 namespace {
 
-/// Of both signs, and of sizes that span 2^60.
-float wild(Index slot, Index entry, float scale) {
+/// Returns a random term of either sign. The magnitudes span a factor of 2^60.
+float random_term(Index slot, Index entry, float scale) {
   Random random({.seed = static_cast<std::uint64_t>(entry)}, slot);
   return scale *
          std::ldexp(static_cast<float>(random.normal()), -static_cast<int>(random.below(60)));
@@ -20,7 +20,7 @@ float wild(Index slot, Index entry, float scale) {
 
 constexpr Index kSlots = 16, kEntries = 3000;
 
-/// Two segments, whose scales are `scale` and its inverse.
+/// Sums two vectors of such terms in one reduction. Their scales are `scale` and its inverse.
 Vector<float> reproducible_sum(Collective& collective, float scale) {
   StepContext s(collective, {.reproducible = true, .parts = kSlots}, {});
   Sampler minibatch("any", 10, kSlots);
@@ -29,8 +29,8 @@ Vector<float> reproducible_sum(Collective& collective, float scale) {
     const Batch batch = s.draw(minibatch);
     for (Index slot = batch.first_slot; slot < batch.first_slot + batch.size(); ++slot) {
       for (Index i = 0; i < kEntries; ++i) {
-        sums[0][i] += wild(slot, i, scale);
-        sums[1][i] += wild(slot, i, 1 / scale);
+        sums[0][i] += random_term(slot, i, scale);
+        sums[1][i] += random_term(slot, i, 1 / scale);
       }
     }
   });
@@ -48,7 +48,8 @@ TEST(ReproducibleSum, HasTheSameBitsOnAnyRanksAndIsAccurateAtAnyScale) {
     for (Index i = 0; i < sum.size(); ++i) {
       const float own_scale = i < kEntries ? scale : 1 / scale;
       long double exact = 0;
-      for (Index slot = 0; slot < kSlots; ++slot) exact += wild(slot, i % kEntries, own_scale);
+      for (Index slot = 0; slot < kSlots; ++slot)
+        exact += random_term(slot, i % kEntries, own_scale);
       ASSERT_NEAR(sum[i], exact, 6e-8 * std::abs(exact) + 1e-12 * own_scale) << i;
     }
   }

@@ -15,7 +15,7 @@ json read_json(const std::string& name) {
   return json::parse(std::ifstream(GOLDEN_DIRECTORY "/" + name + ".json"));
 }
 
-/// A matrix for each of a table's rows. A vector becomes a column.
+/// Reads a table of data.json, with a matrix for each of its rows. A vector becomes a column.
 std::vector<MatrixXd> read_table(const char* name) {
   std::vector<MatrixXd> table;
   const json data = read_json("data");
@@ -131,7 +131,8 @@ class GoldenCompositional final : public CompositionalProblem<double> {
         has_x_ * a_[i].lazyProduct(at.x) + has_y_ * e_[i].lazyProduct(at.y) + c_[i];
     return inside.array().tanh();
   }
-  /// The variable that multiplies B z: the one that g lacks, if any.
+  /// Returns the variable that g does not depend on, which multiplies B z in f. It is zero if g
+  /// depends on both.
   VectorXd coupled(const ConstView<double>& x, const ConstView<double>& y) const {
     return (1 - has_x_) * x + (1 - has_y_) * y;
   }

@@ -9,19 +9,20 @@
 #include "nestgrad/problem/bilevel.h"
 #include "nestgrad/problem/compositional.h"
 
-// The problems and trajectories of tests/golden/README.md.
+// These are the problems and trajectories that tests/golden/README.md describes.
 
 namespace nestgrad::testing {
 
+/// The rows of each minibatch of a step, and the value of each variable after that step.
 struct GoldenStep {
   std::map<std::string, std::vector<Index>> batches;
   std::map<std::string, std::vector<double>> state;
 };
 
 struct Golden {
-  /// The solver's keys.
+  /// The solver's settings.
   Settings settings;
-  /// Empty for a bilevel solver.
+  /// The form of a compositional problem. It is empty for a bilevel solver.
   std::string form;
   std::vector<GoldenStep> steps;
 };

@@ -11,12 +11,13 @@
 
 namespace nestgrad::testing {
 
-/// A solver on a problem that it owns, set up from settings as a run would be.
+/// Holds a problem and a solver that is configured from settings, as in a real run. It keeps the
+/// checkpoints in memory.
 class Trial final : public Listener {
  public:
   Trial(std::unique_ptr<BilevelProblem<double>> problem, const Settings& settings);
   Trial(std::unique_ptr<CompositionalProblem<double>> problem, const Settings& settings);
-  /// The golden problem and options of a solver, with `changes`.
+  /// Sets up a solver on the problem and options of its golden trajectory, overridden by `changes`.
   static Trial golden(const std::string& solver, const Settings& changes = {});
 
   /// Runs the real loop for `run.steps`, from `checkpoint` if one is given.
@@ -24,11 +25,11 @@ class Trial final : public Listener {
   Trial& run();
 
   Solver<double>& solver() { return *solver_; }
-  /// One of the solver's listed variables.
+  /// Returns the variable that the solver's checkpoint stores under this name.
   Vector<double> variable(const std::string& name);
 
   RunOptions options;
-  /// These two are filled on the aggregator alone.
+  /// These two are complete only on the aggregator.
   std::vector<Snapshot> checkpoints;
   Outcome outcome;
 
@@ -45,10 +46,11 @@ class Trial final : public Listener {
 
 std::vector<std::string> solver_names();
 
-/// The largest difference between two vectors' entries; infinite if one is NaN.
+/// Returns the largest difference between two vectors' entries. It is infinite if the sizes differ
+/// or an entry is NaN.
 double distance(const Vector<double>& a, const Vector<double>& b);
 
-/// `base` with `changes`.
+/// Returns `base`, overridden by `changes`.
 Settings operator+(Settings base, const Settings& changes);
 
 }  // namespace nestgrad::testing

@@ -1,14 +1,6 @@
 #include "solvers/bilevel/bilevel_solver.h"
 
 namespace nestgrad {
-namespace {
-
-bool moves_lazily(const BilevelLayout& layout, const BilevelOptions& options) {
-  return layout.x_per_lower_row && layout.x_set.is_free() && options.tracks_x &&
-         options.scaling == StepScaling::kNone;
-}
-
-}  // namespace
 
 void BilevelOptions::declare(Options& option) {
   option("solver.alpha", alpha, kNonNegative, "The step size of the upper variable x");
@@ -30,94 +22,79 @@ void declare_inner_steps(Options& option, Index& steps) {
 }
 
 template <class T>
-BilevelState<T>::BilevelState(BilevelProblem<T>& problem, BilevelOptions options)
+BilevelSolver<T>::BilevelSolver(Problem& problem, const BilevelOptions& options)
     : problem(problem),
-      layout(problem.layout()),
-      options(std::move(options)),
-      x(Vector<T>::Zero(layout.x_set.size())),
-      x_old(x),
-      hf(x),
-      y(Vector<T>::Zero(layout.y_size)),
-      y_old(y),
-      hg(y),
-      lazy(moves_lazily(layout, this->options) ? std::make_unique<LazyRows<T>>(x, x_old, hf)
-                                               : nullptr),
-      lower_sums_{y.size()},
-      descent_(this->options.scaling, layout.x_set) {}
+      common(options),
+      x(problem.layout(), options.alpha, options.scaling, options.x_may_be_lazy),
+      y("y", problem.layout().y_size),
+      hg("hg", y.size()),
+      hg_change_{y.size()} {}
 
 template <class T>
-void BilevelState<T>::start(StepContext& s) {
-  for (Vector<T>* vector : {&x, &y, &hf, &hg}) vector->setZero();
-  descent_.reset();
-  s.apply_update({{"x", x}, {"y", y}}, [&] {
-    problem.initialize(x, y);
-    layout.x_set.project(x);
+void BilevelSolver<T>::start(StepContext& s) {
+  x.now.setZero();
+  y.now.setZero();
+  s.apply_update({x, y}, [&] {
+    problem.initialize(x.now, y.now);
+    problem.layout().x_set.project(x.now);
   });
-  x_old = x, y_old = y;
-  if (lazy) lazy->reset();
+  x.start();
+  y.remember();
+  hg.reset();
 }
 
 template <class T>
-void BilevelState<T>::remember_x() {
-  if (lazy) return lazy->remember();
-  wide(x_old) = x;
+void BilevelSolver<T>::state(StateList& list) {
+  x.state(list);
+  y.state(list);
+  hg.state(list);
 }
 
 template <class T>
-Batch BilevelState<T>::draw_lower(StepContext& s, Sampler& rows) {
-  const Batch batch = s.draw(rows);
-  if (lazy) lazy->refresh(batch.rows);
+Metrics BilevelSolver<T>::measure(StepContext& /*s*/) {
+  x.refresh_all();
+  return {{"hypergradient_norm", x.hf().norm()}, {"lower_gradient_norm", hg.value.norm()}};
+}
+
+template <class T>
+Answer<T> BilevelSolver<T>::answer() const {
+  x.refresh_all();
+  return {x.now, y.now};
+}
+
+template <class T>
+Sampler BilevelSolver<T>::lower_sampler(std::string name, std::optional<Index> size) const {
+  const BilevelLayout& layout = problem.layout();
+  return {std::move(name), layout.lower_rows, size.value_or(common.batch), layout.chunk};
+}
+
+template <class T>
+Sampler BilevelSolver<T>::upper_sampler(std::string name, std::optional<Index> size) const {
+  const BilevelLayout& layout = problem.layout();
+  return {std::move(name), layout.upper_rows, size.value_or(common.batch), layout.chunk};
+}
+
+template <class T>
+Batch BilevelSolver<T>::draw_lower(StepContext& s, Sampler& lower) {
+  const Batch batch = s.draw(lower);
+  x.refresh(batch.rows);
   return batch;
 }
 
 template <class T>
-void BilevelState<T>::track_x(StepContext& s, T keep, ConstView<T> of_f, Sampler& lower, T weight,
-                              View<T> of_g) {
-  if (lazy) {
-    // Every rank does this in either mode, since sending x would cost as much as all its rows.
-    View<T> changes = lazy->track(keep, s.all_rows(lower), weight, of_g);
-    return s.check({"x", changes *= static_cast<T>(options.alpha(s.t))});
-  }
-  s.apply_update({}, [&] {
-    if (layout.x_per_lower_row) {
-      wide(hf) = keep * hf;
-      Index slot = 0;
-      for (const Index row : s.all_rows(lower)) hf[row] += weight * of_g[slot++];
-    } else if (of_f.size() > 0) {
-      wide(hf) = keep * hf + of_f + weight * of_g;
-    } else {
-      wide(hf) = keep * hf + weight * of_g;
-    }
+void BilevelSolver<T>::track_hg(StepContext& s, Momentum<T> momentum, Sampler& lower) {
+  s.all_reduce_mean(hg_change_, [&] {
+    mean_lower(s, problem, draw_lower(s, lower), momentum.at(x, y), {.y = hg_change_[0]});
   });
+  s.apply_update({}, [&] { hg.track(momentum, hg_change_[0]); });
 }
 
 template <class T>
-void BilevelState<T>::track_lower(StepContext& s, Sampler& rows, T keep) {
-  s.all_reduce_mean(lower_sums_, [&] {
-    mean_lower(s, problem, draw_lower(s, rows), {{1, x, y}, {-keep, x_old, y_old}},
-               {.y = lower_sums_[0]});
-  });
-  s.apply_update({}, [&] { wide(hg) = keep * hg + lower_sums_[0]; });
+void BilevelSolver<T>::descend_y(StepContext& s) {
+  s.apply_update({y}, [&] { wide(y.now) -= static_cast<T>(common.beta(s.t)) * hg.value; });
 }
 
-template <class T>
-void BilevelState<T>::move_x(StepContext& s) {
-  if (lazy) return lazy->move(options.alpha(s.t));
-  s.apply_update({{"x", x}}, [&] {
-    descent_.move(s.t, options.alpha(s.t), hf, x);
-    layout.x_set.project(x);
-  });
-}
-
-template <class T>
-void BilevelState<T>::state(StateList& list) {
-  list("x", x), list("x_old", x_old), list("hf", hf);
-  list("y", y), list("y_old", y_old), list("hg", hg);
-  descent_.state(list);
-  if (lazy) lazy->state(list);
-}
-
-template struct BilevelState<float>;
-template struct BilevelState<double>;
+template class BilevelSolver<float>;
+template class BilevelSolver<double>;
 
 }  // namespace nestgrad

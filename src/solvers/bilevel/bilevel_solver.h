@@ -1,105 +1,73 @@
 #pragma once
 
-#include "math/wide.h"
-#include "solvers/bilevel/lazy_rows.h"
-#include "solvers/solver.h"
-#include "solvers/step/descent.h"
+#include "solvers/bilevel/upper_variable.h"
+#include "solvers/factories.h"
 #include "solvers/step/means.h"
 #include "solvers/step/sums.h"
 
+// The bilevel solvers minimize f(x, y*(x)) over x, where y*(x) minimizes g(x, y). In their formulas
+// H is the Hessian of g in y, Jv is the x-gradient of <grad_y g, v>, and P_X projects onto x's set.
+// track() is the recursion of step/momentum.h.
+
 namespace nestgrad {
 
+/// The options that every bilevel solver has.
 struct BilevelOptions {
   Schedule alpha = 0.01;
   Schedule beta = 0.1;
   Index batch = 100;
   StepScaling scaling = StepScaling::kNone;
-  /// Not an option: whether the method changes hf by `track_x` alone.
-  bool tracks_x = true;
+  /// This has no key. A solver that assigns to hf, instead of calling `track_hf`, sets it to false.
+  bool x_may_be_lazy = true;
 
   void declare(Options& option);
 };
 
-// The keys that several solvers have, each with one meaning.
+// These declare the keys that several solvers share, so that each key has one meaning.
 void declare_lambda(Options& option, Schedule& lambda);
 void declare_eta(Options& option, Schedule& eta);
 void declare_inner_steps(Options& option, Index& steps);
 
-/// What all the bilevel methods have in common: x and y, the point before, the directions hf and hg
-/// in which they move, their start, and the move of x. An x with an entry for each lower row moves
-/// lazily if its steps are linear; x, x_old and hf then lag, except where `draw_lower` has drawn.
-template <class T>
-struct BilevelState {
-  BilevelState(BilevelProblem<T>& problem, BilevelOptions options);
-
-  void start(StepContext& s);
-  /// old = new, for both variables or for x alone.
-  void remember() { remember_x(), wide(y_old) = y; }
-  void remember_x();
-
-  Sampler lower_rows(std::string name, Index size) const {
-    return {std::move(name), layout.lower_rows, size, layout.chunk};
-  }
-  Sampler upper_rows(std::string name, Index size) const {
-    return {std::move(name), layout.upper_rows, size, layout.chunk};
-  }
-  /// This rank's part of a minibatch of lower rows.
-  Batch draw_lower(StepContext& s, Sampler& rows);
-  /// The sizes of the sums of derivatives in x: of g on such a minibatch, and of f.
-  Index lower_x_size(const Sampler& lower) const {
-    return layout.x_per_lower_row ? std::ssize(lower.rows) : x.size();
-  }
-  Index upper_x_size() const { return layout.x_per_lower_row ? 0 : x.size(); }
-
-  /// Collective: hg = grad_y g(new) + keep (hg - grad_y g(old)), current wherever updates are made.
-  void track_lower(StepContext& s, Sampler& rows, T keep);
-  /// hf = keep hf + of_f + weight of_g, for such sums. It may overwrite `of_g`.
-  void track_x(StepContext& s, T keep, ConstView<T> of_f, Sampler& lower, T weight, View<T> of_g);
-  /// Belongs inside an update: y -= beta hg.
-  void move_y(const StepContext& s) { wide(y) -= static_cast<T>(options.beta(s.t)) * hg; }
-  /// Collective: x = P_X(x - alpha hf).
-  void move_x(StepContext& s);
-
-  /// Brings x, x_old and hf up to date.
-  void refresh() const {
-    if (lazy) lazy->refresh_all();
-  }
-  void state(StateList& list);
-
-  BilevelProblem<T>& problem;
-  const BilevelLayout& layout;
-  const BilevelOptions options;
-  Vector<T> x, x_old, hf, y, y_old, hg;
-  const std::unique_ptr<LazyRows<T>> lazy;
-
- private:
-  Sums<T> lower_sums_;
-  Descent<T> descent_;
-};
-
-/// A solver whose state is that, unless it adds more.
+/// The base of the bilevel solvers. It holds x and y with the estimates of their gradients, and the
+/// parts of a step that several methods share. A solver adds `step`, and extends `start` and
+/// `state` if it has variables of its own. The rest of the program sees it only as a Solver.
 template <class T>
 class BilevelSolver : public Solver<T> {
  public:
-  BilevelSolver(BilevelProblem<T>& problem, const BilevelOptions& options) : b(problem, options) {}
+  using Problem = BilevelProblem<T>;
 
-  void start(StepContext& s) override { b.start(s); }
-  void state(StateList& list) override { b.state(list); }
-  Metrics measure(StepContext& /*s*/) override {
-    b.refresh();
-    return {{"hypergradient_norm", b.hf.norm()}, {"lower_gradient_norm", b.hg.norm()}};
-  }
-  Answer<T> answer() const override {
-    b.refresh();
-    return {b.x, b.y};
-  }
-  LazyRows<T>* lazy_x() override { return b.lazy.get(); }
+  BilevelSolver(Problem& problem, const BilevelOptions& options);
 
- protected:
-  BilevelState<T> b;
+  void start(StepContext& s) override;
+  void state(StateList& list) override;
+  Metrics measure(StepContext& s) override;
+  Answer<T> answer() const override;
+  LazyRows<T>* lazy_x() override { return x.lazy(); }
+
+  /// Samplers of rows for g and for f. Their default size is `solver.batch`.
+  Sampler lower_sampler(std::string name, std::optional<Index> size = {}) const;
+  Sampler upper_sampler(std::string name, std::optional<Index> size = {}) const;
+  /// Draws this rank's part of a minibatch for g. Use it instead of `s.draw`, because it also
+  /// brings a lazy x up to date at the drawn rows.
+  Batch draw_lower(StepContext& s, Sampler& lower);
+
+  /// Collective. Sets hg = track(hg, grad_y g) on a minibatch of `lower`, with one reduction.
+  void track_hg(StepContext& s, Momentum<T> momentum, Sampler& lower);
+  /// Collective. Sets y = y - beta hg.
+  void descend_y(StepContext& s);
+
+  Problem& problem;
+  const BilevelOptions common;
+  UpperVariable<T> x;
+  Iterate<T> y;
+  /// The estimate of grad_y g.
+  MomentumEstimator<T> hg;
+
+ private:
+  Sums<T> hg_change_;
 };
 
-extern template struct BilevelState<float>;
-extern template struct BilevelState<double>;
+extern template class BilevelSolver<float>;
+extern template class BilevelSolver<double>;
 
 }  // namespace nestgrad

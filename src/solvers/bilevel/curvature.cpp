@@ -12,16 +12,16 @@ class CentralDifference {
   CentralDifference(BilevelProblem<T>& problem, DifferenceOptions options)
       : problem_(problem), options_(std::move(options)) {}
 
-  void operator()(StepContext& s, const Batch& batch, const DirectedPoint<T>& now,
-                  const DirectedPoint<T>& old, const Gradient<T>& sum) {
-    const T a = now_.straddle(now, delta(s, now));
-    const T b = old.weight == 0 ? 0 : old_.straddle(old, delta(s, old));
-    mean_lower(s, problem_, batch,
-               {{a, now.x, now_.above},
-                {-a, now.x, now_.below},
-                {b, old.x, old_.above},
-                {-b, old.x, old_.below}},
-               sum);
+  void operator()(StepContext& s, const Batch& batch, const std::array<DirectedPoint<T>, 2>& points,
+                  const Gradient<T>& sum) {
+    const auto& [now, old] = points;
+    const T now_weight = now_.place_around(now, delta(s, now));
+    const T old_weight = old.weight == 0 ? 0 : old_.place_around(old, delta(s, old));
+    const std::array<Point<T>, 4> probes{{{now_weight, now.x, now_.above},
+                                          {-now_weight, now.x, now_.below},
+                                          {old_weight, old.x, old_.above},
+                                          {-old_weight, old.x, old_.below}}};
+    mean_lower(s, problem_, batch, probes, sum);
   }
 
  private:
@@ -29,8 +29,8 @@ class CentralDifference {
     Vector<T> above;
     Vector<T> below = above;
 
-    /// Moves to y +- delta v, and returns the weight of the upper probe.
-    T straddle(const DirectedPoint<T>& at, T delta) {
+    /// Sets the probes to y + delta v and y - delta v, and returns the weight of the first.
+    T place_around(const DirectedPoint<T>& at, T delta) {
       wide(above) = at.y + delta * at.v;
       wide(below) = at.y - delta * at.v;
       return at.weight / (2 * delta);
@@ -64,10 +64,9 @@ Curvature<T> central_difference(BilevelProblem<T>& problem, const DifferenceOpti
 template <class T>
 Curvature<T> best_curvature(BilevelProblem<T>& problem) {
   if (!problem.layout().has_curvature) return central_difference(problem, {});
-  return [&problem](StepContext& s, const Batch& batch, const DirectedPoint<T>& now,
-                    const DirectedPoint<T>& old, const Gradient<T>& sum) {
-    mean_curvature(s, problem, batch, {now, old}, sum);
-  };
+  return
+      [&problem](StepContext& s, const Batch& batch, const std::array<DirectedPoint<T>, 2>& points,
+                 const Gradient<T>& sum) { mean_curvature(s, problem, batch, points, sum); };
 }
 
 template Curvature<float> central_difference(BilevelProblem<float>&, const DifferenceOptions&);

@@ -5,17 +5,20 @@
 namespace nestgrad {
 namespace {
 
-/// Numbers in a row's record, and in a node of the tree.
+/// A row's record and a node of the tree both consist of this many numbers.
 constexpr Index kFields = 4;
 
+/// The number of children of a node of the tree.
 constexpr Index kBranches = 64;
 
-/// Calls `visit(first node of the level, number of the map's block in it)`, from the leaves up.
+/// Calls `visit(first, position)` for each level of the tree, from the leaves up. `first` is the
+/// level's first node, and `first + position` is the node whose run contains the given map.
 template <class Visit>
 void for_each_level(Index capacity, Index map, const Visit& visit) {
   for (Index first = 0, size = capacity; size > 1; size = (size - 1) / kBranches + 1) {
     visit(first, map);
-    first += size, map /= kBranches;
+    first += size;
+    map /= kBranches;
   }
 }
 
@@ -31,20 +34,27 @@ Index node_count(Index capacity) {
 template <class T>
 struct LazyRows<T>::Row {
   double x, hf;
-  /// mean - x.
+  /// The difference mean - x.
   double lag;
 };
 
-/// hf' = decay hf,   x' = x - rate hf,   lag' = fade lag + trail hf.
+/// A linear map of a row's values. A product of such maps has the same form.
+///
+///   hf' = decay hf,   x' = x - rate hf,   lag' = fade lag + trail hf.
 template <class T>
 struct LazyRows<T>::Map {
   double decay = 1, rate = 0, fade = 1, trail = 0;
 
-  static Map of_step(double rate, double share, double keep) {
-    return {keep, rate, 1 - share, (1 - share) * rate};
+  static Map of_step(double rate, double share, double decay) {
+    return {decay, rate, 1 - share, (1 - share) * rate};
   }
   static Map at(const double* node) { return {node[0], node[1], node[2], node[3]}; }
-  void put(double* node) const { node[0] = decay, node[1] = rate, node[2] = fade, node[3] = trail; }
+  void put(double* node) const {
+    node[0] = decay;
+    node[1] = rate;
+    node[2] = fade;
+    node[3] = trail;
+  }
 
   Row operator()(const Row& row) const {
     return {row.x - rate * row.hf, decay * row.hf, fade * row.lag + trail * row.hf};
@@ -55,7 +65,8 @@ struct LazyRows<T>::Map {
   }
 };
 
-// A full tree so costs each step 16 rows, and a float counts its maps exactly.
+// A full tree costs a pass over all rows, so this capacity adds the work of 16 rows to the average
+// step. It is at most 2^24, because a row stores the number of a map in a T, which may be a float.
 template <class T>
 LazyRows<T>::LazyRows(Vector<T>& x, Vector<T>& x_old, Vector<T>& hf)
     : x_(x),
@@ -67,7 +78,8 @@ LazyRows<T>::LazyRows(Vector<T>& x, Vector<T>& x_old, Vector<T>& hf)
 
 template <class T>
 void LazyRows<T>::reset() {
-  rows_.setZero(), tree_.setZero();
+  rows_.setZero();
+  tree_.setZero();
   next_ = pending_ = remembered_ = 0;
   rate_ = share_ = 0;
 }
@@ -76,8 +88,8 @@ template <class T>
 typename LazyRows<T>::Row LazyRows<T>::committed(Index row) const {
   const T* record = &rows_[kFields * row];
   Row values{record[0], record[1], record[2]};
-  for_each_level(capacity_, static_cast<Index>(record[3]), [&](Index first, Index block) {
-    values = Map::at(&tree_[kFields * (first + block)])(values);
+  for_each_level(capacity_, static_cast<Index>(record[3]), [&](Index first, Index position) {
+    values = Map::at(&tree_[kFields * (first + position)])(values);
   });
   return values;
 }
@@ -85,7 +97,10 @@ typename LazyRows<T>::Row LazyRows<T>::committed(Index row) const {
 template <class T>
 void LazyRows<T>::store(Index row, const Row& values) {
   T* record = &rows_[kFields * row];
-  record[0] = values.x, record[1] = values.hf, record[2] = values.lag, record[3] = next_ - 1;
+  record[0] = values.x;
+  record[1] = values.hf;
+  record[2] = values.lag;
+  record[3] = next_ - 1;
 }
 
 template <class T>
@@ -98,15 +113,15 @@ void LazyRows<T>::adopt_vectors() {
 }
 
 template <class T>
-void LazyRows<T>::commit(double keep) {
+void LazyRows<T>::commit(double decay) {
   if (next_ == capacity_) refresh_all();
   if (next_ == capacity_ || next_ == 0) {
     adopt_vectors();
     rate_ = share_ = 0;
   }
-  const Map map = Map::of_step(rate_, share_, keep);
-  for_each_level(capacity_, next_++, [&](Index first, Index block) {
-    for (Index node = first + block - block % kBranches; node < first + block; ++node) {
+  const Map map = Map::of_step(rate_, share_, decay);
+  for_each_level(capacity_, next_++, [&](Index first, Index position) {
+    for (Index node = first + position - position % kBranches; node < first + position; ++node) {
       Map::at(&tree_[kFields * node]).then(map).put(&tree_[kFields * node]);
     }
   });
@@ -116,9 +131,10 @@ void LazyRows<T>::commit(double keep) {
 }
 
 template <class T>
-View<T> LazyRows<T>::track(T keep, std::span<const Index> rows, T weight, View<T> values) {
+View<T> LazyRows<T>::track(Momentum<T> momentum, std::span<const Index> rows, T weight,
+                           View<T> values) {
   for (const Index row : rows) __builtin_prefetch(&rows_[kFields * row]);
-  commit(keep);
+  commit(momentum.factor);
   for (Index slot = 0; slot < values.size(); ++slot) {
     Row row = committed(rows[slot]);
     row.hf += weight * values[slot];
@@ -129,20 +145,29 @@ View<T> LazyRows<T>::track(T keep, std::span<const Index> rows, T weight, View<T
 }
 
 template <class T>
-void LazyRows<T>::move(double rate) {
+void LazyRows<T>::remember() {
+  remembered_ = 1;
+  current_ = false;
+}
+
+template <class T>
+void LazyRows<T>::descend(double rate) {
   if (pending_ != 0 || next_ == 0) commit(1);
   rate_ = rate;
-  pending_ = 1, remembered_ = 0, current_ = false;
+  pending_ = 1;
+  remembered_ = 0;
+  current_ = false;
 }
 
 template <class T>
 void LazyRows<T>::average(double share) {
   share_ = share;
-  pending_ = 1, current_ = false;
+  pending_ = 1;
+  current_ = false;
 }
 
 template <class T>
-typename LazyRows<T>::Row LazyRows<T>::show(Index row) {
+typename LazyRows<T>::Row LazyRows<T>::refresh_row(Index row) {
   const Row before = committed(row), now = Map::of_step(rate_, share_, 1)(before);
   x_[row] = now.x;
   x_old_[row] = remembered_ != 0 ? now.x : before.x;
@@ -152,14 +177,16 @@ typename LazyRows<T>::Row LazyRows<T>::show(Index row) {
 template <class T>
 void LazyRows<T>::refresh(std::span<const Index> rows) {
   if (current_ || next_ == 0) return;
-  constexpr Index kAhead = 12;  // Random rows are in no cache.
+  // Randomly drawn rows are unlikely to be in the cache, so each is prefetched this far ahead.
+  constexpr Index kAhead = 12;
   for (Index i = -kAhead; i < std::ssize(rows); ++i) {
     if (i + kAhead < std::ssize(rows)) {
       const Index row = rows[i + kAhead];
       __builtin_prefetch(&rows_[kFields * row]);
-      __builtin_prefetch(&x_[row]), __builtin_prefetch(&x_old_[row]);
+      __builtin_prefetch(&x_[row]);
+      __builtin_prefetch(&x_old_[row]);
     }
-    if (i >= 0) show(rows[i]);
+    if (i >= 0) refresh_row(rows[i]);
   }
 }
 
@@ -167,7 +194,7 @@ template <class T>
 void LazyRows<T>::refresh_all() {
   if (current_ || next_ == 0) return;
   for (Index row = 0; row < x_.size(); ++row) {
-    const Row now = show(row);
+    const Row now = refresh_row(row);
     hf_[row] = now.hf;
     if (mean_ != nullptr) (*mean_)[row] = now.x + now.lag;
   }
@@ -177,9 +204,12 @@ void LazyRows<T>::refresh_all() {
 template <class T>
 void LazyRows<T>::state(StateList& list) {
   list.before_reading([this] { refresh_all(); });
-  list.optional("lazy_rows", rows_), list.optional("lazy_tree", tree_);
-  list.optional("lazy_next", next_), list.optional("lazy_rate", rate_);
-  list.optional("lazy_share", share_), list.optional("lazy_pending", pending_);
+  list.optional("lazy_rows", rows_);
+  list.optional("lazy_tree", tree_);
+  list.optional("lazy_next", next_);
+  list.optional("lazy_rate", rate_);
+  list.optional("lazy_share", share_);
+  list.optional("lazy_pending", pending_);
   list.optional("lazy_remembered", remembered_);
 }
 

@@ -2,39 +2,45 @@
 
 #include <span>
 
-#include "checkpoint/state_list.h"
-#include "nestgrad/core/vector.h"
+#include "solvers/step/momentum.h"
 
 namespace nestgrad {
 
-/// Takes the steps of an x that has an entry for each row, in a time that does not grow with the
-/// rows. Between two draws of a row, all that happens to it is linear, and the same for every row:
+/// Updates an x that has an entry for each row of the data, in a time per step that does not grow
+/// with the number of rows. While a row is not drawn, each step applies the same linear map to it
+/// as to every other such row:
 ///
-///   hf *= keep          x -= rate hf          mean += share (x - mean)
+///   hf *= 1 - eta          x -= rate hf          mean += share (x - mean)
 ///
-/// So a row keeps its values as of its last draw, and a tree holds the products of the maps since.
-/// The vectors only show the results, where they have been refreshed. A refresh changes nothing
-/// else, so no bit of a run depends on when it was looked at.
+/// So each row stores its values as of its last draw, and a tree stores products of the steps'
+/// maps. When a row is needed, one product from each level of the tree brings it up to date.
+///
+/// The vectors x, x_old, hf and mean are only outputs, and are current only where they have been
+/// refreshed. A refresh changes no stored value, so the bits of a run do not depend on when it is
+/// evaluated or checkpointed.
 template <class T>
 class LazyRows {
  public:
-  /// The vectors must outlive it. It starts from what they hold at the first step.
+  /// The vectors must outlive this object. The first step takes its starting values from them.
   LazyRows(Vector<T>& x, Vector<T>& x_old, Vector<T>& hf);
+  /// Also maintains a running mean of x, in this vector.
   void keep_mean_in(Vector<T>& mean) { mean_ = &mean; }
-  /// Starts from the vectors again.
+  /// Forgets all steps, so that the next step starts from the vectors again.
   void reset();
 
-  /// hf = keep hf, plus `weight` times a value for each of these rows. Returns their new hf.
-  View<T> track(T keep, std::span<const Index> rows, T weight, View<T> values);
-  /// x_old = x. After `track`, x_old is right only once this or `move` has been called.
-  void remember() { remembered_ = 1, current_ = false; }
-  /// x -= rate hf.
-  void move(double rate);
-  /// mean += share (x - mean), once after a move.
+  /// The lazy form of MomentumEstimator::track, for a change that is `weight * values[i]` at
+  /// `rows[i]` and zero elsewhere. It overwrites `values` with those rows' new hf, and returns it.
+  View<T> track(Momentum<T> momentum, std::span<const Index> rows, T weight, View<T> values);
+  /// Sets x_old = x. After `track`, x_old is valid only once this or `descend` has been called.
+  void remember();
+  /// Sets x -= rate hf.
+  void descend(double rate);
+  /// Sets mean += share (x - mean). Call it at most once after each `descend`.
   void average(double share);
 
-  /// Brings x and x_old up to date for some rows.
+  /// Brings x and x_old up to date at some rows.
   void refresh(std::span<const Index> rows);
+  /// Brings all the vectors up to date at all rows.
   void refresh_all();
   void state(StateList& list);
 
@@ -42,26 +48,37 @@ class LazyRows {
   struct Row;
   struct Map;
 
+  /// A row's values after all the maps that are in the tree.
   Row committed(Index row) const;
+  /// Records a row's values as of the newest map in the tree.
   void store(Index row, const Row& values);
-  Row show(Index row);
-  void commit(double keep);
+  /// Writes a row's current values to x and x_old, and returns them.
+  Row refresh_row(Index row);
+  /// Adds a map to the tree: the pending descent and average, followed by hf *= decay.
+  void commit(double decay);
+  /// Empties the tree, and takes every row's values from the vectors.
   void adopt_vectors();
 
-  Vector<T>&x_, &x_old_, &hf_;
+  Vector<T>& x_;
+  Vector<T>& x_old_;
+  Vector<T>& hf_;
   Vector<T>* mean_ = nullptr;
-  /// The maps that the tree has room for. When it is full, every row is brought up to date.
+  /// The number of maps that the tree can hold. When it is full, every row is brought up to date.
   const Index capacity_;
-  /// For each row: x, hf, mean - x, and the number of the last map that they have had.
+  /// Four numbers for each row: x, hf, mean - x, and the number of the last map applied to them.
   Vector<T> rows_;
-  /// Level by level, a node for each block of maps: the product of the later maps in its parent.
+  /// The tree, level by level from the leaves. A node stands for a run of consecutive maps, and
+  /// holds the product of all the maps that follow that run within its parent's run.
   Vector<double> tree_;
-  /// The number of the next map; 0 while the vectors hold the state.
+  /// The number of the next map. It is 0 before the first step, while the vectors hold the state.
   Index next_ = 0;
-  /// The last move and average are not in the tree yet, since x_old is what x was before them.
+  /// The last descent and average. They stay out of the tree until the next commit, because x_old
+  /// is the value of x before them.
   double rate_ = 0, share_ = 0;
+  /// Two flags, which a checkpoint stores as integers: whether there is such a pending descent or
+  /// average, and whether `remember` has been called since the last descent.
   Index pending_ = 0, remembered_ = 0;
-  /// Whether the vectors are up to date for all rows.
+  /// Whether the vectors are up to date at all rows.
   bool current_ = true;
 };
 

@@ -1,70 +1,64 @@
-// MRBO (Yang, Ji and Liang, 2021) and SUSTAIN (Khanduri, Zeng, Hong, Wai, Wang and Yang, 2021),
-// which differ in their series. Both estimates are tracked, and both variables move at once.
+// MRBO (Yang, Ji and Liang, 2021) and SUSTAIN (Khanduri, Zeng, Hong, Wai, Wang and Yang, 2021).
+// Both estimates are taken at the same point, and then both variables move.
 //
 //   hg = track(hg, grad_y g)                        y+ = y - beta hg
 //   hf = track(hf, grad_x f - J N(grad_y f))        x+ = P_X(x - alpha hf)
+//
+// N is a Neumann series for H^-1. MRBO sums its terms, and SUSTAIN takes one term at random.
 
 #include "solvers/bilevel/neumann.h"
-#include "solvers/methods.h"
 
 namespace nestgrad {
 namespace {
 
-struct MomentumOptions {
+struct MrboOptions {
   BilevelOptions common = {};
   NeumannOptions neumann = {};
   Schedule eta = 0.5;
 };
 
 template <class T>
-class Momentum final : public BilevelSolver<T> {
-  using BilevelSolver<T>::b;
+class Mrbo final : public BilevelSolver<T> {
+  using Base = BilevelSolver<T>;
+  using Base::x, Base::y, Base::track_hg, Base::descend_y;
 
  public:
-  Momentum(BilevelProblem<T>& problem, const MomentumOptions& options)
-      : BilevelSolver<T>(problem, options.common),
-        eta_(options.eta),
-        hypergradient_(b, options.neumann, "", b.options.batch, true) {}
+  Mrbo(BilevelProblem<T>& posed, const MrboOptions& options)
+      : Base(posed, options.common), options_(options) {}
 
   void step(StepContext& s) override {
-    const T keep = s.t == 0 ? 0 : 1 - eta_(s.t);
-    b.track_lower(s, lower_, keep);
-    hypergradient_.track(s, keep);
-    b.remember();
-    s.apply_update({{"y", b.y}}, [&] { b.move_y(s); });
-    b.move_x(s);
+    const auto momentum = Momentum<T>::at_step(s.t, options_.eta);
+    // hg = track(hg, grad_y g)
+    track_hg(s, momentum, lower_);
+    // hf = track(hf, grad_x f - J N(grad_y f))
+    neumann_.track_hf(s, momentum);
+    x.remember();
+    y.remember();
+    // y+ = y - beta hg;   x+ = P_X(x - alpha hf)
+    descend_y(s);
+    x.descend(s);
   }
 
  private:
-  Schedule eta_;
-  Sampler lower_ = b.lower_rows("lower", b.options.batch);
-  Hypergradient<T> hypergradient_;
+  const MrboOptions options_;
+  Sampler lower_ = Base::lower_sampler("lower");
+  NeumannHypergradient<T> neumann_{*this, options_.neumann, {.with_momentum = true}};
 };
 
-template <class T>
-SolverFactory<T, BilevelProblem> momentum(Options& option, NeumannOptions::Series series) {
-  MomentumOptions options{.neumann = {series}};
+SolverFactories read_mrbo_with(Options& option, NeumannSeries series) {
+  MrboOptions options{.neumann = {series}};
   options.common.declare(option);
   declare_eta(option, options.eta);
   options.neumann.declare(option);
-  return factory_of<Momentum, T, BilevelProblem>(options);
+  return factories_of<Mrbo>(options);
 }
 
 }  // namespace
 
-template <class T>
-SolverFactory<T, BilevelProblem> mrbo(Options& option) {
-  return momentum<T>(option, NeumannOptions::Series::kSum);
-}
+SolverFactories read_mrbo(Options& option) { return read_mrbo_with(option, NeumannSeries::kSum); }
 
-template <class T>
-SolverFactory<T, BilevelProblem> sustain(Options& option) {
-  return momentum<T>(option, NeumannOptions::Series::kRandom);
+SolverFactories read_sustain(Options& option) {
+  return read_mrbo_with(option, NeumannSeries::kRandom);
 }
-
-template SolverFactory<float, BilevelProblem> mrbo(Options&);
-template SolverFactory<double, BilevelProblem> mrbo(Options&);
-template SolverFactory<float, BilevelProblem> sustain(Options&);
-template SolverFactory<double, BilevelProblem> sustain(Options&);
 
 }  // namespace nestgrad

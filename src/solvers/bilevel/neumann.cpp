@@ -1,90 +1,97 @@
 #include "solvers/bilevel/neumann.h"
 
 namespace nestgrad {
-namespace {
-
-using Series = NeumannOptions::Series;
-
-Sampler rows_for(Series series, Sampler some) {
-  if (series != Series::kFixedPoint) return some;
-  return Sampler::of_all(some.name, some.population, std::ssize(some.rows), some.chunk);
-}
-
-}  // namespace
 
 void NeumannOptions::declare(Options& option) {
   declare_lambda(option, lambda);
   option("solver.terms", terms, {1, 1e6}, "The length Q of the Neumann series for v");
 }
 
-template <class T>
-Hypergradient<T>::Hypergradient(BilevelState<T>& state, NeumannOptions options,
-                                const std::string& prefix, Index batch, bool tracks)
-    : b_(state),
-      options_(std::move(options)),
-      curvature_(best_curvature(state.problem)),
-      upper_(rows_for(options_.series, b_.upper_rows(prefix + "upper", batch))),
-      hessian_(rows_for(options_.series, b_.lower_rows(prefix + "hessian", batch))),
-      jacobian_(rows_for(options_.series, b_.lower_rows(prefix + "jacobian", batch))),
-      p_(prefix + "p", options_.terms, 1),
-      u_(Vector<T>::Zero((tracks ? 2 : 1) * b_.y.size())),
-      v_(u_),
-      of_f_{b_.upper_x_size(), u_.size()},
-      products_{u_.size()},
-      of_g_{b_.lower_x_size(jacobian_)} {}
-
-template <class T>
-DirectedPoint<T> Hypergradient<T>::along(int point, T weight, const Vector<T>& vector) const {
-  if (point == 0) return {weight, b_.x, b_.y, vector.head(b_.y.size())};
-  return {weight, b_.x_old, b_.y_old, vector.tail(b_.y.size())};
+Sampler NeumannOptions::adapt(Sampler sampler) const {
+  if (series != NeumannSeries::kFixedPoint) return sampler;
+  return Sampler::of_all(sampler.name, sampler.population, std::ssize(sampler.rows), sampler.chunk);
 }
 
 template <class T>
-void Hypergradient<T>::multiply_by_factor(StepContext& s, int points, Index round) {
-  const Index size = b_.y.size();
-  s.all_reduce_mean(products_, [&] {
-    const Batch batch = b_.draw_lower(s, hessian_.in_round(round));
+NeumannHypergradient<T>::NeumannHypergradient(BilevelSolver<T>& solver, NeumannOptions options,
+                                              const NeumannSampling& sampling)
+    : solver_(solver),
+      options_(std::move(options)),
+      curvature_(best_curvature(solver.problem)),
+      upper_(options_.adapt(solver.upper_sampler(sampling.prefix + "upper", sampling.batch))),
+      hessian_(options_.adapt(solver.lower_sampler(sampling.prefix + "hessian", sampling.batch))),
+      jacobian_(options_.adapt(solver.lower_sampler(sampling.prefix + "jacobian", sampling.batch))),
+      p_(sampling.prefix + "p", options_.terms, 1),
+      u_(Vector<T>::Zero((sampling.with_momentum ? 2 : 1) * solver.y.size())),
+      v_(u_),
+      f_sums_{solver.x.f_sum_size(), u_.size()},
+      hu_sums_{u_.size()},
+      jv_sums_{solver.x.g_sum_size(jacobian_)} {}
+
+template <class T>
+DirectedPoint<T> NeumannHypergradient<T>::along(int point, T weight,
+                                                const Vector<T>& direction) const {
+  const Iterate<T>& x = solver_.x;
+  const Iterate<T>& y = solver_.y;
+  if (point == 0) return {weight, x.now, y.now, direction.head(y.size())};
+  return {weight, x.old, y.old, direction.tail(y.size())};
+}
+
+template <class T>
+void NeumannHypergradient<T>::multiply_by_factor(StepContext& s, int points, Index round) {
+  const Index size = solver_.y.size();
+  s.all_reduce_mean(hu_sums_, [&] {
+    const Batch batch = solver_.draw_lower(s, hessian_.in_round(round));
     for (int k = 0; k < points; ++k) {
-      curvature_(s, batch, along(k, 1, u_), along(k, 0, u_),
-                 {.y = products_[0].segment(k * size, size)});
+      // The points have separate sums, so each call takes one point and leaves the other at weight
+      // 0.
+      curvature_(s, batch, {along(k, 1, u_), along(k, 0, u_)},
+                 {.y = hu_sums_[0].segment(k * size, size)});
     }
   });
-  s.apply_update({{"v", u_}}, [&] { u_ -= static_cast<T>(options_.lambda(s.t)) * products_[0]; });
+  s.apply_update({{"v", u_}}, [&] { u_ -= static_cast<T>(options_.lambda(s.t)) * hu_sums_[0]; });
 }
 
-/// All is linear in grad_y f, so the old point's weight is applied once, at the start.
 template <class T>
-void Hypergradient<T>::track(StepContext& s, T keep, Index round) {
-  const int points = keep == 0 ? 1 : 2;
-  const Index size = b_.y.size(), terms = options_.terms;
-  View<T> in_x = of_f_[0], in_y = of_f_[1];
-  s.all_reduce_mean(of_f_, [&] {
+Index NeumannHypergradient<T>::factor_count(StepContext& s, Index round) {
+  if (options_.series == NeumannSeries::kRandom) return s.all_rows(p_.in_round(round))[0];
+  return options_.series == NeumannSeries::kSum ? options_.terms : options_.terms - 1;
+}
+
+template <class T>
+void NeumannHypergradient<T>::track_hf(StepContext& s, Momentum<T> momentum, Index round) {
+  const int points = momentum.is_none() ? 1 : 2;
+  const Index size = solver_.y.size();
+  View<T> grad_x_f = f_sums_[0], grad_y_f = f_sums_[1], jv = jv_sums_[0];
+
+  // Jv is linear in grad_y f, so the old point gets its weight here, and the weight 1 from then on.
+  s.all_reduce_mean(f_sums_, [&] {
     const Batch batch = s.draw(upper_.in_round(round));
-    mean_upper(s, b_.problem, batch, {{1, b_.x, b_.y}}, {in_x, in_y.head(size)});
-    if (keep == 0) return;
-    mean_upper(s, b_.problem, batch, {{-keep, b_.x_old, b_.y_old}}, {in_x, in_y.tail(size)});
+    const auto [now, old] = momentum.at(solver_.x, solver_.y);
+    mean_upper(s, solver_.problem, batch, std::array{now}, {grad_x_f, grad_y_f.head(size)});
+    if (momentum.is_none()) return;
+    mean_upper(s, solver_.problem, batch, std::array{old}, {grad_x_f, grad_y_f.tail(size)});
   });
 
-  const bool random = options_.series == Series::kRandom;
-  const Index factors = random                            ? s.all_rows(p_.in_round(round))[0]
-                        : options_.series == Series::kSum ? terms
-                                                          : terms - 1;
-  v_ = u_ = in_y;
+  // u_0 = grad_y f;   u_k = (I - lambda H) u_(k-1);   v = lambda (u_0 + u_1 + ...), or Q lambda u_p
+  v_ = u_ = grad_y_f;
+  const Index factors = factor_count(s, round);
   for (Index k = 0; k < factors; ++k) {
-    multiply_by_factor(s, points, round * terms + k);
+    multiply_by_factor(s, points, round * options_.terms + k);
     v_ += u_;
   }
-  if (random) v_ = static_cast<T>(terms) * u_;
+  if (options_.series == NeumannSeries::kRandom) v_ = static_cast<T>(options_.terms) * u_;
   v_ *= static_cast<T>(options_.lambda(s.t));
 
-  s.all_reduce_mean(of_g_, [&] {
-    curvature_(s, b_.draw_lower(s, jacobian_.in_round(round)), along(0, 1, v_),
-               along(1, points - 1, v_), {.x = of_g_[0]});
+  // hf = track(hf, grad_x f - Jv)
+  s.all_reduce_mean(jv_sums_, [&] {
+    curvature_(s, solver_.draw_lower(s, jacobian_.in_round(round)),
+               {along(0, 1, v_), along(1, momentum.is_none() ? 0 : 1, v_)}, {.x = jv});
   });
-  b_.track_x(s, keep, in_x, jacobian_, -1, of_g_[0]);
+  solver_.x.track_hf(s, momentum, grad_x_f, -1, jv, jacobian_);
 }
 
-template class Hypergradient<float>;
-template class Hypergradient<double>;
+template class NeumannHypergradient<float>;
+template class NeumannHypergradient<double>;
 
 }  // namespace nestgrad

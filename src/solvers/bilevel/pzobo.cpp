@@ -1,84 +1,92 @@
-// PZOBO-S (Sow, Ji and Liang, 2022): the response of y to x, from a difference along one direction.
+// PZOBO-S (Sow, Ji and Liang, 2022). It estimates how y responds to x from a finite difference
+// along one random direction u, and so needs no second derivatives.
 //
-//   u ~ N(0, I);   from y, K steps on the same rows: at x to y+, and at x + mu u to y'
+//   u ~ N(0, I)
+//   from y, take K steps on the same rows: at x, which gives y+, and at x + mu u, which gives y'
 //   x+ = P_X(x - alpha (grad_x f + <(y' - y+) / mu, grad_y f> u))
 
 #include "solvers/bilevel/bilevel_solver.h"
-#include "solvers/methods.h"
 
 namespace nestgrad {
 namespace {
 
 struct PzoboOptions {
-  BilevelOptions common = {.tracks_x = false};
+  BilevelOptions common = {.x_may_be_lazy = false};
   Index inner_steps = 10;
   double mu = 0.01;
-  bool unit = false;
+  bool unit_direction = false;
 
   void declare(Options& option) {
     common.declare(option);
     declare_inner_steps(option, inner_steps);
     option("solver.mu", mu, kPositive, "x is shaken by this times the direction u");
-    option("solver.unit_direction", unit,
+    option("solver.unit_direction", unit_direction,
            "Give u the length 1, which shrinks y's response by the size of x");
   }
 };
 
 template <class T>
 class Pzobo final : public BilevelSolver<T> {
-  using BilevelSolver<T>::b;
+  using Base = BilevelSolver<T>;
+  using Base::problem, Base::x, Base::y, Base::hg, Base::descend_y;
 
  public:
-  Pzobo(BilevelProblem<T>& problem, const PzoboOptions& options)
-      : BilevelSolver<T>(problem, options.common), options_(options) {}
+  Pzobo(BilevelProblem<T>& posed, const PzoboOptions& options)
+      : Base(posed, options.common), options_(options) {}
 
   void step(StepContext& s) override {
-    const T mu = options_.mu;
+    const T mu = options_.mu, beta = options_.common.beta(s.t);
+
+    // u ~ N(0, I);   x' = x + mu u;   y' = y
     Random random = s.random("direction");
     for (T& entry : u_) entry = static_cast<T>(random.normal());
-    if (options_.unit) u_.normalize();
-    x_shaken_ = b.x + mu * u_;
-    y_shaken_ = b.y;
+    if (options_.unit_direction) u_.normalize();
+    perturbed_x_ = x.now + mu * u_;
+    perturbed_y_ = y.now;
 
     for (Index k = 0; k < options_.inner_steps; ++k) {
-      s.all_reduce_mean(slopes_, [&] {
+      View<T> gradient = g_sums_[0], perturbed_gradient = g_sums_[1];
+      s.all_reduce_mean(g_sums_, [&] {
         const Batch batch = s.draw(lower_.in_round(k));
-        mean_lower(s, b.problem, batch, {{1, b.x, b.y}}, {.y = slopes_[0]});
-        mean_lower(s, b.problem, batch, {{1, x_shaken_, y_shaken_}}, {.y = slopes_[1]});
+        mean_lower(s, problem, batch, at_point(x.now, y.now), {.y = gradient});
+        mean_lower(s, problem, batch, at_point(perturbed_x_, perturbed_y_),
+                   {.y = perturbed_gradient});
       });
-      s.apply_update({{"y", b.y}, {"y", y_shaken_}}, [&] {
-        b.hg = slopes_[0];
-        b.move_y(s);
-        y_shaken_ -= static_cast<T>(b.options.beta(s.t)) * slopes_[1];
-      });
+      // y -= beta grad_y g(x, y)
+      s.apply_update({}, [&] { hg.value = gradient; });
+      descend_y(s);
+      // y' -= beta grad_y g(x', y')
+      s.apply_update({{"y", perturbed_y_}}, [&] { perturbed_y_ -= beta * perturbed_gradient; });
     }
 
-    s.all_reduce_mean(of_f_, [&] {
-      mean_upper(s, b.problem, s.draw(upper_), {{1, b.x, b.y}}, {of_f_[0], of_f_[1]});
+    View<T> grad_x_f = f_sums_[0], grad_y_f = f_sums_[1];
+    s.all_reduce_mean(f_sums_, [&] {
+      mean_upper(s, problem, s.draw(upper_), at_point(x.now, y.now), {grad_x_f, grad_y_f});
     });
+    // hf = <(y' - y) / mu, grad_y f> u + grad_x f;   x+ = P_X(x - alpha hf)
     s.apply_update({}, [&] {
-      b.hf = (y_shaken_ - b.y).dot(of_f_[1]) / mu * u_;
-      if (b.upper_x_size() > 0) b.hf += of_f_[0];
+      x.hf() = (perturbed_y_ - y.now).dot(grad_y_f) / mu * u_;
+      if (x.f_sum_size() > 0) x.hf() += grad_x_f;
     });
-    b.move_x(s);
+    x.descend(s);
   }
 
  private:
   const PzoboOptions options_;
-  Sampler lower_ = b.lower_rows("lower", b.options.batch);
-  Sampler upper_ = b.upper_rows("upper", b.options.batch);
-  Sums<T> slopes_{b.y.size(), b.y.size()}, of_f_{b.upper_x_size(), b.y.size()};
-  Vector<T> u_ = b.x, x_shaken_ = b.x, y_shaken_ = b.y;
+  Sampler lower_ = Base::lower_sampler("lower");
+  Sampler upper_ = Base::upper_sampler("upper");
+  Sums<T> g_sums_{y.size(), y.size()};
+  Sums<T> f_sums_{x.f_sum_size(), y.size()};
+
+  Vector<T> u_ = Vector<T>::Zero(x.size());
+  Vector<T> perturbed_x_ = Vector<T>::Zero(x.size());
+  Vector<T> perturbed_y_ = Vector<T>::Zero(y.size());
 };
 
 }  // namespace
 
-template <class T>
-SolverFactory<T, BilevelProblem> pzobo_s(Options& option) {
-  return factory_of<Pzobo, T, BilevelProblem>(read_options<PzoboOptions>(option));
+SolverFactories read_pzobo_s(Options& option) {
+  return factories_of<Pzobo>(read_options<PzoboOptions>(option));
 }
-
-template SolverFactory<float, BilevelProblem> pzobo_s(Options&);
-template SolverFactory<double, BilevelProblem> pzobo_s(Options&);
 
 }  // namespace nestgrad

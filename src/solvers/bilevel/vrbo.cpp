@@ -1,12 +1,14 @@
-// VRBO (Yang, Ji and Liang, 2021): estimates that are refreshed on large minibatches once a period,
-// and in between corrected after every move. With G = grad_x f - J N(grad_y f):
+// VRBO (Yang, Ji and Liang, 2021). It refreshes its estimates on large minibatches once a period,
+// and in between corrects them after every move. With G = grad_x f - J N(grad_y f), where N is a
+// Neumann series for H^-1:
 //
 //   on refresh:  hg = grad_y g,  hf = G
 //   x+ = P_X(x - alpha hf)
-//   m times:  hg += grad_y g(new) - grad_y g(old);  hf += G(new) - G(old);  y -= beta hg
+//   K times:  hg += grad_y g(new) - grad_y g(old);  hf += G(new) - G(old);  y -= beta hg
+//
+// The old point is the last one at which the estimates were brought up to date.
 
 #include "solvers/bilevel/neumann.h"
-#include "solvers/methods.h"
 
 namespace nestgrad {
 namespace {
@@ -31,43 +33,47 @@ struct VrboOptions {
 
 template <class T>
 class Vrbo final : public BilevelSolver<T> {
-  using BilevelSolver<T>::b;
+  using Base = BilevelSolver<T>;
+  using Base::x, Base::y, Base::track_hg, Base::descend_y;
 
  public:
-  Vrbo(BilevelProblem<T>& problem, const VrboOptions& options)
-      : BilevelSolver<T>(problem, options.common), options_(options) {}
+  Vrbo(BilevelProblem<T>& posed, const VrboOptions& options)
+      : Base(posed, options.common), options_(options) {}
 
   void step(StepContext& s) override {
     if (s.t % options_.period == 0) {
-      b.track_lower(s, large_lower_, 0);
-      large_.track(s, 0);
-      b.remember();
+      // hg = grad_y g;   hf = G
+      track_hg(s, Momentum<T>::none(), refresh_lower_);
+      refresh_neumann_.track_hf(s, Momentum<T>::none());
+      x.remember();
+      y.remember();
     }
-    b.move_x(s);
+    // x+ = P_X(x - alpha hf)
+    x.descend(s);
     for (Index k = 0; k < options_.inner_steps; ++k) {
-      b.track_lower(s, lower_.in_round(k), 1);
-      small_.track(s, 1, k);
-      b.remember();
-      s.apply_update({{"y", b.y}}, [&] { b.move_y(s); });
+      // hg += grad_y g(new) - grad_y g(old);   hf += G(new) - G(old)
+      track_hg(s, Momentum<T>::full(), lower_.in_round(k));
+      neumann_.track_hf(s, Momentum<T>::full(), k);
+      x.remember();
+      y.remember();
+      // y+ = y - beta hg
+      descend_y(s);
     }
   }
 
  private:
   const VrboOptions options_;
-  Sampler lower_ = b.lower_rows("lower", b.options.batch);
-  Sampler large_lower_ = b.lower_rows("refresh_lower", options_.refresh_batch);
-  Hypergradient<T> small_{b, options_.neumann, "", b.options.batch, true};
-  Hypergradient<T> large_{b, options_.neumann, "refresh_", options_.refresh_batch, false};
+  Sampler lower_ = Base::lower_sampler("lower");
+  Sampler refresh_lower_ = Base::lower_sampler("refresh_lower", options_.refresh_batch);
+  NeumannHypergradient<T> neumann_{*this, options_.neumann, {.with_momentum = true}};
+  NeumannHypergradient<T> refresh_neumann_{
+      *this, options_.neumann, {.prefix = "refresh_", .batch = options_.refresh_batch}};
 };
 
 }  // namespace
 
-template <class T>
-SolverFactory<T, BilevelProblem> vrbo(Options& option) {
-  return factory_of<Vrbo, T, BilevelProblem>(read_options<VrboOptions>(option));
+SolverFactories read_vrbo(Options& option) {
+  return factories_of<Vrbo>(read_options<VrboOptions>(option));
 }
-
-template SolverFactory<float, BilevelProblem> vrbo(Options&);
-template SolverFactory<double, BilevelProblem> vrbo(Options&);
 
 }  // namespace nestgrad

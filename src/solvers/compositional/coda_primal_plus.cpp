@@ -1,32 +1,33 @@
-// CODA-Primal+ (Deng, Qiao and Mahdavi): stages of CODA-SCSC+, whose estimates are refreshed on
-// large minibatches once a period, and in between only corrected.
+// CODA-Primal+ (Deng, Qiao and Mahdavi), which runs CODA-SCSC+ in stages. It refreshes its
+// estimates on large minibatches once a period, and in between corrects them on small ones. So
+// track() has eta = 1 in a step that refreshes, and eta = 0 in the others.
 //
-//   D = g(x) - g(x_old);   u = g(x), or u + D;   z+ = (1 - beta) (z + D) + beta u
-//   q+ = Gy(x, z+, y), or that + q - Gy(x_old, z, y_old);   y+ = prox_r(y + eta_y (2 q+ - q))
-//   p+ = Gx(x, z+, y+), or that + p - Gx(x_old, z, y);      x+ = P_X(x - eta_x (p+ + grad h +
-//   pull))
+//   draw Z;   D = g(x) - g(x_old);   u = track(u, g);   z+ = (1 - beta) (z + D) + beta u
+//   draw Y;   q+ = track(q, Gy), from (x_old, z, y_old) to (x, z+, y)
+//             y+ = the proximal map of eta_y r, at y + eta_y (2 q+ - q)
+//   draw X;   p+ = track(p, Gx), from (x_old, z, y) to (x, z+, y+)
+//             x+ = P_X(x - eta_x (p+ + grad h(x) + prox (x - x_k)))
 //
-// A stage ends by moving (x, y) and the anchor to the mean of its iterates.
+// At the end of a stage, (x, y) and the anchor x_k move to the mean of the stage's iterates.
 
 #include "solvers/compositional/compositional_solver.h"
 #include "solvers/compositional/dual_prox.h"
-#include "solvers/methods.h"
 
 namespace nestgrad {
 namespace {
 
-struct PlusOptions {
-  CodaOptions coda{.eta_x = 0.05, .eta_y = 0.05};
+struct CodaPrimalPlusOptions {
+  CompositionalOptions common{.eta_x = 0.05, .eta_y = 0.05};
   Stages stages = {};
   Index period = 8;
   Index refresh_batch = 0;
   double smoothing = 0;
 
   void declare(Options& option) {
-    coda.declare(option);
-    stages.declare(option, kNonNegative, coda.eta_x.value);
+    common.declare(option);
+    stages.declare(option, kNonNegative, common.eta_x.value);
     option("solver.period", period, kPositive, "Steps between refreshes");
-    refresh_batch = coda.large_batch;
+    refresh_batch = common.large_batch;
     option("solver.refresh_batch", refresh_batch, kBatchSize,
            "Rows in each minibatch of a refresh");
     option("solver.dual_smoothing", smoothing, kNonNegative,
@@ -35,92 +36,107 @@ struct PlusOptions {
 };
 
 template <class T>
-class CodaPrimalPlus final : public Solver<T> {
+class CodaPrimalPlus final : public CompositionalSolver<T> {
+  using Base = CompositionalSolver<T>;
+  using Base::at_now_and_old, Base::descend_x;
+  using Base::problem, Base::layout, Base::common, Base::x, Base::y, Base::z, Base::z_variable;
+
  public:
-  CodaPrimalPlus(CompositionalProblem<T>& problem, const PlusOptions& options)
-      : c_(problem, options.coda), options_(options), prox_(problem) {}
+  CodaPrimalPlus(CompositionalProblem<T>& posed, const CodaPrimalPlusOptions& options)
+      : Base(posed, options.common), options_(options) {}
 
   void place(const StepContext& s) override {
-    c_.place(s);
-    z_old_ = u_ = c_.z;
-    inner_ = Sums<T>({c_.z.size(), c_.z.size()}, c_.owns_z());
+    Base::place(s);
+    z_old_ = u_.value = z.value;
+    z_sums_ = Sums<T>({z.value.size(), z.value.size()}, Base::z_has_blocks());
   }
 
   void start(StepContext& s) override {
-    c_.start(s);
-    x_anchor_ = c_.x;
-    y_start_ = c_.y;
+    Base::start(s);
+    x_anchor_ = x.now;
+    y_start_ = y.now;
   }
 
   void step(StepContext& s) override {
     const Index k = options_.stages.steps > 0 ? s.t % options_.stages.steps : s.t;
     const bool refresh = k % options_.period == 0;
-    const T beta = c_.options.beta(s.t), carry = refresh ? 0 : 1;
-    Draws& draws = refresh ? large_ : small_;
-    CompositionalProblem<T>& problem = c_.problem;
-    Vector<T>&x = c_.x, &x_old = c_.x_old, &y = c_.y, &y_old = c_.y_old, &z = c_.z;
-    View<T> d = inner_[0], g = inner_[1], dq = dual_[0], dp = primal_[0];
+    const auto momentum = refresh ? Momentum<T>::none() : Momentum<T>::full();
+    Samplers& samplers = refresh ? large_ : small_;
+    const T beta = common.beta(s.t);
+    View<T> difference = z_sums_[0], g = z_sums_[1], q_change = y_sums_[0], p_change = x_sums_[0];
 
-    s.all_reduce_mean(inner_, [&] {
-      const Batch batch = s.draw(draws.z);
-      if (!refresh) return mean_inner(s, problem, batch, {{1, x, y}, {-1, x_old, y_old}}, d);
-      mean_inner(s, problem, batch, {{1, x, y}}, g);
-      mean_inner(s, problem, batch, {{-1, x_old, y_old}}, d = g);
+    // draw Z;   D = g(x) - g(x_old). Only a refresh needs g(x) itself, and otherwise g stays zero.
+    s.all_reduce_mean(z_sums_, [&] {
+      const Batch batch = s.draw(samplers.z);
+      if (!refresh) return mean_inner(s, problem, batch, momentum.at(x, y), difference);
+      mean_inner(s, problem, batch, at_point(x.now, y.now), g);
+      difference = g;
+      mean_inner(s, problem, batch, at_point(x.old, y.old, -1), difference);
     });
-    z_old_ = z;
-    s.apply_update({c_.like_z("z", z)}, [&] {
-      u_ = carry * (u_ + d) + g;
-      z = (1 - beta) * (z + d) + beta * u_;
-    });
-
-    s.all_reduce_mean(dual_, [&] {
-      const Batch batch = s.draw(draws.y);
-      mean_dual(s, problem, batch, z, {1, x, y}, unused_.setZero(), dq);
-      if (!refresh) mean_dual(s, problem, batch, z_old_, {-1, x_old, y_old}, unused_, dq);
-    });
-    y_old = y;
-    s.apply_update({{"y", y}}, [&] {
-      dq += carry * q_;
-      if (k == 0) q_ = dq;
-      const T eta = c_.options.eta_y(s.t), pull = 2 * eta * options_.smoothing;
-      target_ = (y + eta * (2 * dq - q_) + pull * y_start_) / (1 + pull);
-      prox_(eta / (1 + pull), target_, y);
-      q_ = dq;
+    z_old_ = z.value;
+    s.apply_update({z_variable()}, [&] {
+      // u = g(x) on refresh, else u + D
+      u_.value += difference;
+      u_.track(momentum, g);
+      // z+ = (1 - beta) (z + D) + beta u
+      z.value += difference;
+      z.average(beta, u_.value);
     });
 
-    s.all_reduce_mean(primal_, [&] {
-      const PairedBatch pairs(s, draws.x);
-      mean_chain(s, problem, pairs, z, {1, x, y}, {.x = dp});
-      if (!refresh) mean_chain(s, problem, pairs, z_old_, {-1, x_old, y_old}, {.x = dp});
+    // draw Y;   q+ = track(q, Gy), and a stage starts with q = q+
+    s.all_reduce_mean(y_sums_, [&] {
+      const Batch batch = s.draw(samplers.y);
+      unused_.setZero();
+      at_now_and_old(momentum, z_old_, [&](const Vector<T>& at_z, const Point<T>& point) {
+        mean_dual(s, problem, batch, at_z, point, unused_, q_change);
+      });
     });
-    x_old = x;
-    s.apply_update({{"x", x}}, [&] {
-      p_ = carry * p_ + dp;
-      c_.descend(s, dp = p_, static_cast<T>(options_.stages.prox), x_anchor_);
-      const T share = T{1} / (k + 1);
-      x_mean_ = (1 - share) * x_mean_ + share * x;
-      y_mean_ = (1 - share) * y_mean_ + share * y;
+    y.remember();
+    s.apply_update({y}, [&] {
+      q_old_ = q_.value;
+      q_.track(momentum, q_change);
+      if (k == 0) q_old_ = q_.value;
+      // y+ = the proximal map of eta_y r, at y + eta_y (2 q+ - q)
+      ascend_y_with_extrapolation(common.eta_y(s.t));
+    });
+
+    // draw X;   p+ = track(p, Gx)
+    s.all_reduce_mean(x_sums_, [&] {
+      const PairedBatch pairs(s, samplers.x);
+      at_now_and_old(momentum, z_old_, [&](const Vector<T>& at_z, const Point<T>& point) {
+        mean_chain(s, problem, pairs, at_z, point, {.x = p_change});
+      });
+    });
+    x.remember();
+    s.apply_update({x}, [&] {
+      p_.track(momentum, p_change);
+      // x+ = P_X(x - eta_x (p+ + grad h(x) + prox (x - x_k)))
+      View<T> gx = p_change;  // The sum is free to be reused.
+      gx = p_.value;
+      descend_x(s, gx, static_cast<T>(options_.stages.prox), x_anchor_);
+      x_mean_.average(T{1} / (k + 1), x.now);
+      y_mean_.average(T{1} / (k + 1), y.now);
     });
     if (options_.stages.ends_at(s.t)) end_stage(s);
   }
 
   void state(StateList& list) override {
-    c_.state(list);
-    c_.list_like_z(list, "u", u_);
-    list("p", p_), list("q", q_), list("x_anchor", x_anchor_), list("y_start", y_start_);
-    list("x_mean", x_mean_), list("y_mean", y_mean_);
+    Base::state(list);
+    Base::state_like_z(list, u_);
+    for (MomentumEstimator<T>* estimate : {&p_, &q_, &x_mean_, &y_mean_}) estimate->state(list);
+    list("x_anchor", x_anchor_);
+    list("y_start", y_start_);
   }
 
-  Metrics measure(StepContext& s) override { return c_.stationarity(s); }
-  Answer<T> answer() const override { return c_.answer(); }
-
+  /// A sampled output picks the end of a stage, or any iterate if there is only one stage.
   double sampling_weight(Index steps) const override {
     return steps > 0 && (options_.stages.steps == 0 || options_.stages.ends_at(steps - 1)) ? 1 : 0;
   }
 
  private:
-  struct Draws {
-    Draws(const CompositionalLayout& layout, Index inner_rows, Index rows)
+  /// The samplers of the minibatches Z, Y and X.
+  struct Samplers {
+    Samplers(const CompositionalLayout& layout, Index inner_rows, Index rows)
         : z(sampler_for(layout, "Z", layout.inner_rows, inner_rows)),
           y(sampler_for(layout, "Y_zeta", layout.outer_rows, rows)),
           x("X", layout, rows) {}
@@ -129,34 +145,45 @@ class CodaPrimalPlus final : public Solver<T> {
     PairedSampler x;
   };
 
+  /// The term smoothing |y - y_0|^2 of r is quadratic, so it only shifts the target of the proximal
+  /// map and shortens its step.
+  void ascend_y_with_extrapolation(T eta) {
+    const T pull = 2 * eta * options_.smoothing;
+    target_ = (y.now + eta * (2 * q_.value - q_old_) + pull * y_start_) / (1 + pull);
+    proximal_map_(eta / (1 + pull), target_, y.now);
+  }
+
   void end_stage(StepContext& s) {
-    s.apply_update({{"x", c_.x}, {"y", c_.y}}, [&] {
-      c_.layout.x_set.project(c_.x = x_mean_);  // The means are feasible but for rounding.
-      c_.layout.y_set.project(c_.y = y_mean_);
-      x_anchor_ = c_.x;
+    s.apply_update({x, y}, [&] {
+      x.now = x_mean_.value;
+      y.now = y_mean_.value;
+      // A mean of feasible points is feasible, so these projections only undo rounding errors.
+      layout.x_set.project(x.now);
+      layout.y_set.project(y.now);
+      x_anchor_ = x.now;
     });
   }
 
-  CodaState<T> c_;
-  const PlusOptions options_;
-  DualProx<T> prox_;
-  Draws small_{c_.layout, c_.options.inner_batch, c_.options.batch};
-  Draws large_{c_.layout, options_.refresh_batch, options_.refresh_batch};
-  Sums<T> inner_{0, 0}, dual_{c_.y.size()}, primal_{c_.x.size()};
+  const CodaPrimalPlusOptions options_;
+  DualProx<T> proximal_map_{problem};
+  Samplers small_{layout, common.inner_batch, common.batch};
+  Samplers large_{layout, options_.refresh_batch, options_.refresh_batch};
+  Sums<T> z_sums_{0, 0}, y_sums_{y.size()}, x_sums_{x.size()};
 
-  Vector<T> z_old_, u_, unused_ = Vector<T>::Zero(c_.layout.z_size);
-  Vector<T> p_ = c_.x, x_anchor_ = c_.x, x_mean_ = c_.x;
-  Vector<T> q_ = c_.y, y_start_ = c_.y, y_mean_ = c_.y, target_ = c_.y;
+  /// The estimates of g, Gy and Gx. Like z, u gets its size in `place`.
+  MomentumEstimator<T> u_{"u", 0}, q_{"q", y.size()}, p_{"p", x.size()};
+  /// The means of the present stage's iterates.
+  MomentumEstimator<T> x_mean_{"x_mean", x.size()}, y_mean_{"y_mean", y.size()};
+  Vector<T> x_anchor_ = x.now, y_start_ = y.now;
+
+  /// These are not needed between steps.
+  Vector<T> z_old_, q_old_ = y.now, target_ = y.now, unused_ = Vector<T>::Zero(layout.z_size);
 };
 
 }  // namespace
 
-template <class T>
-SolverFactory<T, CompositionalProblem> coda_primal_plus(Options& option) {
-  return factory_of<CodaPrimalPlus, T, CompositionalProblem>(read_options<PlusOptions>(option));
+SolverFactories read_coda_primal_plus(Options& option) {
+  return factories_of<CodaPrimalPlus>(read_options<CodaPrimalPlusOptions>(option));
 }
-
-template SolverFactory<float, CompositionalProblem> coda_primal_plus(Options&);
-template SolverFactory<double, CompositionalProblem> coda_primal_plus(Options&);
 
 }  // namespace nestgrad

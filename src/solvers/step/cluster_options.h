@@ -5,8 +5,10 @@
 
 namespace nestgrad {
 
-/// How the ranks work together.
+/// The options that say how the ranks divide the work of a step.
 struct ClusterOptions {
+  /// Either every rank repeats each update, or the aggregator (rank 0) makes it and sends the
+  /// result.
   enum class Updates { kMirrored, kBroadcast };
 
   Updates updates = Updates::kMirrored;
@@ -17,13 +19,13 @@ struct ClusterOptions {
 
   void declare(Options& option);
 
-  /// The ranks that sample.
+  /// The number of workers, which are the ranks that take a part of each minibatch.
   Index workers_of(const Collective& collective) const;
-  /// Into how many parts a minibatch is cut.
+  /// The number of parts into which a minibatch is cut.
   Index parts_of(const Collective& collective) const {
     return reproducible ? parts : workers_of(collective);
   }
-  /// This rank's items, of so many that are split among the workers.
+  /// The items that this rank gets when `count` items are divided among the workers.
   IndexRange share(const Collective& collective, Index count) const;
 };
 

@@ -34,19 +34,21 @@ void Descent<T>::move(Index t, double rate, const ConstView<T>& gradient, Vector
     wide(x) -= static_cast<T>(rate) * gradient;
     return;
   }
-  constexpr double kMeanDecay = 0.9, kSquareDecay = 0.999, kFloor = 1e-8;
+  constexpr double kMeanDecay = 0.9, kSquareDecay = 0.999, kEpsilon = 1e-8;
   wide(mean_) += static_cast<T>(1 - kMeanDecay) * (gradient - mean_);
   wide(square_) += static_cast<T>(1 - kSquareDecay) * (gradient.cwiseAbs2() - square_);
-  // Both averages start at zero, and these factors undo that.
-  const double mean_share = 1 - std::pow(kMeanDecay, t + 1);
-  const double root_share = std::sqrt(1 - std::pow(kSquareDecay, t + 1));
-  x.array() -= static_cast<T>(rate * root_share / mean_share) * mean_.array() /
-               (square_.array().sqrt() + static_cast<T>(kFloor * root_share));
+  // Both averages start at zero, which biases them toward zero. These factors correct that bias.
+  const double mean_correction = 1 - std::pow(kMeanDecay, t + 1);
+  const double root_correction = std::sqrt(1 - std::pow(kSquareDecay, t + 1));
+  x.array() -= static_cast<T>(rate * root_correction / mean_correction) * mean_.array() /
+               (square_.array().sqrt() + static_cast<T>(kEpsilon * root_correction));
 }
 
 template <class T>
 void Descent<T>::state(StateList& list) {
-  if (mean_.size() > 0) list("adam_mean", mean_), list("adam_square", square_);
+  if (mean_.size() == 0) return;
+  list("adam_mean", mean_);
+  list("adam_square", square_);
 }
 
 template class Descent<float>;

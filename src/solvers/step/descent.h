@@ -14,7 +14,7 @@ enum class StepScaling { kNone, kAdam };
 /// Declares `SECTION.scaling`.
 void declare_scaling(Options& option, const std::string& section, StepScaling& scaling);
 
-/// Moves x against an estimate of its gradient, as it is, or through Adam (Kingma and Ba, 2015).
+/// Moves x against an estimate of its gradient, by a plain step or by Adam (Kingma and Ba, 2015).
 template <class T>
 class Descent {
  public:
@@ -22,12 +22,12 @@ class Descent {
   Descent(StepScaling scaling, const Set& set);
 
   void reset();
-  /// `t` counts the earlier moves.
+  /// `t` is the number of moves made so far, which Adam's bias correction needs.
   void move(Index t, double rate, const ConstView<T>& gradient, Vector<T>& x);
   void state(StateList& list);
 
  private:
-  /// Moving averages of the gradient and of its square. Empty without scaling.
+  /// Adam's moving averages of the gradient and of its square. They are empty for plain steps.
   Vector<T> mean_;
   Vector<T> square_;
 };

@@ -13,7 +13,8 @@
 namespace nestgrad {
 namespace {
 
-/// Compares bits, which have the order of magnitudes, and put NaN above all.
+/// Returns the largest magnitude. It compares the bit patterns without their signs as integers,
+/// which orders them by magnitude and puts NaN above everything else.
 template <class Bits, class T>
 [[gnu::always_inline]] inline T largest_by_bits(std::span<const T> values) {
   Bits most = 0;
@@ -28,7 +29,7 @@ NESTGRAD_WIDE_VECTORS double largest_of(std::span<const float> values) {
 }
 double largest_of(std::span<const double> values) { return largest_by_bits<std::int64_t>(values); }
 
-/// Adding `pivot` and taking it off again rounds a value to the pivot's last place.
+/// Adding `pivot` and subtracting it again rounds a value to the pivot's unit in the last place.
 NESTGRAD_WIDE_VECTORS void add_rounded(double* total, const float* term, Index size, double pivot) {
   for (Index i = 0; i < size; ++i) total[i] += (term[i] + pivot) - pivot;
 }
@@ -36,7 +37,8 @@ void add_rounded(double* total, const double* term, Index size, double pivot) {
   for (Index i = 0; i < size; ++i) total[i] += (term[i] + pivot) - pivot;
 }
 
-/// Any sum of so many terms stays below 2^52 of this number's last place.
+/// Returns a pivot so large that any sum of `terms` entries of at most `largest` stays below 2^52
+/// of the pivot's unit in the last place, and is therefore exact.
 double pivot_for(double largest, Index terms) {
   if (!std::isfinite(largest)) return 0;
   constexpr double kClearOfDenormals = 1e-280;
@@ -67,7 +69,8 @@ void ExactSum<T>::add(std::span<const T> term) {
 
 template <class T>
 std::span<double> ExactSum<T>::own_total(Collective& collective, Index all_terms, Index spare) {
-  constexpr Index kBlock = 2048;  // Of the total, which stays in the first cache.
+  // The total is built in blocks of this many entries, so that a block stays in the L1 cache.
+  constexpr Index kBlock = 2048;
   collective.max(largest_);
   const Index size = starts_.back();
   total_.assign(size + spare, 0);

@@ -7,21 +7,26 @@
 
 namespace nestgrad {
 
-/// Adds up vectors that are spread over a team, to the same bits however they are spread.
+/// Adds up vectors, called terms, that are spread over the ranks. The result has the same bits
+/// however the terms are spread, which is what `run.reproducible` needs.
 ///
-/// The ranks agree on the largest entry of each segment. All entries are then rounded to a grid of
-/// about 2^-47 of that, on which every partial sum is a double, so the order cannot matter.
+/// A term consists of segments, which may differ in scale. The ranks first agree on the largest
+/// entry of each segment. Every entry is then rounded to a grid, whose spacing is about 2^-47 of
+/// that entry for 16 terms. All partial sums on that grid are exact in double, so their order
+/// cannot matter.
 template <class T>
 class ExactSum {
  public:
-  /// Segment k runs from `starts[k]` to `starts[k + 1]`. This rank will have `own_terms` at most.
+  /// Starts a new sum, to which this rank will add at most `own_terms` terms. Segment k of a term
+  /// runs from `starts[k]` to `starts[k + 1]`.
   void clear(const std::vector<Index>& starts, Index own_terms);
   void add(std::span<const T> term);
-  /// Collective. Returns this rank's total, which is ready to be summed over the ranks, followed by
-  /// `spare` zeros. The team has at most `all_terms`.
+  /// Collective. Returns the total of this rank's rounded terms, which the caller then sums over
+  /// the ranks, followed by `spare` zeros. `all_terms` bounds the number of terms on all ranks
+  /// together.
   std::span<double> own_total(Collective& collective, Index all_terms, Index spare);
 
-  /// What `own_total` sends.
+  /// The bytes that `own_total` sends to agree on the largest entries.
   Index agreement_bytes() const { return std::ssize(largest_) * sizeof(double); }
 
  private:

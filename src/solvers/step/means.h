@@ -1,18 +1,38 @@
 #pragma once
 
+#include <array>
 #include <cstddef>
 
 #include "nestgrad/problem/bilevel.h"
 #include "nestgrad/problem/compositional.h"
 #include "solvers/step/step_context.h"
 
-// Each function adds this rank's part of a weighted sum of minibatch means, one mean for each
-// point.
+// These functions are how a solver calls a problem's oracles, inside `all_reduce_mean`. Each takes
+// this rank's part of a minibatch and some weighted points. It adds this rank's contribution to
+//
+//   the sum over the points of:  weight * (the mean of the oracle over the whole minibatch)
+//
+// and counts the oracle calls.
 
 namespace nestgrad {
 
-/// Drops the last points if their weight is zero, and tallies the rest. A minibatch that has
-/// several `blocks` has a mean for each.
+/// The single point (x, y), as a list of points.
+template <class T>
+std::array<Point<T>, 1> at_point(const Vector<T>& x, const Vector<T>& y,
+                                 std::type_identity_t<T> weight = 1) {
+  return {{{weight, x, y}}};
+}
+
+/// The same points with opposite weights, for a quantity that is subtracted.
+template <class T, std::size_t N>
+std::array<Point<T>, N> negated(std::array<Point<T>, N> points) {
+  for (Point<T>& point : points) point.weight = -point.weight;
+  return points;
+}
+
+/// Calls `oracle(points)` with the weights divided by the minibatch's size, so that its sums become
+/// means. Points of weight zero at the end of the list are dropped, which is why a step without
+/// momentum does not pay for the old point. A minibatch of several `blocks` has a mean for each.
 template <class P, class Oracle>
 void add_means(StepContext& s, const Batch& batch, std::span<P> points, const Oracle& oracle,
                Index blocks = 0) {
@@ -23,8 +43,9 @@ void add_means(StepContext& s, const Batch& batch, std::span<P> points, const Or
   if (batch.size() > 0) oracle(std::span<const P>(points));
 }
 
-/// As add_means, calling `oracle(points, first, count, offset)` for the slots of each block on this
-/// rank, with the block's offset in z. A z without blocks counts as one.
+/// Like add_means, but calls `oracle(points, first, count, offset)` once for each of this rank's
+/// blocks of z. `first` and `count` select the block's rows of the batch, and `offset` is where the
+/// block starts in this rank's z. A z without blocks is treated as one block.
 template <class T, class Oracle>
 void add_block_means(StepContext& s, const CompositionalLayout& layout, const Batch& batch,
                      std::span<Point<T>> points, const Oracle& oracle) {
@@ -38,31 +59,32 @@ void add_block_means(StepContext& s, const CompositionalLayout& layout, const Ba
   add_means(s, batch, points, each_block, layout.blocks);
 }
 
-// Arrays, because only they can take their length from a braced list and still be changed.
-// NOLINTBEGIN(modernize-avoid-c-arrays)
-
+/// Adds the gradient of a bilevel problem's lower objective g.
 template <class T, std::size_t N>
 void mean_lower(StepContext& s, BilevelProblem<T>& problem, const Batch& batch,
-                Point<T> (&&points)[N], const Gradient<T>& sum) {
+                std::array<Point<T>, N> points, const Gradient<T>& sum) {
   add_means<Point<T>>(s, batch, points, [&](auto at) { problem.lower_fused(batch, at, sum); });
 }
 
+/// Adds the gradient of a bilevel problem's upper objective f.
 template <class T, std::size_t N>
 void mean_upper(StepContext& s, BilevelProblem<T>& problem, const Batch& batch,
-                Point<T> (&&points)[N], const Gradient<T>& sum) {
+                std::array<Point<T>, N> points, const Gradient<T>& sum) {
   add_means<Point<T>>(s, batch, points, [&](auto at) { problem.upper_fused(batch, at, sum); });
 }
 
+/// Adds the exact products of g's second derivatives with v: Jv to `sum.x`, and Hv to `sum.y`.
 template <class T, std::size_t N>
 void mean_curvature(StepContext& s, BilevelProblem<T>& problem, const Batch& batch,
-                    DirectedPoint<T> (&&points)[N], const Gradient<T>& sum) {
+                    std::array<DirectedPoint<T>, N> points, const Gradient<T>& sum) {
   add_means<DirectedPoint<T>>(s, batch, points,
                               [&](auto at) { problem.lower_curvature_fused(batch, at, sum); });
 }
 
+/// Adds the value of a compositional problem's inner function g.
 template <class T, std::size_t N>
 void mean_inner(StepContext& s, CompositionalProblem<T>& problem, const Batch& batch,
-                Point<T> (&&points)[N], std::type_identity_t<View<T>> sum) {
+                std::array<Point<T>, N> points, std::type_identity_t<View<T>> sum) {
   const CompositionalLayout& layout = problem.layout();
   add_block_means<T>(
       s, layout, batch, points, [&](auto at, Index first, Index count, Index offset) {
@@ -70,9 +92,7 @@ void mean_inner(StepContext& s, CompositionalProblem<T>& problem, const Batch& b
       });
 }
 
-// NOLINTEND(modernize-avoid-c-arrays)
-
-/// If z has blocks, it has `size` rows for each.
+/// A sampler of `size` rows for a compositional problem, or of `size` rows for each block of z.
 inline Sampler sampler_for(const CompositionalLayout& layout, std::string name,
                            const Population& rows, Index size) {
   if (layout.blocks == 0) return {std::move(name), rows, size, layout.chunk};
@@ -81,7 +101,7 @@ inline Sampler sampler_for(const CompositionalLayout& layout, std::string name,
   return sampler;
 }
 
-/// Rows for f, each paired with a row for g's Jacobian.
+/// Samples pairs of rows for the chain rule: zeta for f, and xi for the Jacobian of g.
 struct PairedSampler {
   PairedSampler(const std::string& name, const CompositionalLayout& layout, Index size)
       : zeta(sampler_for(layout, name + "_zeta", layout.outer_rows, size)),
@@ -92,10 +112,12 @@ struct PairedSampler {
   Sampler xi;
 };
 
+/// This rank's part of a minibatch of such pairs.
 struct PairedBatch {
-  /// For f alone.
+  /// A batch without rows for the Jacobian, on which only f can be evaluated.
   explicit PairedBatch(const Batch& outer) : zeta(outer) {}
-  /// The side that has rows leads, since they may decide which rank takes a slot.
+  /// Draws both sides. With sharded data a row decides which rank takes its slot, so zeta is drawn
+  /// first only if f has rows, and the other side then takes the same slots.
   PairedBatch(StepContext& s, PairedSampler& pairs) {
     if (pairs.zeta.population.empty()) {
       xi = s.draw(pairs.xi);
@@ -110,7 +132,7 @@ struct PairedBatch {
   Batch xi;
 };
 
-/// (Gx, Gy): f's own partials, plus g's transposed Jacobian times df/dz.
+/// Adds (Gx, Gy) at z: f's own partial derivatives, plus g's transposed Jacobian times df/dz.
 template <class T>
 void mean_chain(StepContext& s, CompositionalProblem<T>& problem, const PairedBatch& pairs,
                 std::type_identity_t<ConstView<T>> z, Point<T> point, const Gradient<T>& sum) {
@@ -122,7 +144,8 @@ void mean_chain(StepContext& s, CompositionalProblem<T>& problem, const PairedBa
                      });
 }
 
-/// Gy alone, where g does not depend on y. df/dz goes to `unused`.
+/// Adds Gy alone, for a problem whose g does not depend on y. The oracle always computes df/dz as
+/// well, and adds it to `unused`.
 template <class T>
 void mean_dual(StepContext& s, CompositionalProblem<T>& problem, const Batch& batch,
                std::type_identity_t<ConstView<T>> z, Point<T> point,

@@ -12,7 +12,7 @@
 namespace nestgrad {
 namespace {
 
-/// False too if the values are so large that their squares overflow.
+/// Whether the values are finite, and small enough that the sum of their squares is finite too.
 template <class T>
 bool is_sound(std::span<T> values) {
   return std::isfinite(squared_norm<T>(values));
@@ -22,18 +22,20 @@ bool is_sound(std::span<T> values) {
 
 Sampler Sampler::of_all(std::string name, const Population& rows, Index fallback, Index chunk) {
   Sampler all(std::move(name), rows, rows.empty() ? fallback : rows.size(), chunk);
-  all.whole = !rows.empty() && rows.strata() == 0;
+  all.takes_every_row = !rows.empty() && rows.strata() == 0;
   return all;
 }
 
 Batch StepContext::fill(Sampler& sampler, IndexRange share) {
   RandomKey key = key_.child(sampler.name).at_step(t);
-  key.stream += sampler.round;  // Streams are hashes, so neighbours are no other's.
+  // A stream's number is a hash of its name, so the numbers just above it are all but sure to be
+  // free.
+  key.stream += sampler.round;
   const auto rows = std::span(sampler.rows).subspan(share.first, share.size());
   const Batch batch{rows, share.first, std::ssize(sampler.rows), key};
   if (sampler.filled_for == key) return batch;
   sampler.filled_for = batch.size() == batch.slots ? std::optional(key) : std::nullopt;
-  if (sampler.whole) {
+  if (sampler.takes_every_row) {
     std::iota(rows.begin(), rows.end(), share.first);
   } else if (script) {
     script(t, sampler);
@@ -45,15 +47,16 @@ Batch StepContext::fill(Sampler& sampler, IndexRange share) {
   return batch;
 }
 
-/// Sorting would make the rows of a chunk alike, so those stay in their slots.
-bool StepContext::follows_rows(const Sampler& sampler) const {
+/// Whether each slot goes to the rank that holds its row, for which the rows are sorted. Sorting
+/// would put similar rows into one chunk, so a minibatch with chunks is always divided by slot.
+bool StepContext::is_split_by_row(const Sampler& sampler) const {
   return sampler.population.sharded_rows() > 0 && sampler.chunk == 1 &&
          !sampler.chunk_per_stratum && parts_ > 1;
 }
 
 Batch StepContext::fill_all(Sampler& sampler) {
   const Batch all = fill(sampler, {0, std::ssize(sampler.rows)});
-  if (follows_rows(sampler) && !sampler.whole) std::ranges::sort(sampler.rows);
+  if (is_split_by_row(sampler) && !sampler.takes_every_row) std::ranges::sort(sampler.rows);
   return all;
 }
 
@@ -64,7 +67,7 @@ Batch StepContext::counted(const Sampler& sampler, const Batch& batch) {
 }
 
 Batch StepContext::draw(Sampler& sampler) {
-  if (!follows_rows(sampler)) {
+  if (!is_split_by_row(sampler)) {
     const IndexRange own = range_of(std::ssize(sampler.rows), drawn_parts_, parts_, sampler.chunk);
     return counted(sampler, fill(sampler, own));
   }

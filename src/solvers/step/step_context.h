@@ -14,15 +14,19 @@
 
 namespace nestgrad {
 
-/// A minibatch that is drawn afresh at each step. Its name keys its random numbers.
+/// Describes a minibatch that is drawn afresh at each step, and holds the rows of the last draw. A
+/// minibatch has numbered slots, each of which gets one row. The rows depend only on the phase's
+/// random key, the sampler's name, the step and the round, so a checkpoint needs no generator
+/// state. Samplers that are meant to be independent must have different names.
 struct Sampler {
   Sampler(std::string name, Population population, Index size, Index chunk = 1)
       : name(std::move(name)), population(std::move(population)), chunk(chunk), rows(size) {}
 
-  /// Each row once, if all are equally likely. Otherwise as many draws; with no rows, `fallback`.
+  /// A sampler that takes every row once. If the population has strata, it instead draws as many
+  /// rows as there are. If the population has no rows, the minibatch has `fallback` slots.
   static Sampler of_all(std::string name, const Population& rows, Index fallback, Index chunk);
 
-  /// For a step that draws it several times: each round has rows of its own.
+  /// Selects a round, for a step that draws several minibatches from one sampler.
   Sampler& in_round(Index number) {
     round = number;
     return *this;
@@ -31,37 +35,40 @@ struct Sampler {
   std::string name;
   Population population;
   Index round = 0;
-  bool whole = false;
-  /// Ranks take whole chunks of this many slots.
+  bool takes_every_row = false;
+  /// The minibatch is divided among the ranks in whole chunks of this many slots.
   Index chunk;
   /// Whether chunk k is drawn from stratum k of the population.
   bool chunk_per_stratum = false;
-  /// If set, it turns a slot's noise into its row, in place of the population's draw.
+  /// If set, it chooses each slot's row from that slot's random numbers, in place of the
+  /// population.
   std::function<Index(Random)> pick;
   std::vector<Index> rows;
-  /// The key of the last draw, if that filled every slot.
+  /// The key of the last draw, if that draw filled every slot. It saves repeating the same draw.
   std::optional<RandomKey> filled_for;
 };
 
-/// If set, supplies a minibatch's rows in place of random draws, as golden trajectories need.
+/// Fills a sampler's rows for step t in place of a random draw. Tests use it to follow a trajectory
+/// that was computed elsewhere.
 using ScriptedRows = std::function<void(Index t, Sampler&)>;
 
-/// Work done by the whole team.
+/// The work done by all the ranks together.
 struct WorkCounts {
   Index samples = 0;
-  /// One for each row at each point.
+  /// An oracle call is the evaluation of one row at one point.
   Index oracle_calls = 0;
   Index reductions = 0;
   Index bytes_reduced = 0;
 };
 
-/// What a rank can ask of the team at the end of a step.
+/// What one rank can ask all the ranks to do at the end of a step.
 struct Requests {
   bool stop = false;
   bool checkpoint = false;
 };
 
-/// A vector that an update changes. An owned one differs from rank to rank, and is never sent.
+/// Refers to a vector that an update changes. The name appears in the error if the vector diverges.
+/// An owned vector is this rank's own part of a larger one, and is never broadcast.
 struct Variable {
   template <class V>
   Variable(const char* name, V& vector, bool owned = false) : name(name), owned(owned) {
@@ -71,14 +78,18 @@ struct Variable {
 
   const char* name;
   bool owned;
-  std::tuple<std::span<float>, std::span<double>> values;  // One of them is empty.
+  std::tuple<std::span<float>, std::span<double>> values;  // Only one of the two is used.
 };
 
-/// A solver's view of the team. Solvers do all their work inside `all_reduce_mean` and
-/// `apply_update`, which hide the number of ranks, the update mode and the failure of any one rank.
+/// Gives a solver the step number, its minibatches, and its two ways to work with the other ranks.
+/// A solver calls oracles inside `all_reduce_mean`, and changes its variables inside
+/// `apply_update`. It then needs to know neither the number of ranks nor the update mode.
+///
+/// If either of those throws on one rank, that rank skips its later work but goes on communicating.
+/// The next reduction then throws on every rank, so that no rank is left waiting.
 class StepContext {
  public:
-  /// Numbers at the end of each message, which carry failures and requests.
+  /// Each reduced message ends in this many numbers, which signal a failure and the two Requests.
   static constexpr Index kControlSize = 3;
 
   StepContext(Collective& collective, const ClusterOptions& options, const RandomKey& key)
@@ -88,22 +99,26 @@ class StepContext {
         parts_(options.parts_of(collective)),
         own_parts_(options.share(collective, parts_)) {}
 
-  /// From now on no oracle is called and no `apply_update` is run, but the work is still tallied.
-  void only_count() { own_parts_ = drawn_parts_ = {}, updates_ = false; }
+  /// Turns later steps into dry runs, which count their work but call no oracle and make no update.
+  void only_count() {
+    own_parts_ = drawn_parts_ = {};
+    updates_ = false;
+  }
 
-  /// This rank's part of any items.
+  /// The items that this rank gets when `count` items are divided as a minibatch is.
   IndexRange share(Index count) const { return range_of(count, own_parts_, parts_); }
-  /// This rank's part of this step's minibatch.
+  /// Draws this rank's part of this step's minibatch.
   Batch draw(Sampler& sampler);
-  /// The same slots as `partner` has, with rows that are independent of its rows.
+  /// Draws the same slots as `partner` has. The rows are independent of the partner's rows.
   Batch draw_beside(const Batch& partner, Sampler& sampler);
-  /// The rows of all the ranks' parts, as `draw` lays them out.
+  /// Returns the rows of the whole minibatch, slot by slot, without any communication.
   std::span<const Index> all_rows(Sampler& sampler);
-  /// Numbers that every rank draws alike at this step.
+  /// Returns a generator for this step, which gives the same numbers on every rank.
   Random random(std::string_view name) const { return Random(key_.child(name).at_step(t)); }
 
-  /// Zeroes `sums`, lets `estimate` add this rank's part of the means, and adds up the ranks'
-  /// parts. In a reproducible run a rank stands in for several, and calls `estimate` for each.
+  /// Collective. Zeroes `sums`, calls `estimate` to add this rank's part of the means, and adds up
+  /// all the ranks' parts. In a reproducible run a rank may have several parts of the minibatch,
+  /// and calls `estimate` once for each, so `estimate` must change nothing but `sums`.
   template <class Sums, class Estimate>
   void all_reduce_mean(Sums& sums, const Estimate& estimate) {
     if (options_.reproducible && !sums.owned()) return all_reduce_exactly(sums, estimate);
@@ -112,20 +127,23 @@ class StepContext {
     if (!sums.owned()) reduce(sums.message());
   }
 
-  /// Runs `change` on every rank, or on the aggregator, which then sends the variables. Whatever
-  /// else it changes is sure to be current on the aggregator alone.
+  /// Collective. Runs `change`, and records a divergence if one of `variables` is then not finite.
+  /// In mirrored mode every rank runs it. In broadcast mode only the aggregator does, and then
+  /// sends `variables` to the other ranks, so list every variable that an oracle reads. Anything
+  /// else that `change` writes may be stale on the other ranks. Either all the variables are owned
+  /// or none is, and every rank updates its owned variables itself.
   template <class Change>
   void apply_update(std::initializer_list<Variable> variables, const Change& change) {
     if (!updates_) return;
-    const bool owned = variables.size() > 0 && variables.begin()->owned;  // All are, or none.
+    const bool owned = variables.size() > 0 && variables.begin()->owned;
     if (owned || mirrored() || collective_.is_aggregator()) attempt(change);
     for (const Variable& variable : variables) publish(variable);
   }
 
-  /// Counts as a failure, as after an update, if the values are not finite.
+  /// Records a divergence if the values are not finite, as `apply_update` does.
   void check(const Variable& variable);
 
-  /// Collective. Throws on every rank if any has failed since the last reduction.
+  /// Collective. Throws on every rank if any rank has failed since the last reduction.
   void raise_failures();
   void forget_failure() { failure_ = nullptr; }
 
@@ -134,9 +152,9 @@ class StepContext {
   /// The number of steps done.
   Index t = 0;
   WorkCounts counts;
-  /// The slots that this rank has taken since it started.
+  /// The number of minibatch slots that this rank has drawn in this invocation.
   Index own_slots = 0;
-  /// Set before a step. After it, what any rank asked for.
+  /// The loop sets this rank's requests before a step. After the step, it holds those of all ranks.
   Requests requests;
   ScriptedRows script;
 
@@ -152,7 +170,9 @@ class StepContext {
   template <class Sums, class Estimate>
   void all_reduce_exactly(Sums& sums, const Estimate& estimate) {
     auto& exact = sums.exact(own_parts_.size());
-    const WorkCounts before = counts;  // Each call counts the whole team's work, even with no part.
+    // Each call of `estimate` counts the work of all the ranks, so only the last call's count is
+    // kept. A rank without a part still makes one call, in order to count.
+    const WorkCounts before = counts;
     Index part = own_parts_.first;
     do {
       counts = before;
@@ -169,7 +189,7 @@ class StepContext {
     reduce(total);
     std::copy(total.begin(), total.end(), sums.message().begin());
   }
-  bool follows_rows(const Sampler& sampler) const;
+  bool is_split_by_row(const Sampler& sampler) const;
   Batch fill(Sampler& sampler, IndexRange share);
   Batch fill_all(Sampler& sampler);
   Batch counted(const Sampler& sampler, const Batch& batch);
@@ -180,7 +200,8 @@ class StepContext {
   Collective& collective_;
   ClusterOptions options_;
   RandomKey key_;
-  /// A minibatch is cut into so many parts, of which this rank has some, and is drawing some.
+  /// A minibatch is cut into `parts_` parts, and this rank computes `own_parts_`. `draw` returns
+  /// `drawn_parts_`, which are the same, except that a reproducible run takes them one at a time.
   Index parts_;
   IndexRange own_parts_;
   IndexRange drawn_parts_ = own_parts_;

@@ -10,11 +10,13 @@
 
 namespace nestgrad {
 
-/// Several vectors of sums, laid out as one message so that they need one reduction.
+/// The vectors that oracles add to during one `all_reduce_mean`. They are stored end to end as one
+/// message, so that a single reduction sums them all over the ranks.
 template <class T>
 class Sums {
  public:
-  /// `owned` sums belong to one rank, and are never reduced.
+  /// `sizes` has the length of each vector. `owned` sums are complete on their own rank, as those
+  /// of a z with blocks are, and are never reduced.
   Sums(std::initializer_list<Index> sizes, bool owned = false) : owned_(owned) {
     for (const Index size : sizes) starts_.push_back(starts_.back() + size);
     values_.resize(starts_.back() + StepContext::kControlSize);
@@ -25,8 +27,9 @@ class Sums {
   }
   bool owned() const { return owned_; }
   void clear() { values_.setZero(); }
+  /// All the vectors, followed by room for StepContext's control numbers.
   std::span<T> message() { return {values_.data(), values_.data() + values_.size()}; }
-  /// Emptied, with room for so many values of these sums.
+  /// Returns an empty ExactSum with room for `terms` of these messages.
   ExactSum<T>& exact(Index terms) {
     exact_.clear(starts_, terms);
     return exact_;

@@ -16,9 +16,12 @@ TEST(Wide, GivesEigensBits) {
   for (const Index size : {0, 1, 7, 8, 37, 1001}) {
     const Vector<float> a = random_vector(size, 1), b = random_vector(size, 2);
     Vector<float> found = random_vector(size, 3), expected = found;
-    wide(found) = 0.3F * found + a, expected = 0.3F * expected + a;
-    wide(found) -= 0.7F * (b - found), expected -= 0.7F * (b - expected);
-    wide(found.tail(size / 2)) += a.head(size / 2), expected.tail(size / 2) += a.head(size / 2);
+    wide(found) = 0.3F * found + a;
+    expected = 0.3F * expected + a;
+    wide(found) -= 0.7F * (b - found);
+    expected -= 0.7F * (b - expected);
+    wide(found.tail(size / 2)) += a.head(size / 2);
+    expected.tail(size / 2) += a.head(size / 2);
     EXPECT_EQ(found, expected);
     EXPECT_NEAR(norm(found), expected.cast<double>().norm(), 1e-6 * expected.norm());
   }

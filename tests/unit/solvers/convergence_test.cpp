@@ -2,7 +2,8 @@
 
 #include "support/trial.h"
 
-// Problems whose answers are known in closed form. Row 0 and row 1 carry opposite noise.
+// The solvers must reach answers that are known in closed form. Each problem has two rows, whose
+// noise cancels in the mean.
 
 namespace nestgrad::testing {
 namespace {
@@ -17,7 +18,8 @@ class QuadraticBilevel final : public BilevelProblem<double> {
   explicit QuadraticBilevel(const Set& x_set) : BilevelProblem({x_set, 2, 2, 2, false, true}) {}
 
   static inline const Vector2d h{1, 2}, b{3, -1.5};
-  /// Solves c (x / h - b) / h + x / 2 = 0, where a method takes c / h for the inverse of h.
+  /// Returns the x at which a method stops if it uses c / h in place of the inverse of h. That x
+  /// solves c (x / h - b) / h + x / 2 = 0, and c = 1 gives the exact answer.
   static Vector2d answer(const Eigen::Array2d& c = {1, 1}) {
     return c * b.array() * h.array() / (c + h.array().square() / 2);
   }
@@ -77,7 +79,7 @@ TEST(Bilevel, SobaHasNoBias) {
   EXPECT_LT(distance(reached_by("soba", {}), QuadraticBilevel::answer()), 0.01);
 }
 
-/// n terms of a Neumann series, or n steps of y, give c = 1 - (1 - step h)^n.
+/// A Neumann series of n terms, or a difference over n steps of y, gives c = 1 - (1 - step h)^n.
 TEST(Bilevel, ASeriesFallsShortByItsMissingTerms) {
   constexpr double kStep = 0.2;
   for (const std::string solver :

@@ -7,7 +7,8 @@
 namespace nestgrad::testing {
 namespace {
 
-/// Algorithm 1 of Kingma and Ba, in closed form for the gradients g and then 3 g.
+/// The expected values are Algorithm 1 of Kingma and Ba, worked out for the gradients g and then 3
+/// g.
 TEST(Adam, TakesThePublishedSteps) {
   Descent<double> descent(StepScaling::kAdam, Set::free(2));
   const Vector<double> gradient = Eigen::Vector2d(1e3, -0.5);

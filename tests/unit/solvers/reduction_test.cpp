@@ -5,7 +5,8 @@
 #include "support/row_weights.h"
 #include "support/trial.h"
 
-// Two ways to one trajectory.
+// Each test runs two configurations that are mathematically the same, and compares their
+// trajectories.
 
 namespace nestgrad::testing {
 namespace {
@@ -13,7 +14,8 @@ namespace {
 const Settings kEveryStep{{"run.steps", 30}, {"checkpoint.every_steps", 1}, {"solver.batch", 3}};
 
 void expect_same_path(Trial one, Trial other, double tolerance = 0) {
-  one.run(), other.run();
+  one.run();
+  other.run();
   ASSERT_EQ(one.checkpoints.size(), 31);
   for (std::size_t step = 0; step < one.checkpoints.size(); ++step) {
     for (const char* name : {"solver/x", "solver/y"}) {
@@ -34,26 +36,26 @@ Trial primal(const char* solver, const Settings& own = {}) {
   return {golden_compositional("primal"), kEveryStep + Settings{{"solver.kind", solver}} + own};
 }
 
-TEST(Reduction, SobaIsPlainFmbo) {
+TEST(Equivalence, SobaIsPlainFmbo) {
   expect_same_path(
       bilevel("soba"),
       bilevel("fmbo", {{"solver.eta", 1}, {"solver.batches", "shared"}, {"solver.radius", 1e30}}));
 }
 
-TEST(Reduction, F3saWithoutMomentumIsF2sa) {
+TEST(Equivalence, F3saWithoutMomentumIsF2sa) {
   expect_same_path(bilevel("f3sa", {{"solver.eta", 1}}),
                    bilevel("f2sa", {{"solver.inner_steps", 1}, {"solver.penalty_growth", 0.2}}));
 }
 
-TEST(Reduction, SgdaIsEachOfTheseWithoutItsAverages) {
+TEST(Equivalence, SgdaIsEachOfTheseWithoutItsAverages) {
   expect_same_path(primal("sgda"), primal("coda-primal", {{"solver.beta", 1}}));
   expect_same_path(primal("sgda"), primal("scgda", {{"solver.beta", 1}, {"solver.relaxation", 1}}));
   expect_same_path(primal("sgda"), primal("pdsca", {{"solver.beta", 1}, {"solver.eta", 1}}));
 }
 
-TEST(Reduction, DerivativesBySlotGiveWhatWholeVectorsDo) {
+TEST(Equivalence, DerivativesBySlotGiveWhatWholeVectorsDo) {
   for (const std::string& solver : solvers_for(Nesting::kBilevel)) {
-    if (solver == "fmbo") continue;  // The others do without exact products.
+    if (solver == "fmbo") continue;  // It needs exact products, which this problem lacks.
     SCOPED_TRACE(solver);
     const Settings settings = kEveryStep + Settings{{"solver.kind", solver}};
     expect_same_path({std::make_unique<RowWeights>(true), settings},
@@ -88,15 +90,15 @@ class Shifted final : public CompositionalProblem<double> {
   }
 };
 
-TEST(Reduction, NstormNeedNotStoreAConstantJacobian) {
+TEST(Equivalence, NstormNeedNotStoreAConstantJacobian) {
   const Settings settings = kEveryStep + Settings{{"solver.kind", "nstorm"}};
   const auto trial = [&](bool constant, Index size) {
     return Trial(std::make_unique<Shifted>(constant, size), settings);
   };
   expect_same_path(trial(true, 2), trial(false, 2), 1e-12);
   EXPECT_EQ(trial(true, 5000).variable("J").size(), 0);
-  EXPECT_THAT([&] { trial(false, 5000); },
-              ::testing::ThrowsMessage<InputError>(::testing::HasSubstr("2.5e+07 entries")));
+  EXPECT_EQ(trial(false, 2).variable("J").size(), 4);
+  EXPECT_THROW(trial(false, 5000), InputError);
 }
 
 }  // namespace

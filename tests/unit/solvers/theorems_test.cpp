@@ -5,14 +5,14 @@
 
 #include "support/trial.h"
 
-// Each CODA solver in the regime of its theorem, on a problem whose answer is known.
+// Each CODA solver is run under the assumptions of its theorem, on a problem whose answer is known.
 
 namespace nestgrad::testing {
 namespace {
 
 /// F = curve_a a^2 / 2 + a b - curve_b b^2 / 2 + slope_a a + slope_b b, for x and y in [-1.5, 1.5].
-/// On a side that is composed, a = E sin x or b = E sin y, which makes F nonconvex or nonconcave
-/// near the start. On another, a = x or b = y.
+/// If x is composed then a = E sin x, which makes F nonconvex near the start, and otherwise a = x.
+/// Likewise b is E sin y or y.
 struct Game {
   Composition composition;
   double curve_a, curve_b, slope_a, slope_b;
@@ -154,7 +154,7 @@ TEST(Theorem7, NonconvexConcaveWithinTheBiasOfTheSmoothing) {
   EXPECT_LT(distance(with(0.001), kConcave.saddle()), kTolerance);
 }
 
-/// min over x of exp(E (x +- 1)) - x, which is at 0.
+/// The problem is to minimize exp(E (x +- 1)) - x. The minimum is at x = 0.
 class Exponential final : public CompositionalProblem<double> {
  public:
   Exponential()
@@ -183,7 +183,8 @@ TEST(Tracking, RemovesTheBiasOfThePlugInEstimate) {
                                                 {"solver.output", "average"}});
     return run.run().solver().answer().x[0];
   };
-  EXPECT_NEAR(with(1), -std::log(std::cosh(1)), 0.02);  // Where E exp(x +- 1) = 1, at -0.43.
+  // Without tracking, the solver stops where E exp(x +- 1) = 1, which is at x = -0.43.
+  EXPECT_NEAR(with(1), -std::log(std::cosh(1)), 0.02);
   EXPECT_NEAR(with(0.01), 0, 0.02);
 }
 
