@@ -10,7 +10,7 @@ namespace nestgrad {
 
 /// Writes a run's files and prints its progress, as the loop reports events. It is used on rank 0
 /// only.
-class Recorder final : public Listener {
+class Recorder final : public LoopListener {
  public:
   /// The first four arguments must outlive the recorder. The provenance is added to every
   /// checkpoint and to the result.

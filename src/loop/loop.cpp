@@ -28,7 +28,7 @@ StateList Loop::RunningPhase::counters() {
 }
 
 Loop::Loop(Collective& collective, const RunOptions& options, std::vector<Phase> phases,
-           Listener& listener, Stopwatch invocation)
+           LoopListener& listener, Stopwatch invocation)
     : collective_(collective), options_(options), listener_(listener), invocation_(invocation) {
   for (Phase& phase : phases) {
     if (phase.role == Phase::Role::kBaseline && !options.baselines) continue;

@@ -12,9 +12,9 @@
 namespace nestgrad {
 
 /// Receives the loop's checkpoints, metrics and progress. It is called on the aggregator only.
-class Listener {
+class LoopListener {
  public:
-  virtual ~Listener() = default;
+  virtual ~LoopListener() = default;
 
   virtual void on_checkpoint(Snapshot snapshot) = 0;
   /// Is called when a row has been added to the history. Returning false ends the main phase.
@@ -32,7 +32,7 @@ class Loop {
  public:
   /// The time limit is measured on `invocation`, so it includes the time since that clock started.
   Loop(Collective& collective, const RunOptions& options, std::vector<Phase> phases,
-       Listener& listener, Stopwatch invocation = {});
+       LoopListener& listener, Stopwatch invocation = {});
   Loop(const Loop&) = delete;
   Loop& operator=(const Loop&) = delete;
 
@@ -107,7 +107,7 @@ class Loop {
 
   Collective& collective_;
   const RunOptions options_;
-  Listener& listener_;
+  LoopListener& listener_;
   const Stopwatch invocation_;
   std::vector<RunningPhase> phases_;
   std::size_t main_ = 0;

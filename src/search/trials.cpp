@@ -49,7 +49,7 @@ History without_warm_start_costs(const History& curve) {
 }
 
 /// A trial that is being run by a group of ranks. Its calls are collective over that group.
-class RunningTrial final : Listener {
+class RunningTrial final : LoopListener {
  public:
   RunningTrial(Collective& group, const Data& data, const Trial& trial)
       : group_(group),
@@ -102,7 +102,7 @@ class RunningTrial final : Listener {
       RunOptions options = configuration_.run;
       options.time_limit = options.checkpoint_seconds = 0;
       options.checkpoint_steps = 0;
-      Listener& listener = *this;
+      LoopListener& listener = *this;
       loop_.emplace(group_, options, std::move(phases), listener);
       if (saved.arrays().empty()) return;
       loop_->restore(saved);

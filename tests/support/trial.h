@@ -13,7 +13,7 @@ namespace nestgrad::testing {
 
 /// Holds a problem and a solver that is configured from settings, as in a real run. It keeps the
 /// checkpoints in memory.
-class Trial final : public Listener {
+class Trial final : public LoopListener {
  public:
   Trial(std::unique_ptr<BilevelProblem<double>> problem, const Settings& settings);
   Trial(std::unique_ptr<CompositionalProblem<double>> problem, const Settings& settings);
