@@ -11,35 +11,39 @@
 
 namespace nestgrad {
 
-/// A run's data. Label codes refer to `schema.classes` in all three sets; those not given are
-/// empty.
+/// The training, validation and test rows of a run. The label codes of all three sets are positions
+/// in `schema.classes`. A set that the user did not give is empty.
 struct Data {
   Schema schema;
   Dataset train;
   Dataset validation;
   Dataset test;
-  /// Of the three sets, on the aggregator. They do not depend on the number of ranks.
+  /// The fingerprints of the three sets, known on rank 0. They do not depend on the number of
+  /// ranks.
   std::array<std::string, 3> fingerprints = {};
   StatisticsCache statistics = {};
-  /// Whether the test rows were held out from the others, so that they may guide choices.
+  /// Whether the test rows were held out from the other sets. Unlike the rows of a test file, such
+  /// rows may guide choices.
   bool test_is_held_out = false;
-  /// See DataNeeds. The sets are then empty.
+  /// A copy of DataNeeds::own_data. If it is not empty, the three sets are empty.
   std::string own_data = {};
 };
 
-/// Reads the files. Throws an InputError for data that does not meet `options.needs`. The training
-/// groups are named in the order of their first rows. Sharded training rows have no features yet.
+/// Reads the data files. Throws an InputError if the data does not meet `options.needs`. The
+/// training groups are listed in the order in which they first appear. Sharded training rows are
+/// returned without their features.
 Data read_data(const DataOptions& options, const Notify& notify);
 
-/// Collective, with each rank's `own` training rows: stores them compactly, fits the schema's
-/// scaling on all of them, and fills in what is missing.
+/// Finishes loading the training rows: stores them compactly, fits the schema's scaling on the rows
+/// of all ranks, and fills in missing values. This call is collective, and `own` holds the calling
+/// rank's rows.
 void fit_training_rows(Collective& collective, const DataOptions& options, Dataset& own,
                        Schema& schema, const Notify& notify);
 
-/// For a person, in one line: the rows, features, groups and classes.
+/// Returns a one-line summary of the rows, features, groups and classes, for the user.
 std::string describe(const Data& data);
 
-/// Equal for equal rows, whatever the file's name or format.
+/// Returns a hash of the rows, which does not depend on the file's name or format.
 std::string fingerprint(const Dataset& data);
 
 }  // namespace nestgrad

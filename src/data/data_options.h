@@ -9,45 +9,55 @@
 
 namespace nestgrad {
 
+/// Says where the rows of one of the three sets are read from.
 struct DataSource {
-  /// "data.train", "data.validation" or "data.test".
+  /// The key that gives the path: "data.train", "data.validation" or "data.test".
   std::string key;
   std::string path = {};
-  /// A file of labels, where they are not in the data's own.
+  /// The path of a separate file of labels, for data that does not hold its labels.
   std::string labels = {};
-  /// Empty, or {first, end}.
+  /// The range {first, end} of the rows to use, or empty for all rows.
   std::vector<Index> rows = {};
 
   void declare(Options& option, std::string_view help);
 };
 
+/// The keys that say how images are read.
 struct ImageOptions {
-  /// What images are resized to: empty, {side} or {height, width}.
+  /// The size to which images are resized: {side} or {height, width}, or empty to keep their size.
   std::vector<Index> size;
-  /// What images are converted to: 1, 3, or 0 to leave them.
+  /// The number of channels to which images are converted: 1 or 3, or 0 for no conversion.
   Index channels = 0;
-  /// Of the images that a flat table's rows hold: empty, {height, width}, or that with channels.
+  /// If each row of a table holds an image, this is its {height, width} or {height, width,
+  /// channels}. Otherwise it is empty.
   std::vector<Index> table_shape;
 
   void declare(Options& option);
 };
 
-/// What a problem asks of its data.
+/// What a problem and its model require of the data.
 struct DataNeeds {
+  /// Whether the rows must have class labels.
   bool classes = true;
+  /// Whether the problem uses the groups of the training rows.
   bool training_groups = false;
-  /// Rows over time: a table's date columns are left out, and missing values stay NaN.
+  /// Whether the rows are periods of time. A table's date columns are then left out, and missing
+  /// values stay NaN.
   bool time_series = false;
-  /// Images are scaled channel by channel, since a convolution treats all places alike.
+  /// Whether the model is convolutional. Images are then scaled by channel and not by pixel,
+  /// because a convolution treats all positions alike.
   bool convolutional = false;
   /// Whether the model can take sparse rows.
   bool takes_sparse = false;
-  /// If it holds of the training data, each set keeps labels of its own, and the schema has none.
+  /// If this returns true for the training data, each set keeps its own list of labels, and the
+  /// schema has no classes. Few-shot episodes need that.
   std::function<bool(const Dataset&)> own_classes = {};
-  /// Set by a problem that holds its own data, and reads no file: its sizes, for a person.
+  /// A problem that holds its own data, and reads no file, describes the data's sizes here for the
+  /// user.
   std::string own_data = {};
 };
 
+/// The `data.*` keys, which say what to load and how to prepare it.
 struct DataOptions {
   enum class Header { kDetect, kPresent, kAbsent };
   enum class Scaling { kDetect, kPixels, kStandard, kNone, kChannels };
@@ -59,7 +69,7 @@ struct DataOptions {
   ColumnChoice columns{kLastColumn, "", {}};
   std::vector<std::string> missing;
   bool exact_labels = false;
-  /// Only where there are classes.
+  /// The share of rows that the hold-out run leaves out. Only problems with classes declare it.
   double holdout = 0;
   ImageOptions images;
   Header header = Header::kDetect;

@@ -16,7 +16,7 @@ constexpr Index kFewestHeldOutRows = 10;
 
 using Strata = std::vector<std::vector<Index>>;
 
-/// The rows of each label in each group.
+/// Returns one list of rows for each combination of a label and a group.
 Strata strata_of(const Dataset& set) {
   std::map<std::pair<std::int32_t, std::int32_t>, std::vector<Index>> by_codes;
   for (Index row = 0; row < set.rows; ++row) {
@@ -28,8 +28,8 @@ Strata strata_of(const Dataset& set) {
   return strata;
 }
 
-/// Picks `count` numbers below `size`, one from each of as many equal runs. So the picks are spread
-/// evenly over a sorted file, and over its shards.
+/// Divides the numbers below `size` into `count` equal ranges, and picks one from each at random.
+/// The picks are therefore spread evenly over a sorted file, and over its shards.
 std::vector<Index> spread_picks(Index size, Index count, Random& random) {
   std::vector<Index> picks(count);
   for (Index k = 0; k < count; ++k) {
@@ -39,7 +39,8 @@ std::vector<Index> spread_picks(Index size, Index count, Random& random) {
   return picks;
 }
 
-/// Each stratum keeps a row. What rounding takes from one goes to the next.
+/// Marks `share` of the rows of each stratum, but always leaves at least one row unmarked. The
+/// fraction that is lost by rounding one stratum's count is carried over to the next.
 std::vector<bool> pick_rows(const Dataset& set, double share, Random random) {
   std::vector<bool> picked(set.rows);
   double carry = 0.5;
@@ -52,6 +53,8 @@ std::vector<bool> pick_rows(const Dataset& set, double share, Random random) {
   return picked;
 }
 
+/// Marks `share` of the groups, each with all its rows. If in_block are too few groups, it marks
+/// whole classes within groups instead.
 std::vector<bool> pick_tasks(const Dataset& set, double share, Random random) {
   constexpr std::size_t kFewestGroups = 5;
   const Strata units =
@@ -65,12 +68,13 @@ std::vector<bool> pick_tasks(const Dataset& set, double share, Random random) {
   return picked;
 }
 
-/// Sharded rows would be read from the file anew for every score.
+/// Gives a selection its own copy of its features. Without that, sharded rows would be read from
+/// the file again at every evaluation.
 void copy_features(Dataset& view) {
   const Index width = view.width();
   Pages<float> numbers(view.rows * width);
-  view.for_each_row([&](const Dataset& block, Index there, Index row) {
-    for (Index i = 0; i < width; ++i) numbers[row * width + i] = block.at(there, i, width);
+  view.for_each_row([&](const Dataset& block, Index in_block, Index row) {
+    for (Index i = 0; i < width; ++i) numbers[row * width + i] = block.at(in_block, i, width);
   });
   view.selection.reset();
   view.numbers = std::move(numbers);

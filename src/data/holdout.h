@@ -5,28 +5,31 @@
 
 namespace nestgrad {
 
-/// A way to set rows aside, on which to score a model that was trained without them.
+/// Splits the data for the hold-out run, which trains without some rows and is scored on them.
 struct Holdout {
   enum class Source {
     kNothing,
-    /// The same share of each label in each group.
+    /// The same share of rows is held out from every label and every group, of the training set or
+    /// of the validation set.
     kTrainingRows,
     kValidationRows,
-    /// Whole groups or, if there are fewer than five, whole classes.
+    /// Whole groups are held out, or whole classes if there are fewer than five groups.
     kTrainingTasks,
   };
 
   Source source = Source::kNothing;
   double share = 0;
 
-  /// The set from which the rows are taken.
+  /// Returns the set from which the held-out rows are taken.
   const Dataset& donor(const Data& data) const {
     return source == Source::kValidationRows ? data.validation : data.train;
   }
-  /// A fifth; less where that is more than a precise score needs, and up to a third of a tiny set.
+  /// Returns the default share, which is usually a fifth. It is smaller if fewer rows already give
+  /// a precise score, and up to a third for a tiny set.
   double usual_share(const Data& data) const;
-  /// A view of `data` whose test rows are those set aside. Only a rank that `scores` may use their
-  /// features. Throws an InputError if they are too few to mean anything.
+  /// Returns a view of `data` whose test set is the held-out rows. A rank may use the features of
+  /// those rows only if it passes `scores`. Throws an InputError if too few rows are held out to
+  /// give a meaningful score.
   Data split(const Data& data, const RandomKey& key, bool scores) const;
 };
 

@@ -10,14 +10,16 @@
 
 namespace nestgrad {
 
-/// What a problem works out from all its rows. The aggregator does so once, and the other ranks
-/// need neither the time, nor the rows, nor a copy of their own. Copies share their results.
+/// Caches statistics that a problem computes from all of its rows. Rank 0 computes each one and
+/// shares it, so the other ranks need neither the rows nor a copy of their own. Copies of a cache
+/// refer to the same results.
 class StatisticsCache {
  public:
-  /// Calls `work` unless its result is known. The values last as long as the survey.
+  /// Returns the values stored under `name`, and calls `work` to compute them if there are none.
+  /// They stay valid as long as any copy of the cache exists.
   std::span<const double> once(const std::string& name,
                                const std::function<Pages<double>()>& work) const;
-  /// Collective: gives every rank the aggregator's results.
+  /// Gives every rank the results of rank 0. This call is collective.
   void share_results(Collective& collective);
 
  private:

@@ -45,15 +45,15 @@ ConstMatrix BatchLoader::inputs(const Dataset& data, const InputBatch& block) {
   const bool augmented = block.noise && augmentation_.any();
   if (!augmented && block.orientation == 0) return plain;
 
-  if (!moved_) moved_.emplace(gathered_.left(0).rows, shape_.size());
-  const Matrix moved = moved_->corner(plain.rows, plain.columns);
+  if (!augmented_) augmented_.emplace(gathered_.left(0).rows, shape_.size());
+  const Matrix moved = augmented_->corner(plain.rows, plain.columns);
   const RandomKey key = block.noise.value_or(RandomKey()).child("augment");
   const Index crop = augmented ? augmentation_.crop : 0;
   for (Index i = 0; i < plain.rows; ++i) {
     Random random(key, block.rows[i]);
     const Index down = random.below(2 * crop + 1) - crop, right = random.below(2 * crop + 1) - crop;
     const int mirror = augmented && augmentation_.flip ? static_cast<int>(random.below(2)) : 0;
-    move(plain[i], moved[i], down, right, block.orientation ^ mirror);
+    shift_and_orient(plain[i], moved[i], down, right, block.orientation ^ mirror);
   }
   return moved;
 }
@@ -92,8 +92,8 @@ ConstMatrix BatchLoader::pack(const Dataset& data, Rows rows) {
   return inputs;
 }
 
-void BatchLoader::move(const float* in, float* out, Index down, Index right,
-                       int orientation) const {
+void BatchLoader::shift_and_orient(const float* in, float* out, Index down, Index right,
+                                   int orientation) const {
   const auto [height, width, channels] = shape_;
   const bool swapped = (orientation & 4) != 0 && height == width;
   const Index y_step = swapped ? channels : width * channels;

@@ -9,8 +9,11 @@
 
 namespace nestgrad {
 
+/// The `augment.*` keys: random changes that are applied to training images.
 struct Augmentation {
+  /// An image is shifted by up to this many pixels along each axis.
   Index crop = 0;
+  /// Whether half of the images are mirrored, left to right.
   bool flip = false;
 
   void declare(Options& option);
@@ -20,24 +23,31 @@ struct Augmentation {
 /// Turns stored rows into a network's inputs: it gathers, scales and augments them.
 class BatchLoader {
  public:
-  /// The schema must outlive it. Throws an InputError if its rows cannot be augmented so.
+  /// The schema must outlive the loader. Throws an InputError if the augmentation does not suit the
+  /// schema's rows.
   BatchLoader(const Schema& schema, const Augmentation& augmentation, Index block_rows);
 
-  /// Valid until the next call.
+  /// Returns the inputs for a block of at most `block_rows` rows, with one example in each row of
+  /// the matrix. The matrix is valid until the next call.
   ConstMatrix inputs(const Dataset& data, const InputBatch& block);
 
  private:
+  /// Translates the row numbers of a selection into those of the data set that stores the rows.
   Rows stored_rows(const Dataset& data, Rows rows);
+  /// Copies and scales dense rows. It skips the work if the previous call had the same rows.
   ConstMatrix gather(const Dataset& data, Rows rows);
+  /// Scales sparse rows, and writes each as a PackedRow.
   ConstMatrix pack(const Dataset& data, Rows rows);
-  /// Moves an image by (down, right) and reorients it. Its edge pixels fill the gap.
-  void move(const float* in, float* out, Index down, Index right, int orientation) const;
+  /// Shifts an image by (down, right), and applies an InputBatch::orientation to it. The gap is
+  /// filled by repeating the edge pixels.
+  void shift_and_orient(const float* in, float* out, Index down, Index right,
+                        int orientation) const;
 
   const Schema& schema_;
   Augmentation augmentation_;
   Volume shape_;
   Buffer gathered_;
-  std::optional<Buffer> moved_;
+  std::optional<Buffer> augmented_;
   std::vector<float> packed_;
   const Dataset* gathered_from_ = nullptr;
   std::vector<Index> gathered_rows_;

@@ -6,25 +6,31 @@
 
 namespace nestgrad {
 
-/// A network whose outputs are logits, with the cross-entropy loss.
+/// A model whose outputs are logits, together with the cross-entropy loss and its derivatives.
+///
+/// The classifier holds no parameters. Each function takes them as a `point`, and adds its result
+/// to `sum`, so one classifier is shared by all phases of a run.
 class Classifier : public Model {
  public:
-  /// The schema must outlive it.
+  /// The schema must outlive the classifier.
   Classifier(const ModelOptions& options, const Schema& schema, Index outputs,
              const Augmentation& augmentation = {});
 
+  /// The number of inputs of the last layer.
   Index feature_count() const { return network_->sizes().features; }
-  /// The parameters of the last layer.
+  /// The number of parameters of the last layer.
   Index head_size() const { return outputs() * (feature_count() + 1); }
+  /// Whether the network provides exact Hessian-vector products.
   bool has_curvature() const { return second_order_ != nullptr; }
 
-  /// Adds to `sum`, unless that is empty, the gradient of each row's loss at each point, times
-  /// `weigh(point, position in rows, loss)`.
+  /// Adds to `sum` the weighted gradient of each row's loss at each point. The weight is
+  /// `weigh(index of the point, position of the row in the batch, loss)`. If `sum` is empty, the
+  /// backward pass is skipped, but `weigh` still receives every loss.
   template <class Weigh>
-  void add_gradient(const Examples& examples, const InputBatch& sample, Network::Points points,
+  void add_gradient(const Examples& examples, const InputBatch& batch, Network::Points points,
                     View<float> sum, const Weigh& weigh) {
     const Index most = network_->sizes().points, count = std::ssize(points);
-    sample.for_each_block(block_rows(), [&](const InputBatch& block, Index first) {
+    batch.for_each_block(block_rows(), [&](const InputBatch& block, Index first) {
       const ConstMatrix inputs = loader_.inputs(*examples.data, block);
       for (Index done = 0; done < count; done += most) {
         const Network::Points pass = points.subspan(done, std::min(most, count - done));
@@ -38,15 +44,17 @@ class Classifier : public Model {
       }
     });
   }
-  void add_gradient(const Examples& examples, const InputBatch& sample, float weight,
+  /// Adds the gradient at a single point, with the same weight for all rows.
+  void add_gradient(const Examples& examples, const InputBatch& batch, float weight,
                     const float* point, View<float> sum);
 
-  /// The same for Hessian-vector products at pairs of a point and a direction. `weigh` gets the
-  /// pair's number and, in place of the loss, its slope along the direction. Needs `has_curvature`.
+  /// Like `add_gradient`, but adds Hessian-vector products. `pairs` alternates points and
+  /// directions. `weigh` receives the index of the pair and, in place of the loss, its derivative
+  /// along the direction. This requires `has_curvature()`.
   template <class Weigh>
-  void add_curvature(const Examples& examples, const InputBatch& sample, Network::Points pairs,
+  void add_curvature(const Examples& examples, const InputBatch& batch, Network::Points pairs,
                      View<float> sum, const Weigh& weigh) {
-    sample.for_each_block(block_rows(), [&](const InputBatch& block, Index first) {
+    batch.for_each_block(block_rows(), [&](const InputBatch& block, Index first) {
       second_order_->forward_along(loader_.inputs(*examples.data, block), pairs);
       for (Index p = 0; p < std::ssize(pairs); p += 2) {
         const Matrix at = network_->outputs(p), along = network_->outputs(p + 1);
@@ -59,15 +67,16 @@ class Classifier : public Model {
       if (sum.size() > 0) second_order_->backward_along(sum.data());
     });
   }
-  void add_curvature(const Examples& examples, const InputBatch& sample, float weight,
+  void add_curvature(const Examples& examples, const InputBatch& batch, float weight,
                      const float* point, const float* direction, View<float> sum);
 
-  /// For labels that may be wrong. The loss is -log(sum over classes c of p_c l_c), where
-  /// l = `likelihoods(label)` holds each class's chance of getting that label.
+  /// Adds the gradient of a loss for labels that may be wrong. The loss is -log(sum over classes c
+  /// of p_c l_c), where p is the model's softmax, and l = `likelihoods(label)` holds the
+  /// probability that a row of each true class gets that label.
   template <class Likelihoods>
-  void add_noisy_gradient(const Examples& examples, const InputBatch& sample, float weight,
+  void add_noisy_gradient(const Examples& examples, const InputBatch& batch, float weight,
                           const float* point, View<float> sum, const Likelihoods& likelihoods) {
-    sample.for_each_block(block_rows(), [&](const InputBatch& block, Index /*first*/) {
+    batch.for_each_block(block_rows(), [&](const InputBatch& block, Index /*first*/) {
       forward(*examples.data, block, {&point, 1});
       const Matrix p = network_->outputs(0);
       loss_.to_probabilities(p, examples, block.rows);
@@ -81,11 +90,12 @@ class Classifier : public Model {
     });
   }
 
-  /// For any other loss of a single output: `derivative(position in rows, output)`.
+  /// Adds the gradient of any loss of a model that has a single output. `derivative(position of the
+  /// row in the batch, output)` returns the derivative of the loss with respect to that output.
   template <class Derivative>
-  void add_custom_gradient(const Dataset& data, const InputBatch& sample, const float* point,
+  void add_custom_gradient(const Dataset& data, const InputBatch& batch, const float* point,
                            View<float> sum, const Derivative& derivative) {
-    sample.for_each_block(block_rows(), [&](const InputBatch& block, Index first) {
+    batch.for_each_block(block_rows(), [&](const InputBatch& block, Index first) {
       forward(data, block, {&point, 1});
       float* output = network_->outputs(0)[0];
       for (Index i = 0; i < block.size(); ++i) output[i] = derivative(first + i, output[i]);
@@ -93,8 +103,8 @@ class Classifier : public Model {
     });
   }
 
-  /// The sum of the rows' losses.
-  double loss(const Examples& examples, const InputBatch& sample, const float* point);
+  /// Returns the sum of the rows' losses.
+  double loss(const Examples& examples, const InputBatch& batch, const float* point);
 
  private:
   template <class Weigh>

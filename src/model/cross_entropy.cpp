@@ -16,13 +16,14 @@ void CrossEntropy::to_probabilities(Matrix logits, const Examples& examples, Row
     return softmax(logits, labels_.data(), per_row.data());
   }
   for (Index i = 0; i < logits.columns; ++i) {
-    const float against = labels_[i] == 1 ? -logits[0][i] : logits[0][i];
-    per_row[i] = std::max(against, 0.0F) + std::log1p(std::exp(-std::abs(against)));
+    const float wrong_logit = labels_[i] == 1 ? -logits[0][i] : logits[0][i];
+    per_row[i] = std::max(wrong_logit, 0.0F) + std::log1p(std::exp(-std::abs(wrong_logit)));
     logits[0][i] = sigmoid(logits[0][i]);
   }
 }
 
-/// With t the logits' slopes, the loss's is p.t - t[label], and the probabilities' are p (t - p.t).
+/// Let t be the directional derivative of the logits. That of the loss is then p.t - t[label], and
+/// that of the probabilities is p (t - p.t).
 void CrossEntropy::to_probability_slopes(ConstMatrix probabilities, Matrix slopes) {
   for (Index i = 0; i < slopes.columns; ++i) {
     float mean = 0;

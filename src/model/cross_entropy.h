@@ -9,38 +9,42 @@
 
 namespace nestgrad {
 
-/// Rows with the labels to train on, which need not be the file's.
+/// A data set together with the labels to train on, which may differ from those in the file.
 struct Examples {
   const Dataset* data = nullptr;
   std::vector<std::int32_t> labels;
-  /// Empty, or for each class a number that the loss adds to its logit on these rows.
+  /// For each class, a number that the loss adds to its logit on these rows. It may be empty.
   std::vector<float> offsets = {};
 
-  /// The offset of a class that these rows cannot have.
+  /// The offset that removes a class from the softmax.
   static constexpr float kExcluded = -1e30F;
 };
 
-/// The loss of a block of logits, which have a padded row for each class and a column for each
-/// example. One row means two classes: it is the logit of class 1. Each call works in place.
+/// Computes the cross-entropy and its derivatives for a block of logits, in place. The matrix has a
+/// padded row for each class and a column for each example. A matrix with a single row stands for
+/// two classes, and holds the logit of class 1.
 class CrossEntropy {
  public:
   explicit CrossEntropy(Index block_rows) : per_row(padded(block_rows)), labels_(per_row.size()) {}
 
-  /// Leaves the losses in `per_row`.
+  /// Replaces the logits by probabilities, and writes each example's loss to `per_row`.
   void to_probabilities(Matrix logits, const Examples& examples, Rows rows);
-  /// From the logits' slopes along a direction. Leaves the losses' slopes in `per_row`.
+  /// Replaces the directional derivatives of the logits by those of the probabilities, and writes
+  /// those of the losses to `per_row`.
   void to_probability_slopes(ConstMatrix probabilities, Matrix slopes);
-  /// The derivatives in the logits of the sum of the losses, weighted by `per_row`.
+  /// Replaces the probabilities by the derivatives of the losses with respect to the logits. The
+  /// caller must first put each example's weight in `per_row`.
   void to_loss_derivatives(Matrix probabilities) const;
-  /// Multiplies by `per_row`.
+  /// Multiplies each example's column by its entry of `per_row`.
   void scale_columns(Matrix matrix) const;
 
   std::int32_t label(Index i) const { return labels_[i]; }
 
+  /// One value for each example. The functions above write losses to it, and read weights from it.
   std::vector<float> per_row;
 
  private:
-  /// The row whose target is 1 for example `i`, or -1 if none is.
+  /// Returns the output whose target is 1 for example `i`, or -1 if there is no such output.
   Index target(Index i, Index outputs) const { return outputs == 1 ? labels_[i] - 1 : labels_[i]; }
 
   std::vector<std::int32_t> labels_;

@@ -15,7 +15,8 @@ void gather_stored(const Dataset& data, const Index* rows, Scaling scaling, Matr
 void gather_from(const Dataset& data, const Index* rows, Scaling scaling, Matrix out) {
   if (!data.shard) return gather_stored(data, rows, scaling, out);
 
-  // In runs: of rows that this rank holds, or of other rows that follow each other in the file.
+  // The rows are gathered in runs. A run has either only rows that this rank holds, or other rows
+  // that are consecutive in the file, and so can be read at once.
   const Shard& shard = *data.shard;
   std::array<Index, 256> local{};
   for (Index i = 0; i < out.rows;) {

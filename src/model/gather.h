@@ -6,11 +6,12 @@
 
 namespace nestgrad {
 
-/// Scales the listed rows of a data set into `out`, however and wherever they are stored.
-/// Not for a selection.
+/// Copies the listed rows into `out` and scales them. The rows may be stored as bytes or as floats,
+/// and may be sharded. `data` must not be a selection: pass `Dataset::stored()` and stored row
+/// numbers instead.
 void gather_from(const Dataset& data, const Index* rows, Scaling scaling, Matrix out);
 
-/// A population of a data set's rows, which knows whether they are sharded.
+/// Returns the population `rows`, marked as sharded if the data set is sharded.
 inline Population drawn_from(const Dataset& data, const Population& rows) {
   return rows.sharded(data.stored().shard ? data.rows : 0);
 }

@@ -11,7 +11,7 @@ void GradientStepOptions::declare(Options& option) {
          "Whether the gradient goes through the inner step's Hessian");
 }
 
-DerivativeReport GradientStepOptions::judge(DerivativeReport report) const {
+DerivativeReport GradientStepOptions::without_expected_failures(DerivativeReport report) const {
   std::erase_if(report.comparisons, [&](const DerivativeComparison& comparison) {
     return pullback == Pullback::kFirstOrder && comparison.method == "pullback";
   });
@@ -29,26 +29,27 @@ Index GradientStep::chunk(const Classifier& classifier) {
   return (kFewestRows + classifier.chunk() - 1) / classifier.chunk() * classifier.chunk();
 }
 
-void GradientStep::add_values(const Examples& examples, const InputBatch& sample,
+void GradientStep::add_values(const Examples& examples, const InputBatch& batch,
                               std::span<const Point<float>> points, View<float> sum) {
-  add_weighted(sum, sample.size(), points, &Point<float>::x);
+  add_weighted(sum, batch.size(), points, &Point<float>::x);
   const auto size = static_cast<float>(options_.size);
-  classifier_.add_gradient(examples, sample, ParameterPoints(points, &Point<float>::x).points(),
-                           sum, [&](Index p, Index, float) { return -size * points[p].weight; });
+  classifier_.add_gradient(examples, batch, ParameterPoints(points, &Point<float>::x).points(), sum,
+                           [&](Index p, Index, float) { return -size * points[p].weight; });
 }
 
-void GradientStep::add_pullback(const Examples& examples, const InputBatch& sample,
+void GradientStep::add_pullback(const Examples& examples, const InputBatch& batch,
                                 const Point<float>& at, ConstView<float> u, View<float> sum) {
-  sum += at.weight * sample.size() * u;
+  sum += at.weight * batch.size() * u;
   const float length = options_.pullback == Pullback::kFirstOrder ? 0 : u.norm();
   if (length == 0) return;
 
+  // The Hessian times u is a central difference of gradients, at a distance of 0.01 on each side.
   const float delta = 0.01F / length;
   above_ = at.x.head(u.size()) + delta * u;
   below_ = at.x.head(u.size()) - delta * u;
   const auto weight = static_cast<float>(-options_.size * at.weight / (2 * delta));
   const std::array<const float*, 2> probes{above_.data(), below_.data()};
-  classifier_.add_gradient(examples, sample, probes, sum,
+  classifier_.add_gradient(examples, batch, probes, sum,
                            [=](Index p, Index, float) { return p == 0 ? weight : -weight; });
 }
 

@@ -12,29 +12,31 @@ namespace nestgrad {
 
 using Rows = std::span<const Index>;
 
-/// Rows of a data set, and how a network is to see them.
+/// The rows to pass through a model, with the augmentation and the batch normalization to apply.
 struct InputBatch {
   // NOLINTBEGIN(google-explicit-constructor)
-  /// As they are.
+  /// A plain list of rows is not augmented.
   InputBatch(Rows rows) : rows(rows) {}
   InputBatch(const std::vector<Index>& rows) : rows(rows) {}
-  /// Augmented, alike at every point of a step and on any number of ranks.
+  /// A solver's minibatch is augmented. Each row gets the same augmentation at every point that a
+  /// step evaluates, and on any number of ranks.
   InputBatch(const Batch& batch) : rows(batch.rows), noise(batch.key) {}
   // NOLINTEND(google-explicit-constructor)
 
   Index size() const { return std::ssize(rows); }
   InputBatch with_rows(Rows others) const {
-    InputBatch sample = *this;
-    sample.rows = others;
-    return sample;
+    InputBatch batch = *this;
+    batch.rows = others;
+    return batch;
   }
   InputBatch with(const Normalization& other) const {
-    InputBatch sample = *this;
-    sample.normalization = other;
-    return sample;
+    InputBatch batch = *this;
+    batch.normalization = other;
+    return batch;
   }
 
-  /// Calls `work(block, position of its first row)`.
+  /// Splits the rows into blocks of at most `block_rows`, and calls `work(block, position of the
+  /// block's first row)` for each.
   template <class Work>
   void for_each_block(Index block_rows, const Work& work) const {
     for (Index first = 0; first < size(); first += block_rows) {
@@ -44,9 +46,10 @@ struct InputBatch {
   }
 
   Rows rows;
-  /// With a row's number, this fixes its augmentation.
+  /// This key and a row's number determine the row's augmentation. Without a key there is none.
   std::optional<RandomKey> noise;
-  /// Applies to every image. Bit 0 mirrors it, bit 1 upends it, and bit 2 swaps a square's axes.
+  /// The orientation of all images. Bit 0 mirrors them left to right, bit 1 turns them upside down,
+  /// and bit 2 transposes them if they are square.
   int orientation = 0;
   Normalization normalization = {};
 };

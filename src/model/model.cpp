@@ -9,7 +9,7 @@ void Model::initialize(View<float> parameters, const RandomKey& key) const {
 FrozenModel Model::freeze(const ConstView<float>& point, const Dataset& data, Rows rows) {
   FrozenModel model{{point.begin(), point.end()}, std::vector<float>(statistic_count())};
   if (model.statistics.empty()) return model;
-  // A short last chunk would count as much as a whole one.
+  // An incomplete last chunk is dropped, because it would count as much as a whole one.
   const Index chunks = std::max<Index>(1, std::ssize(rows) / chunk());
   rows = rows.first(std::min(std::ssize(rows), chunks * chunk()));
   InputBatch(rows)
@@ -32,9 +32,9 @@ Index Model::calibration_rows() const {
   return statistic_count() > 0 ? std::max<Index>(1024, chunk()) : 0;
 }
 
-std::vector<float> Model::apply(const Dataset& data, const InputBatch& sample, const float* point) {
-  std::vector<float> values(sample.size() * outputs());
-  sample.for_each_block(block_rows(), [&](const InputBatch& block, Index first) {
+std::vector<float> Model::apply(const Dataset& data, const InputBatch& batch, const float* point) {
+  std::vector<float> values(batch.size() * outputs());
+  batch.for_each_block(block_rows(), [&](const InputBatch& block, Index first) {
     forward(data, block, {&point, 1});
     const Matrix out = network_->outputs(0);
     for (Index i = 0; i < out.columns; ++i) {
@@ -49,7 +49,7 @@ std::vector<float> Model::apply(const Dataset& data, Rows rows, const FrozenMode
   while (network_->sizes().whole_blocks && filled.size() % block_rows() != 0) {
     filled.push_back(filled.back());
   }
-  std::vector<float> values = apply(data, model.sees(filled), model.parameters.data());
+  std::vector<float> values = apply(data, model.batch_of(filled), model.parameters.data());
   values.resize(rows.size() * outputs());
   return values;
 }

@@ -8,18 +8,23 @@
 
 namespace nestgrad {
 
-/// A model that treats each row on its own: parameters, and batch norm's statistics at them.
+/// A model that is ready to predict: its parameters, and the batch norm statistics that belong to
+/// them. The statistics are fixed, so no row's output depends on another row.
 struct FrozenModel {
   std::vector<float> parameters;
   std::vector<float> statistics = {};
 
-  InputBatch sees(Rows rows) const { return InputBatch(rows).with({.fixed = statistics.data()}); }
+  /// Returns a batch of `rows` that is normalized with this model's statistics.
+  InputBatch batch_of(Rows rows) const {
+    return InputBatch(rows).with({.fixed = statistics.data()});
+  }
 };
 
-/// A network on the rows of data sets.
+/// Connects a network to data sets: it loads the requested rows, and passes them through the
+/// network in blocks. The caller owns the parameters, and passes them to each call as a `point`.
 class Model {
  public:
-  /// The schema must outlive it.
+  /// The schema must outlive the model.
   Model(std::unique_ptr<Network> network, const Schema& schema, const Augmentation& augmentation)
       : network_(std::move(network)), loader_(schema, augmentation, block_rows()) {}
 
@@ -27,27 +32,29 @@ class Model {
   Index outputs() const { return network_->sizes().outputs; }
   Index statistic_count() const { return network_->sizes().statistics; }
   Index block_rows() const { return network_->sizes().block_rows; }
-  /// Batch norm ties this many rows together, so a minibatch may be split only between such chunks.
+  /// The number of rows that share batch norm statistics, or 1 without batch norm. A minibatch may
+  /// be split only between such chunks.
   Index chunk() const { return statistic_count() > 0 ? network_->sizes().norm_rows : 1; }
 
   void initialize(View<float> parameters, const RandomKey& key) const;
 
-  /// Takes a block through the network, at no more points than it takes in a pass.
+  /// Runs the forward pass on one block. There may be at most `Network::Sizes::points` points.
   void forward(const Dataset& data, const InputBatch& block, Network::Points points) {
     network_->forward(loader_.inputs(data, block), points, block.normalization);
   }
   Network& network() { return *network_; }
 
-  /// The statistics are the means of those that training would find on these rows, a chunk at a
-  /// time. So they fit an average of iterates too, and training keeps none.
+  /// Copies the parameters, and computes their batch norm statistics as the mean over the chunks of
+  /// `rows`. Training therefore keeps no running statistics, and an average of iterates gets
+  /// statistics that fit it.
   FrozenModel freeze(const ConstView<float>& point, const Dataset& data, Rows rows);
-  /// On enough rows drawn from a population.
+  /// Does the same on at most `calibration_rows()` rows that are drawn from a population.
   FrozenModel freeze(const ConstView<float>& point, const Dataset& data, const Population& rows);
-  /// How many that is: none without batch norm.
+  /// The number of rows that is enough to estimate the statistics, or 0 without batch norm.
   Index calibration_rows() const;
 
-  /// `outputs()` values for each row.
-  std::vector<float> apply(const Dataset& data, const InputBatch& sample, const float* point);
+  /// These return the network's `outputs()` values for each row, row after row.
+  std::vector<float> apply(const Dataset& data, const InputBatch& batch, const float* point);
   std::vector<float> apply(const Dataset& data, Rows rows, const FrozenModel& model);
   std::vector<float> apply(const Dataset& data, const FrozenModel& model);
 

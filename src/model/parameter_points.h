@@ -9,7 +9,8 @@
 
 namespace nestgrad {
 
-/// The x or the y of each point, as the parameters of one pass through a network.
+/// Collects the x or the y of each oracle point, in the form that a network takes as the parameters
+/// of one pass.
 class ParameterPoints {
  public:
   ParameterPoints(std::span<const Point<float>> points, ConstView<float> Point<float>::*variable)
@@ -25,7 +26,8 @@ class ParameterPoints {
   std::size_t count_;
 };
 
-/// Adds, for each point, `factor` times its weight times the head of its x or y.
+/// For each point, adds `factor` times its weight times the first `sum.size()` entries of its x or
+/// y to `sum`.
 inline void add_weighted(View<float> sum, float factor, std::span<const Point<float>> points,
                          ConstView<float> Point<float>::*variable) {
   const auto term = [&](std::size_t p) {

@@ -31,7 +31,8 @@ double StableStepSize::operator()(Index batch, double weight_decay) {
   return 1 / (sharpness_by_batch_.at(batch) + weight_decay);
 }
 
-/// The Hessian of the rows' mean loss times a unit vector: exactly, or else by a difference.
+/// Multiplies the Hessian of the rows' mean loss by a unit vector. The product is exact if the
+/// network supports that, and is otherwise a central difference of gradients.
 void StableStepSize::multiply(Rows rows, const Vector<float>& point, const Vector<float>& direction,
                               Vector<float>& product) const {
   const float weight = 1.0F / std::ssize(rows);

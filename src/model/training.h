@@ -9,17 +9,19 @@
 
 namespace nestgrad {
 
-/// Plain training on the cross-entropy, from the network's initial parameters for `key`. The
-/// classifier and the examples must outlive the objective.
+/// Returns the objective of ordinary training on the cross-entropy, which starts from the network's
+/// initial parameters for `key`. The classifier and the examples must outlive the objective.
 Objective cross_entropy_objective(Classifier& classifier, const Examples& examples,
                                   const Population& rows, double weight_decay,
                                   const RandomKey& key);
 
-/// The scale of a stable step of that training, whatever the data and the model: the inverse of the
-/// largest eigenvalue of a minibatch's Hessian at the start, averaged over a few minibatches.
+/// Measures the "stable step" of cross-entropy training, from which problems derive step sizes that
+/// suit any data and model. It is 1 / (sharpness + weight decay). The sharpness is the largest
+/// eigenvalue of a minibatch's Hessian at the initial parameters, averaged over up to four
+/// minibatches.
 class StableStepSize {
  public:
-  /// The first two must outlive it.
+  /// The classifier and the examples must outlive this object.
   StableStepSize(Classifier& classifier, const Examples& examples, Population rows,
                  const RandomKey& key)
       : classifier_(classifier), examples_(examples), rows_(std::move(rows)), key_(key) {}
@@ -38,10 +40,11 @@ class StableStepSize {
   std::map<Index, double> sharpness_by_batch_;
 };
 
-/// `test_accuracy` and `validation_accuracy`, for those sets that there are; else `train_accuracy`.
+/// Returns `test_accuracy` and `validation_accuracy`, each if its set has rows. If neither has, it
+/// returns `train_accuracy`.
 Metrics accuracies(Classifier& classifier, const Data& data, const FrozenModel& model);
 
-/// To two significant digits, for a default that a person will read.
+/// Rounds to two significant digits, so that a chosen default is easy to read.
 double rounded(double value);
 
 /// Moves `count` items, drawn at random without replacement, to the front.

@@ -7,20 +7,23 @@
 
 namespace nestgrad {
 
-/// Fully connected layers with a ReLU between each two. The parameters are, layer by layer, the
-/// weights as a row-major outputs x inputs matrix, then the biases.
+/// The base class of the networks that consist of fully connected layers with ReLUs between them.
+/// It defines the layout of the parameters: layer by layer, the weights as a row-major outputs x
+/// inputs matrix, and then the biases.
 class DenseNetwork : public SecondOrderNetwork {
  public:
-  /// `widths` runs from the inputs to the outputs.
+  /// `widths` lists the number of inputs, the hidden widths, and the number of outputs.
   explicit DenseNetwork(const std::vector<Index>& widths);
 
-  /// Normal weights of variance 1 / inputs and zero biases; all zero if there is one layer.
+  /// Draws normal weights with variance 1 / inputs, and sets the biases to zero. A network with a
+  /// single layer starts with all parameters at zero.
   void initialize(std::span<float> parameters, const RandomKey& key) const override;
 
  protected:
   struct Layer {
     Index inputs;
     Index outputs;
+    /// The position of the layer's first weight among the parameters.
     Index offset;
 
     template <class T>
@@ -41,10 +44,12 @@ class DenseNetwork : public SecondOrderNetwork {
   std::vector<Layer> layers_;
 };
 
+/// Makes the fast implementation.
 std::unique_ptr<Network> make_tuned_dense(const std::vector<Index>& widths);
-/// One layer, whose inputs are PackedRows.
+/// Makes a single layer whose inputs are sparse, in the form of PackedRows.
 std::unique_ptr<Network> make_sparse_linear(Index inputs, Index outputs);
-/// Plain Eigen in double precision, to check the other.
+/// Makes a simple implementation, with Eigen in double precision, against which the fast one is
+/// tested.
 std::unique_ptr<Network> make_reference_dense(const std::vector<Index>& widths);
 
 }  // namespace nestgrad

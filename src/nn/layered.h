@@ -7,7 +7,8 @@
 
 namespace nestgrad {
 
-/// A network that follows an architecture, at one point in a pass.
+/// The base class of the networks that are described by an Architecture, such as the convolutional
+/// ones. They evaluate one point of parameters in each pass.
 class LayeredNetwork : public Network {
  public:
   LayeredNetwork(Architecture architecture, Index block_rows)
@@ -27,8 +28,10 @@ class LayeredNetwork : public Network {
   const Architecture architecture_;
 };
 
+/// Makes the fast implementation.
 std::unique_ptr<Network> make_tuned_layers(const Architecture& architecture, Index block_rows);
-/// Plain loops in double precision, to check the other.
+/// Makes a simple implementation, with plain loops in double precision, against which the fast one
+/// is tested.
 std::unique_ptr<Network> make_reference_layers(const Architecture& architecture, Index block_rows);
 
 }  // namespace nestgrad

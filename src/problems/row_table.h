@@ -9,8 +9,9 @@
 
 namespace nestgrad {
 
-/// CSV with a line for each of `rows`: its number in the file, then `cells(row)`, and for a folder
-/// of images its file. `header` names the cells.
+/// Returns a CSV table with a line for each of `rows`. A line holds the row's number in the data
+/// file, then `cells(row)`, and then the image's file name if the data is a folder of images.
+/// `header` names the columns that `cells` returns.
 inline std::string row_table(const Dataset& data, const std::string& header, Rows rows,
                              const std::function<std::string(Index)>& cells) {
   std::string text = "row," + header + (data.files.empty() ? "\n" : ",file\n");

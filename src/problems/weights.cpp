@@ -16,7 +16,7 @@ Findings::File Weights::csv() const {
   return {"weights.csv", text};
 }
 
-std::string Weights::digest(const std::string& noun) const {
+std::string Weights::summary(const std::string& noun) const {
   constexpr Index kMostShown = 10, kLongestBar = 30;
   const std::vector<Index> order = highest_first({values.data(), names.size()});
   const double largest = values[order[0]];

@@ -8,15 +8,17 @@
 
 namespace nestgrad {
 
-/// Weights that sum to one, on things with names.
+/// Weights that sum to one, on named items such as sources, tasks or assets, and the ways to show
+/// them to the user.
 struct Weights {
-  /// Rescales `values`, whose sum is one but for rounding.
+  /// `values` must sum to one up to rounding. They are rescaled to remove that error.
   Weights(std::vector<std::string> names, const Vector<double>& values)
       : names(std::move(names)), values(values / values.sum()) {}
 
   Findings::File csv() const;
-  /// For a person: the largest few, as bars. `noun` says what one of the things is.
-  std::string digest(const std::string& noun) const;
+  /// Returns the largest weights as bars of text, for the summary. `noun` is the word for one item,
+  /// such as "asset".
+  std::string summary(const std::string& noun) const;
   ReportFigure figure(const std::string& noun) const;
 
   std::vector<std::string> names;

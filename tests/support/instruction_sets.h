@@ -7,7 +7,7 @@
 
 namespace nestgrad::testing {
 
-/// Runs `test` with each instruction set that this processor has.
+/// Runs `test` once with each SIMD instruction set that both the build and the processor support.
 inline void with_each_instruction_set(const std::function<void()>& test) {
   for (const auto target : hwy::SupportedAndGeneratedTargets()) {
     SCOPED_TRACE(hwy::TargetName(target));

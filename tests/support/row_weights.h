@@ -6,7 +6,9 @@
 
 namespace nestgrad::testing {
 
-/// g = sum of exp(x_i) (y - i mod 5)^2 / 2 over the rows i, and f = (y - 1)^2 / 2.
+/// A small bilevel problem in which x has an entry for each row. g is the sum over the rows i of
+/// exp(x_i) (y - i mod 5)^2 / 2, and f = (y - 1)^2 / 2. `by_slot` sets the layout's
+/// `x_per_lower_row`.
 class RowWeights final : public BilevelProblem<double> {
  public:
   explicit RowWeights(bool by_slot, Index rows = 5)

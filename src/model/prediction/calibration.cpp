@@ -14,8 +14,8 @@ namespace {
 using Scores = Calibration::Scores;
 using Sides = Calibration::Sides;
 
-/// The cross-entropy against targets that are pulled in from 0 and 1 by one imagined row each, so
-/// that scores which part the sides cleanly still have a finite fit.
+/// The cross-entropy against Platt's smoothed targets, which add one pseudo-count to each class.
+/// The fit then stays finite even if the scores separate the classes perfectly.
 class PlattLoss {
  public:
   PlattLoss(Scores scores, Sides sides) : scores_(scores), sides_(sides) {
@@ -33,15 +33,18 @@ class PlattLoss {
     return total;
   }
 
-  /// Newton's step for the slope and the intercept.
+  /// Returns Newton's step for the slope and the intercept.
   std::pair<double, double> step(double slope, double intercept) const {
     constexpr double kRidge = 1e-9;
     double g_slope = 0, g_intercept = 0, h_slope = kRidge, h_mixed = 0, h_intercept = kRidge;
     for (std::size_t i = 0; i < scores_.size(); ++i) {
       const double score = scores_[i], p = sigmoid(slope * score + intercept);
       const double error = p - targets_[sides_[i]], curvature = p * (1 - p);
-      g_slope += error * score, g_intercept += error;
-      h_slope += curvature * score * score, h_mixed += curvature * score, h_intercept += curvature;
+      g_slope += error * score;
+      g_intercept += error;
+      h_slope += curvature * score * score;
+      h_mixed += curvature * score;
+      h_intercept += curvature;
     }
     const double determinant = h_slope * h_intercept - h_mixed * h_mixed;
     return {(h_mixed * g_intercept - h_intercept * g_slope) / determinant,
@@ -54,7 +57,8 @@ class PlattLoss {
   std::array<double, 2> targets_{};
 };
 
-/// Halfway between the last score that the best F1 flags, and the next.
+/// Returns the score threshold with the best F1. It lies halfway between the lowest score that is
+/// flagged and the next one.
 double best_cut(Scores scores, Sides sides) {
   const std::vector<Index> order = highest_first(scores);
   const auto positives = static_cast<double>(std::ranges::count(sides, 1));
@@ -64,7 +68,10 @@ double best_cut(Scores scores, Sides sides) {
     const double own = scores[order[k]],
                  next = k + 1 < order.size() ? scores[order[k + 1]] : own - 1;
     const double f1 = 2 * found / (static_cast<double>(k + 1) + positives);
-    if (next < own && f1 > best) best = f1, cut = std::midpoint(own, next);
+    if (next < own && f1 > best) {
+      best = f1;
+      cut = std::midpoint(own, next);
+    }
   }
   return cut;
 }
@@ -80,6 +87,7 @@ Calibration Calibration::fit(Scores scores, Sides sides) {
   const double log_odds = std::log(share / (1 - share));
   Calibration fitted{0, log_odds};
   double lowest = loss(fitted.slope, fitted.intercept);
+  // This is Newton's method with a backtracking line search.
   for (int iteration = 0; iteration < kIterations; ++iteration) {
     const auto [by_slope, by_intercept] = loss.step(fitted.slope, fitted.intercept);
     double length = 1;
@@ -92,7 +100,8 @@ Calibration Calibration::fit(Scores scores, Sides sides) {
     fitted.intercept += length * by_intercept;
     lowest = loss(fitted.slope, fitted.intercept);
   }
-  // Scores that tell nothing get about the share of positives, and keep their order.
+  // If the scores are uninformative, every row gets about the share of positives as its
+  // probability. A small slope keeps the rows in order.
   if (!(fitted.slope > 0)) fitted = {kLeastSlope, log_odds};
   fitted.threshold = fitted.probability(best_cut(scores, sides));
   return fitted;
@@ -104,7 +113,10 @@ Metrics Calibration::metrics(const std::string& rows, Scores scores, Sides sides
   double positives = 0, flagged = 0, found = 0, squared_errors = 0;
   for (std::size_t i = 0; i < scores.size(); ++i) {
     positives += sides[i];
-    if (flags(scores[i])) ++flagged, found += sides[i];
+    if (flags(scores[i])) {
+      ++flagged;
+      found += sides[i];
+    }
     squared_errors += std::pow(probability(scores[i]) - sides[i], 2);
   }
   return {{rows + "_precision", found / std::max(flagged, 1.0)},
@@ -123,14 +135,18 @@ ReportFigure Calibration::reliability(const std::string& rows, Scores scores, Si
       .values = {2, 0, 0, 2, 1, 1}};
   std::vector<Index> order = highest_first(scores);
   std::ranges::reverse(order);
+  // A bin closes once it spans kWidth and has kFewestRows rows, unless too few rows would remain.
   double count = 0, given = 0, positives = 0, start = 0;
   for (Index k = 0; k < std::ssize(order); ++k) {
     const double p = probability(scores[order[k]]);
-    ++count, given += p, positives += sides[order[k]];
+    ++count;
+    given += p;
+    positives += sides[order[k]];
     const Index left = std::ssize(order) - 1 - k;
     if (left > 0 && (p < start + kWidth || count < kFewestRows || left < kFewestRows)) continue;
     curves.values.insert(curves.values.end(), {0, given / count, positives / count});
-    count = given = positives = 0, start = p;
+    count = given = positives = 0;
+    start = p;
   }
   return curves;
 }

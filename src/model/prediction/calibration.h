@@ -8,22 +8,24 @@
 
 namespace nestgrad {
 
-/// Turns a ranking's scores into probabilities and decisions.
+/// Turns the scores of a binary ranking model into probabilities and yes-or-no decisions.
 struct Calibration {
   using Scores = std::span<const double>;
-  /// 1 for a positive row, and 0 for the others.
+  /// Each entry is 1 for a positive row, and 0 for a negative row.
   using Sides = std::span<const std::int32_t>;
 
-  /// Platt's (1999) logistic fit, which keeps the scores' order, and the threshold with the best
-  /// F1. Both sides must occur.
+  /// Fits Platt's (1999) logistic function, which keeps the order of the scores, and chooses the
+  /// threshold with the best F1. There must be both positive and negative rows.
   static Calibration fit(Scores scores, Sides sides);
 
   double probability(double score) const;
+  /// Whether a row with this score is predicted to be positive.
   bool flags(double score) const { return probability(score) > threshold; }
 
-  /// The precision, recall, F1 and Brier score, each named after `rows`.
+  /// Returns the precision, recall, F1 and Brier score. `rows` is the prefix of their names.
   Metrics metrics(const std::string& rows, Scores scores, Sides sides) const;
-  /// The share of positives against the probability, in bins.
+  /// Returns a reliability diagram: the share of positives against the predicted probability, in
+  /// bins.
   ReportFigure reliability(const std::string& rows, Scores scores, Sides sides) const;
 
   double slope = 1;

@@ -1,4 +1,5 @@
-// What a TrainedModel does with new rows.
+// The functions of TrainedModel that work on new rows: adapting, predicting and extracting
+// features.
 
 #include <fmt/core.h>
 
@@ -15,6 +16,7 @@
 namespace nestgrad {
 namespace {
 
+/// Builds the stored model's network. Throws an InputError if the stored parameters do not fit it.
 Classifier classifier_of(const TrainedModel& model) {
   const Index outputs = model.sides.empty() ? std::ssize(model.schema.classes) : 1;
   Classifier classifier(model.options, model.schema, model.ways > 0 ? model.ways : outputs);
@@ -25,7 +27,7 @@ Classifier classifier_of(const TrainedModel& model) {
   return classifier;
 }
 
-/// The rows of each group; without groups, all rows under the empty name.
+/// Returns the rows of each group. If there are no groups, all rows are under the empty name.
 std::map<std::string, std::vector<Index>> rows_by_task(const Dataset& data) {
   if (data.groups.empty()) return {{"", row_numbers(data.rows)}};
   std::map<std::string, std::vector<Index>> tasks;
@@ -34,7 +36,7 @@ std::map<std::string, std::vector<Index>> rows_by_task(const Dataset& data) {
   return tasks;
 }
 
-/// A few-shot task's classes: the labels of its rows.
+/// Returns the classes of a few-shot task, which are the labels of its support rows.
 std::vector<std::string> own_classes(const Dataset& support, const std::string& task, Rows rows,
                                      Index ways) {
   std::vector<std::string> names;
@@ -46,7 +48,8 @@ std::vector<std::string> own_classes(const Dataset& support, const std::string& 
                                count_of(std::ssize(names), "class"), ways));
 }
 
-/// Labels `rows` by their positions in `classes`. Any further outputs are excluded.
+/// Labels each of `rows` with the position of its label in `classes`. If the model has more outputs
+/// than there are classes, the extra outputs are excluded from the softmax.
 void label_rows(Examples& examples, Rows rows, const std::vector<std::string>& classes,
                 Index outputs) {
   const Dataset& support = *examples.data;
@@ -68,7 +71,8 @@ void label_rows(Examples& examples, Rows rows, const std::vector<std::string>& c
 void TrainedModel::adapt(const Dataset& support) {
   if (support.labels.empty()) throw InputError(support.source + " has no labels to adapt to");
   const auto by_task = rows_by_task(support);
-  for (const auto& [name, rows] : by_task) {  // As in an episode, one block holds the support.
+  // As in training, the support rows of a few-shot task share one chunk of batch norm.
+  for (const auto& [name, rows] : by_task) {
     if (ways == 0) break;
     options.norm_rows = std::max(options.norm_rows, std::min<Index>(std::ssize(rows), 256));
   }
@@ -127,7 +131,7 @@ Predictions TrainedModel::predict(const Dataset& data, const Notify& notify) con
 }
 
 std::vector<float> TrainedModel::features(const Dataset& data) const {
-  classifier_of(*this);
+  classifier_of(*this);  // This checks that the parameters fit the model.
   return Model(make_body(options, schema.shape), schema, {}).apply(data, shared);
 }
 

@@ -73,8 +73,8 @@ std::pair<double, double> auc_interval(std::span<const double> scores,
     }
   }
   const double logit = std::log(auc / (1 - auc)),
-               reach = 1.96 * std::sqrt(variance) / (auc * (1 - auc));
-  return {1 / (1 + std::exp(reach - logit)), 1 / (1 + std::exp(-reach - logit))};
+               half_width = 1.96 * std::sqrt(variance) / (auc * (1 - auc));
+  return {1 / (1 + std::exp(half_width - logit)), 1 / (1 + std::exp(-half_width - logit))};
 }
 
 }  // namespace nestgrad

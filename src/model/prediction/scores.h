@@ -9,28 +9,30 @@
 
 namespace nestgrad {
 
-/// The share of rows whose largest logit is their label's. `logits` holds the rows in turn.
+/// Returns the share of rows whose label has the largest logit. `logits` is in row-major order.
 double accuracy(std::span<const float> logits, std::span<const std::int32_t> labels);
 
-/// The softmax of one row's logits.
+/// Returns the softmax of one row's logits.
 std::vector<double> probabilities(std::span<const float> logits);
 
+/// The quality of a ranking of rows by their scores.
 struct Ranking {
   /// The area under the ROC curve.
   double auc;
   double average_precision;
 };
 
-/// How well high scores pick out the rows with `positive` 1. Tied rows are found together. The
-/// figures are NaN if they are undefined.
+/// Measures how well high scores identify the rows whose `positive` is 1. Rows with equal scores
+/// pass the threshold together. A measure that is undefined is NaN.
 Ranking rate_ranking(std::span<const double> scores, std::span<const std::int32_t> positive);
 
-/// A 95% interval for the AUC of other rows like these, by the variance of DeLong, DeLong and
-/// Clarke-Pearson (1988) on the logit scale. NaN with fewer than two rows on a side, or no overlap.
+/// Returns a 95% confidence interval for the AUC, using the variance of DeLong, DeLong and
+/// Clarke-Pearson (1988) on the logit scale. The bounds are NaN if either class has fewer than two
+/// rows, or if the classes' scores do not overlap.
 std::pair<double, double> auc_interval(std::span<const double> scores,
                                        std::span<const std::int32_t> positive);
 
-/// Positions by falling score; ties keep their order.
+/// Returns the indices in order of decreasing score. Ties keep their order, and NaNs come last.
 std::vector<Index> highest_first(std::span<const double> scores);
 
 }  // namespace nestgrad

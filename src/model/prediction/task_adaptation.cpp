@@ -12,12 +12,14 @@ namespace nestgrad {
 
 FrozenModel adapted(Classifier& classifier, const Examples& examples, std::vector<Index> rows,
                     const ConstView<float>& model, double step) {
-  if (classifier.chunk() > 1) {  // Files are often sorted by class, which would mislead batch norm.
+  // Files are often sorted by class, which would bias batch norm, so the rows are shuffled.
+  if (classifier.chunk() > 1) {
     Random random({});
     draw_to_front(rows, std::ssize(rows), random);
   }
   Vector<float> change = Vector<float>::Zero(model.size());
-  // In even blocks, since batch norm on a last row or two would mean nothing.
+  // The blocks are of about equal size, because batch norm on a last block of one or two rows would
+  // be meaningless.
   const Index count = std::ssize(rows);
   const Index blocks = classifier.chunk() > 1 ? (count - 1) / classifier.chunk() + 1 : 1;
   for (Index k = 0; k < blocks; ++k) {

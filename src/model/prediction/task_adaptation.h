@@ -8,21 +8,24 @@
 
 namespace nestgrad {
 
-/// `model` after one gradient step on the mean loss of some rows, with their statistics.
+/// Returns `model` after one gradient step on the mean loss of `rows`, with batch norm statistics
+/// from the same rows.
 FrozenModel adapted(Classifier& classifier, const Examples& examples, std::vector<Index> rows,
                     const ConstView<float>& model, double step);
 
+/// The accuracy of an adapted model on one task, and the number of rows on which it was measured.
 struct TaskScore {
   std::string task;
   Index rows;
   double accuracy;
 };
 
-/// Rows that are scored task by task, each after adapting to it.
+/// Scores a model on a data set task by task, after adapting the model to each task.
 class ScoredTasks {
  public:
-  /// A task of `train` adapts on its training rows. A new one adapts on every second row of its
-  /// own, and is scored on the others, if it has ten or more. `train` and `data` must outlive it.
+  /// For a task that occurs in `train`, the model adapts on the task's training rows. For a new
+  /// task, it adapts on every second row of that task in `data`, and is scored on the others. A new
+  /// task with fewer than ten rows is left out. `train` and `data` must outlive this object.
   ScoredTasks(const Examples& train, const Dataset& data, const Notify& notify);
 
   std::vector<TaskScore> scores(Classifier& classifier, const ConstView<float>& model,

@@ -9,8 +9,8 @@ namespace {
 
 using Part = std::vector<float> FrozenModel::*;
 
-/// A linear model has a hidden width only if it learnt features, so the file needs no flag for
-/// that.
+/// A linear model has a hidden width only if it was trained to learn features. The file therefore
+/// needs no flag for `needs_body`.
 bool is_linear(const ModelOptions& options) {
   return options.traits().depth == ModelTraits::Depth::kLinear;
 }

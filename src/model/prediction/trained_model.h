@@ -12,41 +12,47 @@
 
 namespace nestgrad {
 
+/// What a trained model predicts for each row of a data set.
 struct Predictions {
   std::vector<std::string> labels;
-  /// The probability of the predicted class or, with one output, of the positive side.
+  /// The probability of the predicted class. For a model with one output, it is the probability
+  /// that the row is positive.
   std::vector<double> scores;
-  /// Row after row, of each class or side. A few-shot model has none, since its classes vary.
+  /// The probability of each class or side, row after row. It is empty for a few-shot model, whose
+  /// classes differ between tasks.
   std::vector<double> probabilities;
 };
 
-/// A trained classifier, as result.h5 holds it.
+/// A trained classifier with everything that is needed to predict, as it is stored in result.h5.
 struct TrainedModel {
   ModelOptions options;
   Schema schema;
+  /// The model before any adaptation to a task.
   FrozenModel shared;
-  /// Empty if there is an output for each class. Otherwise there is one output, and these are the
-  /// names of its negative and its positive side.
+  /// This is empty if the model has an output for each class. Otherwise the model has one output,
+  /// and these are the names of the negative and the positive side.
   std::vector<std::string> sides = {};
-  /// Of that one output.
+  /// Turns the score of a model with one output into a probability.
   Calibration calibration = {};
-  /// For a model that adapts to tasks: the size of that step, and its outcome for each known task.
+  /// For a model that adapts to tasks, these are the size of the adapting step, and the adapted
+  /// model of each known task.
   std::optional<double> inner_step = {};
   std::map<std::string, FrozenModel> tasks = {};
-  /// Above 0 for a few-shot model, which has this many outputs, and no classes until it is adapted.
+  /// The number of outputs of a few-shot model, or 0 for any other model. A few-shot model has no
+  /// classes until it is adapted.
   Index ways = 0;
-  /// The classes that it then has, for each task. They are not stored.
+  /// The classes of each task to which a few-shot model was adapted. They are not saved.
   std::map<std::string, std::vector<std::string>> task_classes = {};
 
   void save(Snapshot& result) const;
   static TrainedModel load(const Snapshot& result);
 
-  /// Adapts to each group of labelled rows. If they have no groups, they are all one task, which is
-  /// then the only one.
+  /// Adapts the model to each group of the labelled rows in `support`. Rows without groups form a
+  /// single task, which replaces all known tasks.
   void adapt(const Dataset& support);
 
   Predictions predict(const Dataset& data, const Notify& notify) const;
-  /// What the shared model's last layer sees, row after row.
+  /// Returns the inputs of the shared model's last layer, row after row.
   std::vector<float> features(const Dataset& data) const;
 };
 

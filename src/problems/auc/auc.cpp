@@ -1,3 +1,8 @@
+// The `auc` problem trains a model to rank a rare class above the rest, by maximizing a surrogate
+// of the area under the ROC curve. A warm start on the cross-entropy comes first, then the main
+// phase solves AucProblem, and a baseline trains on the cross-entropy alone. Finally the model's
+// scores are calibrated into probabilities. See docs/methods/auc.md.
+
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -18,7 +23,8 @@
 namespace nestgrad {
 namespace {
 
-/// 1 for each class that is positive: those named, or else the rarer of two.
+/// Returns 1 for each positive class and 0 for each other class. The positive classes are those
+/// that the user named, or else the rarer of two classes.
 std::vector<std::int32_t> side_of_classes(const Dataset& train,
                                           const std::vector<std::string>& positive) {
   const std::vector<std::string>& classes = train.labels.names;
@@ -42,7 +48,7 @@ std::vector<std::int32_t> side_of_classes(const Dataset& train,
   return sides;
 }
 
-/// Keeps as many positives, drawn at random, as make up `share` of the rows.
+/// Drops positives at random, until they make up `share` of all rows.
 void thin(std::vector<Index>& positives, Index negatives, double share, Random random) {
   const Index kept = std::max<Index>(1, std::llround(negatives * share / (1 - share)));
   if (kept > std::ssize(positives)) {
@@ -93,9 +99,9 @@ class Auc final : public Experiment {
         model_(config.model.resolved(data.schema, run.threads)),
         classifier_(model_.classifier(data.schema, 1, notify)),
         sides_(side_of_classes(data.train, config.positive)),
-        train_(two_sided(data.train)),
-        validation_(two_sided(data.validation)),
-        test_(two_sided(data.test)) {
+        train_(binary_examples(data.train)),
+        validation_(binary_examples(data.validation)),
+        test_(binary_examples(data.test)) {
     std::vector<std::vector<Index>> strata = Categories{{"0", "1"}, train_.labels}.rows_by_name();
     if (config.imbalance > 0) {
       thin(strata[1], std::ssize(strata[0]), config.imbalance, Random(run.key("thin")));
@@ -127,15 +133,16 @@ class Auc final : public Experiment {
     settings.choose("run.epoch_steps",
                     (positives_ + negatives_ + config_.batch - 1) / config_.batch);
     const bool deep = model_.is_deep();
-    // The rarer side limits what can be learnt. The AUC loss is flatter than the cross-entropy, so
-    // it takes longer steps and less decay.
+    // The rarer class limits what can be learnt, so its size sets the weight decay. The AUC loss is
+    // flatter than the cross-entropy, so it gets longer steps and less decay.
     const auto rare = static_cast<double>(std::min(positives_, negatives_));
     settings.choose("problem.weight_decay", rounded(1 / rare));
     settings.choose("sgd.weight_decay", rounded(2.5 / rare));
     const double decay = settings.number("problem.weight_decay");
     StableStepSize stable_step(classifier_, train_, balanced_, run_.key("model"));
     const double step = stable_step(config_.batch, decay);
-    // In a and b the curvature can reach 1, and the decay adds its own.
+    // The step is capped so that a and b do not diverge. The curvature in them can reach 1, and the
+    // weight decay is the curvature of h.
     const double longest = 1.5 / std::max(1.0, decay);
     choose_scaling(settings, "solver", deep, "eta_x", [&] { return std::min(3 * step, longest); });
     settings.choose("problem.inner_step", rounded(0.25 * step));
@@ -162,7 +169,8 @@ class Auc final : public Experiment {
 
   std::optional<DerivativeReport> check_derivatives() override {
     if (!model_.traits().smooth) return std::nullopt;
-    return config_.objective.inner.judge(nestgrad::check_derivatives(*problem_));
+    return config_.objective.inner.without_expected_failures(
+        nestgrad::check_derivatives(*problem_));
   }
 
   Findings conclude(Experiment* holdout) override {
@@ -175,9 +183,10 @@ class Auc final : public Experiment {
     findings.notes = {fmt::format("Trained to rank {} labelled {} above {}.",
                                   count_of(positives_, "row"), quote_some(positive),
                                   count_of(negatives_, "other"))};
-    Auc& judged = holdout_run != nullptr && data_.test.empty() ? *holdout_run : *this;
-    const Scored shown = judged.score(judged.solver_->answer().z)[0];
-    judged.show_ranking(shown, findings);
+    // Without a test file, the curves and the interval come from the hold-out run.
+    Auc& reported = holdout_run != nullptr && data_.test.empty() ? *holdout_run : *this;
+    const Scored shown = reported.score(reported.solver_->answer().z)[0];
+    reported.show_ranking(shown, findings);
     const bool two_classes = sides_.size() == 2;
     TrainedModel{model_.options,
                  data_.schema,
@@ -189,15 +198,17 @@ class Auc final : public Experiment {
   }
 
  private:
+  /// A model's scores on one set of rows.
   struct Scored {
-    /// In the names of metrics, and for a person.
+    /// `name` is the prefix of the set's metrics, and `rows` is the word for it in messages.
     std::string name;
     std::string rows;
     std::vector<double> scores = {};
     std::vector<std::int32_t> labels = {};
   };
 
-  Examples two_sided(const Dataset& set) const {
+  /// Relabels a set with 1 for the positive classes and 0 for all others.
+  Examples binary_examples(const Dataset& set) const {
     Examples examples{&set, set.labels.codes};
     for (std::int32_t& label : examples.labels) label = label < 0 ? 0 : sides_[label];
     const auto count = std::count(examples.labels.begin(), examples.labels.end(), 1);
@@ -227,7 +238,7 @@ class Auc final : public Experiment {
     return scored;
   }
 
-  /// The test and the validation rows; if there are neither, the training rows.
+  /// Scores the test rows and the validation rows, or the training rows if there are neither.
   std::vector<Scored> score(const ConstView<float>& point) {
     const FrozenModel model = frozen(point);
     std::vector<Scored> sets;
@@ -252,7 +263,9 @@ class Auc final : public Experiment {
     return metrics;
   }
 
-  /// On the fairest rows there are, but never those of a test file.
+  /// Fits the calibration on the validation rows, or else on the held-out rows, or else on the
+  /// training rows. A test file is never used for the fit. The calibration's quality on `shown` is
+  /// added to `findings`.
   Calibration calibrate(const Scored& shown, Auc* holdout_run, Findings& findings) {
     const bool validates = !data_.validation.empty();
     Auc& owner = validates || holdout_run == nullptr ? *this : *holdout_run;
@@ -281,6 +294,7 @@ class Auc final : public Experiment {
     return calibration;
   }
 
+  /// Adds the ranking curves to `findings`, and the confidence interval if `own` is the test set.
   void show_ranking(const Scored& own, Findings& findings) {
     RankingCurves curves(own.rows);
     curves.add("auc", own.scores, own.labels);
@@ -311,7 +325,9 @@ class Auc final : public Experiment {
   Examples test_;
   Index positives_ = 0;
   Index negatives_ = 0;
+  /// The training rows that remain after problem.imbalance has dropped some positives.
   std::vector<Index> used_rows_;
+  /// Draws positive and negative rows equally often.
   Population balanced_;
   std::optional<AucProblem> problem_;
   std::shared_ptr<Solver<float>> solver_, baseline_;

@@ -5,7 +5,7 @@
 namespace nestgrad {
 namespace {
 
-/// p and 1 - p.
+/// Minibatches are balanced, so this is both p and 1 - p in the formula.
 constexpr float kHalf = 0.5;
 
 CompositionalLayout layout_for(const Classifier& classifier, const Population& rows,

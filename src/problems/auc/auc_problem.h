@@ -12,19 +12,22 @@ struct AucOptions {
   double weight_decay = 0;
 };
 
-/// x = (w, a, b) and y = theta. With s the sigmoid of the model z's output, and minibatches whose
-/// expected share of positives is p = 1/2:
+/// The oracles of AUC maximization. x = (w, a, b) holds the model and the mean scores of the
+/// positives and the negatives, and y = theta. Below, s is the sigmoid of the output of the model
+/// z, and p = 1/2 is the expected share of positives in a minibatch.
 ///
 ///   g = w - step grad CE(w)                                 h = weight_decay / 2 |w|^2
 ///   f = (1-p) (s-a)^2 - 2 (1 + theta) (1-p) s - p (1-p) theta^2       on a positive row
 ///       p (s-b)^2 + 2 (1 + theta) p s - p (1-p) theta^2               on a negative row
 class AucProblem final : public CompositionalProblem<float> {
  public:
-  /// `rows` must be balanced between labels 0 and 1. `start` sets w. The first two must outlive it.
+  /// `rows` must draw the labels 0 and 1 equally often. `start` writes the initial w. The
+  /// classifier and the examples must outlive the problem.
   AucProblem(Classifier& classifier, const Examples& examples, const Population& rows,
              const AucOptions& options, std::function<void(View<float>)> start);
 
-  /// a, b and theta start at their best values for the starting w.
+  /// Starts a, b and theta at their optimal values for the initial w, estimated on a sample of
+  /// rows.
   void initialize(View<float> x, View<float> y) override;
 
   void inner(const Batch& batch, const Point<float>& at, View<float> sum) override {
@@ -50,7 +53,7 @@ class AucProblem final : public CompositionalProblem<float> {
   AucOptions options_;
   GradientStep step_;
   std::function<void(View<float>)> start_;
-  /// The size of w, and so the position of a.
+  /// The size of w, which is also the index of a in x.
   Index size_;
 };
 

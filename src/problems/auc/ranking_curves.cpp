@@ -27,14 +27,15 @@ void RankingCurves::add(const std::string& name, std::span<const double> scores,
   roc_.values.insert(roc_.values.end(), {curve, 0, 0});
 
   const std::vector<Index> order = highest_first(scores);
-  double found = 0, flagged = 0, drawn_up_to = -1;
+  // Points that are closer than kFinestMove along the ROC curve are skipped, to keep figures small.
+  double found = 0, flagged = 0, last_drawn = -1;
   for (std::size_t k = 0; k < order.size(); ++k) {
     ++(positive[order[k]] == 1 ? found : flagged);
-    const double way = found / positives + flagged / negatives;
+    const double distance = found / positives + flagged / negatives;
     const bool last = k + 1 == order.size();
-    if (!last && (scores[order[k + 1]] == scores[order[k]] || way < drawn_up_to + kFinestMove))
+    if (!last && (scores[order[k + 1]] == scores[order[k]] || distance < last_drawn + kFinestMove))
       continue;
-    drawn_up_to = way;
+    last_drawn = distance;
     roc_.values.insert(roc_.values.end(), {curve, flagged / negatives, found / positives});
     precision_.values.insert(precision_.values.end(),
                              {curve, found / positives, found / (found + flagged)});

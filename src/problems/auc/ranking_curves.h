@@ -9,13 +9,14 @@
 
 namespace nestgrad {
 
-/// The ROC and the precision-recall curves of some ways to rank the same rows.
+/// Builds the report's ROC and precision-recall figures, with a curve for each model that ranks the
+/// same rows.
 class RankingCurves {
  public:
-  /// `rows` names them in the titles, as in "test".
+  /// `rows` is the name of the rows in the titles, such as "test".
   explicit RankingCurves(const std::string& rows);
 
-  /// Scores that are not all numbers are passed over.
+  /// Adds one model's curve to both figures, unless any of its scores is NaN.
   void add(const std::string& name, std::span<const double> scores,
            std::span<const std::int32_t> positive);
   std::vector<ReportFigure> figures() const { return {roc_, precision_}; }

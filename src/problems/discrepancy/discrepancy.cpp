@@ -1,3 +1,7 @@
+// The `discrepancy` problem weights the rows of a source so that their second moments match those
+// of an unlabelled target. It trains no model, and has only the main phase, which solves
+// DiscrepancyProblem. See docs/methods/discrepancy.md.
+
 #include <fmt/core.h>
 
 #include "base/text.h"
@@ -42,7 +46,8 @@ class Discrepancy final : public Experiment {
     if (!data.test.empty()) {
       throw InputError("discrepancy has no use for data.test; the target is data.validation");
     }
-    // A few far rows would set the scale of every step, and could take next to no weight.
+    // A few distant rows would set the scale of every step, although they can take almost no
+    // weight. They are therefore left out.
     near_rows_ = rows_near_target(data);
     const Index far = data.train.rows - std::ssize(near_rows_);
     if (far == 0) return;
@@ -60,10 +65,13 @@ class Discrepancy final : public Experiment {
     const MomentGap::Extreme start = gap.extreme(on_all_rows(equal_weights(rows)));
     const double noise =
         std::max({std::hypot(start.size, gap.noise_along(start.direction, near_rows_)), 1e-30});
-    // Two samples of one distribution differ by about noise / sqrt(rows).
+    // Two samples of the same distribution differ by about noise / sqrt(rows), so a smaller unit
+    // would only measure noise.
     settings.choose("problem.unit", std::max(start.size, noise / std::sqrt(rows)));
-    // A step moves a row's weight by about a hundredth of the mean weight, whatever the units.
+    // With these step sizes, a step moves a row's weight by about a hundredth of the mean weight,
+    // whatever the units of the data.
     const double signal = settings.number("problem.unit") / noise;
+    // The batch grows with the rows, so that each row is drawn often enough.
     settings.choose("solver.batch", std::clamp<Index>(rows / 8, 512, 1 << 20));
     settings.choose("solver.eta_x", rounded(0.01 * signal / rows));
     settings.choose("solver.eta_y", rounded(0.2 * signal));
@@ -104,13 +112,15 @@ class Discrepancy final : public Experiment {
  private:
   struct Scored {
     Vector<double> weights;
-    /// The discrepancy comes first.
+    /// The discrepancy, and then the effective number of rows.
     Metrics metrics;
   };
 
   static Vector<double> equal_weights(Index rows) {
     return Vector<double>::Constant(rows, 1.0 / rows);
   }
+  /// Extends weights on `near_rows_` to all source rows, with zeros for the rows that were left
+  /// out.
   Vector<double> on_all_rows(const Vector<double>& near_weights) const {
     Vector<double> x = Vector<double>::Zero(data_.train.rows);
     x(near_rows_) = near_weights;
@@ -125,7 +135,8 @@ class Discrepancy final : public Experiment {
     if (equal_.metrics.empty()) equal_ = scored(equal_weights(data_.train.rows));
     return equal_;
   }
-  /// Equal weights, if the sets matched so well already that the solver's noise made it worse.
+  /// Returns the solver's weights, unless equal weights are better. That happens if the source
+  /// already matches the target so well that the solver's noise does harm.
   Scored answer() {
     const Vector<double> x = on_all_rows(solver_->answer().x.cast<double>());
     const Scored found = scored(x / x.sum());

@@ -7,24 +7,26 @@
 namespace nestgrad {
 
 struct DiscrepancyOptions {
-  /// Of each sign.
+  /// The number of directions of each sign.
   Index directions = 5;
   double l2 = 0.02;
-  /// c
+  /// The constant c in f.
   double smoothing = 1e-4;
 };
 
-/// x is a point of the simplex over the n source rows. y holds directions u_k, half with the sign
-/// +1 and half with -1, which share one unit ball. With q(row) = sum_k sign_k (u_k . row)^2 / unit:
+/// The oracles of discrepancy minimization. x holds the weights of the n source rows, on the
+/// simplex. y holds directions u_k, which together lie in one unit ball. Half of them have the sign
+/// +1, and half have -1. With q(row) = sum_k sign_k (u_k . row)^2 / unit:
 ///
 ///   g = n x_i (q(source row i) - q(a target row))        f = sqrt(z^2 + c)        h = l2 n |x|^2
 ///
-/// The most that E g can be is the spectral norm of MomentGap, over `unit`. Several directions can
-/// share their length among the eigenvectors that tie at the answer, where one would stick to the
-/// first. The target's row comes from the slot's noise.
+/// The maximum of E g over y is the spectral norm of the matrix in MomentGap, divided by `unit`.
+/// Several directions can divide their length among eigenvectors that tie at the optimum, whereas a
+/// single direction would stick to one of them. Each sample draws its target row with Batch::noise.
 class DiscrepancyProblem final : public CompositionalProblem<float> {
  public:
-  /// x has an entry for each of `sources`, which are training rows. The first two must outlive it.
+  /// `sources` lists the training rows that have an entry in x. The data and that list must outlive
+  /// the problem.
   DiscrepancyProblem(const Data& data, std::span<const Index> sources,
                      const DiscrepancyOptions& options, double unit, const RandomKey& initial_key);
 
@@ -47,12 +49,12 @@ class DiscrepancyProblem final : public CompositionalProblem<float> {
  private:
   static constexpr Index kPairs = 64;
 
-  /// Calls `work(pairs)` on blocks of a batch, with their source rows and then their target rows in
-  /// `rows_`.
+  /// Splits a batch into blocks of at most kPairs samples. For each block, it loads the source rows
+  /// and then the target rows into `rows_`, and calls `work(the samples' indices in x)`.
   template <class Work>
   void for_each_block(const Batch& batch, const Work& work);
-  /// Returns u_k . row for each direction and each of the block's rows, and sets `gaps_` to
-  /// n (q(s) - q(t)) for each pair.
+  /// Returns u_k . row for each direction and each row in `rows_`. It also sets `gaps_` to n
+  /// (q(source row) - q(target row)) for each pair.
   Matrix project(const ConstView<float>& y, Index pairs);
   float sign(Index direction) const { return direction < options_.directions ? 1 : -1; }
 
@@ -61,7 +63,7 @@ class DiscrepancyProblem final : public CompositionalProblem<float> {
   DiscrepancyOptions options_;
   Index width_;
   RandomKey initial_key_;
-  /// The schema's scale, over the root of the unit.
+  /// The schema's scale, divided by the square root of `unit`.
   std::vector<float> scale_;
   Buffer rows_;
   Buffer projections_;

@@ -41,22 +41,26 @@ MomentGap::Extreme MomentGap::extreme(const Vector<double>& x) const {
   const Index width = data_.train.width(), most = std::min<Index>(width, 300);
   Random random({});
   Vector<double> next = Vector<double>::NullaryExpr(width, [&] { return random.normal(); });
-  Vector<double> diagonal(most), beside(most);
+  // Lanczos' method builds a tridiagonal matrix, whose extreme eigenvalues approach those of M.
+  Vector<double> diagonal(most), off_diagonal(most);
   std::vector<Vector<double>> basis;
   for (Index k = 0;; ++k) {
     next = times(x, basis.emplace_back(next.normalized()));
     diagonal[k] = next.dot(basis[k]);
-    for (int pass = 0; pass < 2; ++pass) {  // Twice, since rounding undoes some of the first.
+    // Orthogonalizing twice removes the rounding error that the first pass leaves.
+    for (int pass = 0; pass < 2; ++pass) {
       for (const Vector<double>& earlier : basis) next -= next.dot(earlier) * earlier;
     }
-    beside[k] = next.norm();
+    off_diagonal[k] = next.norm();
 
     Eigen::SelfAdjointEigenSolver<Eigen::MatrixXd> small;
-    const double unit = std::max({diagonal.head(k + 1).norm(), beside.head(k + 1).norm(), 1e-300});
-    small.computeFromTridiagonal(diagonal.head(k + 1) / unit, beside.head(k) / unit);
+    const double unit =
+        std::max({diagonal.head(k + 1).norm(), off_diagonal.head(k + 1).norm(), 1e-300});
+    small.computeFromTridiagonal(diagonal.head(k + 1) / unit, off_diagonal.head(k) / unit);
     const Index top = -small.eigenvalues()[0] > small.eigenvalues()[k] ? 0 : k;
     const double size = unit * std::abs(small.eigenvalues()[top]);
-    if (k + 1 < most && beside[k] * std::abs(small.eigenvectors()(k, top)) > 1e-8 * size) continue;
+    if (k + 1 < most && off_diagonal[k] * std::abs(small.eigenvectors()(k, top)) > 1e-8 * size)
+      continue;
 
     Vector<double> direction = Vector<double>::Zero(width);
     for (Index i = 0; i <= k; ++i) direction += small.eigenvectors()(i, top) * basis[i];

@@ -6,9 +6,9 @@
 
 namespace nestgrad {
 
-/// The source's rows (`data.train`) without those that lie over three times as far from the
-/// target's mean as any target row does. If more than a twentieth do, that is the shift itself, and
-/// all stay.
+/// Returns the source rows (`data.train`) that are not outliers. An outlier lies more than three
+/// times as far from the target's mean as the farthest target row. If more than a twentieth of the
+/// rows are that far, they are part of the shift between the two sets, and all rows are kept.
 std::vector<Index> rows_near_target(const Data& data);
 
 }  // namespace nestgrad

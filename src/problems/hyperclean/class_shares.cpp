@@ -17,32 +17,38 @@ Vector<double> shares_of(const std::vector<std::int32_t>& labels, Index classes)
   return counts / counts.sum();
 }
 
-/// How far the true shares lie from the trusted ones (0) toward the labels' (1). Rows are projected
-/// on the direction in which that change would move the features' mean. The answer is 0 unless the
-/// move is clear, and then 1 unless it clearly is not.
+/// Estimates where the true class shares of the training rows lie, on the line from the trusted
+/// rows' shares (0) to the shares of the noisy labels (1).
+///
+/// A change of class shares moves the mean of the features, whereas label noise does not. So the
+/// trusted rows are projected on the direction in which that change would move the mean. The result
+/// is 0 unless the mean has clearly moved. Otherwise it is the value nearest to 1 that lies within
+/// two standard errors of the estimate.
 double share_of_change(const Examples& noisy, const Dataset& trusted, const Schema& schema,
                        const Vector<double>& label_shares, const Vector<double>& trusted_shares) {
-  if (trusted.sparse()) return 0;  // Their means are too noisy to tell.
+  // The means of sparse features are too noisy for this test.
+  if (trusted.sparse()) return 0;
   const Index width = trusted.width();
   const Vector<double> change = label_shares - trusted_shares;
   const auto centred = [&](const Dataset& set, Index row, Index column) {
     return (set.at(row, column, width) - schema.mean[column]) * schema.scale[column];
   };
-  // From the noisy rows, so that it is independent of the trusted ones.
+  // The direction is estimated from the noisy rows, so that it is independent of the trusted rows.
   Vector<double> direction = Vector<double>::Zero(width);
-  noisy.data->for_each_row([&](const Dataset& block, Index there, Index row) {
+  noisy.data->for_each_row([&](const Dataset& block, Index in_block, Index row) {
     const std::int32_t label = noisy.labels[row];
     const double weight = change[label] / label_shares[label];
-    for (Index i = 0; i < width; ++i) direction[i] += weight * centred(block, there, i);
+    for (Index i = 0; i < width; ++i) direction[i] += weight * centred(block, in_block, i);
   });
   Eigen::ArrayXd along = Eigen::ArrayXd::Zero(trusted.rows);
   double per_change = 0;
-  trusted.for_each_row([&](const Dataset& block, Index there, Index row) {
-    for (Index i = 0; i < width; ++i) along[row] += direction[i] * centred(block, there, i);
+  trusted.for_each_row([&](const Dataset& block, Index in_block, Index row) {
+    for (Index i = 0; i < width; ++i) along[row] += direction[i] * centred(block, in_block, i);
     const std::int32_t label = trusted.labels.codes[row];
     per_change += along[row] * change[label] / trusted_shares[label] / trusted.rows;
   });
   const double gap = -along.mean(), error = std::sqrt((along + gap).square().mean() / trusted.rows);
+  // Exactly equal shares suggest that the user chose them, so weaker evidence is then enough.
   const bool even = trusted_shares.minCoeff() == trusted_shares.maxCoeff();
   if (!(per_change > 0 && (gap > 3 * error || (even && gap > per_change / 2)))) return 0;
   return std::clamp(per_change, gap - 2 * error, gap + 2 * error) / per_change;

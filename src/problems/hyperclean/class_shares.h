@@ -7,12 +7,14 @@
 
 namespace nestgrad {
 
-/// The logit offsets that make trusted rows stand for the noisy ones: for each class, the log of
-/// its share among the first over its true share among the second. Empty if all are zero.
+/// Returns logit offsets that correct for trusted rows whose class shares differ from those of the
+/// training rows. The offset of a class is the log of its share among the trusted rows divided by
+/// its true share among the training rows. The result is empty if no correction is needed.
 ///
-/// A class that the trusted rows lack is excluded, or the model would learn that it never occurs.
-/// Shares that merely differ from the labels' may be the noise's doing, so they count as chosen
-/// (say 50 rows of each class) only if the features' means clearly agree.
+/// A class that the trusted rows lack is excluded, because the model would otherwise learn that it
+/// never occurs. Other differences from the labels' shares may be caused by the label noise itself.
+/// They are taken to be real (as when the user checked 50 rows of each class) only if the means of
+/// the features clearly confirm them.
 std::vector<float> trusted_offsets(const Examples& noisy, const Data& data, const Notify& notify);
 
 }  // namespace nestgrad

@@ -1,3 +1,8 @@
+// The `hyperclean` problem estimates the probability that each training label is wrong. The main
+// phase solves HypercleanProblem, which learns a weight for each row, and the phase `refit` then
+// trains the model further under the estimated label noise. The baselines train on the noisy rows
+// as they are, and on the trusted rows alone. See docs/methods/hyperclean.md.
+
 #include "model/model_config.h"
 #include "model/prediction/scores.h"
 #include "model/prediction/trained_model.h"
@@ -12,12 +17,12 @@
 namespace nestgrad {
 namespace {
 
-constexpr const char* kWithoutTrust =
+constexpr const char* kNoTrustedRowsNote =
     "No rows were trusted, so each label was judged by the other training rows. A mistake that "
     "most of them share goes unseen; "
     "--validation FILE gives rows that you have checked.";
 
-/// Gives a share of the rows another class, chosen uniformly.
+/// Changes the labels of a random `share` of the rows, each to another class chosen uniformly.
 void corrupt(std::vector<std::int32_t>& labels, Index classes, double share, Random random) {
   std::vector<Index> rows = row_numbers(std::ssize(labels));
   const Index count = std::llround(share * static_cast<double>(rows.size()));
@@ -80,8 +85,9 @@ class Hyperclean final : public Experiment {
     }
   }
 
-  /// A linear model's losses are convex, so it bears longer steps on fewer rows. It may also stop
-  /// sooner, because the refit makes up for a solver that stopped short.
+  /// A linear model's loss is convex, so it tolerates longer steps on smaller batches, and needs
+  /// fewer steps. It may also stop sooner, because the refit makes up for a solver that stopped
+  /// short.
   SelectionCriterion criterion() const override {
     const Index steps = model_.is_linear() ? 2000 : 4000;
     return {
@@ -103,7 +109,7 @@ class Hyperclean final : public Experiment {
     model_.choose_defaults(settings, 4 * batch, data_.test.rows + data_.validation.rows);
     const auto rows = static_cast<double>(data_.train.rows);
     settings.choose("problem.l2", rounded(2 / rows));
-    // Many more passes would let a model learn the wrong labels by heart.
+    // The refit makes 20 passes over the rows. Many more would let the model memorize wrong labels.
     const Index passes = 20 * (data_.train.rows + data_.validation.rows) / sgd_batch;
     settings.choose("problem.refit", std::clamp<Index>(passes, 1, 2000));
     const double decay = 2 * settings.number("problem.l2");
@@ -111,6 +117,7 @@ class Hyperclean final : public Experiment {
     const double step = stable_step(batch, decay);
     settings.choose("solver.beta", rounded(step));
     settings.choose("solver.lambda", rounded(step));
+    // The weights' step grows with the rows, because each row gives only 1 / rows of the gradient.
     choose_scaling(
         settings, "solver", false, "alpha", [&] { return rows / (model_.is_linear() ? 50 : 200); },
         10 * kAdamRate);
@@ -122,7 +129,8 @@ class Hyperclean final : public Experiment {
     problem_.emplace(classifier_, noisy_, has_trusted() ? trusted_ : noisy_, config_.l2, doubt(),
                      run_.key("model"));
     solver_ = config_.make_solver(*problem_);
-    const ConstView<float> y = solver_->answer().y;  // Asking again would refresh all of x.
+    // This view of y is taken once, because each call of answer() would bring all of x up to date.
+    const ConstView<float> y = solver_->answer().y;
     std::vector<Phase> phases{{Phase::Role::kMain, kMainPhase, run_.steps, solver_,
                                [this, y] { return evaluate(frozen(y, noisy_)); }}};
     if (config_.refit_steps > 0) {
@@ -147,15 +155,16 @@ class Hyperclean final : public Experiment {
     const Suspects suspects(classifier_, noisy_, model, answer.x);
     Findings findings{.files = {{"suspects.csv", suspects.csv()},
                                 {"cleaned.csv", suspects.cleaned_csv(data_.schema.columns)}},
-                      .remarks = suspects.digest(),
+                      .remarks = suspects.summary(),
                       .figures = {suspects.figure(data_.schema)}};
     findings.metrics = {{"estimated_wrong_labels", std::round(suspects.wrong_labels())},
                         {"estimated_wrong_share", suspects.wrong_labels() / data_.train.rows}};
-    if (!has_trusted()) findings.notes.push_back(kWithoutTrust);
+    if (!has_trusted()) findings.notes.push_back(kNoTrustedRowsNote);
     findings.result.put("x", answer.x);
     findings.result.put("y", answer.y);
     TrainedModel{model_.options, data_.schema, model}.save(findings.result);
 
+    // If problem.noise corrupted some labels, report how well the scores find them.
     std::vector<std::int32_t> wrong(data_.train.rows);
     std::transform(noisy_.labels.begin(), noisy_.labels.end(), data_.train.labels.codes.begin(),
                    wrong.begin(), std::not_equal_to());
@@ -171,6 +180,8 @@ class Hyperclean final : public Experiment {
   bool has_trusted() const { return !data_.validation.empty(); }
   double doubt() const { return has_trusted() ? 0 : config_.doubt; }
 
+  /// Returns a phase of ordinary training on `examples`. Its penalty, relative to the sum of the
+  /// rows' losses, is that of the lower level.
   Phase baseline(const std::string& name, const Examples& examples) {
     const double weight_decay = 2 * config_.l2 * data_.train.rows / examples.data->rows;
     const std::shared_ptr<Solver<float>> sgd =
@@ -191,7 +202,7 @@ class Hyperclean final : public Experiment {
     const auto add_loss = [&](const char* name, const Examples& set) {
       const Index rows = set.data->rows;
       if (rows == 0) return;
-      metrics.push_back({name, upper_loss(classifier_, set, model.sees(row_numbers(rows)),
+      metrics.push_back({name, upper_loss(classifier_, set, model.batch_of(row_numbers(rows)),
                                           model.parameters.data(), doubt()) /
                                    rows});
     };

@@ -6,7 +6,9 @@
 namespace nestgrad {
 namespace {
 
-/// For a term sigmoid(x_i) value(y): adds its derivative in x_i, and returns the weight of value.
+/// Returns the `weigh` callback of Classifier for terms sigmoid(x_i) value(y). The callback adds
+/// the term's derivative in x_i to `sum.x`, and returns the factor by which the gradient of `value`
+/// is weighted.
 template <class AnyPoint>
 auto row_weights(const Batch& batch, std::span<const AnyPoint> points, Gradient<float>& sum) {
   return [&batch, points, &sum](Index p, Index i, float value) {

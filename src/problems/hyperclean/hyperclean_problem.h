@@ -5,15 +5,18 @@
 
 namespace nestgrad {
 
-/// x has an entry for each noisy row, and y is a classifier's parameters.
+/// The oracles of data hyper-cleaning. x holds the logit of each noisy row's weight, and y holds a
+/// classifier's parameters. With CE for the cross-entropy:
 ///
 ///   g = sigmoid(x_i) CE(y; noisy row i) + l2 |y|^2          f = CE(y; trusted row)
 ///
-/// Where the upper level's labels are in doubt too, f = -log((1 - doubt) exp(-CE) + doubt /
-/// classes), which no label can raise by much.
+/// Without trusted rows, the labels of the upper level may be wrong too. Then `doubt` is above 0,
+/// and f is bounded so that no wrong label can raise it by much:
+///
+///   f = -log((1 - doubt) exp(-CE) + doubt / classes)
 class HypercleanProblem final : public BilevelProblem<float> {
  public:
-  /// The first three must outlive it.
+  /// The classifier and both sets of examples must outlive the problem.
   HypercleanProblem(Classifier& classifier, const Examples& noisy, const Examples& trusted,
                     double l2, double doubt, const RandomKey& initial_key);
 
@@ -51,7 +54,7 @@ class HypercleanProblem final : public BilevelProblem<float> {
   RandomKey initial_key_;
 };
 
-/// The sum of f over some rows.
+/// Returns the sum of the upper level's loss f over `rows`.
 double upper_loss(Classifier& classifier, const Examples& examples, const InputBatch& rows,
                   const float* y, double doubt);
 

@@ -11,9 +11,10 @@
 namespace nestgrad {
 
 LabelNoise::LabelNoise(Classifier& classifier, const Examples& noisy, const FrozenModel& model,
-                       bool timid)
+                       bool underconfident)
     : classes_(classifier.outputs()) {
-  constexpr Index kMostRows = 20000;  // Enough for the estimate, whatever the data's size.
+  // This many rows are enough for the estimate, whatever the size of the data.
+  constexpr Index kMostRows = 20000;
   std::vector<Index> rows = row_numbers(std::min(noisy.data->rows, kMostRows));
   if (noisy.data->rows > kMostRows) Population(noisy.data->rows).draw({}, 0, rows);
   std::vector<std::int32_t> labels(rows.size());
@@ -25,12 +26,12 @@ LabelNoise::LabelNoise(Classifier& classifier, const Examples& noisy, const Froz
   constexpr int kMostScalings = 10;
   constexpr float kScaling = 1.25F;
   constexpr double kClearGain = 2;
-  for (int scaling = 0; timid && scaling < kMostScalings; ++scaling) {
+  for (int scaling = 0; underconfident && scaling < kMostScalings; ++scaling) {
     for (float& logit : logits) logit *= kScaling;
-    LabelNoise bolder = *this;
-    const double own = bolder.fit(logits, labels);
+    LabelNoise sharpened = *this;
+    const double own = sharpened.fit(logits, labels);
     if (!(own > likelihood + kClearGain)) break;
-    *this = std::move(bolder);
+    *this = std::move(sharpened);
     likelihood = own;
   }
 }
@@ -44,7 +45,8 @@ double LabelNoise::condition_on(std::int32_t label, std::span<double> chances) c
   return total;
 }
 
-/// Expectation maximization. Each class starts with one imagined row, spread over the labels.
+/// Fits the probabilities by expectation maximization. Each true class has a pseudo-count of one
+/// row, which is spread evenly over the labels.
 double LabelNoise::fit(const std::vector<float>& logits, const std::vector<std::int32_t>& labels) {
   constexpr int kIterations = 30;
   chances_.assign(classes_ * classes_, kFirstGuess / classes_);
@@ -75,8 +77,9 @@ double LabelNoise::fit(const std::vector<float>& logits, const std::vector<std::
   return likelihood;
 }
 
-/// The model's own mistakes look like a little noise between similar classes. So a pair keeps its
-/// own chance only if it stands out, and such pairs hold a good part of all errors.
+/// The model's own mistakes look like a little noise between similar classes. A pair of classes
+/// therefore keeps its own error rate only if that rate stands out, and if such pairs together hold
+/// a large share of all errors. All other pairs get one pooled rate.
 void LabelNoise::smooth(const std::vector<double>& class_sizes) {
   constexpr double kTimesTheMedian = 3, kShareOfErrors = 0.4;
   const auto for_each_error = [&](const auto& visit) {
@@ -107,12 +110,13 @@ void LabelNoise::smooth(const std::vector<double>& class_sizes) {
   for_each_error([&](float& error, Index) {
     if (error <= threshold) error = static_cast<float>(pooled_errors / pooled_rows);
   });
-  // A label is never evidence against itself.
+  // The diagonal takes the remaining probability. It is then raised if necessary, so that no other
+  // class is likelier to get a label than the label's own class.
   for (Index c = 0; c < classes_; ++c) chance(c, c) = 1;
   for_each_error([&](float error, Index truth) { chance(truth, truth) -= error; });
   for (Index c = 0; c < classes_; ++c) {
-    const std::span<const float> rivals = likelihoods(static_cast<std::int32_t>(c));
-    chance(c, c) = *std::max_element(rivals.begin(), rivals.end());
+    const std::span<const float> of_label = likelihoods(static_cast<std::int32_t>(c));
+    chance(c, c) = *std::max_element(of_label.begin(), of_label.end());
   }
 }
 
@@ -128,9 +132,13 @@ Objective refit_objective(Classifier& classifier, const Examples& noisy, const E
                     classifier.freeze(cleaned, *noisy.data, Population(noisy_count)),
                     trusted.data->empty());
     }
-    for (std::vector<Index>& own : rows) own.clear(), own.reserve(batch.size());
+    for (std::vector<Index>& own : rows) {
+      own.clear();
+      own.reserve(batch.size());
+    }
     for (Index i = 0; i < batch.size(); ++i) {
-      // Batch norm needs whole chunks, so each comes from the set of its first row.
+      // Batch norm needs whole chunks, so all rows of a chunk come from the same set as its first
+      // row. A row of the other set is replaced by a random row of that set.
       const bool is_trusted = batch.rows[i - i % classifier.chunk()] >= noisy_count;
       const Index count = is_trusted ? trusted.data->rows : noisy_count;
       const Index row = batch.rows[i] - (is_trusted ? noisy_count : 0);

@@ -7,40 +7,48 @@
 
 namespace nestgrad {
 
-/// The chance that a row of each true class carries each label.
+/// An estimate of the label noise: the probability that a row of each true class carries each
+/// label.
 class LabelNoise {
  public:
-  /// The noise that best explains the labels, if `model` gives the chances of the true classes.
-  /// Errors are taken to be spread evenly, unless a few pairs of classes clearly hold many of them.
-  /// A model that has seen no trusted row is `timid`: it takes much of the noise for doubt about
-  /// the class. Its logits are then scaled up, as far as that explains the labels clearly better.
+  /// Estimates the noise that best explains the labels, assuming that `model` gives the
+  /// probabilities of the true classes. Errors are taken to be spread evenly, unless a few pairs of
+  /// classes clearly hold many of them.
+  ///
+  /// A model that has seen no trusted row is `underconfident`, because it mistakes much of the
+  /// noise for uncertainty about the class. Its logits are then scaled up for as long as the
+  /// likelihood of the labels clearly rises.
   LabelNoise(Classifier& classifier, const Examples& noisy, const FrozenModel& model,
-             bool timid = false);
+             bool underconfident = false);
 
-  /// For each true class, the chance of `label`.
+  /// Returns the probability of `label` given each true class.
   std::span<const float> likelihoods(std::int32_t label) const {
     return std::span(chances_).subspan(label * classes_, classes_);
   }
-  /// Bayes' rule: turns the chances of a row's true class into those given its label too.
-  /// Returns the chance of that label.
+  /// Applies Bayes' rule in place: turns the prior probabilities of a row's true class into the
+  /// posterior given its label. Returns the probability of that label.
   double condition_on(std::int32_t label, std::span<double> chances) const;
 
  private:
   float& chance(Index truth, Index label) { return chances_[label * classes_ + truth]; }
-  /// Returns the labels' log-likelihood.
+  /// Returns the log-likelihood of the labels.
   double fit(const std::vector<float>& logits, const std::vector<std::int32_t>& labels);
   void smooth(const std::vector<double>& class_sizes);
 
-  /// Small, so that the estimate stays low where a weak model cannot tell noise from overlap.
+  /// The noise level at which the fit starts. It is small so that the estimate stays low when a
+  /// weak model cannot tell label noise from overlapping classes.
   static constexpr float kFirstGuess = 0.02F;
 
   Index classes_;
   std::vector<float> chances_;
 };
 
-/// Trains on from `cleaned`, on both sets: trusted rows by their cross-entropy, and noisy rows by
-/// the likelihood of their labels under the noise that `cleaned` implies. `cleaned` is first read
-/// when training starts. All that it refers to must outlive the objective.
+/// Returns the objective of the phase `refit`, which continues training from the model `cleaned` on
+/// both sets. Trusted rows contribute their cross-entropy. Noisy rows contribute the likelihood of
+/// their labels, under the noise that is estimated with `cleaned`.
+///
+/// `cleaned` is not read until training starts, so it may be a view of an earlier phase's answer.
+/// The classifier, the examples and the values of `cleaned` must outlive the objective.
 Objective refit_objective(Classifier& classifier, const Examples& noisy, const Examples& trusted,
                           const ConstView<float>& cleaned, double weight_decay);
 

@@ -50,7 +50,7 @@ Suspects::Suspects(Classifier& classifier, const Examples& noisy, const FrozenMo
     weights_.push_back(sigmoid(x[row]));
     suggested_.push_back(std::max_element(chances.begin(), chances.end()) - chances.begin());
     chances[noisy.labels[row]] = -1;
-    rivals_.push_back(std::ranges::max_element(chances) - chances.begin());
+    alternatives_.push_back(std::ranges::max_element(chances) - chances.begin());
   }
   order_ = highest_first(scores_);
 }
@@ -76,7 +76,7 @@ double Suspects::wrong_labels() const {
   return std::accumulate(scores_.begin(), scores_.end(), 0.0);
 }
 
-std::string Suspects::digest() const {
+std::string Suspects::summary() const {
   constexpr Index kShown = 5;
   const Dataset& data = *noisy_.data;
   std::string first_few;
@@ -128,7 +128,7 @@ ReportFigure Suspects::figure(const Schema& schema) const {
        std::span(order_).first(std::min<std::size_t>(order_.size(), images ? 32 : 20))) {
     table.texts.insert(table.texts.end(),
                        {data.files.empty() ? std::to_string(data.first_row + row) : data.files[row],
-                        classes_[noisy_.labels[row]], classes_[rivals_[row]],
+                        classes_[noisy_.labels[row]], classes_[alternatives_[row]],
                         fmt::format("{:.3f}", scores_[row])});
     if (images) {
       table.pictures.push_back(thumbnail(data, row));

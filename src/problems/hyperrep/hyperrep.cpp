@@ -1,3 +1,8 @@
+// The `hyperrep` problem learns features on which a linear classifier does well. The main phase
+// solves HyperrepProblem, in which the lower level fits the network's last layer, and the upper
+// level learns the layers below it. A baseline trains the whole network on the cross-entropy. See
+// docs/methods/hyperrep.md.
+
 #include <fmt/core.h>
 
 #include "base/text.h"
@@ -78,7 +83,8 @@ class Hyperrep final : public Experiment {
     const auto plain_rate = [&] { return stable_step(config_.batch, 0); };
     choose_scaling(settings, "solver", true, "alpha", plain_rate, 3 * kAdamRate);
     choose_scaling(settings, "sgd", true, "rate", plain_rate, 3 * kAdamRate);
-    // The last layer's curvature grows with the number of features, each of which is about 1.
+    // Each feature is of size about 1, so the last layer's curvature grows with their number, and
+    // its step must shrink in proportion.
     const double head_rate = std::min(0.1, 8.0 / body_.outputs());
     settings.choose("solver.beta", rounded(head_rate));
     settings.choose("solver.lambda", rounded(head_rate / 2));
@@ -129,6 +135,7 @@ class Hyperrep final : public Experiment {
   const Data& data_;
   const RunOptions& run_;
   const ModelConfig model_;
+  /// The whole network, and the network without its last layer.
   Classifier whole_;
   Model body_;
   Examples lower_;

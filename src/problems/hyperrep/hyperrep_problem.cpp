@@ -47,8 +47,8 @@ void HyperrepProblem::through_body(const Examples& examples, const Batch& batch,
                                    });
 }
 
-Matrix HyperrepProblem::logits(const float* head, const Buffer& room) const {
-  const Matrix out = room.left(features_.columns);
+Matrix HyperrepProblem::logits(const float* head, const Buffer& buffer) const {
+  const Matrix out = buffer.left(features_.columns);
   fill_rows(out, head + classes_ * features_.rows);
   add_product(out, {head, classes_, features_.rows}, features_);
   return out;
@@ -98,7 +98,9 @@ void HyperrepProblem::upper_fused(const Batch& batch, std::span<const Point<floa
     add_weighted(sum.x, weight_decay_ * batch.size(), points, &Point<float>::x);
 }
 
-/// <grad_y CE, v> = (p - target) . t, where t is the head v's outputs and p the probabilities.
+/// This differentiates <grad_y CE, v> = (p - target) . t, where p holds the probabilities, and t
+/// holds the outputs of a head whose parameters are v. `in_t` and `in_logits` end up as the
+/// derivatives with respect to t and to the logits.
 void HyperrepProblem::lower_curvature(const Batch& batch, const DirectedPoint<float>& at,
                                       Gradient<float> sum) {
   through_body(lower_, batch, at.x.data(), sum, [&](Rows rows) {

@@ -11,7 +11,9 @@ struct HyperrepOptions {
   double weight_decay = 0;
 };
 
-/// x is a network's body, and y its last layer: classes x features weights, and then the biases.
+/// The oracles of hyper-representation learning. x is the body of a network, and y is its head, the
+/// last layer: a classes x features matrix of weights, and then the biases. With CE for the
+/// cross-entropy:
 ///
 ///   g = CE(y, body(x); lower row) + l2 |y|^2
 ///   f = CE(y, body(x); upper row) + weight_decay / 2 |x|^2
@@ -19,7 +21,7 @@ struct HyperrepOptions {
 /// The features do not depend on y, so points that share x share one pass through the body.
 class HyperrepProblem final : public BilevelProblem<float> {
  public:
-  /// The first three must outlive it.
+  /// The body and both sets of examples must outlive the problem.
   HyperrepProblem(Model& body, const Examples& lower, const Examples& upper, Index classes,
                   const HyperrepOptions& options, const RandomKey& initial_key);
 
@@ -45,8 +47,9 @@ class HyperrepProblem final : public BilevelProblem<float> {
                                     ConstView<float> y) override;
 
  private:
-  /// Takes the batch through the body at x, a block at a time. `use(rows)` adds the heads' parts of
-  /// the derivatives in the features, which then go back through the body if `sum` wants x.
+  /// Passes the batch through the body at `x`, block by block. For each block it sets `features_`
+  /// and calls `use(rows)`, which adds derivatives with respect to the features to
+  /// `feature_deltas_`. Those are then backpropagated through the body, if `sum` wants x.
   template <class Use>
   void through_body(const Examples& examples, const Batch& batch, const float* x,
                     Gradient<float>& sum, const Use& use);
@@ -54,9 +57,10 @@ class HyperrepProblem final : public BilevelProblem<float> {
                     std::span<const Point<float>> points, Gradient<float>& sum);
   double loss(const Examples& examples, const Batch& batch, const float* x, const float* y);
 
-  /// A head's outputs on the block's features.
-  Matrix logits(const float* head, const Buffer& room) const;
-  /// These two take derivatives in a head's outputs.
+  /// Computes a head's outputs on `features_`, and stores them in `buffer`.
+  Matrix logits(const float* head, const Buffer& buffer) const;
+  /// These two backpropagate `deltas`, the derivatives with respect to a head's outputs. The first
+  /// adds to the gradient in y, and the second adds to `feature_deltas_`.
   void add_to_head(ConstMatrix deltas, Gradient<float>& sum) const;
   void add_to_features(ConstMatrix deltas, const float* head, const Gradient<float>& sum) const;
 

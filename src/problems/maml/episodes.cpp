@@ -11,7 +11,7 @@
 namespace nestgrad {
 namespace {
 
-/// For each task, the rows of each of its classes.
+/// Returns, for each task, the rows of each of its classes.
 std::vector<std::vector<std::vector<Index>>> classes_by_task(const Dataset& data) {
   std::vector<std::map<std::int32_t, std::vector<Index>>> by_label(
       std::max<std::size_t>(1, data.groups.names.size()));
@@ -26,8 +26,9 @@ std::vector<std::vector<std::vector<Index>>> classes_by_task(const Dataset& data
   return tasks;
 }
 
-/// Fills `chosen` with different numbers below `count`, in random order. If there are too few, it
-/// goes on by repeating those after the first `kept`.
+/// Fills `chosen` with distinct numbers below `count`, in random order. If `chosen` is longer than
+/// `count`, the rest repeats the numbers after the first `kept`. A small class thus repeats its
+/// query rows, and never uses a support row as a query.
 void choose_distinct(std::vector<Index>& chosen, Index count, Index kept, Random& random) {
   for (Index i = 0; i < std::ssize(chosen); ++i) {
     if (i >= count) {

@@ -9,10 +9,14 @@
 
 namespace nestgrad {
 
+/// The keys that describe few-shot episodes.
 struct EpisodeOptions {
-  /// 0 if tasks keep their labels, and there are no episodes.
+  /// The number of classes in an episode. It is 0 if tasks keep their labels, and so there are no
+  /// episodes.
   Index ways = 0;
+  /// The number of support rows of each class, on which the model adapts.
   Index shots = 1;
+  /// The number of query rows of each class, on which the adapted model is scored.
   Index queries = 2;
   bool reorient = true;
   Index test_episodes = 200;
@@ -22,22 +26,23 @@ struct EpisodeOptions {
   Index rows() const { return ways * (shots + queries); }
 };
 
-/// Whether a data set looks made for episodes: images, whose tasks have many small classes.
+/// Whether a data set looks as if it was made for episodes: it holds images, and its tasks have
+/// many small classes.
 bool suits_episodes(const Dataset& data);
 
-/// Draws N-way K-shot episodes. A task is a group, or the whole of a data set that has none; a
-/// class is a label within a task.
+/// Draws N-way K-shot episodes from a data set. Each group is a task, and a data set without groups
+/// is a single task. A class is a label within one task.
 class Episodes {
  public:
-  /// Leaves out what is too small for an episode, and throws an InputError if that is everything.
-  /// `data` must outlive it.
+  /// Leaves out the classes and tasks that are too small for an episode, and throws an InputError
+  /// if no task remains. `data` must outlive this object.
   Episodes(const Dataset& data, const EpisodeOptions& options, const Notify& notify);
 
   Index task_count() const { return std::ssize(names_); }
   Index rows_in_episode() const { return options_.rows(); }
   const std::vector<std::string>& names() const { return names_; }
 
-  /// Valid until the next draw.
+  /// A view of one episode, which is valid until the next draw.
   struct Episode {
     /// The episode's rows are labelled from 0 to ways - 1.
     const Examples& examples;
@@ -47,7 +52,7 @@ class Episodes {
 
     InputBatch support() const { return all.with_rows(all.rows.first(support_rows)); }
   };
-  /// A pure function of its arguments. Only episodes for `training` are augmented.
+  /// Draws an episode, which depends only on the arguments. It is augmented only if `training`.
   Episode draw(Index task, Random random, bool training);
 
  private:

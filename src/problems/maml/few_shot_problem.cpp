@@ -70,12 +70,13 @@ void FewShotProblem::outer(const Batch& batch, ConstView<float> /*z*/, const Poi
     const float weight = at.weight * episodes_.task_count();
     const bool moves_x = sum.wants_x() && at.y[task] != 0;
     const Episodes::Episode episode = episodes_.draw(task, batch.noise(i), true);
-    const double loss =
-        query_loss(episode, at.x, moves_x ? View<float>(slope_.setZero()) : empty_view<float>());
+    const double loss = query_loss(
+        episode, at.x, moves_x ? View<float>(query_gradient_.setZero()) : empty_view<float>());
     if (sum.wants_y()) sum.y[task] += weight * static_cast<float>(loss);
     if (!moves_x) continue;
     step_.add_pullback(episode.examples, episode.support(),
-                       {weight * at.y[task] / episode.support_rows, at.x, at.y}, slope_, sum.x);
+                       {weight * at.y[task] / episode.support_rows, at.x, at.y}, query_gradient_,
+                       sum.x);
   }
 }
 

@@ -6,16 +6,18 @@
 
 namespace nestgrad {
 
-/// Robust MAML on episodes. x is a model w, and y a point of the simplex over the T tasks. A sample
-/// is a task i, with an episode that its slot's noise draws:
+/// The oracles of worst-task MAML on few-shot episodes. x is the shared model w, and y holds the
+/// weights of the T tasks, on the simplex. A sample is a task i together with an episode, which is
+/// drawn with Batch::noise.
 ///
 ///   f = T y_i L_query(w - step grad L_support(w))          h = weight_decay / 2 |w|^2
 ///
-/// An adapted model means nothing outside its episode, so none is tracked, which is CODA with
-/// beta = 1: each sample computes its own, and the solver's z is unused.
+/// An adapted model has no meaning outside its episode, so the solver keeps no running estimate of
+/// it. This is CODA with beta = 1: `outer` adapts the model for each sample, and z is unused.
 class FewShotProblem final : public CompositionalProblem<float> {
  public:
-  /// The first two must outlive it. The classifier must take a whole episode in one block.
+  /// The classifier and the episodes must outlive the problem. If the classifier has batch norm,
+  /// one chunk must hold a whole episode.
   FewShotProblem(Classifier& classifier, Episodes& episodes, const MamlOptions& options,
                  const RandomKey& initial_key);
 
@@ -31,14 +33,15 @@ class FewShotProblem final : public CompositionalProblem<float> {
                                     ConstView<float> y) override;
   std::optional<double> h_value(ConstView<float> x) override;
 
-  /// Each task's accuracy over `count` episodes, which are the same for every model.
+  /// Returns each task's accuracy over `count` episodes. Every call draws the same episodes.
   std::vector<TaskScore> scores(Index count, const ConstView<float>& model);
 
  private:
-  /// Sets `adapted_`, and returns the rows to pass through it, which end with the query's. Batch
-  /// norm takes its statistics from the support rows, so no query row affects another.
+  /// Sets `adapted_` to the model after one step on the support rows. Returns the rows to pass
+  /// through that model, of which the query rows come last. With batch norm the support rows come
+  /// first and supply the statistics, so that no query row affects another.
   InputBatch adapt(const Episodes::Episode& episode, const ConstView<float>& model);
-  /// Returns the query's mean loss, and adds its gradient at the adapted model to `sum`.
+  /// Returns the mean loss of the query rows, and adds its gradient at the adapted model to `sum`.
   double query_loss(const Episodes::Episode& episode, const ConstView<float>& model,
                     View<float> sum);
 
@@ -48,7 +51,7 @@ class FewShotProblem final : public CompositionalProblem<float> {
   float weight_decay_;
   RandomKey initial_key_;
   Vector<float> adapted_ = Vector<float>::Zero(classifier_.parameter_count());
-  Vector<float> slope_ = adapted_;
+  Vector<float> query_gradient_ = adapted_;
 };
 
 }  // namespace nestgrad

@@ -6,6 +6,7 @@
 namespace nestgrad {
 namespace {
 
+/// The form of `maml` that trains and scores on few-shot episodes.
 class FewShotTasks final : public TaskFamily {
  public:
   FewShotTasks(const Setup& setup, const EpisodeOptions& episode)
@@ -36,9 +37,11 @@ class FewShotTasks final : public TaskFamily {
     settings.choose("model.norm_rows", episode_.rows());
     model_config_.choose_defaults(settings, step_rows, 0);
     settings.choose("solver.beta", 1.0);
+    // On episodes, the first-order pullback learns far more slowly.
     settings.choose("problem.pullback", "finite-difference");
     settings.choose("problem.weight_decay", 0.0);
-    // The step gives a class the logit step / ways times a product of features, each of about 1.
+    // The adapting step gives a class a logit of step / ways times a dot product of features, each
+    // of size about 1. This step size therefore makes that logit about 10.
     settings.choose("problem.inner_step",
                     rounded(10.0 * episode_.ways / classifier_.feature_count()));
     const auto plain_rate = [] { return 0.1; };

@@ -4,6 +4,7 @@
 namespace nestgrad {
 namespace {
 
+/// The form of `maml` in which all tasks share the same labels.
 class LabelledTasks final : public TaskFamily {
  public:
   explicit LabelledTasks(const Setup& setup)
@@ -33,6 +34,7 @@ class LabelledTasks final : public TaskFamily {
     settings.choose("problem.weight_decay", rounded(10.0 / data_.train.rows));
     StableStepSize stable_step(classifier_, train_, data_.train.rows, key_);
     const double step = stable_step(batch, settings.number("problem.weight_decay"));
+    // Twice this step often adapts better on tables, but overshoots if the tasks' features differ.
     settings.choose("problem.inner_step", rounded(step));
     choose_scaling(settings, "solver", model_config_.is_deep(), "eta_x",
                    [&] { return 0.5 * step; });

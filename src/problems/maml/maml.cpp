@@ -1,3 +1,8 @@
+// The `maml` problem learns a model that adapts well, in one gradient step, even to the worst of
+// several tasks. The main phase solves MamlProblem, or FewShotProblem for few-shot episodes, and a
+// TaskFamily hides the difference between the two. A baseline runs plain MAML, which weights all
+// tasks equally. See docs/methods/maml.md.
+
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -42,7 +47,7 @@ struct MamlConfig final : ProblemConfig {
     sets_norm_rows = option.has("model.norm_rows");
     make_solver = read_compositional_solver<float>(option, Composition::kPrimal);
     const Setting* beta = option.resolved().find("solver.beta");
-    tracks = option.has("solver.beta") && beta != nullptr && beta->value.real != 1;
+    beta_is_not_one = option.has("solver.beta") && beta != nullptr && beta->value.real != 1;
   }
 
   DataNeeds needs() const override {
@@ -57,11 +62,11 @@ struct MamlConfig final : ProblemConfig {
   EpisodeOptions episode;
   ModelConfig model{"conv4", "linear"};
   SolverFactory<float, CompositionalProblem> make_solver;
-  /// These four record what the user set, since few-shot episodes imply or forbid some of it.
+  /// These four record what the user set, because few-shot episodes imply or forbid some settings.
   bool ways_are_auto = false;
   bool asks_for_episodes = false;
   bool sets_norm_rows = false;
-  bool tracks = false;
+  bool beta_is_not_one = false;
 };
 
 class Maml final : public Experiment {
@@ -81,8 +86,9 @@ class Maml final : public Experiment {
     score("test", data.test);
     score("validation", data.validation);
     if (scored_names_.empty()) score("train", data.train);
+    // The schema has no classes if `needs().own_classes` chose few-shot episodes.
     if (data.schema.classes.empty()) {
-      settle_episodes(notify);
+      resolve_episode_options(notify);
       tasks_ = make_few_shot_tasks(setup, episode_);
     } else {
       tasks_ = make_labelled_tasks(setup);
@@ -125,7 +131,8 @@ class Maml final : public Experiment {
 
   std::optional<DerivativeReport> check_derivatives() override {
     if (!model_.traits().smooth || episode_.ways > 0) return std::nullopt;
-    return config_.objective.inner.judge(nestgrad::check_derivatives(*problem_));
+    return config_.objective.inner.without_expected_failures(
+        nestgrad::check_derivatives(*problem_));
   }
 
   Findings conclude(Experiment* holdout) override {
@@ -141,7 +148,7 @@ class Maml final : public Experiment {
     }
     Findings findings{.files = {weights.csv(), {"tasks.csv", table}},
                       .remarks = fmt::format("The worst task on the {} rows is {}. {}", rows,
-                                             quote(worst_of(scores).task), weights.digest("task")),
+                                             quote(worst_of(scores).task), weights.summary("task")),
                       .figures = {accuracy_bars(scores, rows), weights.figure("task")}};
     findings.result.put("x", answer.x);
     findings.result.put("y", answer.y);
@@ -151,13 +158,15 @@ class Maml final : public Experiment {
   }
 
  private:
-  void settle_episodes(const Notify& notify) {
+  /// Chooses the number of ways if it is "auto", refuses settings that episodes cannot work with,
+  /// and makes batch norm take one episode at a time.
+  void resolve_episode_options(const Notify& notify) {
     if (config_.ways_are_auto) {
       episode_.ways = 5;
       notify(fmt::format("taking 5-way {}-shot episodes; problem.ways = 0 would keep the labels",
                          episode_.shots));
     }
-    if (config_.tracks) {
+    if (config_.beta_is_not_one) {
       throw InputError(
           "few-shot episodes need solver.beta = 1: a model that was adapted to earlier episodes "
           "knows nothing of the present classes");
@@ -176,7 +185,7 @@ class Maml final : public Experiment {
     model_.options.norm_rows = episode_.rows();
   }
 
-  /// The first set's figures by task have no prefix.
+  /// Scores each set. The worst and the mean task accuracy of the first set have no prefix.
   Metrics evaluate(const Solver<float>& solver) {
     Metrics metrics;
     for (std::size_t set = 0; set < scored_names_.size(); ++set) {

@@ -8,24 +8,28 @@ namespace nestgrad {
 struct MamlOptions {
   GradientStepOptions inner;
   double weight_decay = 0;
-  /// Holds y at equal weights, which makes it plain MAML.
+  /// Whether y is held at equal weights, which gives plain MAML.
   bool plain = false;
-  /// For episodes, whose labels are drawn at random, so that any other shared last layer is noise
-  /// (Kao, Chiu and Chen, 2022).
+  /// Whether the shared last layer is held at zero in few-shot episodes. An episode assigns its
+  /// labels at random, so any other shared last layer would only add noise (Kao, Chiu and Chen,
+  /// 2022).
   bool zero_head = true;
 
+  /// Returns the feasible set of y.
   Set task_weights(Index tasks) const {
     return plain ? Set::box(tasks, 1.0 / tasks, 1.0 / tasks) : Set::simplex(tasks);
   }
 };
 
-/// x is a model w, and y a point of the simplex over the tasks, which are the groups of the rows.
-/// z has a block for each task. Support and query rows are separate draws from the task's rows.
+/// The oracles of worst-task MAML, for tasks that share their labels. The tasks are the groups of
+/// the rows, and L_i is the loss of task i. x is the shared model w, and y holds the tasks'
+/// weights, on the simplex. z has a block for each task, which estimates the adapted model. Support
+/// and query rows are separate draws from the task's rows.
 ///
 ///   g_i = w - step grad L_i(w)        f = sum_i y_i L_i(z_i)        h = weight_decay / 2 |w|^2
 class MamlProblem final : public CompositionalProblem<float> {
  public:
-  /// The first two must outlive it.
+  /// The classifier and the examples must outlive the problem.
   MamlProblem(Classifier& classifier, const Examples& examples, const MamlOptions& options,
               const RandomKey& initial_key);
 

@@ -10,10 +10,11 @@
 
 namespace nestgrad {
 
-/// What differs between maml on tasks that keep their labels, and on few-shot episodes.
+/// The part of `maml` that differs between its two forms: tasks that share their labels, and
+/// few-shot episodes.
 class TaskFamily {
  public:
-  /// All of it must outlive the family, but for `notify`.
+  /// Everything that this refers to, except `notify`, must outlive the family.
   struct Setup {
     const Data& data;
     /// The sets to score.
@@ -26,12 +27,13 @@ class TaskFamily {
 
   virtual ~TaskFamily() = default;
 
-  /// Of the training tasks.
+  /// Returns the names of the training tasks.
   virtual const std::vector<std::string>& names() const = 0;
   virtual void choose_defaults(Settings& settings) = 0;
   virtual std::unique_ptr<CompositionalProblem<float>> problem(const MamlOptions& options) = 0;
-  /// On `scored[set]`, after adapting to each of its tasks.
+  /// Scores `model` on each task of `Setup::scored[set]`, after adapting it to that task.
   virtual std::vector<TaskScore> scores(std::size_t set, const ConstView<float>& model) = 0;
+  /// Returns `model` in the form in which it is saved.
   virtual TrainedModel trained(const ConstView<float>& model) = 0;
 };
 

@@ -1,3 +1,8 @@
+// The `mixture` problem weights several labelled sources so that their mixture resembles a target.
+// The main phase solves MixtureProblem for the weights, and the phase `final_model` then trains a
+// model on the sources in those proportions. The baselines train on the target alone, and on
+// equally weighted sources. See docs/methods/mixture.md.
+
 #include <algorithm>
 #include <numeric>
 
@@ -12,8 +17,8 @@
 namespace nestgrad {
 namespace {
 
-/// Rows that take source j with the chance `weights[j]`. The weights are read at the first pick, so
-/// they may be an earlier phase's answer.
+/// Draws training rows so that source j has the probability `weights[j]`. The weights are not read
+/// until the first pick, so they may be a view of an earlier phase's answer.
 class WeightedSources {
  public:
   WeightedSources(const Categories& groups, const ConstView<float>& weights)
@@ -48,6 +53,7 @@ struct MixtureConfig final : ProblemConfig {
     option.steps("problem.final_steps", final_steps, kPositive,
                  "Steps that then train the final model on the weighted sources");
     model.declare(option);
+    // A deep adversary memorizes a small target, and weight then leaks to unlike sources.
     linear_adversary = model.is_deep();
     option("problem.linear_adversary", linear_adversary,
            "Compare sources with the target through a linear model, whatever the final model is");
@@ -91,7 +97,8 @@ class Mixture final : public Experiment {
       linear_.emplace(ModelOptions(), data.schema, classifier_.outputs());
   }
 
-  /// The model comes after the weights, so no held-out row can show their progress.
+  /// The model is trained only after the weights are known, so held-out rows cannot show the
+  /// progress of the main phase, and the run never stops early.
   SelectionCriterion criterion() const override {
     return {.source = Holdout::Source::kValidationRows,
             .metric = "test_accuracy",
@@ -102,13 +109,15 @@ class Mixture final : public Experiment {
   void choose_defaults(Settings& settings) override {
     const Index count = std::ssize(data_.train.groups.names);
     const auto rows = static_cast<double>(data_.train.rows);
-    // The harmonic mean, so that a huge source does not make the small ones dear.
+    // The spread follows the harmonic mean of the sources' sizes. With the plain mean, one huge
+    // source would make the penalty on the small ones too large.
     double fewest = rows, inverse_sizes = 0;
     for (const auto& stratum : data_.train.groups.rows_by_name()) {
       fewest = std::min<double>(fewest, stratum.size());
       inverse_sizes += 1 / std::max<double>(stratum.size(), 30);
     }
     settings.choose("problem.spread", rounded(0.02 * count / inverse_sizes));
+    // The batch is a multiple of the number of sources, so that it has equally many rows of each.
     settings.choose("solver.batch", count * std::max<Index>(4, (256 + count - 1) / count));
     model_.choose_defaults(settings, 1, 0);
     settings.choose("sgd.weight_decay", rounded(10 / rows));
@@ -119,7 +128,8 @@ class Mixture final : public Experiment {
     };
     const double step = stable_step(adversary());
     settings.choose("problem.radius", rounded(radius_for(step)));
-    // h's curvature is 2 C / m_j, which is largest for the smallest source.
+    // The step of x is limited by the curvature of h, which is 2 C / m_j and so is largest for the
+    // smallest source.
     const double curvature = 2 * settings.number("problem.spread") / fewest;
     settings.choose("solver.eta_x", rounded(std::min(0.03, 0.5 / curvature)));
     settings.choose("solver.eta_y", rounded(0.05 * step));
@@ -150,7 +160,7 @@ class Mixture final : public Experiment {
     const Answer<float> answer = solver_->answer();
     const Weights weights(data_.train.groups.names, answer.x.cast<double>());
     Findings findings{.files = {weights.csv()},
-                      .remarks = weights.digest("source"),
+                      .remarks = weights.summary("source"),
                       .figures = {weights.figure("source")}};
     findings.result.put("x", answer.x);
     findings.result.put("y", answer.y);
@@ -162,9 +172,10 @@ class Mixture final : public Experiment {
  private:
   Classifier& adversary() { return linear_ ? *linear_ : classifier_; }
 
-  /// In a wider ball the model tells the few target rows apart by their noise. Each layer of an mlp
-  /// takes an equal part of the length; a deeper model passes no signal unless it keeps its
-  /// start's.
+  /// Returns the default radius of the adversary's ball, given its stable step. The ball is small,
+  /// because in a wider one the adversary fits the noise of the few target rows. The layers of an
+  /// mlp share the length equally. Any other nonlinear model gets the length of its initial
+  /// parameters, because a deep network passes no signal with less.
   double radius_for(double step) const {
     const bool linear = linear_ || model_.is_linear();
     if (!linear && (model_.is_deep() || !model_.traits().uses_hidden)) {
@@ -210,7 +221,8 @@ class Mixture final : public Experiment {
   Examples target_;
   const ModelConfig model_;
   Classifier classifier_;
-  /// The adversary, if that is not the final model.
+  /// The linear adversary, if problem.linear_adversary is set. Otherwise `classifier_` is the
+  /// adversary too.
   std::optional<Classifier> linear_;
   std::optional<MixtureProblem> problem_;
   std::optional<WeightedSources> weighted_;

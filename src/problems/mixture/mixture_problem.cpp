@@ -40,7 +40,8 @@ void MixtureProblem::initialize(View<float> x, View<float> y) {
   x.setConstant(1.0F / x.size());
   classifier_.initialize(y, initial_key_);
   if (!y.isZero(0)) return;
-  Random random(initial_key_);  // At zero every gap is zero, and rounding would pick the way out.
+  // At y = 0 every gap is zero, and rounding would decide where y goes. So y starts at random.
+  Random random(initial_key_);
   for (float& entry : y)
     entry = static_cast<float>(options_.radius * random.normal() / std::sqrt(y.size()));
 }
@@ -48,17 +49,18 @@ void MixtureProblem::initialize(View<float> x, View<float> y) {
 template <class Weigh>
 void MixtureProblem::compare(const Batch& batch, Network::Points models, View<float> sum,
                              const Weigh& weigh) {
-  const auto sources = static_cast<float>(penalties_.size());  // A sample serves one in so many.
+  // A sample contributes to only one source's entry of g, so it is scaled by the number of sources.
+  const auto sources = static_cast<float>(penalties_.size());
   const auto source_of = [&](Index i) { return sources_.data->groups.codes[batch.rows[i]]; };
-  const InputBatch sample = InputBatch(batch).with({.fixed = statistics_.data()});
-  classifier_.add_gradient(sources_, sample, models, sum, [&](Index p, Index i, float loss) {
+  const InputBatch inputs = InputBatch(batch).with({.fixed = statistics_.data()});
+  classifier_.add_gradient(sources_, inputs, models, sum, [&](Index p, Index i, float loss) {
     return weigh(p, source_of(i), -sources, loss);
   });
   std::array<Index, Network::kBlockRows> rows{};
   for (Index first = 0; first < batch.size(); first += Network::kBlockRows) {
     const Index count = std::min(Network::kBlockRows, batch.size() - first);
     for (Index i = 0; i < count; ++i) rows[i] = batch.noise(first + i).below(target_.data->rows);
-    classifier_.add_gradient(target_, sample.with_rows(std::span(rows).first(count)), models, sum,
+    classifier_.add_gradient(target_, inputs.with_rows(std::span(rows).first(count)), models, sum,
                              [&](Index p, Index i, float loss) {
                                return weigh(p, source_of(first + i), sources, loss);
                              });

@@ -9,24 +9,28 @@ struct MixtureOptions {
   enum class Objective { kMixed, kPerSource };
 
   Objective objective = Objective::kMixed;
-  /// C
+  /// The constant C in h.
   double spread = 1;
+  /// The radius of the ball in which y lies.
   double radius = 1;
-  /// c
+  /// The constant c in the smooth absolute value.
   double smoothing = 1e-5;
 };
 
-/// x is a point of the simplex over the sources, and y a model in a ball, which seeks a loss that
-/// tells the mixture from the target. With m_j the rows of source j, and |t|_c = sqrt(t^2 + c):
+/// The oracles of source weighting. x holds the weights of the sources, on the simplex. y is an
+/// adversary: a model within a ball, which tries to make its loss L on the mixture differ from its
+/// loss on the target. With m_j for the number of rows of source j, and |t|_c = sqrt(t^2 + c):
 ///
 ///   g_j = L_target(y) - L_j(y)          h = C sum x_j^2 / m_j
 ///   f = |sum x_j z_j|_c  (mixed)   or   sum x_j |z_j|_c  (per-source)
 ///
-/// A sample is a source's row, with a target row drawn from its slot's noise. Batch norm keeps the
-/// statistics of the starting model, since a batch's own would hide how the two differ.
+/// A sample is a row of a source, together with a target row that is drawn with Batch::noise. Batch
+/// norm uses fixed statistics from the initial model, because normalizing each batch separately
+/// would hide how the sources differ from the target.
 class MixtureProblem final : public CompositionalProblem<float> {
  public:
-  /// The first three must outlive it. The sources are the groups of their rows.
+  /// The sources are the groups of `sources`. The classifier and both sets of examples must outlive
+  /// the problem.
   MixtureProblem(Classifier& classifier, const Examples& sources, const Examples& target,
                  const MixtureOptions& options, const RandomKey& initial_key);
 
@@ -47,8 +51,9 @@ class MixtureProblem final : public CompositionalProblem<float> {
   std::optional<double> h_value(ConstView<float> x) override;
 
  private:
-  /// Passes each sample's two rows through the models. `weigh(point, source, share, loss)` gives
-  /// the weight of a loss's gradient, where that loss enters g_source times `share`.
+  /// Passes each sample's source row and target row through the models. Each loss enters g_source
+  /// with the factor `share`, and `weigh(point, source, share, loss)` returns the weight of its
+  /// gradient in `sum`.
   template <class Weigh>
   void compare(const Batch& batch, Network::Points models, View<float> sum, const Weigh& weigh);
 
@@ -57,8 +62,9 @@ class MixtureProblem final : public CompositionalProblem<float> {
   const Examples& target_;
   MixtureOptions options_;
   RandomKey initial_key_;
-  /// C / m_j
+  /// C / m_j for each source.
   Vector<float> penalties_;
+  /// The fixed statistics of batch norm.
   std::vector<float> statistics_;
 };
 

@@ -1,3 +1,8 @@
+// The `portfolio` problem finds the weights of assets with the best mean return under a limit on
+// risk. The phase `lowest_risk` first minimizes the risk alone, and the main phase then solves the
+// Lagrangian in PortfolioProblem. The answer is the solver's weights, moved along a line until
+// their risk is at the limit. See docs/methods/portfolio.md.
+
 #include <fmt/core.h>
 
 #include <cmath>
@@ -58,14 +63,14 @@ class Portfolio final : public Experiment {
     });
   }
 
-  /// Every answer keeps to the limit.
+  /// Every answer meets the limit on risk, so the mean return alone decides between runs.
   SelectionCriterion criterion() const override {
     return {.metric = "mean_return", .least_gain = 1e-4 * unit_, .usual_steps = 40000};
   }
 
   void choose_defaults(Settings& settings) override {
     settings.choose("problem.limit", risk_of(equal_));
-    // Under a tight limit the risky weights are small, and so must their steps be.
+    // Under a tight limit the weights of risky assets are small, so their steps must be small too.
     const double limit =
         std::max(settings.number("problem.limit"), risk_of(cautious_weights(returns())) / 2);
     const double tightness =
@@ -76,11 +81,11 @@ class Portfolio final : public Experiment {
 
   std::vector<Phase> make_phases() override {
     using Goal = PortfolioProblem::Goal;
-    safest_ = config_.make_solver(safest_problem_.emplace(
+    safest_solver_ = config_.make_solver(safest_problem_.emplace(
         table(scaled_), config_.risk, config_.limit / unit_, Goal::kLowestRisk));
     solver_ = config_.make_solver(
         problem_.emplace(table(scaled_), config_.risk, config_.limit / unit_, Goal::kBestReturn));
-    return {{Phase::Role::kPreparation, "lowest_risk", config_.safest_steps, safest_},
+    return {{Phase::Role::kPreparation, "lowest_risk", config_.safest_steps, safest_solver_},
             {Phase::Role::kMain, kMainPhase, run_.steps, solver_, [this] {
                Metrics metrics = evaluate(answer());
                metrics.push_back({"solver_risk", risk_of(weights_of(*solver_))});
@@ -96,11 +101,12 @@ class Portfolio final : public Experiment {
     const Weights weights(names_, answer());
     Metrics equal = evaluate(equal_);
     if (risk_of(equal_) > config_.limit) equal.push_back({kOverLimit, 1});
-    Findings findings{.baselines = {{"equal_weights", equal}, {"lowest_risk", evaluate(inside_)}},
-                      .files = {weights.csv()},
-                      .remarks = fmt::format("The limit on risk was {:.6g}. {}", config_.limit,
-                                             weights.digest("asset")),
-                      .figures = {weights.figure("asset")}};
+    Findings findings{
+        .baselines = {{"equal_weights", equal}, {"lowest_risk", evaluate(safest_weights_)}},
+        .files = {weights.csv()},
+        .remarks = fmt::format("The limit on risk was {:.6g}. {}", config_.limit,
+                               weights.summary("asset")),
+        .figures = {weights.figure("asset")}};
     findings.result.put("x", weights.values);
     findings.result.put("y", solver_->answer().y);
     findings.result.put_texts("names", names_);
@@ -118,9 +124,10 @@ class Portfolio final : public Experiment {
     return solver.answer().x.head(assets());
   }
 
-  /// The least risky of the weights found, equal weights and each single asset.
+  /// Returns the least risky of these: the answer of the phase `lowest_risk`, equal weights, and
+  /// each single asset.
   Vector<double> safest() const {
-    Vector<double> best = weights_of(*safest_);
+    Vector<double> best = weights_of(*safest_solver_);
     if (risk_of(equal_) < risk_of(best)) best = equal_;
     double lowest = risk_of(best);
     for (Index i = 0; i < assets(); ++i) {
@@ -131,13 +138,15 @@ class Portfolio final : public Experiment {
     return best;
   }
 
-  /// The solver's weights miss the limit by a little, to either side. They move to the limit along
-  /// a line to the safest weights, or to the asset of the best return. Risk is convex, so bisection
-  /// works.
+  /// The solver's weights miss the limit slightly, in either direction, so they are moved along a
+  /// line until they reach it. They move toward the safest weights if they are too risky, and
+  /// otherwise toward the asset with the best mean return. The risk is convex, so bisection between
+  /// a point `inside` the limit and a point `outside` it finds the crossing.
   Vector<double> answer() {
-    if (inside_.size() == 0) inside_ = safest();
-    Vector<double> inside = inside_, outside = weights_of(*solver_);
-    const double margin = 1e-6 * unit_;  // For the digits that a float drops.
+    if (safest_weights_.size() == 0) safest_weights_ = safest();
+    Vector<double> inside = safest_weights_, outside = weights_of(*solver_);
+    // The margin allows for the digits that were lost when the returns were stored as floats.
+    const double margin = 1e-6 * unit_;
     if (risk_of(outside) <= config_.limit - margin) {
       Index best = 0;
       returns().colwise().mean().maxCoeff(&best);
@@ -167,7 +176,9 @@ class Portfolio final : public Experiment {
       metrics.push_back({prefix + "mean_return", gains.mean()});
       metrics.push_back({prefix + "risk", config_.risk(gains)});
     };
-    add("", returns()), add("validation_", table(validation_)), add("test_", table(test_));
+    add("", returns());
+    add("validation_", table(validation_));
+    add("test_", table(test_));
     return metrics;
   }
 
@@ -175,14 +186,15 @@ class Portfolio final : public Experiment {
   const RunOptions& run_;
   std::vector<std::string> names_;
   std::span<const double> train_, validation_, test_;
-  /// The training returns over `unit_`, so that the steps do not depend on their units.
+  /// The training returns divided by `unit_`, so that step sizes do not depend on the data's units.
   std::span<const double> scaled_;
+  /// The root mean square of the assets' standard deviations.
   double unit_ = 1;
   Vector<double> equal_;
-  /// The safest weights, once they are known.
-  Vector<double> inside_;
+  /// The result of `safest()`, which is empty until `answer()` first needs it.
+  Vector<double> safest_weights_;
   std::optional<PortfolioProblem> safest_problem_, problem_;
-  std::shared_ptr<Solver<double>> safest_, solver_;
+  std::shared_ptr<Solver<double>> safest_solver_, solver_;
 };
 
 }  // namespace

@@ -33,7 +33,8 @@ PortfolioProblem::PortfolioProblem(const Returns& returns, const Risk& risk, dou
 
 void PortfolioProblem::initialize(View<double> x, View<double> y) {
   x.head(assets_) = cautious_weights(returns_);
-  // Just off the kink, where rounding would decide whether a row is in the tail.
+  // The threshold starts just off a row's loss. Exactly at that kink, rounding would decide whether
+  // the row is in the tail.
   if (is_cvar()) x[assets_] = risk_.threshold(returns_ * x.head(assets_)) + 1e-6;
   y[0] = 1;
 }
@@ -75,14 +76,14 @@ void PortfolioProblem::pullback(const Batch& batch, const Point<double>& at, Con
   }
 }
 
-/// Well below the limit, where it cannot move the answer, the root goes on as its tangent. That
-/// keeps its slope finite when a noisy z is zero or negative.
+/// Well below the limit, the root is replaced by its tangent. That does not change the answer, and
+/// it keeps the slope finite when a noisy z is zero or negative.
 PortfolioProblem::Tangent PortfolioProblem::risk_at(double z) const {
   if (is_cvar()) return {z, 1};
   const double power = risk_.power();
-  const double touch = std::max(z, std::pow(std::max(0.7 * limit_, 1e-3), power));
-  const double root = std::pow(touch, 1 / power), slope = root / (power * touch);
-  return {root + slope * (z - touch), slope};
+  const double tangent_point = std::max(z, std::pow(std::max(0.7 * limit_, 1e-3), power));
+  const double root = std::pow(tangent_point, 1 / power), slope = root / (power * tangent_point);
+  return {root + slope * (z - tangent_point), slope};
 }
 
 void PortfolioProblem::outer(const Batch& batch, ConstView<double> z, const Point<double>& at,

@@ -6,25 +6,29 @@
 
 namespace nestgrad {
 
-/// Weights in inverse proportion to the assets' variances: a cheap guess at low risk.
+/// Returns weights in inverse proportion to the assets' variances, as a cheap guess at a portfolio
+/// of low risk.
 Vector<double> cautious_weights(const Returns& returns);
 
-/// x is the assets' weights w, and for CVaR its threshold t. y >= 0 is the limit's multiplier.
+/// The oracles of the portfolio's Lagrangian. x holds the assets' weights w and, for the
+/// conditional value at risk (CVaR), a threshold t. y >= 0 is the multiplier of the limit on risk.
 ///
 ///   h = -reward . w          f = y (risk(z) - limit)
 ///   CVaR:     g = t + (loss - t)+ / (1 - level),     risk(z) = z
 ///   moment:   g = |return - mean|^power,             risk(z) = z^(1 / power)
 ///
-/// The assets' means are known exactly, so a central moment needs one entry of z.
+/// The assets' mean returns are computed exactly in advance, so z needs only one entry, even for a
+/// central moment.
 class PortfolioProblem final : public CompositionalProblem<double> {
  public:
   enum class Goal {
     kBestReturn,
-    /// y is held at 1, and there is no reward.
+    /// Only the risk is minimized: y is held at 1, and the reward is zero.
     kLowestRisk,
   };
 
-  /// The step sizes suit returns whose deviations are near 1. Their table must outlive it.
+  /// The default step sizes assume returns whose standard deviations are near 1. The table that
+  /// `returns` views must outlive the problem.
   PortfolioProblem(const Returns& returns, const Risk& risk, double limit, Goal goal);
 
   void initialize(View<double> x, View<double> y) override;
@@ -46,8 +50,9 @@ class PortfolioProblem final : public CompositionalProblem<double> {
   };
 
   bool is_cvar() const { return risk_.kind == Risk::Kind::kCvar; }
+  /// Returns risk(z) and its derivative.
   Tangent risk_at(double z) const;
-  /// |gap|^(power - 2) gap
+  /// Returns |gap|^(power - 2) gap.
   double signed_power(double gap) const;
 
   Returns returns_;
@@ -55,7 +60,8 @@ class PortfolioProblem final : public CompositionalProblem<double> {
   double limit_;
   Index assets_;
   Vector<double> means_;
-  /// The means, scaled to a range of 1 so that the multiplier is of that size.
+  /// The mean returns, centred and scaled to a range of 1, so that the multiplier is also of order
+  /// 1.
   Vector<double> reward_;
 };
 

@@ -12,8 +12,8 @@
 namespace nestgrad {
 namespace {
 
-/// The shortest decimal that rounds to `value`. That is what a file of up to seven digits held, so
-/// percentages and fractions agree to the last digit of a double.
+/// Returns the shortest decimal that rounds to `value`. If the file held up to seven digits, this
+/// recovers its number, so that returns in percent and as fractions agree to double precision.
 double as_written(float value) {
   std::array<char, 32> text{};
   const char* end = std::to_chars(text.begin(), text.end(), value).ptr;

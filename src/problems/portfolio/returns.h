@@ -8,16 +8,16 @@
 
 namespace nestgrad {
 
-/// A row for each period and a column for each asset.
+/// The returns of assets, with a row for each period and a column for each asset.
 using ReturnTable = Eigen::Matrix<double, Eigen::Dynamic, Eigen::Dynamic, Eigen::RowMajor>;
-/// A view of one.
+/// A read-only view of a ReturnTable.
 using Returns = Eigen::Ref<const ReturnTable>;
 
-/// The columns' names, or else their numbers.
+/// Returns the names of the columns, or their numbers if they have no names.
 std::vector<std::string> asset_names(const Data& data);
 
-/// The rows that lack no return, one after another. Throws an InputError if there are too few, or
-/// if a column cannot be returns.
+/// Returns the rows that have no missing return, in row-major order. Throws an InputError if fewer
+/// than two rows remain, or if a column seems to hold prices or dates.
 Pages<double> complete_rows(const Dataset& data, const std::vector<std::string>& assets,
                             const Notify& notify);
 

@@ -10,23 +10,23 @@ namespace {
 
 using Pixels = std::vector<float>;
 
-/// Copies of an image whose pixels are 1 2 3 / 4 5 6 / 7 8 9.
-class Feeding : public ::testing::Test {
+/// The data is 100 copies of a 3 x 3 image whose pixels are 1 2 3 / 4 5 6 / 7 8 9.
+class BatchLoading : public ::testing::Test {
  protected:
-  Feeding() {
+  BatchLoading() {
     data_.rows = 100;
     for (Index i = 0; i < 9 * data_.rows; ++i) data_.bytes.push_back(1 + i % 9);
   }
 
-  std::vector<Pixels> seen(const Augmentation& augmentation, const InputBatch& sample) {
+  std::vector<Pixels> loaded(const Augmentation& augmentation, const InputBatch& batch) {
     BatchLoader loader(schema_, augmentation, data_.rows);
-    const ConstMatrix inputs = loader.inputs(data_, sample);
+    const ConstMatrix inputs = loader.inputs(data_, batch);
     std::vector<Pixels> images;
     for (Index i = 0; i < inputs.rows; ++i) images.emplace_back(inputs[i], inputs[i] + 9);
     return images;
   }
-  std::set<Pixels> kinds_seen(const Augmentation& augmentation, const InputBatch& sample) {
-    const std::vector<Pixels> images = seen(augmentation, sample);
+  std::set<Pixels> distinct_images(const Augmentation& augmentation, const InputBatch& batch) {
+    const std::vector<Pixels> images = loaded(augmentation, batch);
     return {images.begin(), images.end()};
   }
 
@@ -37,32 +37,33 @@ class Feeding : public ::testing::Test {
   const Pixels plain_{1, 2, 3, 4, 5, 6, 7, 8, 9};
 };
 
-TEST_F(Feeding, FlipsAboutHalfOfABatch) {
-  EXPECT_EQ(kinds_seen({.flip = true}, batch_), (std::set{plain_, {3, 2, 1, 6, 5, 4, 9, 8, 7}}));
-  EXPECT_NEAR(std::ranges::count(seen({.flip = true}, batch_), plain_), 50, 15);
+TEST_F(BatchLoading, FlipsAboutHalfOfABatch) {
+  EXPECT_EQ(distinct_images({.flip = true}, batch_),
+            (std::set{plain_, {3, 2, 1, 6, 5, 4, 9, 8, 7}}));
+  EXPECT_NEAR(std::ranges::count(loaded({.flip = true}, batch_), plain_), 50, 15);
 }
 
-TEST_F(Feeding, CropsAtEveryOffsetAndRepeatsTheEdge) {
-  const std::set<Pixels> images = kinds_seen({.crop = 1}, batch_);
+TEST_F(BatchLoading, CropsAtEveryOffsetAndRepeatsTheEdge) {
+  const std::set<Pixels> images = distinct_images({.crop = 1}, batch_);
   EXPECT_EQ(images.size(), 9);
   EXPECT_TRUE(images.contains({1, 1, 2, 1, 1, 2, 4, 4, 5}));
   EXPECT_TRUE(images.contains({4, 5, 6, 7, 8, 9, 7, 8, 9}));
 }
 
-TEST_F(Feeding, LeavesRowsThatAreOnlyScored) {
-  EXPECT_EQ(kinds_seen({1, true}, rows_), std::set<Pixels>{plain_});
+TEST_F(BatchLoading, LeavesRowsThatAreOnlyScored) {
+  EXPECT_EQ(distinct_images({1, true}, rows_), std::set<Pixels>{plain_});
 }
 
-TEST_F(Feeding, DependsOnTheStepButNotOnTheSplit) {
-  const std::vector<Pixels> whole = seen({1, true}, batch_);
-  EXPECT_EQ(seen({1, true}, batch_.slice(60, 40)), std::vector(whole.begin() + 60, whole.end()));
-  EXPECT_NE(seen({1, true}, Batch{rows_, 0, 100, batch_.key.at_step(1)}), whole);
+TEST_F(BatchLoading, DependsOnTheStepButNotOnTheSplit) {
+  const std::vector<Pixels> whole = loaded({1, true}, batch_);
+  EXPECT_EQ(loaded({1, true}, batch_.slice(60, 40)), std::vector(whole.begin() + 60, whole.end()));
+  EXPECT_NE(loaded({1, true}, Batch{rows_, 0, 100, batch_.key.at_step(1)}), whole);
 }
 
-TEST_F(Feeding, HasEightOrientations) {
+TEST_F(BatchLoading, HasEightOrientations) {
   std::set<Pixels> images;
-  InputBatch sample(rows_);
-  for (; sample.orientation < 8; ++sample.orientation) images.merge(kinds_seen({}, sample));
+  InputBatch batch(rows_);
+  for (; batch.orientation < 8; ++batch.orientation) images.merge(distinct_images({}, batch));
   EXPECT_EQ(images.size(), 8);
   EXPECT_TRUE(images.contains({7, 4, 1, 8, 5, 2, 9, 6, 3}));
 }

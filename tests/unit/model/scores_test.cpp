@@ -34,8 +34,8 @@ TEST(Ranking, AveragePrecisionTakesTiesTogether) {
                    (1 + 2.0 / 3 + 0.75) / 3);
 }
 
-/// The noise that is estimated, by a model that knows each row's class, from labels of which
-/// `wrong_label` changes a fifth.
+/// Replaces a fifth of the labels by `wrong_label`, and returns the noise that is estimated with a
+/// model that knows each row's true class.
 LabelNoise estimate(const std::function<Index(Index truth, Random&)>& wrong_label) {
   constexpr Index kClasses = 4;
   Data data = make_blobs(8000, kClasses, kClasses);
@@ -70,7 +70,8 @@ TEST(LabelNoise, FindsWhichClassesAreConfused) {
 }
 
 TEST(AucInterval, CoversTheTrueAreaNineteenTimesInTwenty) {
-  const double truth = std::erfc(-1.5 / 2) / 2;  // Of two unit normals that lie 1.5 apart.
+  // This is the AUC of two unit normal distributions whose means are 1.5 apart.
+  const double truth = std::erfc(-1.5 / 2) / 2;
   constexpr int kTrials = 1000;
   int covered = 0;
   for (int trial = 0; trial < kTrials; ++trial) {

@@ -20,8 +20,9 @@ struct Case {
   Architecture net;
 };
 
-/// Each kind of layer comes first once, and once after another, which checks the derivatives in its
-/// inputs. The sizes are odd, and leave a remainder after every tile.
+/// Returns small networks in which each kind of layer comes first once, and follows another layer
+/// once. The latter checks the derivatives with respect to its inputs. Most sizes are odd, so that
+/// they leave a remainder after the kernels' tiles.
 std::vector<Case> cases() {
   const auto block = [](Index width, Index stride) {
     return [=](Architecture& branch) {
@@ -52,7 +53,7 @@ Values doubles(Index count, std::uint64_t seed, double deviation = 1) {
   return {values.begin(), values.end()};
 }
 
-/// Near the start, with no parameter left at zero.
+/// Returns parameters near the network's initial ones, of which none is zero.
 std::vector<float> some_point(const Network& network) {
   std::vector<float> point(network.sizes().parameters);
   network.initialize(point, {});
@@ -103,7 +104,8 @@ TEST(ReferenceLayers, AgreeWithFiniteDifferences) {
   }
 }
 
-/// By hand: channel 1 of pixel (y, x) holds 10 y + x, and the one weight picks its neighbour.
+/// The expected values can be worked out on paper. Channel 1 of pixel (y, x) holds 10 y + x, and
+/// the only nonzero weight picks the pixel's right neighbour.
 TEST(ReferenceLayers, ConvolveInTheDocumentedOrder) {
   const Architecture net = Architecture({3, 3, 2}).convolution(2, 2);
   Values inputs(18), point(net.parameter_count());
@@ -115,7 +117,8 @@ TEST(ReferenceLayers, ConvolveInTheDocumentedOrder) {
             (Values{1, 0, 0, 0, 21, 0, 0, 0}));
 }
 
-/// The outputs, the gradient and the statistics of as few passes as hold the examples.
+/// Passes the examples through the network in full blocks, and returns the outputs, the gradient
+/// and the batch statistics.
 std::vector<Vector<float>> results(Network& network, Index input_size, Index examples,
                                    Normalization normalization) {
   const Network::Sizes& sizes = network.sizes();
@@ -156,14 +159,15 @@ TEST(TunedLayers, AgreeWithTheReference) {
   for (const Case& one : cases()) {
     SCOPED_TRACE(one.name);
     const auto tuned = make_tuned_layers(one.net, 37), plain = make_reference_layers(one.net, 37);
-    // The larger block comes first, so that it leaves stale values behind.
+    // The largest block comes first, so that it leaves stale values in the network's buffers.
     for (const Index examples : {37, 1, 5, 16}) {
       expect_agreement(*tuned, *plain, one.net.input().size(), examples);
     }
   }
 }
 
-/// Batch norm's chunks are each copy's examples, so one copy takes the same chunks in turn.
+/// Each thread's copy normalizes its own chunk of examples. The result must equal that of a single
+/// copy that takes the same chunks in turn.
 TEST(ThreadedLayers, AgreeWithOneCopy) {
   constexpr Index kChunk = 16, kCopies = 3;
   for (const Case& one : cases()) {

@@ -12,7 +12,7 @@
 namespace nestgrad::testing {
 namespace {
 
-/// A random matrix whose rows have a margin, which no product may touch.
+/// A random matrix with a margin after each row, which no product may change.
 struct Operand {
   Operand(Index rows, Index columns, std::uint64_t seed)
       : values(random_floats(rows * (columns + 3), seed)),
@@ -62,7 +62,7 @@ TEST(Products, AgreeWithPlainLoopsOnOddSizes) {
   });
 }
 
-/// With its margin, a row of 125 or 253 has a stride that calls for panels.
+/// With the margin, rows of 125 and 253 columns have strides at which the products work in panels.
 TEST(Products, AgreeWithPlainLoopsInSeveralPanels) {
   with_each_instruction_set([] {
     check_products(49, 125, 2100);
@@ -70,7 +70,8 @@ TEST(Products, AgreeWithPlainLoopsInSeveralPanels) {
   });
 }
 
-/// Logits, the fused gradient at four points, and the fused curvature at two.
+/// Returns the logits, the fused gradient at four points, and the fused Hessian-vector product at
+/// two points.
 std::vector<Vector<float>> results(const ModelOptions& options, const Data& data, Index outputs) {
   Classifier classifier(options, data.schema, outputs);
   const Examples examples{&data.train, data.train.labels.codes};

@@ -29,10 +29,10 @@ TEST(DerivativeCheck, PassesTheGoldenProblems) {
     expect_right_derivatives(*golden_compositional(form));
 }
 
-/// g = |y|^2 / 2, with a slip in one coordinate of its gradient.
-class Slipped final : public BilevelProblem<double> {
+/// Here g = |y|^2 / 2, and one coordinate of its gradient is slightly wrong.
+class WrongGradient final : public BilevelProblem<double> {
  public:
-  Slipped() : BilevelProblem({Set::free(1), 5, 4, 4}) {}
+  WrongGradient() : BilevelProblem({Set::free(1), 5, 4, 4}) {}
 
   void lower(const Batch& batch, const Point<double>& at, Gradient<double> sum) override {
     if (!sum.wants_y()) return;
@@ -48,10 +48,15 @@ class Slipped final : public BilevelProblem<double> {
 };
 
 TEST(DerivativeCheck, NamesTheMethodAndTheWorstCoordinate) {
-  Slipped problem;
+  WrongGradient problem;
   const DerivativeReport report = check_derivatives(problem);
   EXPECT_FALSE(report.passed());
-  EXPECT_THAT(report.text(), ::testing::ContainsRegex("WRONG lower, in y: .*coordinate 3 "));
+  const auto failed = std::ranges::find(report.comparisons, false, &DerivativeComparison::passed);
+  ASSERT_NE(failed, report.comparisons.end());
+  EXPECT_EQ(failed->method, "lower");
+  EXPECT_EQ(failed->variable, "y");
+  EXPECT_EQ(failed->coordinate, 3);
+  EXPECT_THAT(report.text(), ::testing::ContainsRegex("lower.* 3 "));
   EXPECT_THAT(report.unchecked, ::testing::ElementsAre("upper"));
 }
 
@@ -145,7 +150,8 @@ TEST(DerivativeCheck, PassesPortfolio) {
   using enum Risk::Kind;
   for (const Risk& risk :
        {Risk{kCvar, 0.6}, Risk{kDeviation}, Risk{kMoment}, Risk{kMoment, 0, 3}}) {
-    for (const double limit : {0.1, 5.0}) {  // On the root, and on its tangent.
+    // The first limit tests the root of the moment, and the second tests its tangent.
+    for (const double limit : {0.1, 5.0}) {
       PortfolioProblem problem(returns, risk, limit, PortfolioProblem::Goal::kBestReturn);
       expect_right_derivatives(problem);
     }
@@ -159,11 +165,13 @@ TEST(DerivativeCheck, PassesDiscrepancy) {
   expect_right_derivatives(problem);
 }
 
-/// g = f = |y|^2 / 2, without their values.
-class Careless final : public BilevelProblem<double> {
+/// Here g = f = |y|^2 / 2, but the problem provides no values. Each test supplies the gradient of
+/// f.
+class CustomUpper final : public BilevelProblem<double> {
  public:
   using Oracle = std::function<void(double rows, const Point<double>&, Gradient<double>)>;
-  explicit Careless(Oracle upper) : BilevelProblem({Set::free(1), 2}), upper_(std::move(upper)) {}
+  explicit CustomUpper(Oracle upper)
+      : BilevelProblem({Set::free(1), 2}), upper_(std::move(upper)) {}
 
   void lower(const Batch& batch, const Point<double>& at, Gradient<double> sum) override {
     if (sum.wants_y()) sum.y += at.weight * batch.size() * at.y;
@@ -177,20 +185,22 @@ class Careless final : public BilevelProblem<double> {
 };
 
 TEST(DerivativeCheck, NeedsNoValueToCatchAnOracleThatBreaksTheRules) {
-  const auto report = [](const Careless::Oracle& upper) {
-    Careless problem(upper);
+  const auto report = [](const CustomUpper::Oracle& upper) {
+    CustomUpper problem(upper);
     return check_derivatives(problem);
   };
   EXPECT_TRUE(
       report([](double rows, auto& at, auto sum) { sum.y += at.weight * rows * at.y; }).passed());
-  const auto breaks_them = ::testing::HasSubstr("WRONG upper, which must add");
-  EXPECT_THAT(
-      report([](double rows, auto& at, auto sum) { sum.y = at.weight * rows * at.y; }).text(),
-      breaks_them);
-  EXPECT_THAT(report([](double, auto& at, auto sum) { sum.y += at.weight * at.y; }).text(),
-              breaks_them);
-  EXPECT_THAT(report([](double rows, auto& at, auto sum) { sum.y += rows * at.y; }).text(),
-              breaks_them);
+  const auto upper_fails = [&](const CustomUpper::Oracle& upper) {
+    return std::ranges::any_of(report(upper).comparisons, [](const DerivativeComparison& one) {
+      return !one.passed && one.method.starts_with("upper");
+    });
+  };
+  // These overwrite the sum, ignore the number of rows, and ignore the weight.
+  EXPECT_TRUE(
+      upper_fails([](double rows, auto& at, auto sum) { sum.y = at.weight * rows * at.y; }));
+  EXPECT_TRUE(upper_fails([](double, auto& at, auto sum) { sum.y += at.weight * at.y; }));
+  EXPECT_TRUE(upper_fails([](double rows, auto& at, auto sum) { sum.y += rows * at.y; }));
   EXPECT_THAT([&] { report([](double, auto&, auto sum) { sum.x[0] += 1; }); },
               ::testing::ThrowsMessage<std::runtime_error>(::testing::HasSubstr("wants_x")));
 }

@@ -9,7 +9,7 @@
 namespace nestgrad::testing {
 namespace {
 
-/// `sizes[task][label]` rows of each class.
+/// Returns a data set in which each class of each task has `sizes[task][label]` rows.
 Dataset tasks_of(const std::vector<std::vector<Index>>& sizes) {
   Dataset data;
   for (std::int32_t task = 0; task < std::ssize(sizes); ++task) {
@@ -46,7 +46,8 @@ TEST(Episodes, KeepTheQueryApartFromTheSupportAndWithinOneTask) {
     EXPECT_EQ(pairings.size(), 3);
     all_pairings.merge(pairings);
   }
-  EXPECT_EQ(all_pairings.size(), 4 * 3);  // Every class with a row to spare takes every label.
+  // Each of the four classes that have more rows than shots gets each of the three labels.
+  EXPECT_EQ(all_pairings.size(), 4 * 3);
 }
 
 TEST(Episodes, RefuseTasksThatAreAllTooSmall) {
