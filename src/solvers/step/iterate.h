@@ -13,7 +13,8 @@ namespace nestgrad {
 /// both. A checkpoint stores the two vectors as NAME and NAME_old.
 template <class T>
 struct Iterate {
-  Iterate(const char* name, Index size) : name(name), now(Vector<T>::Zero(size)), old(now) {}
+  Iterate(const char* name, Index size)
+      : name(name), now(Vector<T>::Zero(size)), old(Vector<T>::Zero(size)) {}
   virtual ~Iterate() = default;
 
   Index size() const { return now.size(); }
