@@ -1,27 +1,29 @@
-# Compiles each module, that is, each folder of src/ with its subfolders, as one translation unit,
-# so that the headers and templates that its sources share are compiled once. Names in anonymous
-# namespaces must therefore be unique within a module.
-function(nestgrad_group_by_module target)
+# Compiles a target's sources as one translation unit for each folder of `root`, with that folder's
+# subfolders, so that the headers and templates that they share are compiled once. Names in
+# anonymous namespaces must therefore be unique within such a folder.
+function(nestgrad_group_sources target root)
   set_target_properties(${target} PROPERTIES UNITY_BUILD ${NESTGRAD_UNITY} UNITY_BUILD_MODE GROUP)
   # GCC takes an included source for a header, and warns of the anonymous namespaces in it.
   target_compile_options(${target} PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>)
   get_target_property(sources ${target} SOURCES)
   foreach(source IN LISTS sources)
-    cmake_path(RELATIVE_PATH source OUTPUT_VARIABLE relative)
-    string(REGEX MATCH "^[a-z]+" module "${relative}")
+    cmake_path(RELATIVE_PATH source BASE_DIRECTORY "${root}" OUTPUT_VARIABLE relative)
+    string(REGEX MATCH "^[a-z]+" folder "${relative}")
     # A Highway kernel stands alone, since it includes itself once for each instruction set.
     file(STRINGS "${source}" is_kernel REGEX "foreach_target")
     if(NOT is_kernel)
-      set_source_files_properties("${source}" PROPERTIES UNITY_GROUP ${module})
+      set_source_files_properties("${source}" PROPERTIES UNITY_GROUP ${folder})
     endif()
   endforeach()
 endfunction()
 
-# Compiles the given modules with -O1, which takes half the time of -O3. It is meant for modules
-# that run once in a job, and not in its steps.
+# -O1 compiles much faster than -O3. It is meant for code that takes no part in a solver's steps.
+set(NESTGRAD_LIGHT_OPTIMIZATION $<$<NOT:$<CONFIG:Debug>>:-O1>)
+
+# Applies that to some of the units that nestgrad_group_sources has made.
 function(nestgrad_optimize_lightly target)
-  foreach(module IN LISTS ARGN)
-    set_property(SOURCE "${CMAKE_CURRENT_BINARY_DIR}/CMakeFiles/${target}.dir/Unity/unity_${module}_cxx.cxx"
-      APPEND PROPERTY COMPILE_OPTIONS $<$<NOT:$<CONFIG:Debug>>:-O1>)
+  foreach(folder IN LISTS ARGN)
+    set(unit "${CMAKE_CURRENT_BINARY_DIR}/CMakeFiles/${target}.dir/Unity/unity_${folder}_cxx.cxx")
+    set_property(SOURCE "${unit}" APPEND PROPERTY COMPILE_OPTIONS ${NESTGRAD_LIGHT_OPTIMIZATION})
   endforeach()
 endfunction()

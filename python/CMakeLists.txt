@@ -1,7 +1,9 @@
 find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module)
 find_package(pybind11 2.10 CONFIG REQUIRED)
 
-pybind11_add_module(nestgrad_python NO_EXTRAS native/module.cpp native/jobs.cpp)
+file(GLOB sources CONFIGURE_DEPENDS native/*.cpp)
+pybind11_add_module(nestgrad_python NO_EXTRAS ${sources})
+nestgrad_group_sources(nestgrad_python "${CMAKE_CURRENT_SOURCE_DIR}")
 target_link_libraries(nestgrad_python PRIVATE nestgrad_static)
 # Other modules of the process have their own Eigen and fmt.
 target_link_options(nestgrad_python PRIVATE LINKER:--exclude-libs,ALL)

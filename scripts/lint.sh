@@ -15,11 +15,7 @@ files '*.sh' '*.sbatch' .ci/run | xargs -0 shellcheck
 ruff check --quiet
 ruff format --check --quiet
 /usr/bin/python3 -m mypy
-# A line for every six sources of a directory. A program, or a kernel that Highway includes once for
-# each instruction set, stands alone.
-files '*.cpp' | sort -z | while IFS= read -r -d '' source; do
-  if grep -q -E '^int main|foreach_target' "$source"; then echo "$source"; else dirname "$source"; fi
-  echo "$source"
-done | paste - - | awk '{ key = $1 " " int((count[$1]++) / 6); line[key] = line[key] " " $2 }
-  END { for (key in line) print line[key] }' | xargs -L 1 -P "$(nproc)" scripts/tidy.sh
+# The tutorial's program is generated from the manual, and is left out.
+sed -n 's/^ *"file": "\(.*\)",\?$/\1/p' build/compile_commands.json | grep -v '/build/tests/tutorial' |
+  xargs -d '\n' -n 1 -P "$(nproc)" scripts/tidy.sh
 echo "Lint passed."

@@ -7,10 +7,10 @@ target_link_libraries(nestgrad_internals INTERFACE
 # Unfused products round alike with every instruction set, so mixed processors keep equal states.
 target_compile_options(nestgrad_internals INTERFACE -ffp-contract=off)
 
-# Those three take all of it in, and so need no library of ours at run time.
+# The program, the Python module and the tests link this, so they need no library of ours to run.
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
 add_library(nestgrad_static STATIC ${sources})
-nestgrad_group_by_module(nestgrad_static)
+nestgrad_group_sources(nestgrad_static "${CMAKE_CURRENT_SOURCE_DIR}")
 nestgrad_optimize_lightly(nestgrad_static api checkpoint cli config job report search)
 set_target_properties(nestgrad_static PROPERTIES POSITION_INDEPENDENT_CODE ON)
 target_compile_options(nestgrad_static PRIVATE -fno-semantic-interposition)
@@ -20,7 +20,7 @@ target_link_libraries(nestgrad_static
   PRIVATE nestgrad_random123 nestgrad_xxhash nestgrad_zip CLI11::CLI11
           FastFloat::fast_float hwy::hwy nlohmann_json::nlohmann_json tomlplusplus::tomlplusplus
           ZLIB::ZLIB JPEG::JPEG PNG::PNG ${OpenMP_CXX_LIBRARIES})
-# Here alone, since Eigen would use it too.
+# Only this file is compiled with OpenMP, because Eigen would otherwise start threads too.
 separate_arguments(openmp_flags NATIVE_COMMAND "${OpenMP_CXX_FLAGS}")
 set_source_files_properties(nn/cpu/threaded.cpp PROPERTIES COMPILE_OPTIONS "${openmp_flags}")
 
