@@ -7,30 +7,31 @@
 
 namespace nestgrad {
 
-/// Sums over two ranks of one node, through memory that both map. It is several times faster than
-/// messages, and gives their bits. More ranks would add in an order that depends on where they run.
+/// Sums a vector over two ranks of one node, through memory that both map. It gives the same bits
+/// as MPI_Allreduce, and docs/benchmarks/speed.md has its gain. It is limited to two ranks, because
+/// more would add in an order that depends on where they run.
 class PairSum {
  public:
-  /// Below this, messages are as fast.
+  /// MPI is as fast for shorter messages.
   static constexpr std::size_t kFewestBytes = 4096;
 
-  /// Collective. `meet` must return only when both ranks have called it.
-  PairSum(Collective& pair, std::function<void()> meet);
+  /// Collective. `barrier` must return only when both ranks have called it.
+  PairSum(Collective& pair, std::function<void()> barrier);
   PairSum(const PairSum&) = delete;
   PairSum& operator=(const PairSum&) = delete;
   ~PairSum();
 
-  /// False on both ranks if they share no memory.
+  /// Returns false, on both ranks, if they cannot share memory.
   bool usable() const { return usable_; }
-  /// Collective.
+  /// Collective. Leaves the sum of the two ranks' values on both.
   template <class T>
   void sum(std::span<T> values) const;
 
  private:
   int rank_;
-  std::function<void()> meet_;
-  /// One for each rank.
-  std::byte* trays_ = nullptr;
+  std::function<void()> barrier_;
+  /// The shared memory, which holds a buffer for each rank.
+  std::byte* buffers_ = nullptr;
   bool usable_ = false;
 };
 

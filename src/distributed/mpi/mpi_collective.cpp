@@ -41,7 +41,7 @@ MpiCollective::MpiCollective(MPI_Comm communicator, std::shared_ptr<Watchdog> wa
 }
 
 MpiCollective::~MpiCollective() {
-  int ended = 0;  // As when a host's session outlives its MPI_Finalize.
+  int ended = 0;  // A program's Session may outlive its call of MPI_Finalize.
   MPI_Finalized(&ended);
   const Watchdog::Wait wait(*watchdog_);
   if (ended == 0) MPI_Comm_free(&communicator_);

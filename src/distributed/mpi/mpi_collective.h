@@ -9,8 +9,8 @@
 
 namespace nestgrad {
 
-/// The ranks of a borrowed communicator. It talks on a duplicate, so that its messages never meet
-/// the owner's. Making and destroying one are collective.
+/// A Collective on an MPI communicator. It uses a duplicate of the communicator, so that its
+/// messages cannot be confused with the owner's. The constructor and the destructor are collective.
 class MpiCollective final : public Collective {
  public:
   explicit MpiCollective(MPI_Comm communicator,
@@ -32,8 +32,8 @@ class MpiCollective final : public Collective {
   Watchdog& watchdog() override { return *watchdog_; }
 
  private:
-  /// Calls `send(data, count)` on pieces, each of which is one wait and has a count that fits an
-  /// int.
+  /// Calls `send(data, count)` on pieces whose counts fit an int. The watchdog times each piece on
+  /// its own.
   template <class T, class Send>
   void in_pieces(std::span<T> values, const Send& send);
   template <class T>
@@ -45,7 +45,7 @@ class MpiCollective final : public Collective {
   MPI_Comm communicator_ = MPI_COMM_NULL;
   int rank_ = 0;
   int size_ = 1;
-  /// Made for the first long sum of two ranks.
+  /// With two ranks, this is made at the first sum that is long enough to gain from it.
   std::optional<PairSum> pair_;
 };
 
