@@ -29,11 +29,15 @@ ENVIRONMENT = os.environ | {
 }
 
 
-def command(*arguments, ranks=0, keys=None):
-    """Return the command line. With ranks=0, the program runs without mpirun."""
+def command(*arguments, ranks=0, keys=None, program=None):
+    """Return the command line of nestgrad, or of another program that was built beside it.
+
+    With ranks=0, the program runs without mpirun.
+    """
+    path = str(Path(PROGRAM).with_name(program)) if program else PROGRAM
     launcher = ["mpirun", "--oversubscribe", "-np", str(ranks)] if ranks else []
     settings = [f"--set={key}={value}" for key, value in (keys or {}).items()]
-    return [*launcher, PROGRAM, *map(str, arguments), *settings]
+    return [*launcher, path, *map(str, arguments), *settings]
 
 
 def nestgrad(*arguments, status=0, **options):

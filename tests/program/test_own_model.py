@@ -1,21 +1,19 @@
 """A model that a user's program registers: examples/own_model.cpp."""
 
 import signal
-import subprocess
 from pathlib import Path
 
 import numpy as np
 import pytest
 from support import (
-    ENVIRONMENT,
-    PROGRAM,
     ROOT,
     answer,
     column,
-    command,
+    nestgrad,
     outcome,
     pairwise_auc,
     refusal,
+    start,
     summary,
     wait_until,
     write_table,
@@ -24,16 +22,8 @@ from support import (
 TANH = ["--model=tanh", "--set=model.hidden=[12]"]
 
 
-def words(*arguments, ranks=0):
-    program = str(Path(PROGRAM).with_name("own_model"))
-    return [program if word == PROGRAM else word for word in command(*arguments, ranks=ranks)]
-
-
-def own_model(*arguments, status=0, ranks=0):
-    line = words(*arguments, ranks=ranks)
-    done = subprocess.run(line, env=ENVIRONMENT, capture_output=True, text=True, timeout=300)
-    assert done.returncode == status, done.stderr
-    return done
+def own_model(*arguments, **options):
+    return nestgrad(*arguments, program="own_model", **options)
 
 
 @pytest.fixture
@@ -51,7 +41,7 @@ def test_it_trains_stops_and_resumes_on_two_ranks(ring):
     own_model(*arguments, "--out=whole", ranks=2)
     assert summary("whole")["metrics"]["test_auc"] > 0.97
 
-    process = subprocess.Popen(words(*arguments, "--out=run", ranks=2), env=ENVIRONMENT)
+    process = start(*arguments[1:], "--out=run", ranks=2, program="own_model")
     metrics = Path("run/metrics.csv")
     assert wait_until(lambda: metrics.exists() and metrics.read_text().count("\n") > 2, process)
     process.send_signal(signal.SIGUSR1)
@@ -63,7 +53,7 @@ def test_it_trains_stops_and_resumes_on_two_ranks(ring):
     assert outcome("run") == outcome("whole")
 
     own_model(*arguments, "--out=alone")
-    np.testing.assert_allclose(answer("alone"), answer("whole"), atol=1e-2)
+    np.testing.assert_allclose(answer("alone"), answer("whole"), atol=1e-3)
 
 
 def test_its_result_predicts_only_where_it_is_registered(ring):

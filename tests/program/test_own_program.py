@@ -2,27 +2,16 @@
 
 import re
 import signal
-import subprocess
 from pathlib import Path
 
 import pytest
-from support import ENVIRONMENT, PROGRAM, ROOT, command, outcome, summary, wait_until
+from support import ROOT, nestgrad, outcome, start, summary, wait_until
 
-BIN = Path(PROGRAM).parent
 EXAMPLES = ["ridge", "variance_limit", "matrix_game"]
 
 
-def words(program, *arguments, ranks=0):
-    return [
-        str(BIN / program) if word == PROGRAM else word for word in command(*arguments, ranks=ranks)
-    ]
-
-
-def own(program, *arguments, status=0, ranks=0):
-    line = words(program, *arguments, ranks=ranks)
-    done = subprocess.run(line, env=ENVIRONMENT, capture_output=True, text=True, timeout=300)
-    assert done.returncode == status, done.stderr
-    return done
+def own(program, *arguments, **options):
+    return nestgrad(*arguments, program=program, **options)
 
 
 @pytest.mark.parametrize("name", [*EXAMPLES, "host"])
@@ -40,7 +29,7 @@ def test_an_example_passes_its_check_and_fails_without_enough_steps(name):
 def test_a_signal_stops_it_and_it_resumes_to_the_same_bits():
     arguments = ["--steps", 200_000, "--set=run.metrics_every=20000"]
     own("ridge", *arguments, "--out", "whole")
-    process = subprocess.Popen(words("ridge", *arguments, "--out", "run"), env=ENVIRONMENT)
+    process = start(*arguments, "--out", "run", program="ridge")
     assert wait_until(Path("run/checkpoint.h5").exists, process)
     process.send_signal(signal.SIGUSR1)
     assert process.wait() == 75
