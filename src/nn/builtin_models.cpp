@@ -1,5 +1,7 @@
 #include "nn/builtin_models.h"
 
+#include <algorithm>
+
 #include "nestgrad/core/error.h"
 #include "nn/cpu/threaded.h"
 #include "nn/dense.h"
@@ -7,10 +9,6 @@
 
 namespace nestgrad {
 namespace {
-
-using Depth = ModelTraits::Depth;
-/// Describes every layer of a model but the last, which is always dense.
-using Body = Architecture (*)(const ModelSpec&);
 
 Architecture linear_body(const ModelSpec& spec) {
   Architecture net(Volume::of(spec.input_shape));
@@ -32,60 +30,61 @@ Architecture conv4_body(const ModelSpec& spec) {
   return net;
 }
 
-/// The number of examples in one thread's pass through a convolutional model.
-Index image_block_rows(const Architecture& net, const ModelSpec& spec) {
-  constexpr Index kCachedImages = 32;  // The activations of so many fit in a core's own cache.
-  return net.statistic_count() > 0 ? spec.norm_rows : kCachedImages;
+/// Returns whether the layers are what a DenseNetwork computes below its last layer.
+bool is_dense_with_relus(const Architecture& body) {
+  return std::ranges::all_of(body.layers(), [](const LayerPlan& layer) {
+    return layer.kind == LayerPlan::Kind::kDense && layer.relu;
+  });
 }
 
-std::unique_ptr<Network> make_layered(const Architecture& net, const ModelSpec& spec,
-                                      Index block_rows) {
+std::unique_ptr<Network> make_dense(const Architecture& body, const ModelSpec& spec) {
+  std::vector<Index> widths{spec.input_size()};
+  for (const LayerPlan& layer : body.layers()) widths.push_back(layer.out.size());
+  widths.push_back(spec.outputs);
+  return spec.reference_kernels ? make_reference_dense(widths) : make_tuned_dense(widths);
+}
+
+/// The number of examples in one thread's pass through a LayeredNetwork.
+Index layered_block_rows(const ModelTraits& traits, const ModelSpec& spec) {
+  constexpr Index kCachedImages = 32;  // Their activations fit in a core's own cache.
+  if (traits.has_batch_statistics) return spec.norm_rows;
+  return traits.needs_images ? kCachedImages : Network::kBlockRows;
+}
+
+std::unique_ptr<Network> make_layered(const Architecture& net, const ModelTraits& traits,
+                                      const ModelSpec& spec) {
   if (net.layers().empty()) throw InputError("this model has one layer, so it learns no features");
   const auto make = spec.reference_kernels ? make_reference_layers : make_tuned_layers;
   std::vector<std::unique_ptr<Network>> copies(spec.threads);
-  for (auto& copy : copies) copy = make(net, block_rows);
+  for (auto& copy : copies) copy = make(net, layered_block_rows(traits, spec));
   return make_threaded(std::move(copies));
 }
 
-/// A fully connected model. It runs as a DenseNetwork, which takes several points in a pass and has
-/// exact Hessian-vector products, unless the problem needs its body on its own.
-ModelKind dense_model(std::string name, std::string summary, ModelTraits traits, Body body) {
-  traits.has_curvature = true;
-  const auto make = [body](const ModelSpec& spec) {
-    if (spec.sparse_rows) return make_sparse_linear(spec.input_size(), spec.outputs);
-    const Architecture net = body(spec).dense(spec.outputs);
-    if (spec.needs_body) return make_layered(net, spec, Network::kBlockRows);
-    std::vector<Index> widths{spec.input_size()};
-    for (const LayerPlan& layer : net.layers()) widths.push_back(layer.out.size());
-    return spec.reference_kernels ? make_reference_dense(widths) : make_tuned_dense(widths);
-  };
-  const auto make_body = [body](const ModelSpec& spec) {
-    return make_layered(body(spec), spec, Network::kBlockRows);
-  };
-  return {std::move(name), std::move(summary), traits, make, make_body};
-}
+}  // namespace
 
-ModelKind convolutional_model(std::string name, std::string summary, ModelTraits traits,
-                              Body body) {
-  traits.depth = Depth::kDeep;
-  traits.needs_images = traits.uses_threads = true;
-  const auto make = [body](const ModelSpec& spec) {
-    const Architecture net = body(spec).dense(spec.outputs);
-    return make_layered(net, spec, image_block_rows(net, spec));
+/// Dense layers with ReLUs run as a DenseNetwork, which takes several points in a pass and has
+/// exact Hessian-vector products. All other layers run as a LayeredNetwork. So does a model whose
+/// body the problem also needs on its own, so that both start from the same parameters.
+ModelKind model_of_layers(std::string name, std::string summary, ModelTraits traits, Body body) {
+  const Architecture example = body({.input_shape = {32, 32, 3}, .hidden = {1}});
+  traits.has_batch_statistics = example.statistic_count() > 0;
+  traits.has_curvature = is_dense_with_relus(example);
+
+  const auto make = [=](const ModelSpec& spec) {
+    if (spec.sparse_rows) return make_sparse_linear(spec.input_size(), spec.outputs);
+    if (traits.has_curvature && !spec.needs_body) return make_dense(body(spec), spec);
+    return make_layered(body(spec).dense(spec.outputs), traits, spec);
   };
-  const auto make_body = [body](const ModelSpec& spec) {
-    const Architecture net = body(spec);
-    return make_layered(net, spec, image_block_rows(net, spec));
+  const auto make_body = [=](const ModelSpec& spec) {
+    return make_layered(body(spec), traits, spec);
   };
   // Each activation needs room for its value, for its derivative and for the kernels' own use.
-  const auto working_bytes = [body](const ModelSpec& spec) {
-    const Architecture net = body(spec);
-    return 3.0 * sizeof(float) * net.value_count() * image_block_rows(net, spec) * spec.threads;
+  const auto working_bytes = [=](const ModelSpec& spec) {
+    const Index rows = layered_block_rows(traits, spec) * spec.threads;
+    return traits.needs_images ? 3.0 * sizeof(float) * body(spec).value_count() * rows : 0;
   };
   return {std::move(name), std::move(summary), traits, make, make_body, working_bytes};
 }
-
-}  // namespace
 
 Architecture mlp_body(const ModelSpec& spec) {
   Architecture net(Volume::of(spec.input_shape));
@@ -108,18 +107,19 @@ Architecture resnet20_body(const ModelSpec& spec) {
 }
 
 std::deque<ModelKind> builtin_models() {
+  using enum ModelTraits::Depth;
+  const ModelTraits convolutional{.depth = kDeep, .needs_images = true, .uses_threads = true};
   return {
-      dense_model("linear", "logistic or softmax regression",
-                  {.depth = Depth::kLinear, .takes_sparse_rows = true, .smooth = true},
-                  linear_body),
-      dense_model("mlp", "fully connected ReLU layers, as wide as model.hidden says",
-                  {.uses_hidden = true}, mlp_body),
-      convolutional_model("lenet", "for images: two thin convolutions and two dense layers", {},
-                          lenet_body),
-      convolutional_model("conv4", "for images: four strided convolutions with batch norm",
-                          {.has_batch_statistics = true}, conv4_body),
-      convolutional_model("resnet20", "for images: nine residual blocks with batch norm",
-                          {.has_batch_statistics = true}, resnet20_body),
+      model_of_layers("linear", "logistic or softmax regression",
+                      {.depth = kLinear, .takes_sparse_rows = true, .smooth = true}, linear_body),
+      model_of_layers("mlp", "fully connected ReLU layers, as wide as model.hidden says",
+                      {.uses_hidden = true}, mlp_body),
+      model_of_layers("lenet", "for images: two thin convolutions and two dense layers",
+                      convolutional, lenet_body),
+      model_of_layers("conv4", "for images: four strided convolutions with batch norm",
+                      convolutional, conv4_body),
+      model_of_layers("resnet20", "for images: nine residual blocks with batch norm", convolutional,
+                      resnet20_body),
   };
 }
 

@@ -10,7 +10,7 @@ namespace {
 /// Returns how a network contradicts its model's traits, or null if it does not.
 const char* contradiction(const Network& network, const ModelTraits& traits) {
   if ((network.sizes().statistics > 0) != traits.has_batch_statistics) {
-    return "its trait has_batch_statistics disagrees with its number of statistics";
+    return "its trait has_batch_statistics must be set exactly if its network has statistics";
   }
   if (dynamic_cast<const SecondOrderNetwork*>(&network) != nullptr &&
       network.sizes().points != Network::kMaxPoints) {

@@ -3,7 +3,11 @@
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
+#include <array>
+#include <cmath>
+
 #include "nestgrad/core/error.h"
+#include "nn/builtin_models.h"
 #include "nn/model_options.h"
 
 namespace nestgrad::testing {
@@ -55,8 +59,9 @@ TEST(Registry, RefusesANetworkThatIsNotWhatWasAskedFor) {
 }
 
 TEST(Registry, TheTraitsOfEachBuiltInModelAreTrueOfItsNetwork) {
-  for (const char* name : {"linear", "mlp", "lenet", "conv4", "resnet20"}) {
-    const ModelTraits& traits = find_model(name).traits;
+  for (const ModelKind& kind : builtin_models()) {
+    const std::string& name = kind.name;
+    const ModelTraits& traits = kind.traits;
     const std::vector<Index> image{12, 12, 3};
     const auto network = make_network({name, {5}}, image, 2);
     EXPECT_EQ(dynamic_cast<SecondOrderNetwork*>(network.get()) != nullptr, traits.has_curvature)
@@ -67,6 +72,22 @@ TEST(Registry, TheTraitsOfEachBuiltInModelAreTrueOfItsNetwork) {
       EXPECT_THROW(make_network({name}, {432}, 2), InputError) << name;
     }
   }
+}
+
+/// Without a ReLU the layers compose to an affine map, so f(x) + f(-x) = 2 f(0).
+TEST(Registry, AModelOfLayersHasNoReluThatItDidNotAskFor) {
+  const ModelKind kind = model_of_layers("bottleneck", "", {}, [](const ModelSpec& spec) {
+    return Architecture(Volume::of(spec.input_shape)).dense(8).dense(4);
+  });
+  EXPECT_FALSE(kind.traits.has_curvature);
+  const auto network = kind.make({.input_shape = {2}, .outputs = 1});
+  std::vector<float> point(network->sizes().parameters);
+  network->initialize(point, {});
+  const std::array<float, 6> inputs{1, 2, -1, -2, 0, 0};
+  network->forward({inputs.data(), 3, 2}, std::array<const float*, 1>{point.data()}, {});
+  const float* outputs = network->outputs(0)[0];
+  EXPECT_GT(std::abs(outputs[0] - outputs[2]), 1e-2);
+  EXPECT_NEAR(outputs[0] + outputs[1], 2 * outputs[2], 1e-5);
 }
 
 }  // namespace
