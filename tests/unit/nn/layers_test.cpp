@@ -3,6 +3,7 @@
 #include <numeric>
 
 #include "nestgrad/core/vector.h"
+#include "nn/builtin_models.h"
 #include "nn/cpu/threaded.h"
 #include "nn/layered.h"
 #include "nn/model_options.h"
@@ -120,9 +121,9 @@ TEST(ReferenceLayers, ConvolveInTheDocumentedOrder) {
 /// Passes the examples through the network in full blocks, and returns the outputs, the gradient
 /// and the batch statistics.
 std::vector<Vector<float>> results(Network& network, Index input_size, Index examples,
-                                   Normalization normalization) {
+                                   Normalization normalization, int draw = 0) {
   const Network::Sizes& sizes = network.sizes();
-  const std::vector<float> inputs = random_floats(examples * (input_size + 3), 1);
+  const std::vector<float> inputs = random_floats(examples * (input_size + 3), 1 + 10 * draw);
   const std::vector<float> point = some_point(network);
   const std::vector<float> deltas = random_floats(sizes.outputs * examples, 3);
   Vector<float> outputs(deltas.size()), gradient = Vector<float>::Constant(sizes.parameters, 0.1F);
@@ -141,17 +142,31 @@ std::vector<Vector<float>> results(Network& network, Index input_size, Index exa
   return {outputs, gradient, statistics};
 }
 
-void expect_agreement(Network& tuned, Network& reference, Index input_size, Index examples) {
+/// The outputs and the statistics must agree on every draw of inputs, and the gradient on one of
+/// `draws`. A large network needs more than one: among its many ReLUs, one may have an input within
+/// rounding of zero, and so be on in float and off in double. Which draws have such a ReLU depends
+/// on the processor, whereas a fault in a kernel shows on all of them.
+void expect_agreement(Network& tuned, Network& reference, Index input_size, Index examples,
+                      int draws = 1) {
+  constexpr std::size_t kGradient = 1;
   const std::vector<float> statistics = positive_statistics(tuned.sizes().statistics);
   for (const Normalization& normalization : normalizations(statistics, examples)) {
-    const auto expected = results(reference, input_size, examples, normalization);
-    with_each_instruction_set([&] {
-      const auto found = results(tuned, input_size, examples, normalization);
-      for (std::size_t i = 0; i < found.size(); ++i) {
-        EXPECT_LE((found[i] - expected[i]).norm(), 2e-5 * expected[i].norm())
-            << examples << " examples, result " << i;
-      }
-    });
+    bool crossed_a_kink = true;
+    for (int draw = 0; crossed_a_kink && draw < draws; ++draw) {
+      crossed_a_kink = false;
+      const auto expected = results(reference, input_size, examples, normalization, draw);
+      with_each_instruction_set([&] {
+        const auto found = results(tuned, input_size, examples, normalization, draw);
+        for (std::size_t i = 0; i < found.size(); ++i) {
+          const double error = (found[i] - expected[i]).norm(), most = 2e-5 * expected[i].norm();
+          if (i == kGradient && error > most && draw + 1 < draws) {
+            crossed_a_kink = true;
+          } else {
+            EXPECT_LE(error, most) << examples << " examples, result " << i;
+          }
+        }
+      });
+    }
   }
 }
 
@@ -212,12 +227,12 @@ TEST(TunedLayers, ForgetABlockThatWasNotFinite) {
 }
 
 TEST(Models, AgreeWithTheReferenceOnAnyImage) {
-  for (const char* kind : {"lenet", "conv4", "resnet20"}) {
+  for (const ModelKind& kind : builtin_models()) {
     for (const std::vector<Index>& shape : {std::vector<Index>{9, 7, 2}, {17, 3}}) {
-      SCOPED_TRACE(kind);
-      expect_agreement(*make_network({kind, {}, "tuned"}, shape, 3),
-                       *make_network({kind, {}, "reference"}, shape, 3), Volume::of(shape).size(),
-                       11);
+      SCOPED_TRACE(kind.name);
+      expect_agreement(*make_network({kind.name, {7, 5}, "tuned"}, shape, 3),
+                       *make_network({kind.name, {7, 5}, "reference"}, shape, 3),
+                       Volume::of(shape).size(), 11, 3);
     }
   }
 }
