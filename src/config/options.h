@@ -26,8 +26,8 @@ inline constexpr double kUnbounded = std::numeric_limits<double>::max();
 inline constexpr Range kAnyNumber{-kUnbounded, kUnbounded};
 inline constexpr Range kPositive{0, kUnbounded, true};
 inline constexpr Range kNonNegative{0, kUnbounded};
-inline constexpr Range kWeight{0, 1, true};
-inline constexpr Range kShare{0, 1, false, true};
+inline constexpr Range kWeight{0, 1, true};        // (0, 1]
+inline constexpr Range kShare{0, 1, false, true};  // [0, 1)
 inline constexpr Range kBatchSize{1, 1e7};
 
 /// Reads typed options from settings. Code declares an option by calling this object with the key,

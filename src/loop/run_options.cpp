@@ -15,12 +15,12 @@ void RunOptions::declare(Options& option) {
   option.duration("run.time_limit", time_limit,
                   "Write a checkpoint and stop after this long; 0 for no limit");
   option("run.threads", threads, {1, 4096},
-         "The cores that each rank uses for a convolutional model, if it has so many");
+         "Threads in each rank for a convolutional model; lowered if a rank has fewer cores");
   option("run.baselines", baselines, "Train the plain baselines, and show them beside the answer");
   option("run.progress", progress, "Show progress on standard error");
   option.steps("run.metrics_every", metrics_every, kPositive, "Steps between rows of metrics.csv");
   option.steps("checkpoint.every_steps", checkpoint_steps, kNonNegative,
-               "Steps between checkpoints; 0 leaves it to the clock");
+               "Steps between checkpoints; with 0, only checkpoint.every_seconds applies");
   option("checkpoint.every_seconds", checkpoint_seconds, kNonNegative,
          "The longest time between checkpoints; 0 for no limit");
   cluster.declare(option);

@@ -221,7 +221,8 @@ std::string DerivativeReport::text() const {
     lines += '\n';
   }
   for (const std::string& method : unchecked) {
-    lines += fmt::format("{:5} {}: not checked, for want of its function's value\n", "-", method);
+    lines += fmt::format(
+        "{:5} {}: not checked, because the problem gives no value for its function\n", "-", method);
   }
   return lines;
 }

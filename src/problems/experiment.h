@@ -36,7 +36,8 @@ class Experiment {
   virtual void choose_defaults(Settings& settings) = 0;
 
   /// Makes the solvers, and returns the phases in the order in which they run. Exactly one has the
-  /// role kMain. It is called once, and the phases must not outlive the experiment.
+  /// role kMain. It is called once, and the phases must not outlive the experiment. The hold-out
+  /// run's experiment must return the same phases in the same order, so that they can be paired.
   virtual std::vector<Phase> make_phases() = 0;
 
   /// Turns the solvers' answers into the run's results, on rank 0. `holdout` is null, or the

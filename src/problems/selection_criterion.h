@@ -14,6 +14,7 @@ struct SelectionCriterion {
   Holdout::Source source = Holdout::Source::kNothing;
   /// The name of the deciding metric. In the hold-out run the held-out rows are the test rows, so
   /// the name usually starts with "test_". Without a source it is a metric of the run itself.
+  /// Larger is better, unless the name ends in "loss", "risk" or "discrepancy"; see `direction_of`.
   std::string metric;
   /// The name of the same metric on the validation rows. It is empty unless there are such rows and
   /// training leaves them alone.

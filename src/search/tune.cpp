@@ -68,7 +68,7 @@ std::string write_tuning_results(const SuccessiveHalving& halving, const TuningD
       "\ntune finished: {}, judged by {}{}\n\n{}\n{}\nIn {}: {}, {}. Next: {} run {}\n",
       count_of(std::ssize(halving.scores()), "trial"), tuning_data.metric_name(),
       tuning_data.judged_on, comparison_text(defaults, best, space, tuning_data),
-      replaces ? "The other values are better, and take the defaults' place."
+      replaces ? "The other values are better, and replace the defaults."
                : fmt::format("The defaults stay, since nothing betters them by more than {:.2g}.",
                              tuning_data.least_gain),
       directory.path().string(), kBest, kTrials, command, shell_word((directory / kBest).string()));

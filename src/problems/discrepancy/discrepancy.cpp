@@ -19,11 +19,11 @@ namespace {
 struct DiscrepancyConfig final : ProblemConfig {
   void declare(Options& option) override {
     option("problem.l2", objective.l2, kNonNegative,
-           "The price of uneven weights: this many units for each 1 of rows / effective rows");
+           "The penalty on uneven weights is this times rows / effective rows");
     option("problem.unit", unit, kPositive,
-           "The discrepancy that counts as 1; auto is that of equal weights");
+           "The objective divides the discrepancy by this; auto is that of equal weights");
     option("problem.directions", objective.directions, {1, 1000},
-           "Directions to carry, of each sign");
+           "The directions, of each sign, along which the solver seeks the largest mismatch");
     option("problem.smoothing", objective.smoothing, {1e-30, 1e30}, "c in |t|_c = sqrt(t^2 + c)");
     make_solver = read_compositional_solver<float>(option, Composition::kBoth);
   }

@@ -37,9 +37,8 @@ struct HypercleanConfig final : ProblemConfig {
   void declare(Options& option) override {
     option("problem.noise", noise, kShare,
            "For experiments: give this share of the training rows a wrong label");
-    option(
-        "problem.doubt", doubt, kShare,
-        "Without trusted rows: the chance that the upper level gives a label of being arbitrary");
+    option("problem.doubt", doubt, kShare,
+           "Without trusted rows: the upper loss assumes that this share of labels is random");
     option("problem.l2", l2, kNonNegative, "The weight of |y|^2 in the lower level");
     option.steps(
         "problem.refit", refit_steps, kNonNegative,

@@ -46,7 +46,7 @@ struct MixtureConfig final : ProblemConfig {
     option("problem.objective", objective.objective, {"mixed", "per-source"},
            "Match the target by the mixture as a whole, or by each source on its own");
     option("problem.spread", objective.spread, kNonNegative,
-           "C, which spreads the weight over sources in proportion to their rows");
+           "The penalty C that pulls the sources' weights toward their shares of the rows");
     option("problem.radius", objective.radius, kPositive,
            "The bound on the length of the model that compares sources with the target");
     option("problem.smoothing", objective.smoothing, {1e-30, 1e30}, "c in |t|_c = sqrt(t^2 + c)");

@@ -24,7 +24,9 @@ struct PortfolioConfig final : ProblemConfig {
            "The most risk to take, in the returns' units; auto is that of equal weights");
     option("problem.level", risk.level, {0, 1, true, true},
            "CVaR is the mean loss over the worst 1 - level of the rows");
-    option("problem.order", risk.order, {2, 16}, "A moment's risk is its root of this order");
+    option("problem.order", risk.order, {2, 16},
+           "The order p of the risk 'moment', which is the p-th root of the p-th absolute central "
+           "moment");
     option("problem.lowest_risk_steps", safest_steps, kPositive,
            "Steps that first seek the lowest risk, which shows whether the limit can be met");
     make_solver = read_compositional_solver<double>(option, Composition::kPrimal);

@@ -34,7 +34,7 @@ struct FdehboOptions {
     declare_eta(option, eta);
     option("solver.radius", radius, kPositive, "The bound on the length of v");
     option("solver.batches", batches, {"separate", "shared"},
-           "Each estimate draws its own minibatches, or one of each level serves all three");
+           "Each estimate draws its own minibatches, or all three share one of each level");
     if (products == Products::kDifference) difference.declare(option);
   }
 };

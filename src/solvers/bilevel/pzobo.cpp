@@ -19,9 +19,10 @@ struct PzoboOptions {
   void declare(Options& option) {
     common.declare(option);
     declare_inner_steps(option, inner_steps);
-    option("solver.mu", mu, kPositive, "x is shaken by this times the direction u");
+    option("solver.mu", mu, kPositive,
+           "The finite difference moves x by this times the random direction u");
     option("solver.unit_direction", unit_direction,
-           "Give u the length 1, which shrinks y's response by the size of x");
+           "Scale u to length 1, which divides the estimate of y's response by the dimension of x");
   }
 };
 

@@ -68,7 +68,8 @@ class CompositionalSolver : public Solver<T> {
   Answer<T> answer() const override;
 
  protected:
-  /// Collective. Sets z = track(z, g) with the weight beta, on a minibatch of `inner`.
+  /// Collective. Sets z = track(z, g) with the weight beta, on a minibatch of `inner`. It evaluates
+  /// g at the old x and y too, so the solver must call `remember` on both before it moves them.
   void track_z(StepContext& s, Sampler& inner);
   /// Collective. Returns the mean of g at (x, y) on a minibatch of `inner`. The view is valid until
   /// g is next evaluated.

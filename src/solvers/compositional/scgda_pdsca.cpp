@@ -64,7 +64,8 @@ class Scgda final : public CompositionalSolver<T> {
 SolverFactories read_scgda(Options& option) {
   ScgdaOptions options{.relaxation = 0.5};
   options.common.declare(option);
-  option("solver.relaxation", options.relaxation, kWeight, "The share of its step that y takes");
+  option("solver.relaxation", options.relaxation, kWeight,
+         "The fraction of its projected step that y takes");
   return factories_of<Scgda>(options);
 }
 

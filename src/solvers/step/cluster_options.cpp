@@ -6,7 +6,7 @@ void ClusterOptions::declare(Options& option) {
   option("run.reproducible", reproducible,
          "The same bits on any number of ranks, at some cost in speed");
   option("run.parts", parts, {1, 65536},
-         "A reproducible run cuts each minibatch into so many parts; more ranks have no work");
+         "A reproducible run cuts each minibatch into this many parts; further ranks stay idle");
   option("cluster.updates", updates, {"mirrored", "broadcast"},
          "Every rank repeats the update, or the aggregator makes it and sends the result");
   option("cluster.aggregator_samples", aggregator_samples,
