@@ -8,7 +8,15 @@ scripts/install.sh build python demo test cluster
 scripts/build.sh -DNESTGRAD_BUILD_TESTS=ON -DNESTGRAD_BUILD_PYTHON=ON \
   -DPython_EXECUTABLE=/usr/bin/python3 "$@"
 ctest --test-dir build --parallel "$(nproc)" --output-on-failure
-/usr/bin/python3 -m pytest -q -rs tests/program
+# The SLURM tests mostly wait, so they run beside the other tests of the program.
+slurm_tests=tests/program/test_slurm.py
+/usr/bin/python3 -m pytest -q -rs -p no:cacheprovider "$slurm_tests" >build/slurm.log 2>&1 &
+slurm=$!
+status=0
+/usr/bin/python3 -m pytest -q -rs tests/program --ignore "$slurm_tests" || status=$?
+wait "$slurm" || status=$?
+cat build/slurm.log
+((status == 0)) || exit "$status"
 /usr/bin/python3 -m pytest -q -rs tests/python --ignore tests/python/test_frameworks.py
 
 if [[ -z ${PEERS:-} ]] && ! command -v micromamba >/dev/null; then

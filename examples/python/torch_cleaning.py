@@ -1,7 +1,6 @@
 """Train a PyTorch network with FdeHBO on data in which 30% of the labels are wrong.
 
-The lower level fits the network to weighted training rows. The upper level learns the weight of
-each row from a clean validation set, so the mislabelled rows should get the smallest weights.
+The lower level fits the network to weighted rows, and the upper learns the weights on clean rows.
 """
 
 import torch
