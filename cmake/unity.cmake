@@ -17,7 +17,8 @@ function(nestgrad_group_sources target root)
   endforeach()
 endfunction()
 
-# -O1 compiles much faster than -O3. It is meant for code that takes no part in a solver's steps.
+# -O1 compiles much faster than -O3. It is meant for code that takes no part in a solver's steps,
+# and that evaluates no Eigen expression, since the linker may give its slow copy to a step too.
 set(NESTGRAD_LIGHT_OPTIMIZATION $<$<NOT:$<CONFIG:Debug>>:-O1>)
 
 # Applies that to some of the units that nestgrad_group_sources has made.

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <initializer_list>
 #include <span>
 #include <vector>
@@ -26,7 +27,7 @@ class Sums {
     return values_.segment(starts_[part], starts_[part + 1] - starts_[part]);
   }
   bool owned() const { return owned_; }
-  void clear() { values_.setZero(); }
+  void clear() { std::fill_n(values_.data(), values_.size(), T{0}); }
   /// All the vectors, followed by room for StepContext's control numbers.
   std::span<T> message() { return {values_.data(), values_.data() + values_.size()}; }
   /// Returns an empty ExactSum with room for `terms` of these messages.
