@@ -1,6 +1,8 @@
 #include <gtest/gtest.h>
 
+#include "data/quantiles.h"
 #include "job/automatic_settings.h"
+#include "nn/registry.h"
 #include "support/blobs.h"
 
 namespace {
@@ -33,6 +35,7 @@ namespace {
 long allocations_in_steps(const Settings& given, Index steps = 20) {
   Data data = make_image_blobs(200, 6, 2);
   data.test = {};
+  fit_quantiles(data.train, data.schema);
   Configuration configuration(given);
   Plan plan(configuration, data, true);
   configuration.complete(
@@ -64,6 +67,7 @@ TEST(Allocation, NoneInAStep) {
       {{"problem.kind", "hyperclean"}, {"solver.kind", "fmbo"}, {"solver.eta", 0.5}},
       {{"problem.kind", "hyperrep"}, {"solver.batches", "separate"}, {"solver.eta", 0.5}},
       {{"problem.kind", "auc"}},
+      {{"problem.kind", "auc"}, {"problem.objective", "average_precision"}},
       {{"problem.kind", "auc"}, {"solver.kind", "coda-primal-plus"}, {"solver.stage_steps", 9}},
       {{"problem.kind", "maml"}, {"problem.pullback", "finite-difference"}},
       {{"problem.kind", "mixture"}},
@@ -72,9 +76,10 @@ TEST(Allocation, NoneInAStep) {
       {{"problem.kind", "auc"}, {"problem.pullback", "finite-difference"}},
   };
   for (Settings settings : runs) {
-    for (const char* model : {"linear", "mlp", "lenet"}) {
+    for (const char* model : {"linear", "mlp", "lenet", "tabular"}) {
       const Setting* solver = settings.find("solver.kind");
-      if (solver != nullptr && solver->value == "fmbo" && std::string(model) == "lenet") continue;
+      if (solver != nullptr && solver->value == "fmbo" && !find_model(model).traits.has_curvature)
+        continue;
       settings.set("model.kind", model);
       settings.set("augment.flip", true);
       EXPECT_EQ(allocations_in_steps(settings), 0)

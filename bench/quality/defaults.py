@@ -1,51 +1,38 @@
-"""Scores the default settings on public tables and on MNIST, against scikit-learn.
+"""Scores hyperclean with and without trusted rows, and tests that units change no answer.
 
-TABLES must hold a9a, a9a.t, heart_scale, adult-train.csv, adult-test.csv and mammography.csv, and
-MNIST the four IDX files; docs/benchmarks/results.md says where they come from. The runs get only
-file names, and no settings.
+TABLES must hold heart_scale, adult-train.csv and mammography.csv, and MNIST the four IDX files;
+docs/benchmarks/results.md says where they come from. The runs get only file names, and no settings.
 """
 
 from __future__ import annotations
 
 import argparse
-import json
-import os
-import subprocess
 import tempfile
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.metrics import average_precision_score, roc_auc_score
+from sklearn.metrics import average_precision_score
 from sklearn.model_selection import cross_val_predict, train_test_split
 
-from bench.common.harness import LOOPBACK, PROGRAM, Summary
+from bench.common.harness import Summary, run
 from bench.quality.tables import Table, logistic_regression, read_csv, read_libsvm, read_mnist
 
 Files = dict[str, Path]
 
 
-def command(name: str, subject: str | Path, files: Files, out: Path) -> None:
-    flags = [f"--{role}={path}" for role, path in files.items()]
-    line = [PROGRAM, name, str(subject), *flags, f"--out={out}"]
-    subprocess.run(line, env=os.environ | LOOPBACK, capture_output=True, check=True)
-
-
-def solve(problem: str, files: Files, tuned: bool = False) -> tuple[Summary, pd.DataFrame]:
+def solve(problem: str, files: Files) -> tuple[Summary, pd.DataFrame]:
     """Return the run's summary, and its suspects.csv sorted by row (empty if there is none)."""
     with tempfile.TemporaryDirectory() as scratch:
-        out = Path(scratch, "run")
-        if tuned:
-            command("tune", problem, files, Path(scratch))
-            command("run", Path(scratch, "best.toml"), {}, out)
-        else:
-            command("run", problem, files, out)
-        suspects = out / "suspects.csv"
+        summary = run(
+            problem, {f"data.{role}": path for role, path in files.items()}, Path(scratch)
+        )
+        suspects = Path(scratch, "suspects.csv")
         table = pd.read_csv(suspects).sort_values("row") if suspects.exists() else pd.DataFrame()
-        return json.loads((out / "summary.json").read_text()), table
+        return summary, table
 
 
 def saved(folder: Path, **tables: Table) -> Files:
@@ -65,30 +52,6 @@ def print_row(name: str, runs: list[list[float]]) -> None:
     print(f"| {name} | {' | '.join(f'{mean:.4f}' for mean in np.mean(runs, 0))} |", flush=True)
 
 
-def rank(train: Table, test: Table, files: Files) -> list[float]:
-    model = logistic_regression(train).fit(train.features, train.labels)
-    plain = roc_auc_score(test.labels, model.decision_function(test.features))
-    own, tuned = (solve("auc", files, tuned)[0]["metrics"]["test_auc"] for tuned in (False, True))
-    return [own, plain, tuned]
-
-
-def ranking(options: argparse.Namespace, scratch: Path) -> None:
-    print("| Test AUC | `auc` | Logistic regression | After `tune` |\n" + "|---" * 4 + "|")
-    given: list[tuple[str, Callable[[Path], Table], str, str]] = [
-        ("a9a", lambda path: read_libsvm(path, 123), "a9a", "a9a.t"),
-        ("adult", read_csv, "adult-train.csv", "adult-test.csv"),
-    ]
-    for name, read, train, test in given:
-        files = {"train": options.tables / train, "test": options.tables / test}
-        print_row(name, [rank(read(files["train"]), read(files["test"]), files)])
-    for name, table in (
-        ("mammography", read_csv(options.tables / "mammography.csv")),
-        ("heart_scale", read_libsvm(options.tables / "heart_scale", 13)),
-    ):
-        pairs = splits(table, 0.3, options.seeds)
-        print_row(name, [rank(a, b, saved(scratch, train=a, test=b)) for a, b in pairs])
-
-
 def find(rest: Table, trusted: Table, share: float, seed: int, scratch: Path) -> list[float]:
     noisy = rest.corrupted(share, seed)
     wrong = noisy.labels != rest.labels
@@ -98,17 +61,17 @@ def find(rest: Table, trusted: Table, share: float, seed: int, scratch: Path) ->
     codes = np.unique(noisy.labels, return_inverse=True)[1]
     figures = [average_precision_score(wrong, -chances[np.arange(len(codes)), codes])]
     both = saved(scratch, train=noisy, validation=trusted)
-    for files, tuned in ((both, False), ({"train": both["train"]}, False), (both, True)):
-        summary, suspects = solve("hyperclean", files, tuned)
+    for files in (both, {"train": both["train"]}):
+        summary, suspects = solve("hyperclean", files)
         figures += [average_precision_score(wrong, suspects["score"])]
-        figures += [] if tuned else [summary["metrics"]["estimated_wrong_share"]]
+        figures += [summary["metrics"]["estimated_wrong_share"]]
     return figures
 
 
 def cleaning(options: argparse.Namespace, scratch: Path) -> None:
     print(
         "| Wrong labels | AP, cross-validated confidence | AP | Share estimated "
-        "| AP, none trusted | Share estimated | AP after `tune` |\n" + "|---" * 7 + "|"
+        "| AP, none trusted | Share estimated |\n" + "|---" * 6 + "|"
     )
     for name, table, seeds in (
         ("adult", read_csv(options.tables / "adult-train.csv"), options.seeds),
@@ -127,10 +90,9 @@ def units(options: argparse.Namespace, scratch: Path) -> None:
     def scores(train: Table, test: Table) -> list[pd.Series]:
         files = saved(scratch, train=train, test=test)
         runs = [pd.Series(solve(name, files)[0]["metrics"]) for name in ("auc", "hyperclean")]
-        return [run.filter(regex="^test_|^held_out_|^threshold|_share$") for run in runs]
+        return [one.filter(regex="^test_(auc|accuracy)$|_share$") for one in runs]
 
     for name, table in (
-        ("adult", read_csv(options.tables / "adult-train.csv")),
         ("mammography", read_csv(options.tables / "mammography.csv")),
         ("heart_scale", read_libsvm(options.tables / "heart_scale", 13)),
     ):
@@ -145,7 +107,7 @@ def units(options: argparse.Namespace, scratch: Path) -> None:
 
 
 def main() -> None:
-    parts = {"ranking": ranking, "cleaning": cleaning, "units": units}
+    parts = {"cleaning": cleaning, "units": units}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("tables", type=Path, metavar="TABLES")
     parser.add_argument("mnist", type=Path, metavar="MNIST")

@@ -44,7 +44,7 @@ class Table:
             images = np.rint(self.features.to_numpy() * 255).astype(np.uint8).reshape(-1, 28, 28)
             np.savez(path, x=images, y=self.labels)
         else:
-            self.features.assign(label=self.labels).to_csv(path, index=False)
+            self.features.copy().assign(label=self.labels).to_csv(path, index=False)
         return path
 
 

@@ -21,7 +21,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
 
     def __init__(
         self,
-        model: str = "linear",
+        model: str = "auto",
         *,
         steps: int | None = None,
         settings: Settings | None = None,
@@ -95,7 +95,8 @@ class AUCClassifier(Classifier):
     missing values itself. It always runs in this process only, even under mpirun.
 
     Args:
-        model: "linear" or "mlp". A convolutional model also needs `data.shape` in `settings`.
+        model: "auto" chooses between "tabular" and "linear"; "mlp" is a plain network. A
+            convolutional model also needs `data.shape` in `settings`.
         steps: The number of solver steps. By default, training continues until the score on
             held-out rows stops improving.
         settings: Any other settings, by dotted key.

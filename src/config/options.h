@@ -90,6 +90,8 @@ class Options {
 
   /// Returns whether the key was given, with a value other than "auto".
   bool has(std::string_view key) const;
+  /// Returns the unchecked value of a key for which `has` is true.
+  const Value& given(std::string_view key) const { return given_.find(key)->value; }
   bool is_automatic(std::string_view key) const { return given_.find(key) != nullptr && !has(key); }
   /// Throws an InputError that names the key, its value and where it was given.
   [[noreturn]] void refuse(const std::string& key, std::string_view rule) const;

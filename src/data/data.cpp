@@ -91,6 +91,7 @@ void fit_training_rows(Collective& collective, const DataOptions& options, Datas
   schema.fit_scaling(collective, own, by_channel ? kChannels : options.scaling);
   if (options.needs.time_series) return;
   warn_of_lost_digits(collective, own, schema, notify);
+  if (options.embeds(own.shape, schema.columns)) return;
   mention_filled(total([&] { return schema.fill(own); }), own.source, notify);
 }
 

@@ -35,8 +35,8 @@ struct Data {
 Data read_data(const DataOptions& options, const Notify& notify);
 
 /// Finishes loading the training rows: stores them compactly, fits the schema's scaling on the rows
-/// of all ranks, and fills in missing values. This call is collective, and `own` holds the calling
-/// rank's rows.
+/// of all ranks, and fills in missing values unless the model embeds columns. This call is
+/// collective, and `own` holds the calling rank's rows.
 void fit_training_rows(Collective& collective, const DataOptions& options, Dataset& own,
                        Schema& schema, const Notify& notify);
 

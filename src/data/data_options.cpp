@@ -57,6 +57,14 @@ void DataOptions::declare_holdout(Options& option) {
          "The share of rows that the hold-out run leaves out, to be scored on; 0 for no such run");
 }
 
+bool DataOptions::embeds(const std::vector<Index>& shape) const {
+  constexpr Index kWidestTable = 1000;
+  if (needs.embedding != DataNeeds::Embedding::kForTables) {
+    return needs.embedding == DataNeeds::Embedding::kAlways;
+  }
+  return shape.size() == 1 && shape[0] <= kWidestTable && !sharded();
+}
+
 bool is_path_key(std::string_view key) {
   if (key.ends_with(".labels")) key.remove_suffix(std::string_view(".labels").size());
   return key == "data.train" || key == "data.validation" || key == "data.test";

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <map>
+#include <memory>
 #include <string>
 #include <vector>
 
@@ -37,6 +39,10 @@ struct ImageOptions {
 
 /// What a problem and its model require of the data.
 struct DataNeeds {
+  /// Whether the rows are prepared for a model that embeds columns. kForTables does so only for
+  /// dense, flat rows that are neither sharded nor very wide.
+  enum class Embedding { kNever, kForTables, kAlways };
+
   /// Whether the rows must have class labels.
   bool classes = true;
   /// Whether the problem uses the groups of the training rows.
@@ -55,6 +61,7 @@ struct DataNeeds {
   /// A problem that holds its own data, and reads no file, describes the data's sizes here for the
   /// user.
   std::string own_data = {};
+  Embedding embedding = Embedding::kNever;
 };
 
 /// The `data.*` keys, which say what to load and how to prepare it.
@@ -76,10 +83,18 @@ struct DataOptions {
   Scaling scaling = Scaling::kDetect;
   Placement placement = Placement::kShared;
   DataNeeds needs;
+  /// If set, it keeps the bytes of each pipe by its path, so that the data can be read again.
+  std::shared_ptr<std::map<std::string, std::string>> piped;
 
   void declare(Options& option);
   void declare_holdout(Options& option);
   bool sharded() const { return placement == Placement::kSharded; }
+  /// Whether dense rows of this shape are prepared for a model that embeds columns.
+  bool embeds(const std::vector<Index>& shape) const;
+  /// The same for rows that have been read, whose categories may be expanded already.
+  bool embeds(const std::vector<Index>& shape, const Columns& read_as) const {
+    return embeds(shape) && (read_as.coded || !read_as.has_levels());
+  }
 };
 
 /// Whether the key's value is a file's path.

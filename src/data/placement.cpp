@@ -6,6 +6,7 @@
 
 #include "base/hash.h"
 #include "data/formats/hdf5_data.h"
+#include "data/quantiles.h"
 #include "data/reader.h"
 #include "distributed/failure.h"
 #include "distributed/serialization.h"
@@ -15,8 +16,8 @@ namespace nestgrad {
 template <class Archive>
 void serialize(Archive& archive, Schema& schema, unsigned /*version*/) {
   archive& schema.shape& schema.columns.names& schema.columns.roles& schema.classes;
-  archive& schema.columns.levels& schema.columns.sparse;
-  archive& schema.mean& schema.shift& schema.scale;
+  archive& schema.columns.levels& schema.columns.sparse& schema.columns.coded;
+  archive& schema.mean& schema.shift& schema.scale& schema.quantiles& schema.bin_means;
 }
 
 /// Serializes only the description of a set. `broadcast_set` sends its large arrays as raw bytes.
@@ -72,9 +73,10 @@ void load_shard(Collective& collective, const DataOptions& options, IndexRange o
     shard->held = reader.prepare_features(std::move(raw));
   });
   fit_training_rows(collective, options, shard->held, data.schema, notify);
-  shard->read = [file, reader, start, schema = data.schema](Index first, Index end) mutable {
+  shard->read = [file, reader, start, schema = data.schema,
+                 fills = !options.embeds(data.train.shape)](Index first, Index end) mutable {
     Dataset rows = reader.prepare_features(file->features(start + first, start + end));
-    schema.fill(rows);
+    if (fills) schema.fill(rows);
     return rows;
   };
   data.train.shard = std::move(shard);
@@ -110,8 +112,11 @@ Data load_data(Collective& collective, const DataOptions& options,
   if (!options.needs.own_data.empty())
     return data_without_files(collective, options.needs.own_data);
   Data data;
-  const auto fill_held_out = [&] {
+  const auto finish_schema = [&] {
     if (options.needs.time_series) return;
+    if (!data.train.sparse() && options.embeds(data.train.shape, data.schema.columns)) {
+      fit_quantiles(data.train, data.schema);
+    }
     for (Dataset* set : {&data.validation, &data.test}) data.schema.fill_missing(*set, notify);
   };
   on_aggregator(collective, [&] {
@@ -122,7 +127,7 @@ Data load_data(Collective& collective, const DataOptions& options,
     if (!options.sharded()) {
       SingleRank alone;
       fit_training_rows(alone, options, data.train, data.schema, notify);
-      fill_held_out();
+      finish_schema();
     }
     data.fingerprints = {fingerprint(data.train), fingerprint(data.validation),
                          fingerprint(data.test)};
@@ -131,7 +136,8 @@ Data load_data(Collective& collective, const DataOptions& options,
   bool once = broadcast_set(collective, data.train);
   if (options.sharded()) {
     load_shard(collective, options, own_share(data.train.rows), data, notify);
-    on_aggregator(collective, fill_held_out);
+    on_aggregator(collective, finish_schema);
+    if (options.embeds(data.train.shape)) broadcast_object(collective, data.schema);
   }
   for (Dataset* set : {&data.validation, &data.test})
     once = broadcast_set(collective, *set) && once;

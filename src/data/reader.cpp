@@ -28,10 +28,16 @@
 namespace nestgrad {
 namespace {
 
+std::string read_or_recall(const std::string& path, const DataOptions& options) {
+  if (!options.piped || std::filesystem::is_regular_file(path)) return read_bytes(path);
+  if (!options.piped->contains(path)) options.piped->emplace(path, read_bytes(path));
+  return options.piped->at(path);
+}
+
 /// Reads one label for each row of `data` from an IDX, NumPy or STL-10 file, or from a text file
 /// with a label on each line and an optional header.
-Categories read_labels(const std::string& path, const Dataset& data) {
-  std::string bytes = read_bytes(path);
+Categories read_labels(const std::string& path, const Dataset& data, const DataOptions& options) {
+  std::string bytes = read_or_recall(path, options);
   CategoryBuilder builder;
   if (is_idx(bytes)) {
     const Dataset labels = parse_idx(bytes, path);
@@ -124,7 +130,7 @@ Dataset Reader::read_outline(const DataSource& source) {
 
 Dataset Reader::outline_of(const Hdf5Data& file, const DataSource& source) {
   Dataset data = file.outline();
-  if (!source.labels.empty()) data.labels = read_labels(source.labels, data);
+  if (!source.labels.empty()) data.labels = read_labels(source.labels, data, options_);
   data.shape = prepare_features(file.features(0, 0)).shape;
   return source.rows.empty() ? data : chosen_rows(data, source);
 }
@@ -143,7 +149,7 @@ Dataset Reader::read_whole(const DataSource& source) {
                                                                      : read_file(source, beside);
   const std::string labels =
       source.labels.empty() && options_.needs.classes ? beside : source.labels;
-  if (!labels.empty()) data.labels = read_labels(labels, data);
+  if (!labels.empty()) data.labels = read_labels(labels, data, options_);
   apply_image_options(data);
   check_shape(data);
   return data;
@@ -162,7 +168,7 @@ Dataset Reader::read_file(const DataSource& source, std::string& labels) {
   if (is_png(start) || is_jpeg(start)) return read_images(source);
   const bool is_zip = start.starts_with("PK\3\4");
   if (!is_zip) refuse_unread_format(start, source.path);
-  std::string bytes = read_bytes(source.path);
+  std::string bytes = read_or_recall(source.path, options_);
   if (is_npy(bytes)) return read_npy(bytes, source);
   if (std::optional<Dataset> arrays = parse_npz(bytes, source.path, source.key)) {
     mark_missing(*arrays, options_.missing);
@@ -218,6 +224,7 @@ Dataset Reader::read_table(const std::string& text, const DataSource& source) {
   const IndexRange training =
       some ? IndexRange{source.rows[0], source.rows[1]} : IndexRange{0, all};
   const bool only_numbers = options_.needs.time_series || !options_.images.table_shape.empty();
+  columns.coded = !only_numbers && options_.embeds({columns.feature_count()});
   columns_ = only_numbers ? columns : infer_column_kinds(table, columns, training, notify_);
   return encode(std::move(table), columns, columns_, notify_);
 }

@@ -5,6 +5,7 @@
 
 #include "base/interruption.h"
 #include "base/text.h"
+#include "nestgrad/core/error.h"
 
 namespace nestgrad {
 namespace {
@@ -64,6 +65,33 @@ void average_by_period(std::vector<double>& values, std::size_t period) {
   for (std::size_t i = 0; i < values.size(); ++i) values[i] = sums[i % period] / count;
 }
 
+/// A file holds a list of lists as their lengths and their concatenation.
+template <class T>
+std::vector<Index> lengths_of(const std::vector<std::vector<T>>& lists) {
+  std::vector<Index> lengths(lists.size());
+  for (std::size_t k = 0; k < lists.size(); ++k) lengths[k] = std::ssize(lists[k]);
+  return lengths;
+}
+
+template <class T>
+std::vector<T> concatenated(const std::vector<std::vector<T>>& lists) {
+  std::vector<T> all;
+  for (const std::vector<T>& list : lists) all.insert(all.end(), list.begin(), list.end());
+  return all;
+}
+
+template <class T>
+std::vector<std::vector<T>> cut_into(const std::vector<T>& all, const std::vector<Index>& lengths) {
+  std::vector<std::vector<T>> lists;
+  auto next = all.begin();
+  for (const Index length : lengths) {
+    if (length < 0 || length > all.end() - next) throw InputError("the stored columns are damaged");
+    lists.emplace_back(next, next + length);
+    next += length;
+  }
+  return lists;
+}
+
 }  // namespace
 
 void Schema::fit_scaling(Collective& collective, const Dataset& own, DataOptions::Scaling scaling) {
@@ -90,7 +118,7 @@ void Schema::fit_scaling(Collective& collective, const Dataset& own, DataOptions
   });
   // One-hot features are not scaled, since a rare category would get a very large value.
   const std::vector<Index> starts = columns.feature_starts();
-  for (Index k = 0; k < std::ssize(columns.levels); ++k) {
+  for (Index k = 0; k < std::ssize(columns.levels) && !columns.coded; ++k) {
     std::fill_n(scale.begin() + starts[k], columns.levels[k].size(), 1.0F);
   }
 }
@@ -109,6 +137,7 @@ void Schema::fit_sparse_scaling(const Dataset& train, DataOptions::Scaling scali
 }
 
 Index Schema::fill(Dataset& data) const {
+  if (is_embedded()) return 0;
   Index filled = 0;
   for (std::size_t i = 0; i < data.numbers.size(); ++i) {
     if (!std::isnan(data.numbers[i])) continue;
@@ -129,14 +158,14 @@ void Schema::save(Snapshot& snapshot) const {
   snapshot.put("preprocessing/column_roles", columns.roles);
   if (columns.sparse) snapshot.put_scalar<Index>("preprocessing/sparse", 1);
   if (columns.has_levels()) {
-    std::vector<Index> counts;
-    std::vector<std::string> all;
-    for (const std::vector<std::string>& levels : columns.levels) {
-      counts.push_back(std::ssize(levels));
-      all.insert(all.end(), levels.begin(), levels.end());
-    }
-    snapshot.put("preprocessing/level_counts", counts);
-    snapshot.put_texts("preprocessing/levels", all);
+    snapshot.put("preprocessing/level_counts", lengths_of(columns.levels));
+    snapshot.put_texts("preprocessing/levels", concatenated(columns.levels));
+  }
+  if (is_embedded()) {
+    snapshot.put("preprocessing/quantile_counts", lengths_of(quantiles));
+    snapshot.put("preprocessing/quantiles", concatenated(quantiles));
+    snapshot.put("preprocessing/bin_counts", lengths_of(bin_means));
+    snapshot.put("preprocessing/bin_means", concatenated(bin_means));
   }
   snapshot.put("preprocessing/mean", mean);
   snapshot.put("preprocessing/shift", shift);
@@ -148,19 +177,26 @@ Schema Schema::load(const Snapshot& snapshot) {
                   snapshot.get<Index>("preprocessing/column_roles")};
   columns.sparse = snapshot.contains("preprocessing/sparse");
   if (snapshot.contains("preprocessing/levels")) {
-    const std::vector<std::string> all = snapshot.texts("preprocessing/levels");
-    auto next = all.begin();
-    for (const Index count : snapshot.get<Index>("preprocessing/level_counts")) {
-      columns.levels.emplace_back(next, next + count);
-      next += count;
-    }
+    columns.levels = cut_into(snapshot.texts("preprocessing/levels"),
+                              snapshot.get<Index>("preprocessing/level_counts"));
+  }
+  std::vector<std::vector<float>> quantiles, bin_means;
+  if (snapshot.contains("preprocessing/quantiles")) {
+    columns.coded = true;
+    quantiles = cut_into(snapshot.get<float>("preprocessing/quantiles"),
+                         snapshot.get<Index>("preprocessing/quantile_counts"));
+    bin_means = cut_into(snapshot.get<float>("preprocessing/bin_means"),
+                         snapshot.get<Index>("preprocessing/bin_counts"));
   }
   return {snapshot.get<Index>("preprocessing/shape"),
           std::move(columns),
           snapshot.texts("labels"),
           snapshot.get<float>("preprocessing/mean"),
           snapshot.get<float>("preprocessing/shift"),
-          snapshot.get<float>("preprocessing/scale")};
+          snapshot.get<float>("preprocessing/scale"),
+          {},
+          std::move(quantiles),
+          std::move(bin_means)};
 }
 
 void mention_filled(Index count, const std::string& source, const Notify& notify) {

@@ -25,6 +25,13 @@ struct Schema {
   /// For each feature, the number of training rows in which it is missing. This is neither saved
   /// nor broadcast.
   std::vector<Index> missing = {};
+  /// For a model that embeds columns, the quantiles of each feature's scaled values. A categorical
+  /// feature has none. The vector is empty for any other model.
+  std::vector<std::vector<float>> quantiles = {};
+  /// For each bin between two of those, the mean share of that bin that lies below a value.
+  std::vector<std::vector<float>> bin_means = {};
+
+  bool is_embedded() const { return !quantiles.empty(); }
 
   /// Computes `mean`, `shift`, `scale` and `missing` for dense rows. All ranks must call it, each
   /// with its `own` part of the training rows.
@@ -33,6 +40,7 @@ struct Schema {
   /// "standard" scaling divides each column by its largest absolute value.
   void fit_sparse_scaling(const Dataset& train, DataOptions::Scaling scaling);
   /// Replaces each missing value in `data` by the feature's mean, and returns how many there were.
+  /// For a model that embeds columns, they stay missing.
   Index fill(Dataset& data) const;
   /// Calls `fill`, and tells the user how many values were filled in.
   void fill_missing(Dataset& data, const Notify& notify) const;

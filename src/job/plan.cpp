@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "base/metrics.h"
 #include "base/text.h"
 
 namespace nestgrad {
@@ -99,6 +100,7 @@ std::function<Metrics()> Plan::joined_evaluation(const Phase& phase, const Phase
     return [evaluate = phase.evaluate, evaluate_holdout = holdout.evaluate,
             metric = experiment_->criterion().metric] {
       Metrics metrics = evaluate();
+      if (find_metric(metrics, held_out_name(metric))) return metrics;
       if (const std::optional<double> value = find_metric(evaluate_holdout(), metric)) {
         metrics.push_back({held_out_name(metric), *value});
       }
@@ -136,11 +138,28 @@ std::string Plan::holdout_note() const {
       count_of(donor.rows, &donor == &data_.train ? "training row" : "validation row"));
 }
 
+std::string Plan::out_of_fold_note(Index rows) const {
+  return fmt::format(
+      "The answer is the mean of {} {} models, each trained without one fold of the rows. {} {}, "
+      "each scored by the model that did not see it.",
+      configuration_.resolved().integer("model.folds"),
+      configuration_.resolved().text("model.kind"),
+      data_.test.empty() ? "There is no test file, so the test figures are those of"
+                         : "The held-out figures are those of",
+      count_of(rows, "row"));
+}
+
 Findings Plan::conclude() {
   const SelectionCriterion criterion = experiment_->criterion();
   Findings findings = experiment_->conclude(holdout_ ? holdout_->experiment.get() : nullptr);
+  const Index scored = !data_.test.empty() ? data_.test.rows
+                       : holdout_          ? holdout_->data.test.rows
+                                           : criterion.out_of_fold_rows;
+  if (scored > 0) findings.details.push_back({kScoredRows, static_cast<double>(scored)});
   if (holdout_) {
     findings.notes.insert(findings.notes.begin(), holdout_note());
+  } else if (criterion.out_of_fold_rows > 0) {
+    findings.notes.insert(findings.notes.begin(), out_of_fold_note(criterion.out_of_fold_rows));
   } else if (criterion.source != Holdout::Source::kNothing && !criterion.has_fair_rows(data_)) {
     findings.notes.emplace_back(
         "Scores on rows that trained a model flatter it; --test FILE gives fair ones.");

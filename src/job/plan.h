@@ -45,6 +45,7 @@ class Plan {
   std::function<Metrics()> joined_evaluation(const Phase& phase, const Phase& holdout) const;
   std::string progress_metric() const;
   std::string holdout_note() const;
+  std::string out_of_fold_note(Index rows) const;
 
   const Configuration& configuration_;
   const Data& data_;

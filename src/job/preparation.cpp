@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <set>
 
 #include "base/instructions.h"
 #include "data/placement.h"
@@ -10,7 +11,9 @@
 #include "distributed/hung_rank_detector.h"
 #include "distributed/serialization.h"
 #include "job/automatic_settings.h"
+#include "job/model_choice.h"
 #include "job/threads.h"
+#include "model/model_config.h"
 #include "nn/cpu/kernels/elementwise.h"
 
 namespace nestgrad {
@@ -46,11 +49,47 @@ Preparation::Preparation(Collective& collective, const Settings& given,
                         : std::make_shared<HungRankDetector>(collective, directory, placements_));
 }
 
+void Preparation::read(const Notify& notify) {
+  const auto rows_of_this_rank = [&](Index rows) {
+    return configuration_->run.cluster.share(collective_, rows);
+  };
+  data_ = nestgrad::load_data(collective_, configuration_->data, rows_of_this_rank, notify);
+}
+
+/// A table is first read for the model that embeds columns, and again if another is chosen. The
+/// second reading gives only the notices that the first has not given.
+void Preparation::read_and_choose_model(const Notify& notify) {
+  std::set<std::string> given;
+  const Notify notify_once = [&](const std::string& notice) {
+    if (given.insert(notice).second) notify(notice);
+  };
+  configuration_->data.piped = std::make_shared<std::map<std::string, std::string>>();
+  read(notify_once);
+  Settings chosen;
+  on_aggregator(collective_, [&] { chosen = choose_model(*configuration_, data_, notify); });
+  broadcast_object(collective_, chosen);
+  on_every_rank(collective_, [&] { configuration_->complete(chosen); });
+  if (data_.schema.is_embedded() && !configuration_->data.embeds(data_.schema.shape)) {
+    data_ = {};
+    read(notify_once);
+  }
+  configuration_->data.piped.reset();
+}
+
 void Preparation::load_data(const Notify& notify) {
   const ClusterOptions& cluster = configuration_->run.cluster;
   if (cluster.reproducible) mention_mixed_processors(collective_, placements_, notify);
-  const auto rows_of_this_rank = [&](Index rows) { return cluster.share(collective_, rows); };
-  data_ = nestgrad::load_data(collective_, configuration_->data, rows_of_this_rank, notify);
+  const ModelConfig* model = configuration_->problem_config->model_config();
+  if (model != nullptr && model->awaits_choice()) {
+    read_and_choose_model(notify);
+  } else {
+    read(notify);
+  }
+  if (model != nullptr && !model->ruling_key().empty() && !data_.schema.columns.roles.empty() &&
+      !data_.train.sparse()) {
+    notify(fmt::format("the value of {} keeps the model {}; --model {} is often better on a table",
+                       model->ruling_key(), ModelConfig::kPlainKind, ModelConfig::kTableKind));
+  }
   limit_threads(*configuration_, data_.schema, placements_, notify);
 }
 

@@ -20,7 +20,8 @@ class Preparation {
   Preparation(Collective& collective, const Settings& given, const ProblemDescription* user_problem,
               const Path& directory = {});
 
-  /// Reads and places the data, and lowers run.threads to what the model and the cores allow.
+  /// Reads and places the data, chooses the model if that is "auto", and lowers run.threads to what
+  /// the model and the cores allow.
   void load_data(const Notify& notify);
 
   /// Builds the experiment on every rank, and completes the configuration with what rank 0 chooses
@@ -33,6 +34,9 @@ class Preparation {
   Plan& plan() { return *plan_; }
 
  private:
+  void read(const Notify& notify);
+  void read_and_choose_model(const Notify& notify);
+
   Collective& collective_;
   std::vector<RankPlacement> placements_;
   std::unique_ptr<Configuration> configuration_;

@@ -76,6 +76,14 @@ void Recorder::finish(const Loop& loop, Plan& plan) {
   Findings findings = plan.conclude();
   Outcome outcome = outcome_of(loop, Status::kFinished);
   for (RankTime& time : outcome.times) time.evaluation += concluding.seconds();
+  for (const Metric& metric : findings.revised) {
+    const auto earlier = std::ranges::find(outcome.metrics, metric.name, &Metric::name);
+    if (earlier == outcome.metrics.end()) {
+      outcome.metrics.push_back(metric);
+    } else {
+      *earlier = metric;
+    }
+  }
   // A metric whose name extends another's is placed after that metric, as test_auc_low is after
   // test_auc. The experiment's other metrics come first.
   std::ranges::reverse(findings.metrics);

@@ -76,7 +76,7 @@ class Loop {
     Index diverged = 0;
 
     bool is_main() const { return role == Phase::Role::kMain; }
-    bool finished() const { return started && context.t == steps; }
+    bool finished() const { return started && (context.t == steps || method->has_converged()); }
     /// The step number and the work counts, as a checkpoint stores them.
     StateList counters();
   };

@@ -1,13 +1,31 @@
 #include "model/classifier.h"
 
 #include <array>
+#include "nn/linear_on_columns.h"
 
 namespace nestgrad {
 
+ModelOptions with_columns(ModelOptions options, const Schema& schema) {
+  options.columns.clear();
+  for (Index k = 0; k < std::ssize(schema.quantiles); ++k) {
+    options.columns.push_back(
+        {std::ssize(schema.columns.levels_of(k)), schema.quantiles[k], schema.bin_means.at(k)});
+  }
+  return options;
+}
+
 Classifier::Classifier(const ModelOptions& options, const Schema& schema, Index outputs,
                        const Augmentation& augmentation)
-    : Model(make_network(options, schema.shape, outputs, schema.columns.sparse), schema,
-            augmentation) {}
+    : Model(
+          make_network(with_columns(options, schema), schema.shape, outputs, schema.columns.sparse),
+          schema, augmentation) {
+  folds_ = options.folds;
+}
+
+Classifier Classifier::linear(const Schema& schema, Index outputs) {
+  if (!schema.is_embedded()) return {ModelOptions(), schema, outputs};
+  return {make_linear_on_columns(with_columns({}, schema).spec(schema.shape, outputs)), schema};
+}
 
 void Classifier::add_gradient(const Examples& examples, const InputBatch& batch, float weight,
                               const float* point, View<float> sum) {

@@ -6,6 +6,10 @@
 
 namespace nestgrad {
 
+/// Returns `options` with the columns that the schema describes, if it has been fitted for a model
+/// that embeds them.
+ModelOptions with_columns(ModelOptions options, const Schema& schema);
+
 /// A model whose outputs are logits, together with the cross-entropy loss and its derivatives.
 ///
 /// The classifier holds no parameters. Each function takes them as a `point`, and adds its result
@@ -15,6 +19,8 @@ class Classifier : public Model {
   /// The schema must outlive the classifier.
   Classifier(const ModelOptions& options, const Schema& schema, Index outputs,
              const Augmentation& augmentation = {});
+  /// Returns a linear model of the schema's rows, whichever model they were prepared for.
+  static Classifier linear(const Schema& schema, Index outputs);
 
   /// The number of inputs of the last layer.
   Index feature_count() const { return network_->sizes().features; }
@@ -31,7 +37,7 @@ class Classifier : public Model {
                     View<float> sum, const Weigh& weigh) {
     const Index most = network_->sizes().points, count = std::ssize(points);
     batch.for_each_block(block_rows(), [&](const InputBatch& block, Index first) {
-      const ConstMatrix inputs = loader_.inputs(*examples.data, block);
+      const ConstMatrix inputs = load(*examples.data, block);
       for (Index done = 0; done < count; done += most) {
         const Network::Points pass = points.subspan(done, std::min(most, count - done));
         network_->forward(inputs, pass, block.normalization);
@@ -55,7 +61,7 @@ class Classifier : public Model {
   void add_curvature(const Examples& examples, const InputBatch& batch, Network::Points pairs,
                      View<float> sum, const Weigh& weigh) {
     batch.for_each_block(block_rows(), [&](const InputBatch& block, Index first) {
-      second_order_->forward_along(loader_.inputs(*examples.data, block), pairs);
+      second_order_->forward_along(load(*examples.data, block), pairs);
       for (Index p = 0; p < std::ssize(pairs); p += 2) {
         const Matrix at = network_->outputs(p), along = network_->outputs(p + 1);
         loss_.to_probabilities(at, examples, block.rows);
@@ -107,6 +113,9 @@ class Classifier : public Model {
   double loss(const Examples& examples, const InputBatch& batch, const float* point);
 
  private:
+  Classifier(std::unique_ptr<Network> network, const Schema& schema)
+      : Model(std::move(network), schema, {}) {}
+
   template <class Weigh>
   void weigh_rows(const Weigh& weigh, Index point, Index first, Index count) {
     for (Index i = 0; i < count; ++i) loss_.per_row[i] = weigh(point, first + i, loss_.per_row[i]);

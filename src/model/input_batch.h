@@ -46,7 +46,8 @@ struct InputBatch {
   }
 
   Rows rows;
-  /// This key and a row's number determine the row's augmentation. Without a key there is none.
+  /// This key and a row's number determine the row's augmentation and dropout. Without a key there
+  /// is neither.
   std::optional<RandomKey> noise;
   /// The orientation of all images. Bit 0 mirrors them left to right, bit 1 turns them upside down,
   /// and bit 2 transposes them if they are square.

@@ -1,9 +1,37 @@
 #include "model/model.h"
 
+#include <algorithm>
+
 namespace nestgrad {
 
 void Model::initialize(View<float> parameters, const RandomKey& key) const {
   network_->initialize({parameters.data(), static_cast<std::size_t>(parameter_count())}, key);
+}
+
+void Model::assign_folds(const Dataset& data, std::span<const std::int32_t> labels,
+                         const RandomKey& key) {
+  if (!is_cross_fitted()) return;
+  std::vector<Index> order = row_numbers(data.rows);
+  Random random(key);
+  for (Index i = data.rows - 1; i > 0; --i) std::swap(order[i], order[random.below(i + 1)]);
+  std::ranges::stable_sort(order, {}, [&](Index row) { return labels[row]; });
+  std::vector<std::uint8_t>& folds = folds_of_rows_[&data];
+  folds.resize(data.rows);
+  for (Index i = 0; i < data.rows; ++i) folds[order[i]] = static_cast<std::uint8_t>(i % folds_);
+}
+
+ConstMatrix Model::load(const Dataset& data, const InputBatch& block) {
+  if (context_taker_ == nullptr) return loader_.inputs(data, block);
+  const auto folds = folds_of_rows_.find(&data);
+  const RandomKey key = block.noise.value_or(RandomKey()).child("context");
+  for (Index i = 0; i < block.size(); ++i) {
+    const Index row = block.rows[i];
+    context_[i] = {
+        .noise = block.noise ? Random(key, row).bits() | 1U : 0,
+        .fold = folds == folds_of_rows_.end() ? RowContext::kNoFold : folds->second[row]};
+  }
+  context_taker_->set_context(std::span(context_).first(block.size()));
+  return loader_.inputs(data, block);
 }
 
 FrozenModel Model::freeze(const ConstView<float>& point, const Dataset& data, Rows rows) {
@@ -34,12 +62,8 @@ Index Model::calibration_rows() const {
 
 std::vector<float> Model::apply(const Dataset& data, const InputBatch& batch, const float* point) {
   std::vector<float> values(batch.size() * outputs());
-  batch.for_each_block(block_rows(), [&](const InputBatch& block, Index first) {
-    forward(data, block, {&point, 1});
-    const Matrix out = network_->outputs(0);
-    for (Index i = 0; i < out.columns; ++i) {
-      for (Index c = 0; c < out.rows; ++c) values[(first + i) * out.rows + c] = out[c][i];
-    }
+  for_each_output(data, batch, point, [&](Index i, ConstMatrix out) {
+    for (Index c = 0; c < out.rows; ++c) values[i * out.rows + c] = out[c][0];
   });
   return values;
 }

@@ -1,10 +1,12 @@
 #pragma once
 
+#include <map>
 #include <memory>
 #include <vector>
 
 #include "model/batch_loader.h"
 #include "nestgrad/core/vector.h"
+#include "nn/row_context.h"
 
 namespace nestgrad {
 
@@ -37,10 +39,16 @@ class Model {
   Index chunk() const { return statistic_count() > 0 ? network_->sizes().norm_rows : 1; }
 
   void initialize(View<float> parameters, const RandomKey& key) const;
+  bool is_cross_fitted() const { return folds_ > 1; }
+  /// Deals the rows of `data` to the folds of a cross-fitted model at random, each label evenly.
+  /// Without noise, such a row is then scored by the one copy that never trains on it. The data set
+  /// must outlive the model. A model that is not cross-fitted ignores this call.
+  void assign_folds(const Dataset& data, std::span<const std::int32_t> labels,
+                    const RandomKey& key);
 
   /// Runs the forward pass on one block. There may be at most `Network::Sizes::points` points.
   void forward(const Dataset& data, const InputBatch& block, Network::Points points) {
-    network_->forward(loader_.inputs(data, block), points, block.normalization);
+    network_->forward(load(data, block), points, block.normalization);
   }
   Network& network() { return *network_; }
 
@@ -58,9 +66,29 @@ class Model {
   std::vector<float> apply(const Dataset& data, Rows rows, const FrozenModel& model);
   std::vector<float> apply(const Dataset& data, const FrozenModel& model);
 
+  /// Calls `visit(position of a row in the batch, the column of its outputs)`, without allocating.
+  template <class Visit>
+  void for_each_output(const Dataset& data, const InputBatch& batch, const float* point,
+                       const Visit& visit) {
+    batch.for_each_block(block_rows(), [&](const InputBatch& block, Index first) {
+      forward(data, block, {&point, 1});
+      const Matrix out = network_->outputs(0);
+      for (Index i = 0; i < out.columns; ++i) visit(first + i, out.block(0, i, out.rows, 1));
+    });
+  }
+
  protected:
+  /// Returns a block's inputs, and gives the network their context if it takes that.
+  ConstMatrix load(const Dataset& data, const InputBatch& block);
+
   std::unique_ptr<Network> network_;
+  Index folds_ = 1;
+
+ private:
   BatchLoader loader_;
+  TakesRowContext* context_taker_ = dynamic_cast<TakesRowContext*>(network_.get());
+  std::vector<RowContext> context_{static_cast<std::size_t>(block_rows())};
+  std::map<const Dataset*, std::vector<std::uint8_t>> folds_of_rows_;
 };
 
 }  // namespace nestgrad

@@ -10,7 +10,8 @@
 namespace nestgrad {
 
 Settings ModelConfig::with_defaults(Settings defaults) {
-  for (const char* key : {"augment.crop", "data.holdout", "run.metrics_every"}) {
+  for (const char* key :
+       {"model.kind", "model.hidden", "augment.crop", "data.holdout", "run.metrics_every"}) {
     defaults.set(key, "auto");
   }
   return defaults;
@@ -24,10 +25,29 @@ void ModelConfig::declare(Options& option) {
   crop_is_auto_ = option.is_automatic("augment.crop");
 }
 
+void ModelConfig::declare_with_folds(Options& option,
+                                     std::initializer_list<const char*> tuned_keys) {
+  declare(option);
+  options.folds = traits().embeds_columns ? kUsualFolds : 1;
+  option("model.folds", options.folds, {1, 20},
+         "Train this many copies, each without one fold of the rows, and answer with their mean");
+  chooses_ = kind_is_auto_;
+  ruling_key_.clear();
+  if (!chooses_) return;
+  const auto given = std::ranges::find_if(tuned_keys, [&](auto key) { return option.has(key); });
+  if (given != tuned_keys.end()) ruling_key_ = *given;
+  if (option.has("data.holdout") && option.given("data.holdout").real == 0)
+    ruling_key_ = "data.holdout";
+  if (option.has("solver.kind") && option.given("solver.kind") == "fmbo")
+    ruling_key_ = "solver.kind";
+}
+
 DataNeeds ModelConfig::needs(DataNeeds needs) const {
   needs.convolutional = traits().needs_images;
   const ModelTraits& on_flat_rows = kind_is_auto_ ? find_model(for_rows_).traits : traits();
   needs.takes_sparse = on_flat_rows.takes_sparse_rows && !options.needs_body;
+  if (traits().embeds_columns) needs.embedding = DataNeeds::Embedding::kAlways;
+  if (awaits_choice()) needs.embedding = DataNeeds::Embedding::kForTables;
   return needs;
 }
 
@@ -43,14 +63,17 @@ ModelConfig ModelConfig::resolved(const Schema& schema, Index threads) const {
   return copy;
 }
 
+double ModelConfig::adam_rate() const { return (traits().embeds_columns ? 5 : 1) * kAdamRate; }
+
 void ModelConfig::choose_defaults(Settings& settings, Index step_rows,
                                   Index evaluation_rows) const {
   settings.choose("model.kind", options.kind);
+  settings.choose("model.hidden", std::vector<Value>(options.hidden.begin(), options.hidden.end()));
   settings.choose("augment.crop", augmentation.crop);
 
   // One rank evaluates while the others wait, so evaluation should be a few percent of the work.
-  Index every = 100;
-  while (is_deep() && every * step_rows < 16 * evaluation_rows) every += 100;
+  Index every = is_cross_fitted() ? 50 : 100;
+  while (is_deep() && !is_cross_fitted() && every * step_rows < 16 * evaluation_rows) every += 100;
   settings.choose("run.metrics_every", every);
 }
 

@@ -9,6 +9,11 @@ namespace nestgrad {
 /// defaults that follow from the model's traits.
 class ModelConfig {
  public:
+  /// The candidates of a problem that chooses its model from the rows.
+  static constexpr const char* kPlainKind = "linear";
+  static constexpr const char* kTableKind = "tabular";
+  static constexpr Index kUsualFolds = 5;
+
   /// The arguments are the kinds that `model.kind = "auto"` stands for.
   explicit ModelConfig(std::string for_images = "linear", std::string for_rows = "linear")
       : for_images_(std::move(for_images)), for_rows_(std::move(for_rows)) {}
@@ -17,6 +22,14 @@ class ModelConfig {
   static Settings with_defaults(Settings defaults);
 
   void declare(Options& option);
+  /// Declares the keys of a problem that can cross-fit its model, and that chooses the model from
+  /// the rows. That choice is not made if the user gave any of `tuned_keys`, whose values suit one
+  /// model only, or chose the solver fmbo or no held-out rows. The model is then linear.
+  void declare_with_folds(Options& option, std::initializer_list<const char*> tuned_keys);
+  /// Whether `choose_model` has yet to decide the kind.
+  bool awaits_choice() const { return chooses_ && ruling_key_.empty(); }
+  /// The key whose value has ruled that choice out, if any.
+  const std::string& ruling_key() const { return ruling_key_; }
   /// Returns a problem's needs, with those of the model added.
   DataNeeds needs(DataNeeds needs = {}) const;
   /// Returns a copy in which the kind and the crop are no longer "auto". They depend only on the
@@ -28,6 +41,9 @@ class ModelConfig {
   const ModelTraits& traits() const { return options.traits(); }
   bool is_linear() const { return traits().depth == ModelTraits::Depth::kLinear; }
   bool is_deep() const { return traits().depth == ModelTraits::Depth::kDeep; }
+  bool is_cross_fitted() const { return options.folds > 1; }
+  /// The rate of Adam that suits the model.
+  double adam_rate() const;
   /// The longest run that early stopping may choose, given the problem's usual length.
   Index most_steps(Index usual) const { return (is_deep() ? 4 : 8) * usual; }
   /// Sets the model's own "auto" keys. `step_rows` is about how many rows a step passes forward and
@@ -44,6 +60,8 @@ class ModelConfig {
   std::string for_rows_;
   bool kind_is_auto_ = false;
   bool crop_is_auto_ = false;
+  bool chooses_ = false;
+  std::string ruling_key_;
 };
 
 /// Adam's usual rate, which suits the deep models whatever the data.

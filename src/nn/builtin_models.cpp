@@ -6,6 +6,7 @@
 #include "nn/cpu/threaded.h"
 #include "nn/dense.h"
 #include "nn/layered.h"
+#include "nn/tabular.h"
 
 namespace nestgrad {
 namespace {
@@ -114,6 +115,7 @@ std::deque<ModelKind> builtin_models() {
                       {.depth = kLinear, .takes_sparse_rows = true, .smooth = true}, linear_body),
       model_of_layers("mlp", "fully connected ReLU layers, as wide as model.hidden says",
                       {.uses_hidden = true}, mlp_body),
+      tabular_model(),
       model_of_layers("lenet", "for images: two thin convolutions and two dense layers",
                       convolutional, lenet_body),
       model_of_layers("conv4", "for images: four strided convolutions with batch norm",

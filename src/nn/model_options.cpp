@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "nestgrad/core/error.h"
+#include "nn/cross_fitted.h"
 
 namespace nestgrad {
 namespace {
@@ -29,13 +30,27 @@ std::unique_ptr<Network> checked_network(std::unique_ptr<Network> network, const
   throw Error(Status::kFailed, fmt::format("the model {} is faulty: {}", kind.name, fault));
 }
 
+std::vector<Index> usual_widths(const ModelTraits& traits) {
+  return traits.embeds_columns ? std::vector<Index>{128, 128} : std::vector<Index>{256};
+}
+
 }  // namespace
+
+ModelOptions ModelOptions::of_kind(const std::string& other, Index other_folds) const {
+  ModelOptions copy = *this;
+  copy.kind = other;
+  copy.folds = other_folds;
+  if (!hidden_is_given) copy.hidden = usual_widths(copy.traits());
+  return copy;
+}
 
 void ModelOptions::declare(Options& option) {
   std::vector<std::string> kinds;
   for (const ModelKind& model : all_models()) kinds.push_back(model.name);
   option("model.kind", kind, kinds, "The model");
-  option("model.hidden", hidden, {1, 1e6}, "The widths of an mlp's hidden layers");
+  hidden = usual_widths(traits());
+  option("model.hidden", hidden, {1, 1e6}, "The widths of the hidden layers of mlp and tabular");
+  hidden_is_given = option.has("model.hidden");
   option("model.norm_rows", norm_rows, {2, kMostNormRows},
          "Batch norm takes its statistics over this many rows at a time, all on one rank");
   option("model.kernels", kernels, {"tuned", "reference"},
@@ -55,7 +70,8 @@ ModelSpec ModelOptions::spec(const std::vector<Index>& shape, Index outputs) con
           .norm_rows = norm_rows,
           .threads = threads,
           .reference_kernels = kernels == "reference",
-          .needs_body = needs_body};
+          .needs_body = needs_body,
+          .columns = columns};
 }
 
 std::unique_ptr<Network> make_network(const ModelOptions& options, const std::vector<Index>& shape,
@@ -63,7 +79,12 @@ std::unique_ptr<Network> make_network(const ModelOptions& options, const std::ve
   const ModelKind& kind = find_model(options.kind);
   ModelSpec spec = options.spec(shape, outputs);
   spec.sparse_rows = sparse_rows;
-  return checked_network(kind.make(spec), kind, outputs);
+  const auto make = [&] { return checked_network(kind.make(spec), kind, outputs); };
+  if (options.folds == 1) return make();
+  if (sparse_rows || kind.traits.has_batch_statistics) {
+    throw InputError("model.folds above 1 needs dense rows, and a model without batch norm");
+  }
+  return make_cross_fitted(make, options.folds, spec.input_size());
 }
 
 std::unique_ptr<Network> make_body(const ModelOptions& options, const std::vector<Index>& shape) {

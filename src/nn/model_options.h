@@ -20,8 +20,15 @@ struct ModelOptions {
   /// These two are not keys. The problem and the run set them; see ModelSpec.
   bool needs_body = false;
   Index threads = 1;
+  /// The number of copies of a cross-fitted model, or 1. Only some problems declare it.
+  Index folds = 1;
+  /// The data's columns, which `with_columns` sets; see ModelSpec.
+  std::vector<ColumnSpec> columns = {};
+  bool hidden_is_given = false;
 
   void declare(Options& option);
+  /// Returns these options for another model, with that model's widths unless the user gave some.
+  ModelOptions of_kind(const std::string& other, Index other_folds) const;
   const ModelTraits& traits() const { return find_model(kind).traits; }
   /// The request for a network on examples of this shape. Throws an InputError if the model needs
   /// images, and the examples are flat.

@@ -26,6 +26,10 @@ class ProblemConfig {
   virtual DataNeeds needs() const = 0;
   /// Returns null if the problem trains no model.
   virtual const ModelConfig* model_config() const { return nullptr; }
+  /// The labels that the model will learn, by which a model is chosen.
+  virtual std::vector<std::int32_t> targets(const Dataset& train) const {
+    return train.labels.codes;
+  }
 };
 
 /// What is known of a problem before any run. It has no state, so all runs share it.

@@ -30,6 +30,9 @@ struct Findings {
   Metrics details = {};
   /// Sentences that a reader needs in order to judge the metrics.
   std::vector<std::string> notes = {};
+  /// The metrics of the answer, if that may be another model than the last phase's. They replace
+  /// the phases' metrics of the same names.
+  Metrics revised = {};
 };
 
 }  // namespace nestgrad

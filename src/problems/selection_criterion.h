@@ -17,7 +17,7 @@ struct SelectionCriterion {
   /// Larger is better, unless the name ends in "loss", "risk" or "discrepancy"; see `direction_of`.
   std::string metric;
   /// The name of the same metric on the validation rows. It is empty unless there are such rows and
-  /// training leaves them alone.
+  /// training leaves them alone. For a cross-fitted model it names the out-of-fold metric.
   std::string validation_metric = {};
   /// Whether the answer itself needs held-out rows, to calibrate its probabilities.
   bool calibrates = false;
@@ -32,6 +32,8 @@ struct SelectionCriterion {
   Index most_steps = 0;
   /// The keys that `tune` varies, besides the solver's step sizes.
   std::vector<std::string> tuned = {};
+  /// The number of rows that a cross-fitted model scores out of fold, or 0.
+  Index out_of_fold_rows = 0;
 
   /// Whether the user gave rows that no training sees, so that scores on them are unbiased.
   bool has_fair_rows(const Data& data) const {

@@ -2,9 +2,24 @@
 
 #include <fmt/core.h>
 
+#include <cmath>
+
 #include "report/summary.h"
 
 namespace nestgrad {
+namespace {
+
+/// Returns the standard error of a run's lead on the metric `name`, if the run's figures give one.
+/// Two accuracies on the same rows count as independent, which overstates the error a little.
+std::optional<double> lead_error(const Metrics& metrics, const std::string& name, double own,
+                                 double rival) {
+  if (const std::optional<double> error = find_metric(metrics, kLeadError)) return error;
+  const std::optional<double> rows = find_metric(metrics, kScoredRows);
+  if (!rows || !name.starts_with("test_") || !name.ends_with("accuracy")) return std::nullopt;
+  return std::sqrt((own * (1 - own) + rival * (1 - rival)) / *rows);
+}
+
+}  // namespace
 
 Verdict verdict_on(const Outcome& outcome) {
   for (const auto& [name, own] : outcome.metrics) {
@@ -18,16 +33,19 @@ Verdict verdict_on(const Outcome& outcome) {
         best = &baseline, rival = *value;
     }
     if (best == nullptr) continue;
+
     // A lead that is too small to show in the printed digits does not count.
-    const bool beats = sign * own > sign * rival && format_metric(own) != format_metric(rival);
-    const std::optional<double> low = find_metric(outcome.metrics, name + "_low");
-    const bool unsure = beats && low && *low < rival;
-    return {
-        fmt::format("{} {} the {}plain baseline, {}, on {}: {} against {}.{}", outcome.problem,
-                    beats ? "beats" : "does not beat", outcome.baselines.size() > 1 ? "best " : "",
-                    best->name, name, format_metric(own), format_metric(rival),
-                    unsure ? " That lead is within the confidence interval." : ""),
-        beats && !unsure};
+    const bool leads = sign * own > sign * rival && format_metric(own) != format_metric(rival);
+    const std::optional<double> error = lead_error(outcome.metrics, name, own, rival);
+    const bool beats = leads && error && std::abs(own - rival) > 2 * *error;
+    const char* verb = beats ? "beats" : leads && !error ? "is ahead of" : "does not beat";
+    const char* caveat = !leads || beats ? ""
+                         : error         ? " That lead is within the noise of these rows."
+                                         : " The noise of that lead is not known.";
+    return {fmt::format("{} {} the {}plain baseline, {}, on {}: {} against {}.{}", outcome.problem,
+                        verb, outcome.baselines.size() > 1 ? "best " : "", best->name, name,
+                        format_metric(own), format_metric(rival), caveat),
+            beats};
   }
   return {};
 }

@@ -10,7 +10,8 @@ namespace nestgrad {
 struct Verdict {
   /// The sentence for the user. It is empty if there is no baseline to compare with.
   std::string sentence;
-  /// Whether the run beats the best baseline, by more than its confidence interval if it has one.
+  /// Whether the run beats the best baseline, on held-out rows, by more than twice the standard
+  /// error of its lead.
   bool beats_all = false;
 };
 

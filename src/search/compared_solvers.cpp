@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "job/automatic_settings.h"
 #include "job/threads.h"
+#include "model/model_config.h"
 
 namespace nestgrad {
 namespace {
@@ -66,7 +67,11 @@ std::vector<Settings> settings_for_each_solver(const Request& request,
       throw InputError("--solvers names " + quote(solver) + " twice");
     Request with_solver = request;
     with_solver.overrides.overlay({{"solver.kind", solver}, {"run.early_stop", false}});
-    const Settings given = given_settings(with_solver);
+    // A chosen model would be trained by its warm start, which leaves the solvers little to do.
+    const ModelConfig* model = drafts[0].problem_config->model_config();
+    Settings given = given_settings(with_solver);
+    if (model != nullptr && model->awaits_choice())
+      given.choose("model.kind", ModelConfig::kPlainKind);
     if (is_accepted(given, all.empty() ? Notify() : left_out,
                     [&] { drafts.emplace_back(given, user_problem); }))
       all.push_back(given);

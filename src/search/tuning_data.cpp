@@ -16,8 +16,11 @@ TuningData::TuningData(Plan& plan)
     throw InputError(
         "tuning needs held-out rows to judge by, and this run has none (data.holdout)");
   }
-  const Index rows = held_out ? data.test.rows : data.validation.rows;
-  judged_on = " on " + count_of(rows, held_out ? "held-out row" : "validation row");
+  const bool validates = !held_out && metric.starts_with("validation_");
+  const Index rows = held_out    ? data.test.rows
+                     : validates ? data.validation.rows
+                                 : criterion.out_of_fold_rows;
+  judged_on = " on " + count_of(rows, validates ? "validation row" : "held-out row");
   least_gain = std::max(least_gain, 0.2 / std::sqrt(criterion.row_worth * rows));
 }
 

@@ -24,6 +24,9 @@ class Method {
   virtual void step(StepContext& s) = 0;
   /// Lists every variable that `step` carries from one call to the next, for checkpoints.
   virtual void state(StateList& list) = 0;
+  /// Whether the method needs no more steps. It must follow from the listed state, and be the same
+  /// on every rank. A main phase's method never converges; see Plateau.
+  virtual bool has_converged() const { return false; }
   /// Returns measures of convergence, which only need to be correct on the aggregator. It must not
   /// change the listed state.
   virtual Metrics measure(StepContext& /*s*/) { return {}; }

@@ -1,6 +1,9 @@
 import pytest
 from support import ROOT, blobs, write_csv
 
+# The tests of the engine want a small, quick model. test_tabular.py covers the default one.
+LINEAR = ["--model", "linear"]
+
 
 @pytest.fixture(autouse=True)
 def in_scratch_directory(tmp_path, monkeypatch):
@@ -23,6 +26,7 @@ def hyperclean():
         "trusted.csv",
         "--test",
         "test.csv",
+        *LINEAR,
     ]
 
 
@@ -31,7 +35,7 @@ def auc():
     """The arguments for ranking the class 'dog', which is a twentieth of the rows."""
     for name, seed in (("rare.csv", 4), ("rare-test.csv", 5)):
         write_csv(name, *blobs(1000, seed=seed, shares=(0.95, 0.05)))
-    return ["auc", "--train", "rare.csv", "--test", "rare-test.csv"]
+    return ["auc", "--train", "rare.csv", "--test", "rare-test.csv", *LINEAR]
 
 
 @pytest.fixture(params=["hyperclean", "auc"])

@@ -13,6 +13,17 @@
 
 namespace nestgrad {
 
+/// One column of a table, as it reaches a model that has the trait `embeds_columns`.
+struct ColumnSpec {
+  /// For a categorical column, the number of its categories. A cell then holds its category's
+  /// number, counted from 1, or 0 for any other category. For a numeric column it is 0.
+  Index categories = 0;
+  /// For a numeric column, at least one quantile of its scaled values, in strictly rising order.
+  std::vector<float> quantiles = {};
+  /// For each bin between two quantiles, the mean share of that bin that lies below a value.
+  std::vector<float> bin_means = {};
+};
+
 /// What a run asks of a model's factory.
 struct ModelSpec {
   /// The shape of one example: {features}, {height, width} or {height, width, channels}.
@@ -32,6 +43,8 @@ struct ModelSpec {
   bool reference_kernels = false;
   /// Whether the problem learns features, so that even a linear model needs a layer below its last.
   bool needs_body = false;
+  /// An entry for each value of an example, for a model that has the trait `embeds_columns`.
+  std::vector<ColumnSpec> columns = {};
 
   /// The number of values in one example.
   Index input_size() const;
@@ -65,6 +78,9 @@ struct ModelTraits {
   bool has_curvature = false;
   /// The model has no kinks, such as a ReLU's, so `check` can test it by finite differences.
   bool smooth = false;
+  /// A category reaches the network as one number, and a missing value as NaN; see
+  /// ModelSpec::columns. Other models get one-hot features, and the mean for a missing value.
+  bool embeds_columns = false;
 };
 
 /// One value of `model.kind`.

@@ -73,8 +73,9 @@ class ColumnProfile {
     return cells == 0 ? kind_of_numbers() : kind_of_texts(texts.names, counts, cells);
   }
 
-  /// Returns the column's most frequent values, at most kMostLevels of them, sorted by name.
-  std::vector<std::string> levels() const {
+  /// Returns the column's most frequent values, at most kMostLevels of them, sorted by name. A
+  /// `coded` column also keeps every other value that occurs more than once.
+  std::vector<std::string> levels(bool coded) const {
     const Categories all = levels_in(table_, feature_);
     const std::vector<Index> counts = counts_of(all);
     std::vector<Index> order = row_numbers(std::ssize(counts));
@@ -82,7 +83,8 @@ class ColumnProfile {
     std::ranges::sort(order, [&](Index a, Index b) {
       return counts[a] != counts[b] ? counts[a] > counts[b] : all.names[a] < all.names[b];
     });
-    order.resize(std::min(std::ssize(order), kMostLevels));
+    const Index repeated = std::ranges::count_if(counts, [](Index count) { return count > 1; });
+    order.resize(std::min(std::ssize(order), std::max(kMostLevels, coded ? repeated : 0)));
     std::vector<std::string> names;
     names.reserve(order.size());
     for (const Index code : order) names.push_back(all.names[code]);
@@ -240,7 +242,7 @@ Columns infer_column_kinds(const RawTable& table, Columns columns, IndexRange ro
     role = kept ? features++ : Columns::kIgnored;
     if (kept)
       columns.levels.push_back(kind == Kind::kNumbers ? std::vector<std::string>()
-                                                      : profile.levels());
+                                                      : profile.levels(columns.coded));
   }
   mention_column_kinds(found, table.data.source, notify);
   if (features == 0) throw InputError(table.data.source + " has no column of features");

@@ -104,7 +104,7 @@ std::span<const std::string> Columns::levels_of(Index role) const {
 std::vector<Index> Columns::feature_starts() const {
   std::vector<Index> starts{0};
   for (Index role = 0, count = feature_count(); role < count; ++role) {
-    starts.push_back(starts.back() + std::max<Index>(1, std::ssize(levels_of(role))));
+    starts.push_back(starts.back() + (coded ? 1 : std::max<Index>(1, std::ssize(levels_of(role)))));
   }
   return starts;
 }
@@ -123,6 +123,7 @@ std::vector<std::string> Columns::feature_names() const {
     const std::string name = names.empty() ? std::to_string(column) : names[column];
     auto feature = features.begin() + starts[roles[column]];
     *feature = name;
+    if (coded) continue;
     for (const std::string& level : levels_of(roles[column]))
       *feature++ = fmt::format("{}={}", name, level);
   }
@@ -183,7 +184,10 @@ Columns match_columns(std::vector<std::string> names, Index count, const Columns
     std::vector<Index> roles =
         roles_by_position(count - (indexed ? 1 : 0), first, new_rows, source);
     if (indexed) roles.insert(roles.begin(), Columns::kIgnored);
-    return {std::move(names), std::move(roles), first.levels};
+    return {.names = std::move(names),
+            .roles = std::move(roles),
+            .levels = first.levels,
+            .coded = first.coded};
   }
   std::vector<std::string> absent, extra;
   std::vector<Index> roles = roles_by_name(names, first, absent, extra);
@@ -198,7 +202,10 @@ Columns match_columns(std::vector<std::string> names, Index count, const Columns
   }
   if (!extra.empty())
     notify(fmt::format("{}: the model does not use {}", source, quote_some(extra)));
-  return {std::move(names), std::move(roles), first.levels};
+  return {.names = std::move(names),
+          .roles = std::move(roles),
+          .levels = first.levels,
+          .coded = first.coded};
 }
 
 }  // namespace nestgrad

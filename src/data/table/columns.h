@@ -29,6 +29,9 @@ struct Columns {
   std::vector<std::vector<std::string>> levels = {};
   /// Whether the rows are kept in sparse form.
   bool sparse = false;
+  /// Whether a categorical column is not expanded. Its one feature is then the number of its level,
+  /// counted from 1, or 0 for any other value.
+  bool coded = false;
   /// These lists of column numbers are used only during reading. They hold the date columns of a
   /// time series, which are ignored, and the columns that the user declared numeric or categorical.
   std::vector<Index> dates = {};

@@ -102,6 +102,8 @@ Dataset encode(RawTable table, const Columns& read_as, const Columns& columns,
       const std::int32_t level = levels.codes[row];
       if (level == Categories::kUnknown) {
         ++others;
+      } else if (columns.coded) {
+        numbers[row * width + starts[role]] = static_cast<float>(level + 1);
       } else {
         numbers[row * width + starts[role] + level] = 1;
       }

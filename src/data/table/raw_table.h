@@ -36,8 +36,8 @@ RawTable table_of(const Dataset& matrix, const Columns& columns);
 
 /// Converts a table to its final features. `read_as` gives the roles with which the table was
 /// parsed, and `columns` the final roles and levels. Categorical columns are one-hot encoded, with
-/// all zeros for a value that is not a level. Columns that only `columns` ignores are dropped.
-/// Throws an InputError if a numeric column contains text.
+/// all zeros for a value that is not a level, unless they are `coded`. Columns that only `columns`
+/// ignores are dropped. Throws an InputError if a numeric column contains text.
 Dataset encode(RawTable table, const Columns& read_as, const Columns& columns,
                const Notify& notify);
 

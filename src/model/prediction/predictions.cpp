@@ -132,7 +132,9 @@ Predictions TrainedModel::predict(const Dataset& data, const Notify& notify) con
 
 std::vector<float> TrainedModel::features(const Dataset& data) const {
   classifier_of(*this);  // This checks that the parameters fit the model.
-  return Model(make_body(options, schema.shape), schema, {}).apply(data, shared);
+  // Of a cross-fitted model, this takes the first copy, whose parameters come first.
+  return Model(make_body(with_columns(options, schema), schema.shape), schema, {})
+      .apply(data, shared);
 }
 
 }  // namespace nestgrad

@@ -35,23 +35,41 @@ std::vector<Index> highest_first(std::span<const double> scores) {
   return order;
 }
 
-Ranking rate_ranking(std::span<const double> scores, std::span<const std::int32_t> positive) {
+Ranking rate_ranking(std::span<const double> scores, std::span<const std::int32_t> positive,
+                     double max_fpr) {
+  return Ranker(std::ssize(scores), max_fpr).rate(scores, positive);
+}
+
+Ranking Ranker::rate(std::span<const double> scores, std::span<const std::int32_t> positive) {
   if (std::any_of(scores.begin(), scores.end(), [](double s) { return std::isnan(s); })) {
-    return {NAN, NAN};
+    return {NAN, NAN, NAN, NAN};
   }
-  const std::vector<Index> order = highest_first(scores);
-  double positives = 0, negatives = 0, pairs_in_order = 0, precision_sum = 0;
-  for (auto tie = order.begin(); tie != order.end();) {
+  for (std::size_t row = 0; row < scores.size(); ++row)
+    order_[row] = {scores[row], positive[row] == 1};
+  std::ranges::sort(order_, std::greater(), &std::pair<double, bool>::first);
+  const auto all_negatives =
+      static_cast<double>(std::ssize(positive) - std::ranges::count(positive, 1));
+  const double allowed = max_fpr_ * all_negatives;
+
+  double positives = 0, negatives = 0, pairs_in_order = 0, precision_sum = 0, early_pairs = 0,
+         found = 0;
+  for (auto tie = order_.begin(); tie != order_.end();) {
     double tied_positives = 0, tied_negatives = 0;
-    for (const double score = scores[*tie]; tie != order.end() && scores[*tie] == score; ++tie) {
-      ++(positive[*tie] == 1 ? tied_positives : tied_negatives);
+    for (const double score = tie->first; tie != order_.end() && tie->first == score; ++tie) {
+      ++(tie->second ? tied_positives : tied_negatives);
     }
     pairs_in_order += tied_negatives * (positives + tied_positives / 2);
+    if (const double early = std::min(tied_negatives, allowed - negatives); early > 0) {
+      early_pairs += early * (positives + tied_positives * early / tied_negatives / 2);
+    }
     positives += tied_positives;
     negatives += tied_negatives;
-    precision_sum += tied_positives * positives / (positives + negatives);
+    if (negatives / all_negatives <= max_fpr_) found = positives;
+    precision_sum += tied_positives * positives / (positives + negative_weight_ * negatives);
   }
-  return {pairs_in_order / (positives * negatives), precision_sum / positives};
+  const double area = early_pairs / (positives * negatives), by_chance = max_fpr_ * max_fpr_ / 2;
+  return {pairs_in_order / (positives * negatives), precision_sum / positives,
+          (1 + (area - by_chance) / (max_fpr_ - by_chance)) / 2, found / positives};
 }
 
 std::pair<double, double> auc_interval(std::span<const double> scores,

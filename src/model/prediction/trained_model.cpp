@@ -43,6 +43,7 @@ void TrainedModel::save(Snapshot& result) const {
   const bool has_widths =
       options.traits().uses_hidden || (is_linear(options) && options.needs_body);
   result.put("model/hidden", has_widths ? options.hidden : std::vector<Index>());
+  if (options.folds > 1) result.put_scalar("model/folds", options.folds);
   result.put("model/parameters", shared.parameters);
   result.put_texts("model/sides", sides);
   if (!sides.empty()) {
@@ -76,6 +77,7 @@ TrainedModel TrainedModel::load(const Snapshot& result) {
                      {result.get<float>("model/parameters")},
                      result.texts("model/sides")};
   model.options.needs_body = is_linear(model.options) && !model.options.hidden.empty();
+  if (result.contains("model/folds")) model.options.folds = result.scalar<Index>("model/folds");
   if (result.contains("model/threshold")) {
     model.calibration = {result.scalar<double>("model/calibration/slope"),
                          result.scalar<double>("model/calibration/intercept"),

@@ -1,75 +1,43 @@
-// The `auc` problem trains a model to rank a rare class above the rest, by maximizing a surrogate
-// of the area under the ROC curve. A warm start on the cross-entropy comes first, then the main
-// phase solves AucProblem, and a baseline trains on the cross-entropy alone. Finally the model's
-// scores are calibrated into probabilities. See docs/methods/auc.md.
-
+// The `auc` problem trains a model to rank a rare class above the rest. A warm start on the
+// cross-entropy comes first, and the main phase then maximizes a surrogate of the chosen measure of
+// the ranking. A baseline trains on the cross-entropy alone. Finally held-out rows choose among the
+// run's models, and calibrate the chosen one's scores into probabilities. See docs/methods/auc.md.
 #include <fmt/core.h>
 
 #include <algorithm>
 
 #include "base/text.h"
-#include "data/table/categories.h"
+#include "model/cross_fitting.h"
 #include "model/gather.h"
-#include "model/model_config.h"
-#include "model/prediction/calibration.h"
-#include "model/prediction/scores.h"
 #include "model/prediction/trained_model.h"
 #include "model/training.h"
-#include "nestgrad/core/error.h"
 #include "problems/auc/auc_problem.h"
-#include "problems/auc/ranking_curves.h"
+#include "problems/auc/candidates.h"
+#include "problems/auc/ranking_report.h"
+#include "problems/auc/sides.h"
+#include "problems/auc/sox.h"
 #include "problems/catalog.h"
 
 namespace nestgrad {
 namespace {
 
-/// Returns 1 for each positive class and 0 for each other class. The positive classes are those
-/// that the user named, or else the rarer of two classes.
-std::vector<std::int32_t> side_of_classes(const Dataset& train,
-                                          const std::vector<std::string>& positive) {
-  const std::vector<std::string>& classes = train.labels.names;
-  std::vector<std::int32_t> sides(classes.size());
-  for (const std::string& name : positive) {
-    const Index found = find_label(classes, name);
-    if (found < 0) {
-      throw InputError(fmt::format("problem.positive: {} is not a label of {}, which has {}",
-                                   quote(name), train.source, quote_some(classes)));
-    }
-    sides[found] = 1;
-  }
-  if (!positive.empty()) return sides;
-  if (classes.size() != 2) {
-    throw InputError(fmt::format("{} has {} ({}); list the positive ones in problem.positive",
-                                 train.source, count_of(std::ssize(classes), "label"),
-                                 quote_some(classes)));
-  }
-  const auto rows = train.labels.rows_by_name();
-  sides[rows[0].size() < rows[1].size() ? 0 : 1] = 1;
-  return sides;
-}
-
-/// Drops positives at random, until they make up `share` of all rows.
-void thin(std::vector<Index>& positives, Index negatives, double share, Random random) {
-  const Index kept = std::max<Index>(1, std::llround(negatives * share / (1 - share)));
-  if (kept > std::ssize(positives)) {
-    throw InputError(fmt::format("problem.imbalance = {}: only {:.4g} of the rows are positive",
-                                 share, 1.0 * positives.size() / (positives.size() + negatives)));
-  }
-  draw_to_front(positives, kept, random);
-  positives.resize(kept);
-}
-
 struct AucConfig final : ProblemConfig {
   void declare(Options& option) override {
     option("problem.positive", positive, "The labels to rank first; if none, the rarer of two");
+    metric.declare(option);
     option("problem.imbalance", imbalance, kShare,
            "For experiments: thin the positives to this share of the training rows; 0 keeps all");
     option.steps("problem.warm_start", warm_start, kNonNegative,
-                 "Cross-entropy steps to take first");
+                 "Cross-entropy steps to take first; with folds, they end when they stop helping");
     objective.inner.declare(option);
     option("problem.weight_decay", objective.weight_decay, kNonNegative, "The weight of |w|^2 / 2");
-    model.declare(option);
-    make_solver = read_compositional_solver<float>(option, Composition::kPrimal);
+    model.declare_with_folds(option, {"solver.eta_x", "solver.scaling", "sgd.rate", "sgd.scaling",
+                                      "problem.inner_step"});
+    if (uses_sox()) {
+      sox.declare(option);
+    } else {
+      make_solver = read_compositional_solver<float>(option, Composition::kPrimal);
+    }
     batch = option.resolved().integer("solver.batch");
     sgd.declare(option);
     option("sgd.weight_decay", plain_decay, kNonNegative,
@@ -78,13 +46,19 @@ struct AucConfig final : ProblemConfig {
 
   DataNeeds needs() const override { return model.needs(); }
   const ModelConfig* model_config() const override { return &model; }
+  std::vector<std::int32_t> targets(const Dataset& train) const override {
+    return Sides(train, positive).examples_of(train).labels;
+  }
+  bool uses_sox() const { return metric.kind != RankingMetric::Kind::kAuc; }
 
   std::vector<std::string> positive;
+  RankingMetric metric;
   double imbalance = 0;
   Index warm_start = 2000;
   AucOptions objective;
   ModelConfig model;
   SolverFactory<float, CompositionalProblem> make_solver;
+  SoxOptions sox;
   Index batch = 0;
   SgdOptions sgd;
   double plain_decay = 0;
@@ -98,40 +72,45 @@ class Auc final : public Experiment {
         run_(run),
         model_(config.model.resolved(data.schema, run.threads)),
         classifier_(model_.classifier(data.schema, 1, notify)),
-        sides_(side_of_classes(data.train, config.positive)),
-        train_(binary_examples(data.train)),
-        validation_(binary_examples(data.validation)),
-        test_(binary_examples(data.test)) {
-    std::vector<std::vector<Index>> strata = Categories{{"0", "1"}, train_.labels}.rows_by_name();
-    if (config.imbalance > 0) {
-      thin(strata[1], std::ssize(strata[0]), config.imbalance, Random(run.key("thin")));
-    }
-    negatives_ = std::ssize(strata[0]);
-    positives_ = std::ssize(strata[1]);
-    used_rows_ = strata[0];
-    used_rows_.insert(used_rows_.end(), strata[1].begin(), strata[1].end());
-    balanced_ = drawn_from(data.train, Population::balanced(std::move(strata)));
+        sides_(data.train, config.positive),
+        train_(sides_.examples_of(data.train)),
+        validation_(sides_.examples_of(data.validation)),
+        test_(sides_.examples_of(data.test)),
+        rows_(rows_by_side(train_, config.imbalance, run.key("thin"))),
+        balanced_(drawn_from(data.train, Population::balanced(rows_))) {
+    classifier_.assign_folds(data.train, train_.labels, run.key("folds"));
   }
 
   SelectionCriterion criterion() const override {
-    constexpr Index kSteps = 2500;
+    const std::string name = config_.metric.name();
+    const Index steps = !model_.is_cross_fitted() ? 2500 : config_.uses_sox() ? 500 : 200;
     return {.source = Holdout::Source::kTrainingRows,
-            .metric = "test_auc",
-            .validation_metric = data_.validation.empty() ? "" : "validation_auc",
+            .metric = "test_" + name,
+            .validation_metric = !data_.validation.empty()  ? "validation_" + name
+                                 : model_.is_cross_fitted() ? out_of_fold_name() + '_' + name
+                                                            : "",
             .calibrates = true,
             .least_gain = 0.0005,
             .row_worth = 4.0 * positives_ * negatives_ / std::pow(positives_ + negatives_, 2),
-            .usual_steps = kSteps,
-            .most_steps = model_.most_steps(kSteps),
-            .tuned = {"problem.weight_decay", "problem.inner_step", "sgd.rate"}};
+            .usual_steps = steps,
+            .most_steps = model_.most_steps(steps),
+            .tuned = {"problem.weight_decay", "problem.inner_step", "sgd.rate"},
+            .out_of_fold_rows = model_.is_cross_fitted() ? positives_ + negatives_ : 0};
   }
 
   void choose_defaults(Settings& settings) override {
-    const Index held_out = data_.test.rows + data_.validation.rows;
-    model_.choose_defaults(settings, 3 * config_.batch,
-                           held_out > 0 ? held_out : std::ssize(used_rows_));
-    settings.choose("run.epoch_steps",
-                    (positives_ + negatives_ + config_.batch - 1) / config_.batch);
+    const Index rows = positives_ + negatives_, held_out = data_.test.rows + data_.validation.rows;
+    settings.choose("model.folds", model_.options.folds);
+    settings.choose("solver.batch", model_.is_cross_fitted()
+                                        ? cross_fitted_sgd(model_.options).batch
+                                        : config_.batch);
+    const Index batch = settings.integer("solver.batch");
+    model_.choose_defaults(settings, 3 * batch, held_out > 0 ? held_out : rows);
+    settings.choose("run.epoch_steps", (rows + batch - 1) / batch);
+    if (model_.is_cross_fitted()) return choose_cross_fitted_defaults(settings);
+
+    settings.choose("problem.warm_start", config_.warm_start);
+    settings.choose("sgd.batch", config_.sgd.batch);
     const bool deep = model_.is_deep();
     // The rarer class limits what can be learnt, so its size sets the weight decay. The AUC loss is
     // flatter than the cross-entropy, so it gets longer steps and less decay.
@@ -140,11 +119,12 @@ class Auc final : public Experiment {
     settings.choose("sgd.weight_decay", rounded(2.5 / rare));
     const double decay = settings.number("problem.weight_decay");
     StableStepSize stable_step(classifier_, train_, balanced_, run_.key("model"));
-    const double step = stable_step(config_.batch, decay);
+    const double step = stable_step(batch, decay);
     // The step is capped so that a and b do not diverge. The curvature in them can reach 1, and the
     // weight decay is the curvature of h.
     const double longest = 1.5 / std::max(1.0, decay);
-    choose_scaling(settings, "solver", deep, "eta_x", [&] { return std::min(3 * step, longest); });
+    choose_scaling(settings, "solver", deep || config_.uses_sox(), "eta_x",
+                   [&] { return std::min(3 * step, longest); });
     settings.choose("problem.inner_step", rounded(0.25 * step));
     choose_scaling(settings, "sgd", deep, "rate", [&] {
       return stable_step(config_.sgd.batch, settings.number("sgd.weight_decay"));
@@ -152,19 +132,22 @@ class Auc final : public Experiment {
   }
 
   std::vector<Phase> make_phases() override {
-    const Objective plain = cross_entropy_objective(classifier_, train_, balanced_,
-                                                    config_.plain_decay, run_.key("model"));
-    const std::shared_ptr<Solver<float>> warm = make_sgd(plain, config_.sgd);
-    baseline_ = make_sgd(plain, config_.sgd);
-    problem_.emplace(classifier_, train_, balanced_, config_.objective,
-                     [warm](View<float> w) { w = warm->answer().x; });
-    solver_ = config_.make_solver(*problem_);
-    return {{Phase::Role::kPreparation, "warm_start", config_.warm_start, warm},
-            {Phase::Role::kMain, kMainPhase, run_.steps, solver_,
-             [this] { return evaluate(solver_->answer().z); }},
-            Phase{Phase::Role::kBaseline, "cross_entropy", config_.warm_start + run_.steps,
-                  baseline_, [this] { return evaluate(baseline_->answer().x); }}
-                .following_main()};
+    const Training& warm = warm_.emplace(plain_training());
+    std::vector<Phase> phases{
+        {Phase::Role::kPreparation, "warm_start", config_.warm_start, warm.method}, main_phase()};
+    // A cross-fitted warm start that may run its course is the baseline too.
+    const Index full_length = cross_fitted_steps(positives_ + negatives_);
+    baseline_is_warm_start_ = model_.is_cross_fitted() && config_.warm_start >= full_length;
+    baseline_.emplace(baseline_is_warm_start_ ? warm : plain_training());
+    if (baseline_is_warm_start_) return phases;
+    phases.push_back(
+        {.role = Phase::Role::kBaseline,
+         .name = "cross_entropy",
+         .steps = model_.is_cross_fitted() ? full_length : config_.warm_start + run_.steps,
+         .method = baseline_->method,
+         .evaluate = [this] { return metrics_of(score_all(baseline_->model)); },
+         .follows_main = !model_.is_cross_fitted()});
+    return phases;
   }
 
   std::optional<DerivativeReport> check_derivatives() override {
@@ -174,77 +157,174 @@ class Auc final : public Experiment {
   }
 
   Findings conclude(Experiment* holdout) override {
-    Auc* const holdout_run = dynamic_cast<Auc*>(holdout);
-    const Answer<float> answer = solver_->answer();
     Findings findings;
-    findings.result.put("x", answer.x);
-    findings.result.put("y", answer.y);
-    const std::vector<std::string> negative = names_on(0), positive = names_on(1);
+    findings.result.put("x", solver_->answer().x);
+    findings.result.put("y", solver_->answer().y);
     findings.notes = {fmt::format("Trained to rank {} labelled {} above {}.",
-                                  count_of(positives_, "row"), quote_some(positive),
+                                  count_of(positives_, "row"), quote_some(sides_.names_on(1)),
                                   count_of(negatives_, "other"))};
-    // Without a test file, the curves and the interval come from the hold-out run.
-    Auc& reported = holdout_run != nullptr && data_.test.empty() ? *holdout_run : *this;
-    const Scored shown = reported.score(reported.solver_->answer().z)[0];
-    reported.show_ranking(shown, findings);
-    const bool two_classes = sides_.size() == 2;
-    TrainedModel{model_.options,
-                 data_.schema,
-                 frozen(answer.z),
-                 {two_classes ? negative[0] : "negative", two_classes ? positive[0] : "positive"},
-                 calibrate(shown, holdout_run, findings)}
+    // The hold-out run judges if this run has no rows of its own for that. Without a test file, it
+    // also gives the figures that are shown.
+    Auc* const twin = dynamic_cast<Auc*>(holdout);
+    Auc& judge = twin == nullptr || !criterion().validation_metric.empty() ? *this : *twin;
+    Auc& reported = twin != nullptr && data_.test.empty() ? *twin : *this;
+    // Only one of the two runs trains the baseline, so the warm start then stands in for it.
+    const bool has_baseline = baseline_is_warm_start_ || (run_.baselines && twin == nullptr);
+    const auto [chosen, judged] = judge.choose(has_baseline, findings);
+    const FrozenModel answer = frozen(candidates(has_baseline)[chosen].point);
+
+    std::vector<Scored> shown = reported.score_all(reported.candidates(has_baseline)[chosen].point);
+    if (&reported != this) {
+      shown.resize(1);
+      if (!data_.validation.empty()) shown.push_back(score(answer, validation_));
+    } else if (&judge != this) {
+      shown.push_back({"held_out", judged.rows, judged.scores, judged.labels});
+    }
+    findings.revised = metrics_of(shown);
+    const Metrics comparisons = reported.compare(shown[0], findings);
+    TrainedModel{model_.options, data_.schema, answer, sides_.titles(),
+                 calibrate(data_.validation.empty() ? judged : score(answer, validation_), shown[0],
+                           findings)}
         .save(findings.result);
+    findings.details.insert(findings.details.begin(), comparisons.begin(), comparisons.end());
     return findings;
   }
 
  private:
-  /// A model's scores on one set of rows.
-  struct Scored {
-    /// `name` is the prefix of the set's metrics, and `rows` is the word for it in messages.
-    std::string name;
-    std::string rows;
-    std::vector<double> scores = {};
-    std::vector<std::int32_t> labels = {};
+  /// A model that the run may answer with, and the words for it.
+  struct Candidate {
+    std::string title;
+    Vector<float> point;
   };
 
-  /// Relabels a set with 1 for the positive classes and 0 for all others.
-  Examples binary_examples(const Dataset& set) const {
-    Examples examples{&set, set.labels.codes};
-    for (std::int32_t& label : examples.labels) label = label < 0 ? 0 : sides_[label];
-    const auto count = std::count(examples.labels.begin(), examples.labels.end(), 1);
-    if (!set.empty() && (count == 0 || count == set.rows)) {
-      throw InputError(fmt::format("{} has a single class: no row is {}, so it has no AUC",
-                                   set.source, count == 0 ? "positive" : "negative"));
-    }
-    return examples;
+  /// The main phase only refines a warm start that has converged, so it takes short steps.
+  void choose_cross_fitted_defaults(Settings& settings) const {
+    const Index rows = positives_ + negatives_;
+    choose_cross_fitted_sgd(settings, model_.options);
+    settings.choose("problem.warm_start", cross_fitted_steps(rows));
+    settings.choose("sgd.weight_decay", cross_fitted_decay(model_.options, rows));
+    settings.choose("problem.weight_decay", cross_fitted_decay(model_.options, rows));
+    settings.choose("solver.scaling", "adam");
+    settings.choose("solver.eta_x", rounded(cross_fitted_sgd(model_.options).rate.value * 0.3));
+    settings.choose("problem.inner_step", 0.01);
   }
 
-  std::vector<std::string> names_on(std::int32_t side) const {
-    std::vector<std::string> names;
-    for (std::size_t c = 0; c < sides_.size(); ++c) {
-      if (sides_[c] == side) names.push_back(data_.schema.classes[c]);
-    }
-    return names;
+  Training plain_training() {
+    const Objective objective = cross_entropy_objective(
+        classifier_, train_, model_.is_cross_fitted() ? nearly_uniform(rows_) : balanced_,
+        config_.plain_decay, run_.key("model"));
+    // A linear model's ranking hardly changes once it has begun to learn, so its loss decides.
+    const double loss_weight = model_.is_linear() ? 3 : 0.1;
+    return make_training(classifier_, objective, config_.sgd, [&] {
+      return config_.metric.held_out_score(classifier_, train_, rows_, loss_weight);
+    });
   }
+
+  Phase main_phase() {
+    const auto start = [this](View<float> w) { w = warm_->model; };
+    problem_.emplace(classifier_, train_, balanced_, config_.objective, start);
+    const RateObjective rates{config_.metric, static_cast<double>(positives_),
+                              static_cast<double>(negatives_), config_.objective.weight_decay};
+    solver_ = config_.uses_sox() ? make_sox(classifier_, train_, rows_, rates, config_.sox, start)
+                                 : config_.make_solver(*problem_);
+    Phase phase{Phase::Role::kMain, kMainPhase, run_.steps, solver_,
+                [this] { return metrics_of(score_all(solved())); }};
+    if (model_.is_cross_fitted()) {
+      phase.method = best_step_ = std::make_shared<EarlyStopping>(
+          solver_, solved(), config_.metric.held_out_score(classifier_, train_, rows_, 0), false);
+    }
+    return phase;
+  }
+
+  ConstView<float> solved() const {
+    return config_.uses_sox() ? solver_->answer().x : solver_->answer().z;
+  }
+
+  /// Lists the candidates in the order that `choose_candidate` expects.
+  std::vector<Candidate> candidates(bool has_baseline) const {
+    std::vector<Candidate> all{{"the solver's model", solved()}};
+    if (has_baseline) all.push_back({"the plain cross-entropy model", baseline_->model});
+    if (!baseline_is_warm_start_) all.push_back({"the cross-entropy warm start", warm_->model});
+    all.push_back(
+        {"a blend of the warm start and the solver's model", (warm_->model + solved()) / 2});
+    if (best_step_) {
+      all.push_back({"the solver's model of step " + with_commas(best_step_->best_step()),
+                     best_step_->best()});
+    }
+    return all;
+  }
+
+  /// Returns the position of the answer among the candidates, and its scores on the judging rows.
+  /// These are the out-of-fold rows, or else the validation rows, or else the held-out rows, or
+  /// else the training rows, which leave the solver's model in place. A test file never judges.
+  std::pair<Index, Scored> choose(bool has_baseline, Findings& findings) {
+    const Examples& set = model_.is_cross_fitted()    ? train_
+                          : !data_.validation.empty() ? validation_
+                          : data_.test_is_held_out    ? test_
+                                                      : train_;
+    Scored judged = score(frozen(solved()), set);
+    if (&set == &train_ && !model_.is_cross_fitted()) return {0, judged};
+    const std::vector<Candidate> all = candidates(has_baseline);
+    std::vector<std::vector<double>> scores{judged.scores};
+    for (const Candidate& other : std::span(all).subspan(1)) {
+      scores.push_back(score(frozen(other.point), set).scores);
+    }
+    const RankingMetric& metric = config_.metric;
+    const Index chosen = choose_candidate(scores, judged.labels, metric);
+    judged.scores = scores[chosen];
+    if (chosen == 0) return {0, judged};
+    findings.notes.push_back(fmt::format(
+        "The answer, which predict uses, is {}: on the {} rows its {} is {:.4f}, and that of the "
+        "solver's last model {:.4f}.",
+        all[chosen].title, judged.rows, metric.name(), metric.of(scores[chosen], judged.labels),
+        metric.of(scores[0], judged.labels)));
+    return {chosen, judged};
+  }
+
+  /// Draws the answer's ranking beside the baseline's. Returns the figure of the solver's own
+  /// model, and the standard error of the answer's lead over the baseline.
+  Metrics compare(const Scored& answer, Findings& findings) {
+    Metrics metrics{metrics_of(score_all(solved()))[0]};
+    metrics[0].name.insert(0, "solver_");
+    if (!run_.baselines) {
+      show_ranking(answer, {}, findings);
+      return metrics;
+    }
+    const std::vector<Scored> plain = score_all(baseline_->model);
+    show_ranking(answer, plain[0].scores, findings);
+    if (baseline_is_warm_start_) findings.baselines = {{"cross_entropy", metrics_of(plain)}};
+    const double error =
+        lead_of(answer.scores, plain[0].scores, answer.labels, config_.metric).error;
+    if (answer.name != "train" && !std::isnan(error)) metrics.push_back({kLeadError, error});
+    return metrics;
+  }
+
+  /// Without a test file, the out-of-fold figures take the place of its figures.
+  std::string out_of_fold_name() const { return data_.test.empty() ? "test" : "held_out"; }
 
   Scored score(const FrozenModel& model, const Examples& set) {
-    const bool trained_on = &set == &train_;
-    const std::vector<Index> rows = trained_on ? used_rows_ : row_numbers(set.data->rows);
+    std::vector<Index> rows = row_numbers(set.data->rows);
+    Scored scored{"validation", "validation"};
+    if (&set == &test_) scored = {"test", data_.test_is_held_out ? "held-out" : "test"};
+    if (&set == &train_) {
+      scored = model_.is_cross_fitted() ? Scored{out_of_fold_name(), "held-out"}
+                                        : Scored{"train", "training"};
+      rows = rows_[0];
+      rows.insert(rows.end(), rows_[1].begin(), rows_[1].end());
+    }
     const std::vector<float> logits = classifier_.apply(*set.data, rows, model);
-    const std::string name = trained_on ? "train" : &set == &test_ ? "test" : "validation";
-    Scored scored{name, trained_on ? "training" : name, {logits.begin(), logits.end()}};
-    if (&set == &test_ && data_.test_is_held_out) scored.rows = "held-out";
+    scored.scores.assign(logits.begin(), logits.end());
     for (const Index row : rows) scored.labels.push_back(set.labels[row]);
     return scored;
   }
 
-  /// Scores the test rows and the validation rows, or the training rows if there are neither.
-  std::vector<Scored> score(const ConstView<float>& point) {
+  /// Scores the rows that the model has not seen, or the training rows if there are none.
+  std::vector<Scored> score_all(const ConstView<float>& point) {
     const FrozenModel model = frozen(point);
     std::vector<Scored> sets;
-    for (const Examples* set : {&test_, &validation_}) {
-      if (!set->data->empty()) sets.push_back(score(model, *set));
-    }
+    if (!data_.test.empty()) sets.push_back(score(model, test_));
+    if (model_.is_cross_fitted()) sets.push_back(score(model, train_));
+    if (!data_.validation.empty()) sets.push_back(score(model, validation_));
     if (sets.empty()) sets.push_back(score(model, train_));
     return sets;
   }
@@ -253,65 +333,15 @@ class Auc final : public Experiment {
     return classifier_.freeze(point, data_.train, balanced_);
   }
 
-  Metrics evaluate(const ConstView<float>& point) {
+  Metrics metrics_of(const std::vector<Scored>& sets) const {
     Metrics metrics;
-    for (const Scored& set : score(point)) {
-      const Ranking ranking = rate_ranking(set.scores, set.labels);
-      metrics.push_back({set.name + "_auc", ranking.auc});
-      metrics.push_back({set.name + "_average_precision", ranking.average_precision});
+    for (const Scored& set : sets) {
+      Metrics own = config_.metric.all(
+          set.name, rate_ranking(set.scores, set.labels, config_.metric.max_fpr));
+      if (set.name == "held_out") own.resize(1);
+      metrics.insert(metrics.end(), own.begin(), own.end());
     }
     return metrics;
-  }
-
-  /// Fits the calibration on the validation rows, or else on the held-out rows, or else on the
-  /// training rows. A test file is never used for the fit. The calibration's quality on `shown` is
-  /// added to `findings`.
-  Calibration calibrate(const Scored& shown, Auc* holdout_run, Findings& findings) {
-    const bool validates = !data_.validation.empty();
-    Auc& owner = validates || holdout_run == nullptr ? *this : *holdout_run;
-    const Scored fitted =
-        owner.score(owner.frozen(owner.solver_->answer().z), validates        ? validation_
-                                                             : &owner == this ? train_
-                                                                              : owner.test_);
-    const Calibration calibration = Calibration::fit(fitted.scores, fitted.labels);
-    findings.details = calibration.metrics(shown.name, shown.scores, shown.labels);
-    findings.details.push_back({"threshold", calibration.threshold});
-    findings.figures.push_back(calibration.reliability(shown.rows, shown.scores, shown.labels));
-    findings.notes.push_back(fmt::format(
-        "The probabilities, and the threshold with the best F1, are fitted on the {} rows{}.",
-        fitted.rows, fitted.rows == shown.rows ? ", which flatters their figures a little" : ""));
-    constexpr Index kFewOnASide = 20;
-    for (const Scored* set : {&shown, &fitted}) {
-      const Index positives = std::ranges::count(set->labels, 1),
-                  negatives = std::ssize(set->labels) - positives;
-      if (std::min(positives, negatives) >= kFewOnASide) continue;
-      findings.notes.push_back(
-          fmt::format("The {} rows have only {}, so all that rests on them is rough.", set->rows,
-                      positives <= negatives ? count_of(positives, "positive")
-                                             : count_of(negatives, "negative")));
-      if (fitted.rows == shown.rows) break;
-    }
-    return calibration;
-  }
-
-  /// Adds the ranking curves to `findings`, and the confidence interval if `own` is the test set.
-  void show_ranking(const Scored& own, Findings& findings) {
-    RankingCurves curves(own.rows);
-    curves.add("auc", own.scores, own.labels);
-    if (run_.baselines)
-      curves.add("cross_entropy", score(baseline_->answer().x)[0].scores, own.labels);
-    findings.figures = curves.figures();
-    const auto [low, high] = auc_interval(own.scores, own.labels);
-    if (own.name != "test") return;
-    if (!(low <= high)) {
-      findings.notes.emplace_back(
-          "The AUC has no confidence interval, which needs two rows of each side, and some "
-          "overlap.");
-      return;
-    }
-    findings.metrics = {{"test_auc_low", low}, {"test_auc_high", high}};
-    findings.notes.push_back(
-        fmt::format("The test AUC has a 95% confidence interval of {:.4f} to {:.4f}.", low, high));
   }
 
   const AucConfig& config_;
@@ -319,34 +349,36 @@ class Auc final : public Experiment {
   const RunOptions& run_;
   const ModelConfig model_;
   Classifier classifier_;
-  std::vector<std::int32_t> sides_;
-  Examples train_;
-  Examples validation_;
-  Examples test_;
-  Index positives_ = 0;
-  Index negatives_ = 0;
-  /// The training rows that remain after problem.imbalance has dropped some positives.
-  std::vector<Index> used_rows_;
+  const Sides sides_;
+  const Examples train_;
+  const Examples validation_;
+  const Examples test_;
+  /// The negative and the positive training rows that problem.imbalance leaves.
+  const std::vector<std::vector<Index>> rows_;
+  const Index negatives_ = std::ssize(rows_[0]);
+  const Index positives_ = std::ssize(rows_[1]);
   /// Draws positive and negative rows equally often.
-  Population balanced_;
+  const Population balanced_;
   std::optional<AucProblem> problem_;
-  std::shared_ptr<Solver<float>> solver_, baseline_;
+  std::shared_ptr<Solver<float>> solver_;
+  std::shared_ptr<EarlyStopping> best_step_;
+  std::optional<Training> warm_;
+  std::optional<Training> baseline_;
+  bool baseline_is_warm_start_ = false;
 };
 
 }  // namespace
 
 ProblemDescription describe_auc() {
-  return describe_problem<AucConfig, Auc>(
-      "auc", "how to rank a rare class above the rest", Nesting::kPrimal,
-      ModelConfig::with_defaults({{"problem.inner_step", "auto"},
-                                  {"problem.weight_decay", "auto"},
-                                  {"solver.eta_x", "auto"},
-                                  {"solver.eta_y", 0.1},
-                                  {"solver.output", "average"},
-                                  {"sgd.rate", "auto"},
-                                  {"sgd.weight_decay", "auto"},
-                                  {"solver.scaling", "auto"},
-                                  {"sgd.scaling", "auto"}}));
+  Settings defaults{{"solver.eta_y", 0.1}, {"solver.output", "average"}};
+  for (const char* key :
+       {"problem.warm_start", "problem.inner_step", "problem.weight_decay", "model.folds",
+        "solver.eta_x", "solver.scaling", "solver.batch", "solver.inner_batch",
+        "solver.large_batch", "sgd.rate", "sgd.scaling", "sgd.batch", "sgd.weight_decay"}) {
+    defaults.set(key, "auto");
+  }
+  return describe_problem<AucConfig, Auc>("auc", "how to rank a rare class above the rest",
+                                          Nesting::kPrimal, ModelConfig::with_defaults(defaults));
 }
 
 }  // namespace nestgrad

@@ -31,7 +31,9 @@ double share_of_change(const Examples& noisy, const Dataset& trusted, const Sche
   const Index width = trusted.width();
   const Vector<double> change = label_shares - trusted_shares;
   const auto centred = [&](const Dataset& set, Index row, Index column) {
-    return (set.at(row, column, width) - schema.mean[column]) * schema.scale[column];
+    const float value = set.at(row, column, width);
+    const bool is_code = schema.columns.coded && !schema.columns.levels_of(column).empty();
+    return is_code || std::isnan(value) ? 0 : (value - schema.mean[column]) * schema.scale[column];
   };
   // The direction is estimated from the noisy rows, so that it is independent of the trusted rows.
   Vector<double> direction = Vector<double>::Zero(width);

@@ -1,17 +1,26 @@
-// The `hyperclean` problem estimates the probability that each training label is wrong. The main
-// phase solves HypercleanProblem, which learns a weight for each row, and the phase `refit` then
-// trains the model further under the estimated label noise. The baselines train on the noisy rows
-// as they are, and on the trusted rows alone. See docs/methods/hyperclean.md.
+// The `hyperclean` problem estimates the probability that each training label is wrong. After an
+// optional warm start, the main phase solves HypercleanProblem, which learns a weight for each row,
+// and the phase `refit` then trains the model further under the estimated label noise. The
+// baselines train on the noisy rows as they are, and on the trusted rows alone. See
+// docs/methods/hyperclean.md.
 
-#include "model/model_config.h"
+#include <fmt/core.h>
+
+#include <map>
+#include <numeric>
+
+#include "model/cross_fitting.h"
+#include "model/cross_validation.h"
 #include "model/prediction/scores.h"
 #include "model/prediction/trained_model.h"
 #include "model/training.h"
 #include "nestgrad/core/error.h"
 #include "problems/catalog.h"
 #include "problems/hyperclean/class_shares.h"
+#include "problems/hyperclean/evaluation.h"
 #include "problems/hyperclean/hyperclean_problem.h"
 #include "problems/hyperclean/label_noise.h"
+#include "problems/hyperclean/noise_evidence.h"
 #include "problems/hyperclean/suspects.h"
 
 namespace nestgrad {
@@ -40,14 +49,20 @@ struct HypercleanConfig final : ProblemConfig {
     option("problem.doubt", doubt, kShare,
            "Without trusted rows: the upper loss assumes that this share of labels is random");
     option("problem.l2", l2, kNonNegative, "The weight of |y|^2 in the lower level");
+    option.steps("problem.warm_start", warm_start, kNonNegative,
+                 "Cross-entropy steps to take first; with folds, they end when they stop helping");
     option.steps(
         "problem.refit", refit_steps, kNonNegative,
         "Steps that then train the cleaned model on all rows, allowing for the noise; 0 for none");
-    model.declare(option);
+    model.declare_with_folds(
+        option, {"solver.alpha", "solver.beta", "solver.lambda", "sgd.rate", "sgd.scaling"});
     make_solver = read_bilevel_solver<float>(option);
-    if (!model.traits().has_curvature && option.resolved().text("solver.kind") == "fmbo") {
-      option.refuse("solver.kind", "needs exact Hessian-vector products, which " +
-                                       model.options.kind + " does not have; use fdehbo");
+    if ((!model.traits().has_curvature || model.is_cross_fitted()) &&
+        option.resolved().text("solver.kind") == "fmbo") {
+      option.refuse("solver.kind",
+                    "needs exact Hessian-vector products, which " +
+                        (model.traits().has_curvature ? "a model with folds" : model.options.kind) +
+                        " does not have; use fdehbo");
     }
     sgd.declare(option);
   }
@@ -58,6 +73,7 @@ struct HypercleanConfig final : ProblemConfig {
   double noise = 0;
   double doubt = 0.5;
   double l2 = 0;
+  Index warm_start = 0;
   Index refit_steps = 0;
   ModelConfig model;
   SolverFactory<float, BilevelProblem> make_solver;
@@ -76,6 +92,8 @@ class Hyperclean final : public Experiment {
         noisy_{&data.train, data.train.labels.codes},
         trusted_{&data.validation, data.validation.labels.codes} {
     corrupt(noisy_.labels, classifier_.outputs(), config.noise, Random(run.key("noise")));
+    classifier_.assign_folds(data.train, noisy_.labels, run.key("folds"));
+    classifier_.assign_folds(data.validation, trusted_.labels, run.key("trusted_folds"));
     if (has_trusted()) {
       trusted_.offsets = trusted_offsets(noisy_, data, notify);
     } else {
@@ -88,18 +106,25 @@ class Hyperclean final : public Experiment {
   /// fewer steps. It may also stop sooner, because the refit makes up for a solver that stopped
   /// short.
   SelectionCriterion criterion() const override {
-    const Index steps = model_.is_linear() ? 2000 : 4000;
+    const Index steps = model_.is_cross_fitted() ? 100 : model_.is_linear() ? 2000 : 4000;
     return {
         .source = has_trusted() ? Holdout::Source::kValidationRows : Holdout::Source::kTrainingRows,
         .metric = "test_loss",
-        .least_gain = model_.is_linear() ? 0.02 : 0.005,
+        .validation_metric = !model_.is_cross_fitted() ? ""
+                             : data_.test.empty()      ? "test_loss"
+                                                       : "held_out_loss",
+        .least_gain = model_.is_linear() && !model_.is_cross_fitted() ? 0.02 : 0.005,
         .usual_steps = steps,
         .most_steps = model_.most_steps(steps),
-        .tuned = {"problem.l2", "sgd.rate"}};
+        .tuned = {"problem.l2", "sgd.rate"},
+        .out_of_fold_rows = model_.is_cross_fitted() ? evaluation_.upper().data->rows : 0};
   }
 
   void choose_defaults(Settings& settings) override {
     choose_plain_estimates(settings);
+    if (model_.is_cross_fitted()) choose_cross_fitted_defaults(settings);
+    settings.choose("model.folds", model_.options.folds);
+    settings.choose("problem.warm_start", 0);
     const auto choose_batch = [&](const char* key) {
       settings.choose(key, model_.is_linear() ? 128 : 256);
       return settings.integer(key);
@@ -113,32 +138,40 @@ class Hyperclean final : public Experiment {
     settings.choose("problem.refit", std::clamp<Index>(passes, 1, 2000));
     const double decay = 2 * settings.number("problem.l2");
     StableStepSize stable_step(classifier_, noisy_, data_.train.rows, run_.key("model"));
-    const double step = stable_step(batch, decay);
+    // A warm start leaves the model more sharply curved than it began.
+    const double step =
+        stable_step(batch, decay) / (settings.integer("problem.warm_start") > 0 ? 4 : 1);
     settings.choose("solver.beta", rounded(step));
     settings.choose("solver.lambda", rounded(step));
     // The weights' step grows with the rows, because each row gives only 1 / rows of the gradient.
     choose_scaling(
-        settings, "solver", false, "alpha", [&] { return rows / (model_.is_linear() ? 50 : 200); },
+        settings, "solver", false, "alpha",
+        [&] {
+          return rows / (model_.is_cross_fitted() ? 4 : model_.is_linear() ? 50 : 200);
+        },
         10 * kAdamRate);
     choose_scaling(settings, "sgd", model_.is_deep(), "rate",
                    [&] { return (model_.is_linear() ? 1 : 0.5) * stable_step(sgd_batch, decay); });
   }
 
   std::vector<Phase> make_phases() override {
-    problem_.emplace(classifier_, noisy_, has_trusted() ? trusted_ : noisy_, config_.l2, doubt(),
-                     run_.key("model"));
+    std::vector<Phase> phases;
+    if (config_.warm_start > 0) {
+      const Training& warm = warm_.emplace(plain_training(noisy_));
+      phases.push_back({Phase::Role::kPreparation, "warm_start", config_.warm_start, warm.method});
+    }
+    problem_.emplace(classifier_, noisy_, evaluation_.upper(), config_.l2, doubt(),
+                     [this](View<float> y) {
+                       if (!warm_) return classifier_.initialize(y, run_.key("model"));
+                       y = warm_->model;
+                     });
     solver_ = config_.make_solver(*problem_);
     // This view of y is taken once, because each call of answer() would bring all of x up to date.
     const ConstView<float> y = solver_->answer().y;
-    std::vector<Phase> phases{{Phase::Role::kMain, kMainPhase, run_.steps, solver_,
-                               [this, y] { return evaluate(frozen(y, noisy_)); }}};
-    if (config_.refit_steps > 0) {
-      refit_ =
-          make_sgd(refit_objective(classifier_, noisy_, trusted_, y, 2 * config_.l2), config_.sgd);
-      phases.push_back({Phase::Role::kFollowUp, "refit", config_.refit_steps, refit_,
-                        [this] { return evaluate(frozen(refit_->answer().x, noisy_)); }});
-    }
-    phases.push_back(baseline("noisy", noisy_));
+    phases.push_back({Phase::Role::kMain, kMainPhase, run_.steps, solver_,
+                      [this, y] { return evaluation_.metrics(frozen(y, noisy_)); }});
+    if (config_.refit_steps > 0) phases.push_back(refit_phase(y));
+    if (!baseline_is_warm_start()) phases.push_back(baseline("noisy", noisy_));
     if (has_trusted()) phases.push_back(baseline("trusted_only", trusted_));
     return phases;
   }
@@ -148,30 +181,39 @@ class Hyperclean final : public Experiment {
     return nestgrad::check_derivatives(*problem_);
   }
 
-  Findings conclude(Experiment* /*holdout*/) override {
+  Findings conclude(Experiment* holdout) override {
     const Answer<float> answer = solver_->answer();
-    const FrozenModel model = frozen(refit_ ? refit_->answer().x : answer.y, noisy_);
-    const Suspects suspects(classifier_, noisy_, model, answer.x);
+    FrozenModel model = cleaned_model();
+    LabelJudgement found = judge(model);
+    // Without a test file, only the hold-out run has rows that its model has not seen.
+    Hyperclean& unseen =
+        holdout != nullptr && data_.test.empty() ? dynamic_cast<Hyperclean&>(*holdout) : *this;
+    constexpr double kLeastAccuracy = 0.25;
+    if (unseen.evaluation_.metrics(unseen.cleaned_model())[0].value < kLeastAccuracy) {
+      found.withdraw(noisy_.labels);
+    }
+
+    const Suspects suspects(noisy_, found, answer.x);
     Findings findings{.files = {{"suspects.csv", suspects.csv()},
                                 {"cleaned.csv", suspects.cleaned_csv(data_.schema.columns)}},
                       .remarks = suspects.summary(),
                       .figures = {suspects.figure(data_.schema)}};
-    findings.metrics = {{"estimated_wrong_labels", std::round(suspects.wrong_labels())},
-                        {"estimated_wrong_share", suspects.wrong_labels() / data_.train.rows}};
+    add_estimates(found, findings);
     if (!has_trusted()) findings.notes.push_back(kNoTrustedRowsNote);
+    if (baseline_is_warm_start()) {
+      findings.baselines = {{"noisy", unseen.evaluation_.metrics(unseen.plain_model("noisy"))}};
+    }
+    // With a hold-out run, only one of the two runs trains the other baselines.
+    if (const auto [name, reason] = better_baseline(found, model, holdout == nullptr);
+        !name.empty()) {
+      model = plain_model(name);
+      findings.revised = unseen.evaluation_.metrics(unseen.plain_model(name));
+      findings.notes.push_back(
+          fmt::format("The answer, which predict uses, is the plain model {}: {}.", name, reason));
+    }
     findings.result.put("x", answer.x);
     findings.result.put("y", answer.y);
     TrainedModel{model_.options, data_.schema, model}.save(findings.result);
-
-    // If problem.noise corrupted some labels, report how well the scores find them.
-    std::vector<std::int32_t> wrong(data_.train.rows);
-    std::transform(noisy_.labels.begin(), noisy_.labels.end(), data_.train.labels.codes.begin(),
-                   wrong.begin(), std::not_equal_to());
-    if (std::count(wrong.begin(), wrong.end(), 1) > 0) {
-      const Ranking ranking = rate_ranking(suspects.scores(), wrong);
-      findings.metrics.push_back({"suspects_average_precision", ranking.average_precision});
-      findings.metrics.push_back({"suspects_auc", ranking.auc});
-    }
     return findings;
   }
 
@@ -179,36 +221,142 @@ class Hyperclean final : public Experiment {
   bool has_trusted() const { return !data_.validation.empty(); }
   double doubt() const { return has_trusted() ? 0 : config_.doubt; }
 
-  /// Returns a phase of ordinary training on `examples`. Its penalty, relative to the sum of the
-  /// rows' losses, is that of the lower level.
-  Phase baseline(const std::string& name, const Examples& examples) {
+  /// A cross-fitted warm start that may run its course is the baseline too.
+  bool baseline_is_warm_start() const {
+    return model_.is_cross_fitted() && config_.warm_start >= cross_fitted_steps(data_.train.rows);
+  }
+
+  void choose_cross_fitted_defaults(Settings& settings) {
+    const Index rows = data_.train.rows;
+    choose_cross_fitted_sgd(settings, model_.options);
+    settings.choose("solver.batch", cross_fitted_sgd(model_.options).batch / 2);
+    settings.choose("problem.warm_start", cross_fitted_steps(rows));
+    settings.choose("problem.refit", cross_fitted_steps(rows) / 2);
+    settings.choose("problem.l2", cross_fitted_decay(model_.options, rows) / 2);
+  }
+
+  /// Ordinary training on `examples`. Its penalty, relative to the sum of the rows' losses, is that
+  /// of the lower level.
+  Training plain_training(const Examples& examples) {
     const double weight_decay = 2 * config_.l2 * data_.train.rows / examples.data->rows;
-    const std::shared_ptr<Solver<float>> sgd =
-        make_sgd(cross_entropy_objective(classifier_, examples, examples.data->rows, weight_decay,
-                                         run_.key("model")),
-                 config_.sgd);
-    return Phase{Phase::Role::kBaseline, name, run_.steps, sgd,
-                 [this, sgd, &examples] { return evaluate(frozen(sgd->answer().x, examples)); }}
-        .following_main();
+    return make_training(classifier_,
+                         cross_entropy_objective(classifier_, examples, examples.data->rows,
+                                                 weight_decay, run_.key("model")),
+                         config_.sgd, [&] { return held_out_loss(classifier_, examples); });
+  }
+
+  Phase baseline(const std::string& name, const Examples& examples) {
+    const Training plain = baselines_.emplace(name, plain_training(examples)).first->second;
+    return {
+        .role = Phase::Role::kBaseline,
+        .name = name,
+        .steps = model_.is_cross_fitted() ? cross_fitted_steps(examples.data->rows) : run_.steps,
+        .method = plain.method,
+        .evaluate = [this, plain,
+                     &examples] { return evaluation_.metrics(frozen(plain.model, examples)); },
+        .follows_main = !model_.is_cross_fitted()};
+  }
+
+  /// The noise that the refit trains under, which is estimated with the solver's model.
+  const LabelNoise& refit_noise() {
+    if (refit_noise_) return *refit_noise_;
+    const FrozenModel model = frozen(solver_->answer().y, noisy_);
+    if (!model_.is_cross_fitted()) {
+      return refit_noise_.emplace(classifier_, noisy_, model, !has_trusted());
+    }
+    return refit_noise_.emplace(NoiseEvidence(evaluation_.logits_of(model, noisy_)).noise());
+  }
+
+  Phase refit_phase(const ConstView<float>& y) {
+    const auto loss = [this](std::span<const double> chances, std::int32_t label) {
+      return -std::log(std::inner_product(chances.begin(), chances.end(),
+                                          refit_noise().likelihoods(label).begin(), 0.0));
+    };
+    // Steps as long as the warm start's would undo much of what that has found.
+    SgdOptions sgd = config_.sgd;
+    if (warm_) sgd.rate.value *= 0.3;
+    const Training& refit = refit_.emplace(
+        make_training(classifier_,
+                      refit_objective(classifier_, noisy_, trusted_, y, 2 * config_.l2,
+                                      [this]() -> const LabelNoise& { return refit_noise(); }),
+                      sgd, [&] { return held_out_loss(classifier_, noisy_, loss); }));
+    return {Phase::Role::kFollowUp, "refit", config_.refit_steps, refit.method,
+            [this] { return evaluation_.metrics(cleaned_model()); }};
+  }
+
+  /// Overlap is told from noise by out-of-fold logits. The same is done for any table without
+  /// trusted rows, where a model that has memorized some labels errs towards leaving them alone.
+  LabelJudgement judge(const FrozenModel& model) {
+    const LabelledLogits rows = evaluation_.logits_of(model, noisy_);
+    if (model_.is_cross_fitted()) {
+      const NoiseEvidence evidence(rows);
+      return evidence.judge(rows, refit_ ? refit_noise() : evidence.noise());
+    }
+    const LabelNoise noise(classifier_, noisy_, model);
+    const bool is_table = data_.schema.shape.size() == 1 && !data_.train.sparse();
+    LabelJudgement found = is_table && !has_trusted() ? NoiseEvidence(rows).judge(rows, noise)
+                                                      : judge_labels(rows, noise);
+    if (found.doubt == LabelJudgement::Doubt::kNone &&
+        data_.train.rows < std::max<Index>(2 * classifier_.parameter_count(), 2000)) {
+      found.doubt = LabelJudgement::Doubt::kFewRows;
+    }
+    return found;
+  }
+
+  void add_estimates(const LabelJudgement& found, Findings& findings) const {
+    findings.metrics = {
+        {"estimated_wrong_labels", std::round(found.share * static_cast<double>(data_.train.rows))},
+        {"estimated_wrong_share", found.share}};
+    if (found.range) {
+      findings.details = {{"estimated_wrong_share_low", found.range->first},
+                          {"estimated_wrong_share_high", found.range->second}};
+    }
+    // If problem.noise corrupted some labels, report how well the scores find them.
+    std::vector<std::int32_t> wrong(data_.train.rows);
+    std::ranges::transform(noisy_.labels, data_.train.labels.codes, wrong.begin(),
+                           std::not_equal_to());
+    if (std::ranges::count(wrong, 1) == 0) return;
+    const Ranking ranking = rate_ranking(found.scores, wrong);
+    findings.metrics.push_back({"suspects_average_precision", ranking.average_precision});
+    findings.metrics.push_back({"suspects_auc", ranking.auc});
+  }
+
+  FrozenModel plain_model(const std::string& name) {
+    return frozen(baselines_.contains(name) ? baselines_.at(name).model : warm_->model, noisy_);
+  }
+
+  /// Returns the name of the baseline that should be the answer in place of the cross-fitted model
+  /// `cleaned`, and the reason. The name is empty if there is none.
+  std::pair<std::string, std::string> better_baseline(const LabelJudgement& found,
+                                                      const FrozenModel& cleaned, bool has_all) {
+    std::vector<std::string> names;
+    if (baseline_is_warm_start()) names.emplace_back("noisy");
+    if (model_.is_cross_fitted() && has_all && run_.baselines) {
+      for (const auto& entry : baselines_) names.push_back(entry.first);
+    }
+    if (names.empty()) return {};
+    if (!has_trusted() && found.doubt != LabelJudgement::Doubt::kNone) {
+      return {"noisy", "the cleaned model assumes wrong labels that the data cannot confirm"};
+    }
+    const std::vector<float> own =
+        evaluation_.losses(cleaned, refit_ && !has_trusted() ? &refit_noise() : nullptr);
+    std::string best;
+    double lowest = kUnbounded;
+    for (const std::string& name : names) {
+      const LossComparison losses(evaluation_.losses(plain_model(name), nullptr), own);
+      if (!(losses.first + losses.error < losses.second && losses.first < lowest)) continue;
+      best = name;
+      lowest = losses.first;
+    }
+    return {best, "it explains the held-out labels better than the cleaned model does"};
   }
 
   FrozenModel frozen(const ConstView<float>& point, const Examples& trained_on) {
     return classifier_.freeze(point, *trained_on.data, Population(trained_on.data->rows));
   }
 
-  Metrics evaluate(const FrozenModel& model) {
-    Metrics metrics = accuracies(classifier_, data_, model);
-    const auto add_loss = [&](const char* name, const Examples& set) {
-      const Index rows = set.data->rows;
-      if (rows == 0) return;
-      metrics.push_back({name, upper_loss(classifier_, set, model.batch_of(row_numbers(rows)),
-                                          model.parameters.data(), doubt()) /
-                                   rows});
-    };
-    add_loss("validation_loss", trusted_);
-    if (data_.test_is_held_out)
-      add_loss("test_loss", {&data_.test, data_.test.labels.codes, trusted_.offsets});
-    return metrics;
+  FrozenModel cleaned_model() {
+    return frozen(refit_ ? refit_->model : solver_->answer().y, noisy_);
   }
 
   const HypercleanConfig& config_;
@@ -218,17 +366,23 @@ class Hyperclean final : public Experiment {
   Classifier classifier_;
   Examples noisy_;
   Examples trusted_;
+  const CleaningEvaluation evaluation_{classifier_, data_, noisy_, trusted_, doubt()};
   std::optional<HypercleanProblem> problem_;
   std::shared_ptr<Solver<float>> solver_;
-  std::shared_ptr<Solver<float>> refit_;
+  std::optional<Training> warm_;
+  std::map<std::string, Training> baselines_;
+  std::optional<Training> refit_;
+  std::optional<LabelNoise> refit_noise_;
 };
 
 }  // namespace
 
 ProblemDescription describe_hyperclean() {
   return describe_problem<HypercleanConfig, Hyperclean>(
-      "hyperclean", "which labels are wrong, given a few trusted rows", Nesting::kBilevel,
+      "hyperclean", "which labels are wrong, with or without a few trusted rows", Nesting::kBilevel,
       ModelConfig::with_defaults({{"problem.l2", "auto"},
+                                  {"problem.warm_start", "auto"},
+                                  {"model.folds", "auto"},
                                   {"problem.refit", "auto"},
                                   {"solver.alpha", "auto"},
                                   {"solver.beta", "auto"},

@@ -21,8 +21,7 @@ auto row_weights(const Batch& batch, std::span<const AnyPoint> points, Gradient<
 }  // namespace
 
 HypercleanProblem::HypercleanProblem(Classifier& classifier, const Examples& noisy,
-                                     const Examples& trusted, double l2, double doubt,
-                                     const RandomKey& initial_key)
+                                     const Examples& trusted, double l2, double doubt, Start start)
     : BilevelProblem({.x_set = Set::free(noisy.data->rows),
                       .y_size = classifier.parameter_count(),
                       .lower_rows = drawn_from(*noisy.data, noisy.data->rows),
@@ -35,11 +34,7 @@ HypercleanProblem::HypercleanProblem(Classifier& classifier, const Examples& noi
       trusted_(trusted),
       l2_(static_cast<float>(l2)),
       doubt_(doubt),
-      initial_key_(initial_key) {}
-
-void HypercleanProblem::initialize(View<float> /*x*/, View<float> y) {
-  classifier_.initialize(y, initial_key_);
-}
+      start_(std::move(start)) {}
 
 void HypercleanProblem::lower_fused(const Batch& batch, std::span<const Point<float>> points,
                                     Gradient<float> sum) {

@@ -16,11 +16,14 @@ namespace nestgrad {
 ///   f = -log((1 - doubt) exp(-CE) + doubt / classes)
 class HypercleanProblem final : public BilevelProblem<float> {
  public:
-  /// The classifier and both sets of examples must outlive the problem.
-  HypercleanProblem(Classifier& classifier, const Examples& noisy, const Examples& trusted,
-                    double l2, double doubt, const RandomKey& initial_key);
+  using Start = std::function<void(View<float> y)>;
 
-  void initialize(View<float> x, View<float> y) override;
+  /// The classifier and both sets of examples must outlive the problem. `start` writes the initial
+  /// y.
+  HypercleanProblem(Classifier& classifier, const Examples& noisy, const Examples& trusted,
+                    double l2, double doubt, Start start);
+
+  void initialize(View<float> /*x*/, View<float> y) override { start_(y); }
 
   void lower(const Batch& batch, const Point<float>& at, Gradient<float> sum) override {
     lower_fused(batch, {&at, 1}, sum);
@@ -51,7 +54,7 @@ class HypercleanProblem final : public BilevelProblem<float> {
   const Examples& trusted_;
   float l2_;
   double doubt_;
-  RandomKey initial_key_;
+  Start start_;
 };
 
 /// Returns the sum of the upper level's loss f over `rows`.

@@ -121,17 +121,14 @@ void LabelNoise::smooth(const std::vector<double>& class_sizes) {
 }
 
 Objective refit_objective(Classifier& classifier, const Examples& noisy, const Examples& trusted,
-                          const ConstView<float>& cleaned, double weight_decay) {
+                          const ConstView<float>& cleaned, double weight_decay,
+                          std::function<const LabelNoise&()> noise) {
   const Index noisy_count = noisy.data->rows;
-  auto gradient = [&classifier, &noisy, &trusted, cleaned, noisy_count,
-                   noise = std::optional<LabelNoise>(), rows = std::array<std::vector<Index>, 2>()](
-                      const Batch& batch, float weight, ConstView<float> x,
-                      View<float> sum) mutable {
-    if (!noise) {
-      noise.emplace(classifier, noisy,
-                    classifier.freeze(cleaned, *noisy.data, Population(noisy_count)),
-                    trusted.data->empty());
-    }
+  auto gradient = [&classifier, &noisy, &trusted, noisy_count, noise_of = std::move(noise),
+                   rows = std::array<std::vector<Index>, 2>()](const Batch& batch, float weight,
+                                                               ConstView<float> x,
+                                                               View<float> sum) mutable {
+    const LabelNoise& noise = noise_of();
     for (std::vector<Index>& own : rows) {
       own.clear();
       own.reserve(batch.size());
@@ -146,7 +143,7 @@ Objective refit_objective(Classifier& classifier, const Examples& noisy, const E
     }
     classifier.add_noisy_gradient(noisy, InputBatch(batch).with_rows(rows[0]), weight, x.data(),
                                   sum,
-                                  [&](std::int32_t label) { return noise->likelihoods(label); });
+                                  [&](std::int32_t label) { return noise.likelihoods(label); });
     classifier.add_gradient(trusted, InputBatch(batch).with_rows(rows[1]), weight, x.data(), sum);
   };
   return {.size = classifier.parameter_count(),

@@ -20,6 +20,9 @@ class LabelNoise {
   /// likelihood of the labels clearly rises.
   LabelNoise(Classifier& classifier, const Examples& noisy, const FrozenModel& model,
              bool underconfident = false);
+  /// `chances` lists, for each label in turn, its probability given each true class.
+  LabelNoise(Index classes, std::vector<float> chances)
+      : classes_(classes), chances_(std::move(chances)) {}
 
   /// Returns the probability of `label` given each true class.
   std::span<const float> likelihoods(std::int32_t label) const {
@@ -45,11 +48,13 @@ class LabelNoise {
 
 /// Returns the objective of the phase `refit`, which continues training from the model `cleaned` on
 /// both sets. Trusted rows contribute their cross-entropy. Noisy rows contribute the likelihood of
-/// their labels, under the noise that is estimated with `cleaned`.
+/// their labels, under `noise()`.
 ///
-/// `cleaned` is not read until training starts, so it may be a view of an earlier phase's answer.
-/// The classifier, the examples and the values of `cleaned` must outlive the objective.
+/// Neither `cleaned` nor `noise` is used until training starts, so they may rest on an earlier
+/// phase's answer. The classifier, the examples and the values of `cleaned` must outlive the
+/// objective.
 Objective refit_objective(Classifier& classifier, const Examples& noisy, const Examples& trusted,
-                          const ConstView<float>& cleaned, double weight_decay);
+                          const ConstView<float>& cleaned, double weight_decay,
+                          std::function<const LabelNoise&()> noise);
 
 }  // namespace nestgrad

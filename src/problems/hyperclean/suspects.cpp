@@ -3,13 +3,11 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <numeric>
 
 #include "base/text.h"
 #include "data/image/thumbnail.h"
 #include "data/table/relabel.h"
 #include "model/prediction/scores.h"
-#include "problems/hyperclean/label_noise.h"
 #include "problems/row_table.h"
 
 namespace nestgrad {
@@ -25,9 +23,12 @@ void for_each_cell(const Dataset& row, const Columns& columns, const Take& take)
     const Index role = columns.roles[column];
     if (role < 0 || role >= kMostFeaturesShown) continue;
     const auto levels = columns.levels_of(role);
-    std::string text = levels.empty() ? fmt::format("{:.6g}", row.at(0, starts[role], 0)) : "";
+    const float first = row.at(0, starts[role], 0);
+    std::string text = levels.empty() && !std::isnan(first) ? fmt::format("{:.6g}", first) : "";
     for (Index k = 0; k < std::ssize(levels); ++k) {
-      if (row.at(0, starts[role] + k, 0) == 1) text = levels[k];
+      const bool is_own =
+          columns.coded ? first == static_cast<float>(k + 1) : row.at(0, starts[role] + k, 0) == 1;
+      if (is_own) text = levels[k];
     }
     take(columns.names.empty() ? fmt::format("column {}", column) : columns.names[column], text);
   }
@@ -35,45 +36,30 @@ void for_each_cell(const Dataset& row, const Columns& columns, const Take& take)
 
 }  // namespace
 
-Suspects::Suspects(Classifier& classifier, const Examples& noisy, const FrozenModel& model,
-                   ConstView<float> x)
+Suspects::Suspects(const Examples& noisy, const LabelJudgement& found, ConstView<float> x)
     : noisy_(noisy),
+      found_(found),
       classes_(noisy.data->labels.names),
-      few_rows_(x.size() < 2 * classifier.parameter_count() || x.size() < 2000) {
-  const LabelNoise noise(classifier, noisy, model);
-  const std::vector<float> logits = classifier.apply(*noisy.data, model);
-  for (Index row = 0; row < x.size(); ++row) {
-    std::vector<double> chances =
-        probabilities(std::span(logits).subspan(row * classes_.size(), classes_.size()));
-    noise.condition_on(noisy.labels[row], chances);
-    scores_.push_back(1 - chances[noisy.labels[row]]);
-    weights_.push_back(sigmoid(x[row]));
-    suggested_.push_back(std::max_element(chances.begin(), chances.end()) - chances.begin());
-    chances[noisy.labels[row]] = -1;
-    alternatives_.push_back(std::ranges::max_element(chances) - chances.begin());
-  }
-  order_ = highest_first(scores_);
+      weights_(x.size()),
+      order_(highest_first(found.scores)) {
+  std::ranges::transform(x, weights_.begin(), sigmoid<float>);
 }
 
 std::string Suspects::csv() const {
   std::vector<std::string> cells;
   for (const std::string& name : classes_) cells.push_back(csv_cell(name));
   return row_table(*noisy_.data, "label,suggested_label,weight,score", order_, [&](Index row) {
-    return fmt::format("{},{},{},{}", cells[noisy_.labels[row]], cells[suggested_[row]],
-                       weights_[row], scores_[row]);
+    return fmt::format("{},{},{},{}", cells[noisy_.labels[row]], cells[found_.suggested[row]],
+                       weights_[row], found_.scores[row]);
   });
 }
 
 std::string Suspects::cleaned_csv(const Columns& columns) const {
   const Dataset& data = *noisy_.data;
-  if (std::optional<std::string> table = relabelled_table(data, columns, suggested_))
+  if (std::optional<std::string> table = relabelled_table(data, columns, found_.suggested))
     return std::move(*table);
   return row_table(data, "label", row_numbers(data.rows),
-                   [&](Index row) { return csv_cell(classes_[suggested_[row]]); });
-}
-
-double Suspects::wrong_labels() const {
-  return std::accumulate(scores_.begin(), scores_.end(), 0.0);
+                   [&](Index row) { return csv_cell(classes_[found_.suggested[row]]); });
 }
 
 std::string Suspects::summary() const {
@@ -82,35 +68,65 @@ std::string Suspects::summary() const {
   std::string first_few;
   Index shown = 0;
   for (const Index row : order_) {
-    if (suggested_[row] == noisy_.labels[row]) continue;
+    if (found_.suggested[row] == noisy_.labels[row]) continue;
     if (++shown > kShown) break;
     first_few += fmt::format(
         "  {} is labelled {}, but looks like {}\n",
         data.files.empty() ? fmt::format("row {}", data.first_row + row) : quote(data.files[row]),
-        quote(classes_[noisy_.labels[row]]), quote(classes_[suggested_[row]]));
+        quote(classes_[noisy_.labels[row]]), quote(classes_[found_.suggested[row]]));
   }
   return estimate() + (shown > 0 ? "\nThe most suspect:\n" : "\n") + first_few;
 }
 
 std::string Suspects::estimate() const {
-  const auto disputed = std::ranges::count_if(
-      order_, [&](Index row) { return suggested_[row] != noisy_.labels[row]; });
-  std::string text = fmt::format(
-      "About {:.1f}% of the {} look wrong. cleaned.csv changes those that have a likelier class: "
-      "{}.",
-      100 * wrong_labels() / std::ssize(order_), count_of(std::ssize(order_), "training label"),
-      with_commas(disputed));
-  if (few_rows_)
+  using enum LabelJudgement::Doubt;
+  const std::string labels = count_of(std::ssize(order_), "training label");
+  if (found_.doubt == kWeakModel) {
+    return fmt::format(
+        "The model is too weak to judge the {}, so there is no estimate of how many are wrong, and "
+        "cleaned.csv changes none.",
+        labels);
+  }
+  const auto changed = std::ranges::count_if(
+      order_, [&](Index row) { return found_.suggested[row] != noisy_.labels[row]; });
+  const auto [low, high] = found_.range.value_or(std::pair(0.0, 0.0));
+  const std::string range = fmt::format("{:.1f}% to {:.1f}%", 100 * low, 100 * high);
+  std::string text =
+      found_.doubt == kOverlap
+          ? fmt::format(
+                "The classes overlap, and the data cannot tell that from wrong labels: "
+                "anything from {} of the {} may be wrong.",
+                range, labels)
+          : fmt::format("About {:.1f}% of the {} look wrong{}.", 100 * found_.share, labels,
+                        found_.range ? " (" + range + ")" : "");
+  text += fmt::format(" cleaned.csv changes those that the evidence gives another class: {}.",
+                      with_commas(changed));
+  if (found_.doubt == kFewRows) {
     text +=
         "\nOn so few rows the model learns some wrong labels, so the true share may be far higher.";
-
-  std::vector<bool> kept(classes_.size(), true);
-  for (const std::int32_t label : noisy_.labels) kept[label] = false;
-  for (const Index label : suggested_) kept[label] = true;
-  std::vector<std::string> lost;
-  for (std::size_t c = 0; c < kept.size(); ++c) {
-    if (!kept[c]) lost.push_back(classes_[c]);
   }
+  return text + shrunken_classes();
+}
+
+std::string Suspects::shrunken_classes() const {
+  constexpr std::size_t kMostNamed = 5;
+  std::vector<Index> before(classes_.size()), after(classes_.size());
+  for (const std::int32_t label : noisy_.labels) ++before[label];
+  for (const Index label : found_.suggested) ++after[label];
+  std::vector<std::string> shrunken, lost;
+  for (std::size_t c = 0; c < classes_.size(); ++c) {
+    if (before[c] > 0 && after[c] == 0) {
+      lost.push_back(classes_[c]);
+    } else if (20 * after[c] < 19 * before[c]) {
+      shrunken.push_back(fmt::format("{} from {} to {}", quote(classes_[c]),
+                                     count_of(before[c], "row"), with_commas(after[c])));
+    }
+  }
+  if (shrunken.size() > kMostNamed + 1) {
+    shrunken[kMostNamed] = fmt::format("and {} more classes", shrunken.size() - kMostNamed);
+    shrunken.resize(kMostNamed + 1);
+  }
+  std::string text = shrunken.empty() ? "" : "\nThat shrinks " + join(shrunken) + '.';
   if (lost.empty()) return text;
   return text + fmt::format("\nNo row keeps the label {}, which may just be too rare to learn.",
                             quote_some(lost));
@@ -128,8 +144,8 @@ ReportFigure Suspects::figure(const Schema& schema) const {
        std::span(order_).first(std::min<std::size_t>(order_.size(), images ? 32 : 20))) {
     table.texts.insert(table.texts.end(),
                        {data.files.empty() ? std::to_string(data.first_row + row) : data.files[row],
-                        classes_[noisy_.labels[row]], classes_[alternatives_[row]],
-                        fmt::format("{:.3f}", scores_[row])});
+                        classes_[noisy_.labels[row]], classes_[found_.alternatives[row]],
+                        fmt::format("{:.3f}", found_.scores[row])});
     if (images) {
       table.pictures.push_back(thumbnail(data, row));
     } else if (!data.sparse()) {

@@ -48,7 +48,8 @@ class Hyperrep final : public Experiment {
         run_(run),
         model_(config.model.resolved(data.schema, run.threads)),
         whole_(model_.classifier(data.schema, std::ssize(data.schema.classes), notify)),
-        body_(make_body(model_.options, data.schema.shape), data.schema, model_.augmentation),
+        body_(make_body(with_columns(model_.options, data.schema), data.schema.shape), data.schema,
+              model_.augmentation),
         lower_{&data.train, data.train.labels.codes},
         upper_(data.validation.empty() ? lower_
                                        : Examples{&data.validation, data.validation.labels.codes}) {
@@ -150,8 +151,7 @@ ProblemDescription describe_hyperrep() {
   constexpr Index kBatch = 256;
   return describe_problem<HyperrepConfig, Hyperrep>(
       "hyperrep", "features on which a linear classifier does well", Nesting::kBilevel,
-      ModelConfig::with_defaults({{"model.kind", "auto"},
-                                  {"problem.weight_decay", "auto"},
+      ModelConfig::with_defaults({{"problem.weight_decay", "auto"},
                                   {"solver.scaling", "adam"},
                                   {"solver.alpha", "auto"},
                                   {"solver.beta", "auto"},

@@ -36,8 +36,9 @@ class LabelledTasks final : public TaskFamily {
     const double step = stable_step(batch, settings.number("problem.weight_decay"));
     // Twice this step often adapts better on tables, but overshoots if the tasks' features differ.
     settings.choose("problem.inner_step", rounded(step));
-    choose_scaling(settings, "solver", model_config_.is_deep(), "eta_x",
-                   [&] { return 0.5 * step; });
+    choose_scaling(
+        settings, "solver", model_config_.is_deep(), "eta_x", [&] { return 0.5 * step; },
+        model_config_.adam_rate());
     settings.choose("solver.eta_y", rounded(0.05 / names().size()));
   }
 

@@ -94,7 +94,7 @@ class Mixture final : public Experiment {
         model_(config.model.resolved(data.schema, run.threads)),
         classifier_(model_.classifier(data.schema, std::ssize(data.schema.classes), notify)) {
     if (config.linear_adversary)
-      linear_.emplace(ModelOptions(), data.schema, classifier_.outputs());
+      linear_.emplace(Classifier::linear(data.schema, classifier_.outputs()));
   }
 
   /// The model is trained only after the weights are known, so held-out rows cannot show the
@@ -133,8 +133,9 @@ class Mixture final : public Experiment {
     const double curvature = 2 * settings.number("problem.spread") / fewest;
     settings.choose("solver.eta_x", rounded(std::min(0.03, 0.5 / curvature)));
     settings.choose("solver.eta_y", rounded(0.05 * step));
-    choose_scaling(settings, "sgd", model_.is_deep(), "rate",
-                   [&] { return 0.5 * (linear_ ? stable_step(classifier_) : step); });
+    choose_scaling(
+        settings, "sgd", model_.is_deep(), "rate",
+        [&] { return 0.5 * (linear_ ? stable_step(classifier_) : step); }, model_.adam_rate());
   }
 
   std::vector<Phase> make_phases() override {

@@ -228,6 +228,7 @@ TEST(TunedLayers, ForgetABlockThatWasNotFinite) {
 
 TEST(Models, AgreeWithTheReferenceOnAnyImage) {
   for (const ModelKind& kind : builtin_models()) {
+    if (kind.traits.embeds_columns) continue;  // tabular_test.cpp compares it, on a table.
     for (const std::vector<Index>& shape : {std::vector<Index>{9, 7, 2}, {17, 3}}) {
       SCOPED_TRACE(kind.name);
       expect_agreement(*make_network({kind.name, {7, 5}, "tuned"}, shape, 3),

@@ -63,10 +63,13 @@ TEST(Registry, TheTraitsOfEachBuiltInModelAreTrueOfItsNetwork) {
     const std::string& name = kind.name;
     const ModelTraits& traits = kind.traits;
     const std::vector<Index> image{12, 12, 3};
-    const auto network = make_network({name, {5}}, image, 2);
+    const std::vector<ColumnSpec> columns(432, {.categories = 2});
+    const auto network = make_network({.kind = name, .hidden = {5}, .columns = columns}, image, 2);
     EXPECT_EQ(dynamic_cast<SecondOrderNetwork*>(network.get()) != nullptr, traits.has_curvature)
         << name;
-    const Index wider = make_network({name, {6}}, image, 2)->sizes().parameters;
+    const Index wider = make_network({.kind = name, .hidden = {6}, .columns = columns}, image, 2)
+                            ->sizes()
+                            .parameters;
     EXPECT_EQ(wider != network->sizes().parameters, traits.uses_hidden) << name;
     if (traits.needs_images) {
       EXPECT_THROW(make_network({name}, {432}, 2), InputError) << name;

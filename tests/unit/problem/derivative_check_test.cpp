@@ -2,6 +2,7 @@
 
 #include <gmock/gmock.h>
 
+#include "data/quantiles.h"
 #include "problems/auc/auc_problem.h"
 #include "problems/discrepancy/discrepancy_problem.h"
 #include "problems/hyperclean/hyperclean_problem.h"
@@ -60,18 +61,25 @@ TEST(DerivativeCheck, NamesTheMethodAndTheWorstCoordinate) {
   EXPECT_THAT(report.unchecked, ::testing::ElementsAre("upper"));
 }
 
-const std::vector<ModelOptions> kModels{{"linear"}, {"mlp", {6, 5}}};
+const std::vector<ModelOptions> kModels{{"linear"}, {"mlp", {6, 5}}, {"tabular", {6, 5}}};
+
+/// Gives the schema the quantiles that the model tabular needs, and that the others ignore.
+Data with_quantiles(Data data) {
+  fit_quantiles(data.train, data.schema);
+  return data;
+}
 
 TEST(DerivativeCheck, PassesHyperclean) {
-  const Data data = make_blobs(12, 5, 3);
+  const Data data = with_quantiles(make_blobs(12, 5, 3));
   for (const ModelOptions& model : kModels) {
     Classifier classifier(model, data.schema, 3);
     const Examples noisy{&data.train, data.train.labels.codes};
     const Examples trusted{
         &data.validation, {0, 1, 0, 1, 0, 1, 0, 1, 0, 1, 0, 1}, {0.3F, -0.3F, Examples::kExcluded}};
-    HypercleanProblem problem(classifier, noisy, trusted, 0.1, 0, {});
+    const auto start = [&](View<float> y) { classifier.initialize(y, {}); };
+    HypercleanProblem problem(classifier, noisy, trusted, 0.1, 0, start);
     expect_right_derivatives(problem);
-    HypercleanProblem doubtful(classifier, noisy, noisy, 0.1, 0.5, {});
+    HypercleanProblem doubtful(classifier, noisy, noisy, 0.1, 0.5, start);
     expect_right_derivatives(doubtful);
   }
 }
@@ -90,7 +98,7 @@ TEST(DerivativeCheck, PassesHyperrep) {
 }
 
 TEST(DerivativeCheck, PassesFewShotMamlWithTheFullPullback) {
-  Data data = make_image_blobs(24, 5, 3);
+  Data data = with_quantiles(make_image_blobs(24, 5, 3));
   data.train.groups.names = {"a", "b"};
   for (Index row = 0; row < 24; ++row) data.train.groups.codes[row] = row < 12 ? 0 : 1;
   Episodes episodes(data.train, {.ways = 2, .shots = 2}, {});
@@ -102,7 +110,7 @@ TEST(DerivativeCheck, PassesFewShotMamlWithTheFullPullback) {
 }
 
 TEST(DerivativeCheck, PassesAucWithTheFullPullbackOnly) {
-  const Data data = make_blobs(4, 5, 2);
+  const Data data = with_quantiles(make_blobs(4, 5, 2));
   for (const ModelOptions& model : kModels) {
     Classifier classifier(model, data.schema, 1);
     const Examples examples{&data.train, data.train.labels.codes};
@@ -121,7 +129,7 @@ TEST(DerivativeCheck, PassesAucWithTheFullPullbackOnly) {
 }
 
 TEST(DerivativeCheck, PassesMamlWithTheFullPullback) {
-  const Data data = make_blobs(9, 5, 3);
+  const Data data = with_quantiles(make_blobs(9, 5, 3));
   for (const ModelOptions& model : kModels) {
     Classifier classifier(model, data.schema, 3);
     const Examples examples{&data.train, data.train.labels.codes};
@@ -131,7 +139,7 @@ TEST(DerivativeCheck, PassesMamlWithTheFullPullback) {
 }
 
 TEST(DerivativeCheck, PassesMixture) {
-  const Data data = make_blobs(12, 5, 3);
+  const Data data = with_quantiles(make_blobs(12, 5, 3));
   for (const ModelOptions& model : kModels) {
     Classifier classifier(model, data.schema, 3);
     const Examples sources{&data.train, data.train.labels.codes};

@@ -1,0 +1,83 @@
+#include "model/cross_fitting.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "model/training.h"
+
+namespace nestgrad {
+namespace {
+
+bool has_linear_depth(const ModelOptions& model) {
+  return model.traits().depth == ModelTraits::Depth::kLinear;
+}
+
+}  // namespace
+
+SgdOptions cross_fitted_sgd(const ModelOptions& model) {
+  const double rate = has_linear_depth(model)         ? 0.03
+                      : model.traits().embeds_columns ? 0.01
+                                                      : 3 * kAdamRate;
+  return {.rate = rate, .batch = Network::kBlockRows * model.folds, .scaling = StepScaling::kAdam};
+}
+
+/// Each copy gets 1 / folds of a minibatch's weight, so its decay is divided alike. A network is
+/// restrained by its early end, and a linear model by a standard normal prior on its weights.
+double cross_fitted_decay(const ModelOptions& model, Index rows) {
+  return rounded((has_linear_depth(model) ? 1 : 0.2) / static_cast<double>(rows * model.folds));
+}
+
+Index cross_fitted_steps(Index rows) { return std::max<Index>(3000, rows / 25); }
+
+void choose_cross_fitted_sgd(Settings& settings, const ModelOptions& model) {
+  const SgdOptions usual = cross_fitted_sgd(model);
+  settings.choose("sgd.batch", usual.batch);
+  settings.choose("sgd.scaling", "adam");
+  settings.choose("sgd.rate", usual.rate.value);
+}
+
+std::vector<Index> evenly_spaced(Rows rows, Index most) {
+  const Index count = std::min(std::ssize(rows), most);
+  std::vector<Index> taken(count);
+  for (Index k = 0; k < count; ++k) taken[k] = rows[k * std::ssize(rows) / count];
+  return taken;
+}
+
+HeldOutScore held_out_loss(
+    Classifier& classifier, const Examples& examples,
+    std::function<double(std::span<const double> chances, std::int32_t label)> loss) {
+  constexpr Index kMostRows = 8000;
+  if (!loss) {
+    loss = [](std::span<const double> chances, std::int32_t label) {
+      return -std::log(std::max(chances[label], 1e-12));
+    };
+  }
+  std::vector<Index> rows = evenly_spaced(row_numbers(examples.data->rows), kMostRows);
+  const Index count = std::ssize(rows);
+  auto measure = [&classifier, &examples, loss = std::move(loss), rows = std::move(rows),
+                  chances = std::vector<double>(classifier.outputs())](
+                     Index first, const float* model, View<float> values) mutable {
+    const Rows own = Rows(rows).subspan(first, values.size());
+    classifier.for_each_output(*examples.data, own, model, [&](Index i, ConstMatrix logits) {
+      float largest = logits[0][0];
+      for (Index c = 1; c < logits.rows; ++c) largest = std::max(largest, logits[c][0]);
+      double total = 0;
+      for (Index c = 0; c < logits.rows; ++c)
+        total += chances[c] = std::exp(logits[c][0] - largest);
+      for (double& chance : chances) chance /= total;
+      values[i] = static_cast<float>(loss(chances, examples.labels[own[i]]));
+    });
+  };
+  return {count, std::move(measure),
+          [](ConstView<float> values) { return -values.cast<double>().mean(); }};
+}
+
+Training make_training(const Model& model, Objective objective, const SgdOptions& options,
+                       const std::function<HeldOutScore()>& score) {
+  const std::shared_ptr<Solver<float>> sgd = make_sgd(std::move(objective), options);
+  if (!model.is_cross_fitted()) return {sgd, sgd->answer().x};
+  const auto stopping = std::make_shared<EarlyStopping>(sgd, sgd->answer().x, score());
+  return {stopping, stopping->best()};
+}
+
+}  // namespace nestgrad

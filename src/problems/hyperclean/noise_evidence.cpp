@@ -1,0 +1,208 @@
+#include "problems/hyperclean/noise_evidence.h"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+#include <utility>
+
+#include "model/prediction/scores.h"
+
+namespace nestgrad {
+namespace {
+
+/// The values of NoiseEvidence::overlap_ above which little noise, and any noise, is in doubt.
+constexpr double kSeparable = 0.13, kOverlapping = 0.24;
+
+/// Returns 0 for a rate that may be chance, and otherwise a little less than the rate.
+double supported_part(double rate, double error) { return rate > 2 * error ? rate - error / 2 : 0; }
+
+/// The two-sample z statistic of `hits` in `rows` against `other_hits` in `other_rows`.
+double excess_in_errors(double hits, double rows, double other_hits, double other_rows) {
+  const double rate = (hits + other_hits + 0.5) / (rows + other_rows + 1);
+  return (hits / rows - other_hits / other_rows) /
+         std::sqrt(rate * (1 - rate) * (1 / rows + 1 / other_rows));
+}
+
+}  // namespace
+
+NoiseEvidence::NoiseEvidence(const LabelledLogits& rows) : classes_(std::ssize(rows.of(0))) {
+  std::vector<std::vector<std::pair<double, Index>>> by_class(classes_);
+  for (Index row = 0; row < std::ssize(rows.labels); ++row) {
+    std::vector<double> chances = probabilities(rows.of(row));
+    const Index own = std::ranges::max_element(chances) - chances.begin();
+    chances[own] = 0;
+    by_class[own].emplace_back(std::accumulate(chances.begin(), chances.end(), 0.0), row);
+  }
+  thirds_.fill(ByPair::Zero(classes_, classes_));
+  for (Index c = 0; c < classes_; ++c) {
+    // Equal rows are mixed, because the file may be sorted by label.
+    std::ranges::sort(by_class[c], {}, [](const auto& entry) {
+      return std::pair(entry.first, static_cast<std::uint64_t>(entry.second) * 0x9E3779B97F4A7C15U);
+    });
+    const Index count = std::ssize(by_class[c]);
+    for (Index k = 0; k < count; ++k)
+      ++thirds_.at(3 * k / count)(c, rows.labels[by_class[c][k].second]);
+  }
+  measure_overlap();
+  estimate_rates();
+}
+
+/// All pairs of classes share one rate, except those that clearly exceed it.
+void NoiseEvidence::estimate_rates() {
+  const ByPair counts = thirds_[0] + thirds_[1];
+  const Eigen::ArrayXd sizes = counts.rowwise().sum();
+  // The more pairs there are, the further one stands out by chance. Overlap makes them unequal too.
+  const double threshold = std::sqrt(2 * std::log(static_cast<double>(classes_ * classes_))) +
+                           (overlap_ > kOverlapping ? 2 : 0.3);
+  ByPair pooled = 1 - Eigen::MatrixXd::Identity(classes_, classes_).array();
+  for (bool changed = true; changed;) {
+    changed = false;
+    const double hits = (pooled * counts).sum(), rows = (pooled.colwise() * sizes).sum();
+    for (Index l = 0; l < classes_; ++l) {
+      for (Index c = 0; c < classes_; ++c) {
+        if (pooled(c, l) == 0 || counts(c, l) < 4 || sizes[c] == rows) continue;
+        if (excess_in_errors(counts(c, l), sizes[c], hits - counts(c, l), rows - sizes[c]) <
+            threshold)
+          continue;
+        pooled(c, l) = 0;
+        changed = true;
+      }
+    }
+  }
+
+  // A rate that rises from the surest third to the next is partly overlap, and is followed back by
+  // as much as the rise exceeds its standard error. Returns the rate and its standard error.
+  const auto floor_of = [&](const auto& hits_in, const auto& rows_in) {
+    const double first = hits_in(0) / (rows_in(0) + 1e-9),
+                 second = hits_in(1) / (rows_in(1) + 1e-9);
+    const double rows = rows_in(0) + rows_in(1) + 1, mean = (hits_in(0) + hits_in(1)) / rows;
+    const double error = std::sqrt((mean + 1 / rows) * (1 - mean) / rows);
+    return std::pair(std::max(0.0, mean - std::max(0.0, second - first - 2 * error)), error);
+  };
+  const auto [common, common_error] =
+      floor_of([&](int k) { return (pooled * thirds_.at(k)).sum(); },
+               [&](int k) { return (pooled.colwise() * thirds_.at(k).rowwise().sum()).sum(); });
+  rates_ = pooled * common;
+  supported_ = pooled * supported_part(common, common_error);
+  for (Index l = 0; l < classes_; ++l) {
+    for (Index c = 0; c < classes_; ++c) {
+      if (c == l || pooled(c, l) == 1) continue;
+      const auto [own, error] = floor_of([&](int k) { return thirds_.at(k)(c, l); },
+                                         [&](int k) { return thirds_.at(k).row(c).sum(); });
+      // As far as two classes each take the other's label, they are more likely just alike.
+      const double mutual = std::max(0.0, std::min(own, counts(l, c) / (sizes[l] + 1)) - common);
+      const double alike = classes_ > 2 ? mutual : 0;
+      rates_(c, l) = std::max(common, own - std::min(alike, 3 * error));
+      supported_(c, l) = supported_part(own - alike, error);
+    }
+  }
+  // Most real outcomes have a few exceptions, even where the columns all but decide them.
+  constexpr double kExceptions = 0.035;
+  supported_.colwise() *= (rates_.rowwise().sum() > kExceptions).cast<double>();
+  supported_.rowwise() *= is_found().transpose();
+}
+
+/// The rows of a class that the model gives to others show as a rise of its label from their surest
+/// third to the rest. The rows that it gives to the class must clearly have that label more often.
+Eigen::ArrayXd NoiseEvidence::is_found() const {
+  const ByPair &surest = thirds_[0], surer = surest + thirds_[1], rest = thirds_[1] + thirds_[2];
+  const Eigen::ArrayXd sizes = (surest + rest).rowwise().sum();
+  Eigen::ArrayXd found(classes_);
+  for (Index l = 0; l < classes_; ++l) {
+    const double sure_rows = surest.sum() - surest.row(l).sum() + 1,
+                 rows = rest.sum() - rest.row(l).sum() + 1;
+    const double sure = (surest.col(l).sum() - surest(l, l)) / sure_rows;
+    const double error = std::sqrt(sure * (1 - sure) * (1 / sure_rows + 1 / rows));
+    const double missed = rest.col(l).sum() - rest(l, l) - (sure + 2 * error) * rows;
+    const double own_rows = surer.row(l).sum() + 1;
+    const bool stands_out =
+        excess_in_errors(surer(l, l), own_rows, surer.col(l).sum() - surer(l, l),
+                         surer.sum() - own_rows + 2) > 4;
+    found[l] = stands_out && missed < sizes[l] ? 1 : 0;
+  }
+  return found;
+}
+
+void NoiseEvidence::measure_overlap() {
+  // How much more often a class's surest rows have its label than the other rows do. Classes count
+  // alike here, unless they have very few rows.
+  constexpr double kFewRows = 10;
+  const ByPair& surest = thirds_[0];
+  double contrast = 0, weights = 0;
+  for (Index c = 0; c < classes_; ++c) {
+    const double own = surest.row(c).sum(), others = surest.sum() - own;
+    if (own == 0 || others == 0) continue;
+    const double weight = std::min({own, others, kFewRows});
+    contrast += weight * (surest(c, c) / own - (surest.col(c).sum() - surest(c, c)) / others);
+    weights += weight;
+  }
+  contrast = weights > 0 ? contrast / weights : 0;
+
+  const ByPair rest = thirds_[1] + thirds_[2];
+  const double sure = surest.matrix().trace() / surest.sum();
+  const double unsure = rest.matrix().trace() / std::max(1.0, rest.sum());
+  constexpr double kLeastContrast = 0.12;
+  weak_ = !(contrast > kLeastContrast);
+  overlap_ = weak_ ? 1 : (sure - unsure) / contrast;
+  overlap_error_ = weak_ ? 0
+                         : std::sqrt(sure * (1 - sure) / surest.sum() +
+                                     unsure * (1 - unsure) / std::max(1.0, rest.sum())) /
+                               contrast;
+}
+
+double NoiseEvidence::belief_at(double overlap) const {
+  constexpr double kRamp = 0.06;
+  const double limit = std::min(kOverlapping, kSeparable + wrong_share(rates_));
+  return std::clamp((limit - overlap) / kRamp, 0.0, 1.0);
+}
+
+double NoiseEvidence::wrong_share(const ByPair& rates) const {
+  const Eigen::ArrayXd sizes = (thirds_[0] + thirds_[1] + thirds_[2]).rowwise().sum();
+  return (rates.colwise() * sizes).sum() / sizes.sum();
+}
+
+LabelNoise NoiseEvidence::noise() const {
+  constexpr double kLeastNoise = 0.003, kMostNoise = 0.6;
+  ByPair rates = rates_.max(kLeastNoise / static_cast<double>(classes_ - 1));
+  rates.matrix().diagonal().setZero();
+  rates.colwise() *= (kMostNoise / rates.rowwise().sum()).min(1).eval();
+  rates.matrix().diagonal() = 1 - rates.rowwise().sum();
+  const Eigen::ArrayXXf chances = rates.cast<float>();
+  return {classes_, {chances.data(), chances.data() + chances.size()}};
+}
+
+LabelJudgement NoiseEvidence::judge(const LabelledLogits& rows, const LabelNoise& trained) const {
+  LabelJudgement found = judge_labels(rows, trained);
+  const double in_found_classes = wrong_share(rates_.rowwise() * is_found().transpose());
+  const double share = belief_at(overlap_ - overlap_error_ / 2) * in_found_classes;
+  const double certainty = belief_at(overlap_ + overlap_error_);
+  const ByPair& surest = thirds_[0];
+  const double disagreement = 1 - surest.matrix().trace() / surest.sum();
+  const double highest = std::max(disagreement, wrong_share(rates_));
+  const double scored_share = std::exchange(found.share, share);
+  const auto margin = [&](double rate) {
+    return 2 * std::sqrt((rate * (1 - rate) + 1 / surest.sum()) / surest.sum());
+  };
+  const double lowest = certainty * wrong_share(supported_);
+  found.range = {std::max(0.0, lowest - margin(lowest)), std::min(1.0, highest + margin(highest))};
+  constexpr double kNarrowRange = 0.03;
+  const bool in_doubt = certainty * in_found_classes <= wrong_share(rates_) / 2;
+  if (in_doubt && found.range->second - found.range->first > kNarrowRange)
+    found.doubt = LabelJudgement::Doubt::kOverlap;
+
+  // The odds shrink with the estimate, which keeps their order.
+  const double shrinkage = std::clamp(found.share / scored_share, 0.01, 1.0);
+  for (Index row = 0; row < std::ssize(rows.labels); ++row) {
+    const std::int32_t label = rows.labels[row];
+    const Index other = found.alternatives[row];
+    std::vector<double> chances = probabilities(rows.of(row));
+    const double explained = chances[other] * certainty * supported_(other, label);
+    found.suggested[row] = 2 * explained > trained.condition_on(label, chances) ? other : label;
+    double& score = found.scores[row];
+    score = shrinkage * score / (shrinkage * score + 1 - score);
+  }
+  if (weak_) found.withdraw(rows.labels);
+  return found;
+}
+
+}  // namespace nestgrad
