@@ -134,6 +134,7 @@ std::vector<Index> Diagnosis::leaking_features() const {
   std::vector<Index> features = row_numbers(width);
   std::erase_if(features, [&](Index feature) {
     const std::span own = std::span(by_class).subspan(feature * classes, classes);
+    if (std::ranges::any_of(own, [](const Statistics& one) { return one.count == 0; })) return true;
     std::ranges::sort(own, {}, &Statistics::lowest);
     return std::ranges::adjacent_find(
                own, [](auto& a, auto& b) { return a.highest >= b.lowest; }) != own.end();

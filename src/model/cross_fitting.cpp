@@ -12,25 +12,32 @@ bool has_linear_depth(const ModelOptions& model) {
   return model.traits().depth == ModelTraits::Depth::kLinear;
 }
 
+/// The weights of a wide linear model must be smaller, for their sum to be of the usual size.
+double excess_width(const Dataset& train) {
+  constexpr double kUsualWidth = 25;
+  return std::max(1.0, static_cast<double>(train.width()) / kUsualWidth);
+}
+
 }  // namespace
 
-SgdOptions cross_fitted_sgd(const ModelOptions& model) {
-  const double rate = has_linear_depth(model)         ? 0.03
+SgdOptions cross_fitted_sgd(const ModelOptions& model, const Dataset& train) {
+  const double rate = has_linear_depth(model) ? rounded(0.03 / std::sqrt(excess_width(train)))
                       : model.traits().embeds_columns ? 0.01
                                                       : 3 * kAdamRate;
   return {.rate = rate, .batch = Network::kBlockRows * model.folds, .scaling = StepScaling::kAdam};
 }
 
 /// Each copy gets 1 / folds of a minibatch's weight, so its decay is divided alike. A network is
-/// restrained by its early end, and a linear model by a standard normal prior on its weights.
-double cross_fitted_decay(const ModelOptions& model, Index rows) {
-  return rounded((has_linear_depth(model) ? 1 : 0.2) / static_cast<double>(rows * model.folds));
+/// restrained mostly by its early end, and a linear model by a normal prior on its weights.
+double cross_fitted_decay(const ModelOptions& model, const Dataset& train) {
+  const double precision = has_linear_depth(model) ? excess_width(train) : 0.2;
+  return rounded(precision / static_cast<double>(train.rows * model.folds));
 }
 
 Index cross_fitted_steps(Index rows) { return std::max<Index>(3000, rows / 25); }
 
-void choose_cross_fitted_sgd(Settings& settings, const ModelOptions& model) {
-  const SgdOptions usual = cross_fitted_sgd(model);
+void choose_cross_fitted_sgd(Settings& settings, const ModelOptions& model, const Dataset& train) {
+  const SgdOptions usual = cross_fitted_sgd(model, train);
   settings.choose("sgd.batch", usual.batch);
   settings.choose("sgd.scaling", "adam");
   settings.choose("sgd.rate", usual.rate.value);

@@ -7,14 +7,14 @@
 
 namespace nestgrad {
 
-/// The options of plain training that suit a cross-fitted model, whatever its data.
-SgdOptions cross_fitted_sgd(const ModelOptions& model);
-/// The weight of |w|^2 / 2 that suits it on this many rows.
-double cross_fitted_decay(const ModelOptions& model, Index rows);
+/// The options of plain training that suit a cross-fitted model of these rows.
+SgdOptions cross_fitted_sgd(const ModelOptions& model, const Dataset& train);
+/// The weight of |w|^2 / 2 that suits it.
+double cross_fitted_decay(const ModelOptions& model, const Dataset& train);
 /// The most steps that it may need on this many rows.
 Index cross_fitted_steps(Index rows);
 /// Chooses the `sgd.*` keys as `cross_fitted_sgd` has them.
-void choose_cross_fitted_sgd(Settings& settings, const ModelOptions& model);
+void choose_cross_fitted_sgd(Settings& settings, const ModelOptions& model, const Dataset& train);
 
 /// Returns at most `most` of the rows, evenly spaced.
 std::vector<Index> evenly_spaced(Rows rows, Index most);

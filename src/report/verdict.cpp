@@ -41,7 +41,7 @@ Verdict verdict_on(const Outcome& outcome) {
     const char* verb = beats ? "beats" : leads && !error ? "is ahead of" : "does not beat";
     const char* caveat = !leads || beats ? ""
                          : error         ? " That lead is within the noise of these rows."
-                                         : " The noise of that lead is not known.";
+                                         : " The noise of that lead is unknown.";
     return {fmt::format("{} {} the {}plain baseline, {}, on {}: {} against {}.{}", outcome.problem,
                         verb, outcome.baselines.size() > 1 ? "best " : "", best->name, name,
                         format_metric(own), format_metric(rival), caveat),

@@ -1,8 +1,5 @@
 import pytest
-from support import ROOT, blobs, write_csv
-
-# The tests of the engine want a small, quick model. test_tabular.py covers the default one.
-LINEAR = ["--model", "linear"]
+from support import LINEAR, ROOT, blobs, write_csv
 
 
 @pytest.fixture(autouse=True)
@@ -24,9 +21,9 @@ def hyperclean():
         "noisy.csv",
         "--validation",
         "trusted.csv",
+        LINEAR,
         "--test",
         "test.csv",
-        *LINEAR,
     ]
 
 
@@ -35,7 +32,7 @@ def auc():
     """The arguments for ranking the class 'dog', which is a twentieth of the rows."""
     for name, seed in (("rare.csv", 4), ("rare-test.csv", 5)):
         write_csv(name, *blobs(1000, seed=seed, shares=(0.95, 0.05)))
-    return ["auc", "--train", "rare.csv", "--test", "rare-test.csv", *LINEAR]
+    return ["auc", "--train", "rare.csv", LINEAR, "--test", "rare-test.csv"]
 
 
 @pytest.fixture(params=["hyperclean", "auc"])

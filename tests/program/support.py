@@ -14,6 +14,8 @@ import numpy as np
 
 ROOT = Path(__file__).resolve().parents[2]
 PROGRAM = os.environ.get("NESTGRAD", str(ROOT / "build/bin/nestgrad"))
+# The tests of the engine want a small, quick model. test_tabular.py covers the default one.
+LINEAR = "--model=linear"
 NAMES = np.array(["cat", "dog", "fox"])
 # A killed mpirun leaves its shared memory behind, so that goes in a directory that is removed.
 SEGMENTS = tempfile.TemporaryDirectory(dir="/dev/shm")
@@ -50,6 +52,11 @@ def nestgrad(*arguments, status=0, **options):
 
 def run(*arguments, out="run", **options):
     return nestgrad("run", *arguments, "--out", out, **options)
+
+
+def files_of(arguments):
+    """Return a fixture's arguments without its problem and its model."""
+    return [argument for argument in arguments[1:] if argument != LINEAR]
 
 
 def messages(stderr, kind):

@@ -12,6 +12,7 @@ from support import (
     ROOT,
     column,
     command,
+    files_of,
     mentions,
     nestgrad,
     refusal,
@@ -80,7 +81,7 @@ def test_tuning_raises_a_small_step_size_and_never_sees_the_test_labels(auc):
     )
     arguments = [
         "slow.toml",
-        *auc[1:],
+        *files_of(auc),
         "--solvers=sgda,pdsca",
         "--seeds=1",
         "--set=solvers.pdsca.eta=0.3",

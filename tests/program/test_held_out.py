@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from support import (
+    LINEAR,
     NAMES,
     ROOT,
     answer,
@@ -44,7 +45,7 @@ def logistic_rows(path, rows, seed):
 def test_the_held_out_score_comes_from_rows_that_its_model_never_saw():
     random = np.random.default_rng(0)
     write_csv("noise.csv", random.normal(size=(500, 400)), random.integers(0, 2, 500))
-    printed = run("auc", "--train", "noise.csv").stdout
+    printed = run("auc", "--train", "noise.csv", LINEAR).stdout
     assert the_line(summary()["notes"], 100, 500) in printed
     assert abs(summary()["metrics"]["test_auc"] - 0.5) < 0.15
     assert abs(summary()["baselines"]["cross_entropy"]["test_auc"] - 0.5) < 0.15
@@ -82,7 +83,7 @@ def test_a_slow_learner_gets_more_steps_and_the_test_file_plays_no_part():
     logistic_rows("rows.csv", 3000, seed=1)
     logistic_rows("test.csv", 500, seed=2)
     slow = {"problem.warm_start": 0, "solver.eta_x": 1e-3, "model.kind": "mlp", "model.hidden": 8}
-    run("auc", "--train", "rows.csv", out="quick")
+    run("auc", "--train", "rows.csv", LINEAR, out="quick")
     run("auc", "--train", "rows.csv", keys=slow)
     assert summary("quick")["steps"] == 1300 and summary()["steps"] > 2500
     assert settings()["run"]["steps"] == summary()["steps"]
@@ -96,7 +97,7 @@ def test_a_slow_learner_gets_more_steps_and_the_test_file_plays_no_part():
 
 @pytest.mark.parametrize(("ranks", "updates"), [(0, "mirrored"), (2, "broadcast")])
 def test_a_run_that_chooses_its_length_restarts_exactly(problem, ranks, updates):
-    alone, keys = problem[:3], {"cluster.updates": updates}
+    alone, keys = [*problem[:3], LINEAR], {"cluster.updates": updates}
     run(*alone, ranks=ranks, keys=keys, out="unbroken")
     steps = summary("unbroken")["steps"]
     run(*alone, ranks=ranks, keys=keys | {"run.time_limit": 1e-6}, status=75)
@@ -114,13 +115,13 @@ def test_a_run_that_chooses_its_length_restarts_exactly(problem, ranks, updates)
 
 def test_a_stop_while_the_hold_out_run_catches_up_loses_nothing(auc):
     keys = {"run.steps": 4, "run.metrics_every": 3, "problem.warm_start": 1}
-    run(*auc[:3], keys=keys | {"run.baselines": "false"}, out="unbroken")
+    run(*auc[:4], keys=keys | {"run.baselines": "false"}, out="unbroken")
     keys |= {"run.baselines": "false", "run.time_limit": 1e-6}
     # Each start takes one step. The main and the hold-out run have 1 + 4 steps each.
     for _ in range(9):
-        run(*auc[:3], "--resume", keys=keys, status=75)
+        run(*auc[:4], "--resume", keys=keys, status=75)
     assert dataset("run/checkpoint.h5", "twin_solver/step") == 3
-    run(*auc[:3], "--resume", keys=keys | {"run.time_limit": 0})
+    run(*auc[:4], "--resume", keys=keys | {"run.time_limit": 0})
     assert outcome("run") == outcome("unbroken")
 
 
@@ -129,7 +130,7 @@ def test_sharding_does_not_change_the_held_out_scores():
     write_hdf5(
         "rows.h5", features=features + np.random.default_rng(0).normal(size=3), labels=labels
     )
-    run("auc", "--train", "rows.h5", "--steps", 200, out="shared")
+    run("auc", "--train", "rows.h5", LINEAR, "--steps", 200, out="shared")
     run("auc", "--train", "rows.h5", "--steps", 200, ranks=2, keys={"data.placement": "sharded"})
     assert summary()["metrics"] == pytest.approx(summary("shared")["metrics"], abs=1e-3)
 

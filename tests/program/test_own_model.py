@@ -9,6 +9,7 @@ from support import (
     ROOT,
     answer,
     column,
+    files_of,
     nestgrad,
     outcome,
     pairwise_auc,
@@ -80,4 +81,6 @@ def test_it_serves_the_other_problems_that_take_a_model(hyperclean):
 
 def test_what_needs_a_part_that_it_lacks_is_refused(hyperclean):
     assert "fdehbo" in own_model("run", *hyperclean, *TANH, "--solver=fmbo", status=2).stderr
-    assert "make_body" in own_model("run", "hyperrep", *hyperclean[1:], *TANH, status=2).stderr
+    assert (
+        "make_body" in own_model("run", "hyperrep", *files_of(hyperclean), *TANH, status=2).stderr
+    )

@@ -26,9 +26,9 @@ from support import (
 SHARDED = {"data.placement": "sharded"}
 FILES = ["--train", "train.h5", "--validation", "validation.h5"]
 SHORT = {
-    "hyperclean": {"problem.refit": 50},
+    "hyperclean": {"model.kind": "linear", "problem.refit": 50},
     "hyperrep": {"model.kind": "linear"},
-    "auc": {"problem.warm_start": 50, "problem.positive": "[2]"},
+    "auc": {"model.kind": "linear", "problem.warm_start": 50, "problem.positive": "[2]"},
     "maml": {},
     "mixture": {"problem.final_steps": 50},
     "discrepancy": {},
@@ -166,7 +166,7 @@ def large_files():
 
 
 def test_the_ranks_of_a_node_share_one_copy(large_files):
-    peaks, shares = zip(*megabytes_by_rank("hyperclean", 4, {}))
+    peaks, shares = zip(*megabytes_by_rank("hyperclean", 4, {"model.kind": "linear"}))
     assert MEGABYTES < max(peaks) < 1.5 * MEGABYTES
     assert MEGABYTES < sum(shares) < 1.75 * MEGABYTES
 

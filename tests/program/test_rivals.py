@@ -9,6 +9,7 @@ from support import (
     average_precision,
     column,
     dataset,
+    files_of,
     outcome,
     refusal,
     run,
@@ -27,7 +28,16 @@ def test_a_bilevel_solver_cleans_labels_and_learns_features(hyperclean, solver):
     if solver != "pzobo-s":  # Its one direction per step is too few for 600 weights.
         assert average_precision(np.argsort(dataset("run/result.h5", "x")) % 10 == 0) > 0.8
     small = PLAIN | {"model.hidden": [16]}
-    run("hyperrep", *hyperclean[1:], "--solver", solver, "--steps", 100, keys=small, out="features")
+    run(
+        "hyperrep",
+        *files_of(hyperclean),
+        "--solver",
+        solver,
+        "--steps",
+        100,
+        keys=small,
+        out="features",
+    )
     assert summary("features")["metrics"]["test_accuracy"] > 0.9
 
 
@@ -78,8 +88,8 @@ def test_a_solver_reads_its_own_table_of_settings(hyperclean):
         'problem.kind = "hyperclean"\nsolver.alpha = 2\nrun.steps = 5\n'
         "[solvers.stocbio]\nalpha = { value = 3, kind = 'power' }\nterms = 2\n"
     )
-    run("a.toml", *hyperclean[1:], out="plain")
-    run("a.toml", *hyperclean[1:], "--solver=stocbio", keys={"solver.terms": 4})
+    run("a.toml", *files_of(hyperclean), out="plain")
+    run("a.toml", *files_of(hyperclean), "--solver=stocbio", keys={"solver.terms": 4})
     assert "alpha = 2.0\n" in Path("plain/config.toml").read_text()
     resolved = Path("run/config.toml").read_text()
     assert "alpha = { value = 3.0, " in resolved and "terms = 4\n" in resolved

@@ -51,7 +51,9 @@ def write_columns(path, columns):
 
 def test_categories_become_indicators_that_predict_uses_too(people):
     write_columns("a.csv", people)
-    _, notes = trained("a.csv", "--test", "a.csv", **{"problem.warm_start": 300})
+    _, notes = trained(
+        "a.csv", "--test", "a.csv", **{"problem.warm_start": 300, "model.kind": "linear"}
+    )
     assert the_note(notes, "categories", "'colour'", "'pets'")
     levels = [name.decode() for name in dataset("run/result.h5", "preprocessing/levels")]
     assert levels == ["blue", "green", "red", "0", "1", "2+"]
@@ -196,6 +198,7 @@ def test_sparse_rows_take_the_steps_of_dense_ones(problem):
     Path("a.txt").write_text(libsvm(features, labels))
     phase = {"auc": "warm_start", "hyperclean": "refit"}[problem]
     keys = {"run.steps": 20, f"problem.{phase}": 20, "data.train.rows": "[0, 300]"}
+    keys["model.kind"] = "linear"
     keys |= {"solver.kind": "fmbo"} if problem == "hyperclean" else {}
     run(problem, "--train", "a.txt", "--validation", "a.txt", keys=keys, ranks=2)
     run(

@@ -12,6 +12,7 @@ from support import (
     ROOT,
     column,
     command,
+    files_of,
     mentions,
     nestgrad,
     refusal,
@@ -35,9 +36,9 @@ def test_successive_halving_raises_a_step_size_that_is_too_small(auc):
         'problem = { kind = "auc", warm_start = 0 }\nrun.steps = 400\nsolver.eta_x = 1e-3\n'
         'model = { kind = "mlp", hidden = [8] }\n'
     )
-    tune("slow.toml", *auc[1:], keys={"solver.eta_y": 0.05, "problem.inner_step": 0})
+    tune("slow.toml", *files_of(auc), keys={"solver.eta_y": 0.05, "problem.inner_step": 0})
     assert best()["solver"]["eta_x"] > 3e-3 and best()["solver"]["eta_y"] == 0.05
-    run("slow.toml", *auc[1:], keys={"problem.inner_step": 0}, out="before")
+    run("slow.toml", *files_of(auc), keys={"problem.inner_step": 0}, out="before")
     run("search/best.toml")
     assert summary()["metrics"]["test_auc"] > summary("before")["metrics"]["test_auc"] + 0.02
 

@@ -102,7 +102,7 @@ class Auc final : public Experiment {
     const Index rows = positives_ + negatives_, held_out = data_.test.rows + data_.validation.rows;
     settings.choose("model.folds", model_.options.folds);
     settings.choose("solver.batch", model_.is_cross_fitted()
-                                        ? cross_fitted_sgd(model_.options).batch
+                                        ? cross_fitted_sgd(model_.options, data_.train).batch
                                         : config_.batch);
     const Index batch = settings.integer("solver.batch");
     model_.choose_defaults(settings, 3 * batch, held_out > 0 ? held_out : rows);
@@ -200,12 +200,13 @@ class Auc final : public Experiment {
   /// The main phase only refines a warm start that has converged, so it takes short steps.
   void choose_cross_fitted_defaults(Settings& settings) const {
     const Index rows = positives_ + negatives_;
-    choose_cross_fitted_sgd(settings, model_.options);
+    choose_cross_fitted_sgd(settings, model_.options, data_.train);
     settings.choose("problem.warm_start", cross_fitted_steps(rows));
-    settings.choose("sgd.weight_decay", cross_fitted_decay(model_.options, rows));
-    settings.choose("problem.weight_decay", cross_fitted_decay(model_.options, rows));
+    settings.choose("sgd.weight_decay", cross_fitted_decay(model_.options, data_.train));
+    settings.choose("problem.weight_decay", cross_fitted_decay(model_.options, data_.train));
     settings.choose("solver.scaling", "adam");
-    settings.choose("solver.eta_x", rounded(cross_fitted_sgd(model_.options).rate.value * 0.3));
+    settings.choose("solver.eta_x",
+                    rounded(cross_fitted_sgd(model_.options, data_.train).rate.value * 0.3));
     settings.choose("problem.inner_step", 0.01);
   }
 
@@ -270,14 +271,22 @@ class Auc final : public Experiment {
       scores.push_back(score(frozen(other.point), set).scores);
     }
     const RankingMetric& metric = config_.metric;
-    const Index chosen = choose_candidate(scores, judged.labels, metric);
+    const auto value_of = [&](Index k) { return metric.of(scores[k], judged.labels); };
+    Index chosen = choose_candidate(scores, judged.labels, metric);
+    // The surrogate of the AUC bends the logits, which a logistic calibration cannot undo.
+    constexpr double kGainWorthBending = 0.001;
+    const bool gains_too_little = baseline_is_warm_start_ && !config_.uses_sox() && chosen != 1 &&
+                                  std::abs(value_of(chosen) - value_of(1)) < kGainWorthBending;
+    if (gains_too_little) chosen = 1;
     judged.scores = scores[chosen];
     if (chosen == 0) return {0, judged};
     findings.notes.push_back(fmt::format(
         "The answer, which predict uses, is {}: on the {} rows its {} is {:.4f}, and that of the "
-        "solver's last model {:.4f}.",
-        all[chosen].title, judged.rows, metric.name(), metric.of(scores[chosen], judged.labels),
-        metric.of(scores[0], judged.labels)));
+        "solver's last model {:.4f}.{}",
+        all[chosen].title, judged.rows, metric.name(), value_of(chosen), value_of(0),
+        gains_too_little
+            ? " So close a tie goes to the plain model, whose probabilities are better."
+            : ""));
     return {chosen, judged};
   }
 

@@ -37,13 +37,13 @@ Index choose_candidate(const std::vector<std::vector<double>>& scores,
   const Index best = highest_first(values)[0];
   if (best == 0) return 0;
   const Index positives = std::ranges::count(positive, 1);
-  const bool enough = std::min(positives, std::ssize(positive) - positives) >= kEnoughOnASide;
+  const Index fewest = std::min(positives, std::ssize(positive) - positives);
+  // Below ten rows on a side, the standard error itself is no more than a guess.
+  if (fewest < 10) return 0;
+  const bool enough = fewest >= kEnoughOnASide;
   if (enough && values[1] > values[0]) return best;
   const Lead lead = lead_of(scores[best], scores[0], positive, metric);
-  // Below a few rows on a side, the error itself is no more than a guess.
-  return std::min(positives, std::ssize(positive) - positives) >= 10 && lead.size > lead.error
-             ? best
-             : 0;
+  return lead.size > (enough ? 1 : 2) * lead.error ? best : 0;
 }
 
 }  // namespace nestgrad

@@ -21,9 +21,8 @@ Lead lead_of(std::span<const double> scores, std::span<const double> rival,
 /// Returns the position of the candidate to answer with, given each one's held-out scores. The
 /// first is the solver's, and the second the plain model's.
 ///
-/// The solver's model stays unless the best leads it by more than the lead's standard error. Where
-/// each side has at least 100 rows, it also gives way to the best if the plain model is ahead of
-/// it.
+/// The solver's model stays unless the best leads it by more than two standard errors. Where each
+/// side has at least 100 rows, one is enough, and so is any lead of the plain model.
 Index choose_candidate(const std::vector<std::vector<double>>& scores,
                        std::span<const std::int32_t> positive, const RankingMetric& metric);
 

@@ -113,7 +113,7 @@ class Hyperclean final : public Experiment {
         .validation_metric = !model_.is_cross_fitted() ? ""
                              : data_.test.empty()      ? "test_loss"
                                                        : "held_out_loss",
-        .least_gain = model_.is_linear() && !model_.is_cross_fitted() ? 0.02 : 0.005,
+        .least_gain = model_.is_linear() || model_.is_cross_fitted() ? 0.02 : 0.005,
         .usual_steps = steps,
         .most_steps = model_.most_steps(steps),
         .tuned = {"problem.l2", "sgd.rate"},
@@ -228,11 +228,11 @@ class Hyperclean final : public Experiment {
 
   void choose_cross_fitted_defaults(Settings& settings) {
     const Index rows = data_.train.rows;
-    choose_cross_fitted_sgd(settings, model_.options);
-    settings.choose("solver.batch", cross_fitted_sgd(model_.options).batch / 2);
+    choose_cross_fitted_sgd(settings, model_.options, data_.train);
+    settings.choose("solver.batch", cross_fitted_sgd(model_.options, data_.train).batch / 2);
     settings.choose("problem.warm_start", cross_fitted_steps(rows));
     settings.choose("problem.refit", cross_fitted_steps(rows) / 2);
-    settings.choose("problem.l2", cross_fitted_decay(model_.options, rows) / 2);
+    settings.choose("problem.l2", cross_fitted_decay(model_.options, data_.train) / 2);
   }
 
   /// Ordinary training on `examples`. Its penalty, relative to the sum of the rows' losses, is that

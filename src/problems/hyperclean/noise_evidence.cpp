@@ -16,6 +16,15 @@ constexpr double kSeparable = 0.13, kOverlapping = 0.24;
 /// Returns 0 for a rate that may be chance, and otherwise a little less than the rate.
 double supported_part(double rate, double error) { return rate > 2 * error ? rate - error / 2 : 0; }
 
+/// Returns the share of other labels that a class may have by nature. A real outcome often strikes
+/// a few rows for no reason that the columns show, but that seldom goes both ways, as mistakes do.
+double natural_exceptions(const Eigen::ArrayXXd& counts) {
+  const Eigen::ArrayXd sizes = counts.rowwise().sum();
+  const Eigen::ArrayXd others = sizes - counts.matrix().diagonal().array();
+  const double usual = others.sum() / sizes.sum();
+  return (others >= 2 && 2 * others >= usual * sizes).count() > 1 ? 0.005 : 0.035;
+}
+
 /// The two-sample z statistic of `hits` in `rows` against `other_hits` in `other_rows`.
 double excess_in_errors(double hits, double rows, double other_hits, double other_rows) {
   const double rate = (hits + other_hits + 0.5) / (rows + other_rows + 1);
@@ -49,7 +58,7 @@ NoiseEvidence::NoiseEvidence(const LabelledLogits& rows) : classes_(std::ssize(r
 
 /// All pairs of classes share one rate, except those that clearly exceed it.
 void NoiseEvidence::estimate_rates() {
-  const ByPair counts = thirds_[0] + thirds_[1];
+  const ByPair counts = thirds_[0] + thirds_[1], all = counts + thirds_[2];
   const Eigen::ArrayXd sizes = counts.rowwise().sum();
   // The more pairs there are, the further one stands out by chance. Overlap makes them unequal too.
   const double threshold = std::sqrt(2 * std::log(static_cast<double>(classes_ * classes_))) +
@@ -83,28 +92,30 @@ void NoiseEvidence::estimate_rates() {
       floor_of([&](int k) { return (pooled * thirds_.at(k)).sum(); },
                [&](int k) { return (pooled.colwise() * thirds_.at(k).rowwise().sum()).sum(); });
   rates_ = pooled * common;
+  ByPair lowest = pooled * std::max(0.0, common - 2 * common_error);
   supported_ = pooled * supported_part(common, common_error);
   for (Index l = 0; l < classes_; ++l) {
     for (Index c = 0; c < classes_; ++c) {
       if (c == l || pooled(c, l) == 1) continue;
       const auto [own, error] = floor_of([&](int k) { return thirds_.at(k)(c, l); },
                                          [&](int k) { return thirds_.at(k).row(c).sum(); });
-      // As far as two classes each take the other's label, they are more likely just alike.
-      const double mutual = std::max(0.0, std::min(own, counts(l, c) / (sizes[l] + 1)) - common);
-      const double alike = classes_ > 2 ? mutual : 0;
-      rates_(c, l) = std::max(common, own - std::min(alike, 3 * error));
-      supported_(c, l) = supported_part(own - alike, error);
+      // As far as two of several classes each take the other's label, they are more likely just
+      // alike. For a change of labels, the other's least sure rows count too, and twice over.
+      const auto reverse_in = [&](const ByPair& rows) {
+        return classes_ > 2 ? std::max(0.0, rows(l, c) / (rows.row(l).sum() + 1) - common) : 0;
+      };
+      rates_(c, l) = std::max(common, own - std::min(reverse_in(counts), 3 * error));
+      lowest(c, l) = std::max(0.0, own - 2 * error);
+      supported_(c, l) = supported_part(own - 2 * reverse_in(all), error);
     }
   }
-  // Most real outcomes have a few exceptions, even where the columns all but decide them.
-  constexpr double kExceptions = 0.035;
-  supported_.colwise() *= (rates_.rowwise().sum() > kExceptions).cast<double>();
-  supported_.rowwise() *= is_found().transpose();
+  supported_.colwise() *= (lowest.rowwise().sum() > natural_exceptions(counts)).cast<double>();
+  supported_.rowwise() *= is_found(0.5).transpose();
 }
 
 /// The rows of a class that the model gives to others show as a rise of its label from their surest
 /// third to the rest. The rows that it gives to the class must clearly have that label more often.
-Eigen::ArrayXd NoiseEvidence::is_found() const {
+Eigen::ArrayXd NoiseEvidence::is_found(double errors) const {
   const ByPair &surest = thirds_[0], surer = surest + thirds_[1], rest = thirds_[1] + thirds_[2];
   const Eigen::ArrayXd sizes = (surest + rest).rowwise().sum();
   Eigen::ArrayXd found(classes_);
@@ -113,7 +124,7 @@ Eigen::ArrayXd NoiseEvidence::is_found() const {
                  rows = rest.sum() - rest.row(l).sum() + 1;
     const double sure = (surest.col(l).sum() - surest(l, l)) / sure_rows;
     const double error = std::sqrt(sure * (1 - sure) * (1 / sure_rows + 1 / rows));
-    const double missed = rest.col(l).sum() - rest(l, l) - (sure + 2 * error) * rows;
+    const double missed = rest.col(l).sum() - rest(l, l) - (sure + errors * error) * rows;
     const double own_rows = surer.row(l).sum() + 1;
     const bool stands_out =
         excess_in_errors(surer(l, l), own_rows, surer.col(l).sum() - surer(l, l),
@@ -173,7 +184,7 @@ LabelNoise NoiseEvidence::noise() const {
 
 LabelJudgement NoiseEvidence::judge(const LabelledLogits& rows, const LabelNoise& trained) const {
   LabelJudgement found = judge_labels(rows, trained);
-  const double in_found_classes = wrong_share(rates_.rowwise() * is_found().transpose());
+  const double in_found_classes = wrong_share(rates_.rowwise() * is_found(2).transpose());
   const double share = belief_at(overlap_ - overlap_error_ / 2) * in_found_classes;
   const double certainty = belief_at(overlap_ + overlap_error_);
   const ByPair& surest = thirds_[0];
@@ -186,7 +197,8 @@ LabelJudgement NoiseEvidence::judge(const LabelledLogits& rows, const LabelNoise
   const double lowest = certainty * wrong_share(supported_);
   found.range = {std::max(0.0, lowest - margin(lowest)), std::min(1.0, highest + margin(highest))};
   constexpr double kNarrowRange = 0.03;
-  const bool in_doubt = certainty * in_found_classes <= wrong_share(rates_) / 2;
+  const bool in_doubt =
+      certainty * in_found_classes <= wrong_share(rates_) / 2 || found.range->first == 0;
   if (in_doubt && found.range->second - found.range->first > kNarrowRange)
     found.doubt = LabelJudgement::Doubt::kOverlap;
 

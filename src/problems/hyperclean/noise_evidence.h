@@ -30,8 +30,9 @@ class NoiseEvidence {
   void estimate_rates();
   void measure_overlap();
   /// Returns 1 for each class of which the model finds at least half, and 0 for any other. The
-  /// labels of such a class cannot be told from noise.
-  Eigen::ArrayXd is_found() const;
+  /// labels of such a class cannot be told from noise. The missed rows are counted so many standard
+  /// `errors` low.
+  Eigen::ArrayXd is_found(double errors) const;
   /// Falls from 1, if such an overlap leaves the noise in no doubt, to 0, if it may explain it all.
   double belief_at(double overlap) const;
   double wrong_share(const ByPair& rates) const;
