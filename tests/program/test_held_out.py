@@ -169,7 +169,7 @@ def test_hyperclean_needs_no_trusted_rows(share):
 
 def test_the_cleaned_table_changes_only_the_labels():
     features, truth = blobs(300, seed=1, shares=(0.5, 0.5))
-    labels = truth ^ (np.arange(300) % 25 == 0)
+    labels = truth ^ (np.arange(300) % 6 == 0)
 
     def lines(labels, formula):
         numbers = [";".join(str(-value).replace(".", ",") for value in row) for row in features]

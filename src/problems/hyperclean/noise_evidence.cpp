@@ -18,11 +18,12 @@ double supported_part(double rate, double error) { return rate > 2 * error ? rat
 
 /// Returns the share of other labels that a class may have by nature. A real outcome often strikes
 /// a few rows for no reason that the columns show, but that seldom goes both ways, as mistakes do.
-double natural_exceptions(const Eigen::ArrayXXd& counts) {
+double natural_exceptions(const Eigen::ArrayXXd& counts, double overlap) {
   const Eigen::ArrayXd sizes = counts.rowwise().sum();
   const Eigen::ArrayXd others = sizes - counts.matrix().diagonal().array();
   const double usual = others.sum() / sizes.sum();
-  return (others >= 2 && 2 * others >= usual * sizes).count() > 1 ? 0.005 : 0.035;
+  const bool both_ways = (others >= 2 && 2 * others >= usual * sizes).count() > 1;
+  return both_ways && overlap < 0.1 ? 0.005 : 0.035;
 }
 
 /// The two-sample z statistic of `hits` in `rows` against `other_hits` in `other_rows`.
@@ -109,7 +110,8 @@ void NoiseEvidence::estimate_rates() {
       supported_(c, l) = supported_part(own - 2 * reverse_in(all), error);
     }
   }
-  supported_.colwise() *= (lowest.rowwise().sum() > natural_exceptions(counts)).cast<double>();
+  supported_.colwise() *=
+      (lowest.rowwise().sum() > natural_exceptions(counts, overlap_)).cast<double>();
   supported_.rowwise() *= is_found(0.5).transpose();
 }
 
@@ -129,7 +131,9 @@ Eigen::ArrayXd NoiseEvidence::is_found(double errors) const {
     const bool stands_out =
         excess_in_errors(surer(l, l), own_rows, surer.col(l).sum() - surer(l, l),
                          surer.sum() - own_rows + 2) > 4;
-    found[l] = stands_out && missed < sizes[l] ? 1 : 0;
+    // Beside much noise, the missed rows of a rare class cannot be counted, and matter little.
+    const bool is_flat = (rest.col(l).sum() - rest(l, l)) / rows + error < 1.25 * sure;
+    found[l] = stands_out && (missed < sizes[l] || is_flat) ? 1 : 0;
   }
   return found;
 }
