@@ -55,7 +55,7 @@ def measure_peers(train: Table, test: Table) -> Figures:
             cat_features=categories, verbose=False, thread_count=1, allow_writing_files=False
         ),
     }
-    figures = {}
+    figures: Figures = {}
     for name, model in peers.items():
         scores = model.fit(train.features, train.labels).predict_proba(test.features)[:, 1]
         figures |= {f"{name} {key}": metric(test.labels, scores) for key, metric in METRICS.items()}

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <numeric>
+#include <tuple>
 #include <utility>
 
 #include "model/prediction/scores.h"
@@ -89,7 +90,8 @@ void NoiseEvidence::estimate_rates() {
     const double error = std::sqrt((mean + 1 / rows) * (1 - mean) / rows);
     return std::pair(std::max(0.0, mean - std::max(0.0, second - first - 2 * error)), error);
   };
-  const auto [common, common_error] =
+  double common = 0, common_error = 0;
+  std::tie(common, common_error) =
       floor_of([&](int k) { return (pooled * thirds_.at(k)).sum(); },
                [&](int k) { return (pooled.colwise() * thirds_.at(k).rowwise().sum()).sum(); });
   rates_ = pooled * common;
