@@ -58,7 +58,7 @@ def test_a_frame_keeps_its_kinds_of_column(capsys):
     frame = pd.DataFrame({"customer_id": np.arange(600), "rare": (kind == "a;b") & (code == 7)})
     frame = frame.assign(kind=kind, code=pd.Categorical(code), size=random.normal(size=600))
     frame.loc[::7, "size"] = None
-    result = nestgrad.run("auc", frame, label="rare", steps=200)
+    result = nestgrad.run("auc", frame, label="rare", model="linear", steps=200)
     notes = capsys.readouterr().err
     assert the_note(notes, "train:", "customer_id")
     assert result.metrics["test_auc"] > 0.99

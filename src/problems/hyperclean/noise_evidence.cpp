@@ -103,13 +103,16 @@ void NoiseEvidence::estimate_rates() {
       const auto [own, error] = floor_of([&](int k) { return thirds_.at(k)(c, l); },
                                          [&](int k) { return thirds_.at(k).row(c).sum(); });
       // As far as two of several classes each take the other's label, they are more likely just
-      // alike. For a change of labels, the other's least sure rows count too, and twice over.
+      // alike. For a change of labels, the other's least sure rows count too, and an unusual
+      // confusion counts three times.
+      constexpr double kUsualConfusion = 0.08;
       const auto reverse_in = [&](const ByPair& rows) {
         return classes_ > 2 ? std::max(0.0, rows(l, c) / (rows.row(l).sum() + 1) - common) : 0;
       };
       rates_(c, l) = std::max(common, own - std::min(reverse_in(counts), 3 * error));
       lowest(c, l) = std::max(0.0, own - 2 * error);
-      supported_(c, l) = supported_part(own - 2 * reverse_in(all), error);
+      supported_(c, l) =
+          supported_part(own - 3 * std::max(0.0, reverse_in(all) - kUsualConfusion), error);
     }
   }
   supported_.colwise() *=
