@@ -17,16 +17,6 @@ constexpr double kSeparable = 0.13, kOverlapping = 0.24;
 /// Returns 0 for a rate that may be chance, and otherwise a little less than the rate.
 double supported_part(double rate, double error) { return rate > 2 * error ? rate - error / 2 : 0; }
 
-/// Returns the share of other labels that a class may have by nature. A real outcome often strikes
-/// a few rows for no reason that the columns show, but that seldom goes both ways, as mistakes do.
-double natural_exceptions(const Eigen::ArrayXXd& counts, double overlap) {
-  const Eigen::ArrayXd sizes = counts.rowwise().sum();
-  const Eigen::ArrayXd others = sizes - counts.matrix().diagonal().array();
-  const double usual = others.sum() / sizes.sum();
-  const bool both_ways = (others >= 2 && 2 * others >= usual * sizes).count() > 1;
-  return both_ways && overlap < 0.1 ? 0.005 : 0.035;
-}
-
 /// The two-sample z statistic of `hits` in `rows` against `other_hits` in `other_rows`.
 double excess_in_errors(double hits, double rows, double other_hits, double other_rows) {
   const double rate = (hits + other_hits + 0.5) / (rows + other_rows + 1);
@@ -115,8 +105,9 @@ void NoiseEvidence::estimate_rates() {
           supported_part(own - 3 * std::max(0.0, reverse_in(all) - kUsualConfusion), error);
     }
   }
-  supported_.colwise() *=
-      (lowest.rowwise().sum() > natural_exceptions(counts, overlap_)).cast<double>();
+  // A real outcome often strikes this share of the rows for no reason that the columns show.
+  constexpr double kExceptions = 0.035;
+  supported_.colwise() *= (lowest.rowwise().sum() > kExceptions).cast<double>();
   supported_.rowwise() *= is_found(0.5).transpose();
 }
 
