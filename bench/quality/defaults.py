@@ -1,7 +1,7 @@
 """Scores hyperclean with and without trusted rows, and tests that units change no answer.
 
-TABLES must hold heart_scale, adult-train.csv and mammography.csv, and MNIST the four IDX files;
-docs/benchmarks/results.md says where they come from. The runs get only file names, and no settings.
+TABLES must hold heart_scale of the LIBSVM data sets, and adult-train.csv and mammography.csv of
+jbrownlee/Datasets. MNIST must hold the four IDX files. The runs get only file names.
 """
 
 from __future__ import annotations
