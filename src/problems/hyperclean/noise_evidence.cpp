@@ -100,7 +100,8 @@ void NoiseEvidence::estimate_rates() {
         return classes_ > 2 ? std::max(0.0, rows(l, c) / (rows.row(l).sum() + 1) - common) : 0;
       };
       rates_(c, l) = std::max(common, own - std::min(reverse_in(counts), 3 * error));
-      lowest(c, l) = std::max(0.0, own - 2 * error);
+      // Exceptions are typical of an outcome with two values, so that needs stronger evidence.
+      lowest(c, l) = std::max(0.0, own - (classes_ == 2 ? 2 : 1) * error);
       supported_(c, l) =
           supported_part(own - 3 * std::max(0.0, reverse_in(all) - kUsualConfusion), error);
     }
