@@ -43,7 +43,7 @@ Settings choose_model(const Configuration& configuration, const Data& data, cons
   const LossComparison comparison(
       losses_of(ModelConfig::kTableKind, data),
       losses_of(ModelConfig::kPlainKind, read_plainly(configuration.data)));
-  const bool wins = comparison.first + comparison.error < comparison.second;
+  const bool wins = comparison.first_is_clearly_lower();
   settings.choose("model.kind", wins ? ModelConfig::kTableKind : ModelConfig::kPlainKind);
   notify(fmt::format(
       "chose the model {}: on held-out rows, {} has a loss of {:.3f} and {} of {:.3f}{}",

@@ -8,10 +8,6 @@
 namespace nestgrad {
 namespace {
 
-bool has_linear_depth(const ModelOptions& model) {
-  return model.traits().depth == ModelTraits::Depth::kLinear;
-}
-
 /// The weights of a wide linear model must be smaller, for their sum to be of the usual size.
 double excess_width(const Dataset& train) {
   constexpr double kUsualWidth = 25;
@@ -21,7 +17,7 @@ double excess_width(const Dataset& train) {
 }  // namespace
 
 SgdOptions cross_fitted_sgd(const ModelOptions& model, const Dataset& train) {
-  const double rate = has_linear_depth(model) ? rounded(0.03 / std::sqrt(excess_width(train)))
+  const double rate = model.is_linear() ? rounded(0.03 / std::sqrt(excess_width(train)))
                       : model.traits().embeds_columns ? 0.01
                                                       : 3 * kAdamRate;
   return {.rate = rate, .batch = Network::kBlockRows * model.folds, .scaling = StepScaling::kAdam};
@@ -30,7 +26,7 @@ SgdOptions cross_fitted_sgd(const ModelOptions& model, const Dataset& train) {
 /// Each copy gets 1 / folds of a minibatch's weight, so its decay is divided alike. A network is
 /// restrained mostly by its early end, and a linear model by a normal prior on its weights.
 double cross_fitted_decay(const ModelOptions& model, const Dataset& train) {
-  const double precision = has_linear_depth(model) ? excess_width(train) : 0.2;
+  const double precision = model.is_linear() ? excess_width(train) : 0.2;
   return rounded(precision / static_cast<double>(train.rows * model.folds));
 }
 

@@ -17,6 +17,8 @@ std::vector<float> cross_validated_losses(const ModelOptions& model, const Data&
 struct LossComparison {
   LossComparison(const std::vector<float>& of_first, const std::vector<float>& of_second);
 
+  bool first_is_clearly_lower() const { return first + error < second; }
+
   double first = 0;
   double second = 0;
   double error = 0;

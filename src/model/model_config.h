@@ -39,7 +39,7 @@ class ModelConfig {
   // The remaining functions are meant for a resolved copy.
 
   const ModelTraits& traits() const { return options.traits(); }
-  bool is_linear() const { return traits().depth == ModelTraits::Depth::kLinear; }
+  bool is_linear() const { return options.is_linear(); }
   bool is_deep() const { return traits().depth == ModelTraits::Depth::kDeep; }
   bool is_cross_fitted() const { return options.folds > 1; }
   /// The rate of Adam that suits the model.

@@ -30,6 +30,7 @@ struct ModelOptions {
   /// Returns these options for another model, with that model's widths unless the user gave some.
   ModelOptions of_kind(const std::string& other, Index other_folds) const;
   const ModelTraits& traits() const { return find_model(kind).traits; }
+  bool is_linear() const { return traits().depth == ModelTraits::Depth::kLinear; }
   /// The request for a network on examples of this shape. Throws an InputError if the model needs
   /// images, and the examples are flat.
   ModelSpec spec(const std::vector<Index>& shape, Index outputs) const;

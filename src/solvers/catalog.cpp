@@ -64,8 +64,7 @@ SolverFactory<T, Problem> read_solver(Options& option, Nesting nesting) {
       std::ranges::find_if(entries, [&](const auto& other) { return other.name == kind; });
   const auto make = std::get<SolverFactory<T, Problem>>(entry->read(option));
   Output output = Output::kLast;
-  option("solver.output", output, {"last", "average", "sampled"},
-         "The answer: the last iterate, a mean that favours the later ones, or one at random");
+  declare_output(option, output);
   return [=](Problem<T>& problem) { return with_output(make(problem), output); };
 }
 

@@ -85,6 +85,11 @@ class OutputKeeper final : public Solver<T> {
 
 }  // namespace
 
+void declare_output(Options& option, Output& rule) {
+  option("solver.output", rule, {"last", "average", "sampled"},
+         "The answer: the last iterate, a mean that favours the later ones, or one at random");
+}
+
 template <class T>
 std::unique_ptr<Solver<T>> with_output(std::unique_ptr<Solver<T>> solver, Output rule) {
   if (rule == Output::kLast) return solver;

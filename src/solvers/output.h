@@ -1,5 +1,6 @@
 #pragma once
 
+#include "config/options.h"
 #include "solvers/solver.h"
 
 namespace nestgrad {
@@ -14,6 +15,9 @@ enum class Output {
   /// An iterate drawn at random, with the probabilities that the solver's theorem assumes.
   kSampled,
 };
+
+/// Declares `solver.output`.
+void declare_output(Options& option, Output& rule);
 
 /// Returns a solver that takes the same steps, but whose answer follows `rule`.
 template <class T>

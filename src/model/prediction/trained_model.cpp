@@ -9,12 +9,6 @@ namespace {
 
 using Part = std::vector<float> FrozenModel::*;
 
-/// A linear model has a hidden width only if it was trained to learn features. The file therefore
-/// needs no flag for `needs_body`.
-bool is_linear(const ModelOptions& options) {
-  return options.traits().depth == ModelTraits::Depth::kLinear;
-}
-
 void save_tasks(const TrainedModel& model, Part part, const std::string& name, Snapshot& result) {
   std::vector<float> joined;
   for (const auto& [task, own] : model.tasks) {
@@ -41,7 +35,7 @@ void TrainedModel::save(Snapshot& result) const {
   schema.save(result);
   result.put_text("model/kind", options.kind);
   const bool has_widths =
-      options.traits().uses_hidden || (is_linear(options) && options.needs_body);
+      options.traits().uses_hidden || (options.is_linear() && options.needs_body);
   result.put("model/hidden", has_widths ? options.hidden : std::vector<Index>());
   if (options.folds > 1) result.put_scalar("model/folds", options.folds);
   result.put("model/parameters", shared.parameters);
@@ -76,7 +70,9 @@ TrainedModel TrainedModel::load(const Snapshot& result) {
                      Schema::load(result),
                      {result.get<float>("model/parameters")},
                      result.texts("model/sides")};
-  model.options.needs_body = is_linear(model.options) && !model.options.hidden.empty();
+  // A linear model has a hidden width only if it was trained to learn features. The file therefore
+  // needs no flag for `needs_body`.
+  model.options.needs_body = model.options.is_linear() && !model.options.hidden.empty();
   if (result.contains("model/folds")) model.options.folds = result.scalar<Index>("model/folds");
   if (result.contains("model/threshold")) {
     model.calibration = {result.scalar<double>("model/calibration/slope"),

@@ -139,8 +139,7 @@ void SoxOptions::declare(Options& option) {
   declare_scaling(option, "solver", scaling);
   option("solver.beta", beta, kWeight, "The weight of the new batch in a row's rates; 1 is plain");
   option("solver.batch", batch, {2, 1e5}, "Rows for the gradient (B), over all ranks");
-  option("solver.output", output, {"last", "average", "sampled"},
-         "The answer: the last iterate, a mean that favours the later ones, or one at random");
+  declare_output(option, output);
 }
 
 std::unique_ptr<Solver<float>> make_sox(Classifier& classifier, const Examples& examples,

@@ -344,7 +344,7 @@ class Hyperclean final : public Experiment {
     double lowest = kUnbounded;
     for (const std::string& name : names) {
       const LossComparison losses(evaluation_.losses(plain_model(name), nullptr), own);
-      if (!(losses.first + losses.error < losses.second && losses.first < lowest)) continue;
+      if (!(losses.first_is_clearly_lower() && losses.first < lowest)) continue;
       best = name;
       lowest = losses.first;
     }
