@@ -31,6 +31,7 @@ if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION MATCHES "
   add_compile_options(-Wno-restrict) # False alarms in std::string: GCC bug 105329.
 endif()
 
+include(cmake/arrow.cmake)
 add_subdirectory(src)
 add_subdirectory(apps)
 if(NESTGRAD_BUILD_PYTHON)

@@ -14,6 +14,7 @@ find_package(Boost 1.74 REQUIRED COMPONENTS serialization)
 find_package(Eigen3 3.4 REQUIRED NO_MODULE)
 find_package(OpenMP REQUIRED COMPONENTS CXX)
 find_package(ZLIB REQUIRED)
+find_package(ICU 60 REQUIRED COMPONENTS uc i18n)
 find_package(PNG 1.6 REQUIRED)
 find_package(JPEG REQUIRED)
 find_package(CLI11 2.1 REQUIRED)
@@ -24,6 +25,11 @@ target_compile_definitions(fmt::fmt INTERFACE FMT_DEPRECATED_HEAVY_CORE)
 find_package(hwy 1.0 REQUIRED)
 find_package(nlohmann_json 3 REQUIRED)
 find_package(tomlplusplus 3.3 REQUIRED)
+
+# Each of these adds some formats of data. Without it, such a file is refused with that reason.
+find_package(LibArchive 3.3.3)
+find_package(EXPAT 2.2 MODULE)
+find_package(liblzf QUIET CONFIG)
 
 # Debian's CMake file for libzip asks for its programs, and the other two have none.
 function(nestgrad_find_plain name header)

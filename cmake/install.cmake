@@ -2,6 +2,13 @@ include(CMakePackageConfigHelpers)
 
 # Dependencies outside the system's directories, as in a conda environment, are still found.
 set_target_properties(nestgrad nestgrad_program PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
+if(TARGET nestgrad_arrow)
+  nestgrad_install_arrow("${CMAKE_INSTALL_LIBDIR}/nestgrad")
+  cmake_path(RELATIVE_PATH CMAKE_INSTALL_FULL_LIBDIR BASE_DIRECTORY "${CMAKE_INSTALL_FULL_BINDIR}"
+    OUTPUT_VARIABLE to_libraries)
+  set_property(TARGET nestgrad_program APPEND PROPERTY INSTALL_RPATH "$ORIGIN/${to_libraries}/nestgrad")
+  set_property(TARGET nestgrad APPEND PROPERTY INSTALL_RPATH "$ORIGIN/nestgrad")
+endif()
 install(TARGETS nestgrad_program)
 install(TARGETS nestgrad EXPORT nestgrad_targets)
 install(DIRECTORY include/nestgrad TYPE INCLUDE)

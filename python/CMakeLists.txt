@@ -13,6 +13,14 @@ set_target_properties(nestgrad_python PROPERTIES
 
 if(SKBUILD)
   set_target_properties(nestgrad_python nestgrad_program PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
+  if(TARGET nestgrad_arrow)
+    nestgrad_install_arrow(nestgrad/arrow)
+    set(packages "lib/python${Python_VERSION_MAJOR}.${Python_VERSION_MINOR}")
+    set_property(TARGET nestgrad_python APPEND PROPERTY INSTALL_RPATH "$ORIGIN/arrow")
+    set_property(TARGET nestgrad_program APPEND PROPERTY INSTALL_RPATH
+      "$ORIGIN/../${packages}/site-packages/nestgrad/arrow"
+      "$ORIGIN/../${packages}/dist-packages/nestgrad/arrow")
+  endif()
   install(TARGETS nestgrad_python DESTINATION nestgrad)
   install(TARGETS nestgrad_program DESTINATION "${SKBUILD_SCRIPTS_DIR}")
   install(PROGRAMS ../cluster/nestgrad-launch.sh DESTINATION "${SKBUILD_SCRIPTS_DIR}")

@@ -6,5 +6,6 @@ cd "$(dirname "$0")/.."
 
 scripts/install.sh build
 launcher=$(command -v ccache || true)
-cmake -S . -B build -G Ninja --log-level=WARNING -DCMAKE_CXX_COMPILER_LAUNCHER="$launcher" "$@"
+cmake -S . -B build -G Ninja --log-level=WARNING -DCMAKE_CXX_COMPILER_LAUNCHER="$launcher" \
+  -DNESTGRAD_PYARROW="$(scripts/arrow.sh)" "$@"
 cmake --build build --parallel "${CMAKE_BUILD_PARALLEL_LEVEL:-$(nproc)}"

@@ -11,13 +11,14 @@ for purpose in "${@:-build}"; do
       packages+=(g++ cmake ninja-build ccache pkg-config openmpi-bin libopenmpi-dev libeigen3-dev
         libhdf5-dev libboost-serialization-dev libhwy-dev libcli11-dev libfmt-dev
         libtomlplusplus-dev nlohmann-json3-dev libfast-float-dev librandom123-dev libxxhash-dev
-        zlib1g-dev libzip-dev libpng-dev libjpeg-dev)
+        zlib1g-dev libzip-dev libpng-dev libjpeg-dev libicu-dev libarchive-dev libexpat1-dev
+        liblzf-dev python3-pip)
       ;;
     python) packages+=(python3-{dev,numpy,pip,venv} pybind11-dev) ;;
     demo) packages+=(dataset-fashion-mnist) ;;
     test)
       packages+=(libgtest-dev libgmock-dev chromium git dpkg-dev file
-        python3-{pytest,numpy,scipy,h5py,pil,pandas,sklearn,mpi4py})
+        python3-{pytest,numpy,scipy,h5py,pil,pandas,sklearn,mpi4py,openpyxl})
       ;;
     cluster)
       packages+=(iproute2 procps)

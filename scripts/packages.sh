@@ -17,6 +17,7 @@ export OMPI_MCA_btl=self,vader OMPI_MCA_oob_tcp_if_include=lo OMPI_MCA_mpi_yield
 export CMAKE_GENERATOR=Ninja CMAKE_CXX_COMPILER_LAUNCHER=ccache
 export CMAKE_BUILD_PARALLEL_LEVEL=${CMAKE_BUILD_PARALLEL_LEVEL:-$(nproc)}
 unset PYTHONPATH
+pyarrow=$("$root/scripts/arrow.sh")
 
 main_job() {
   cp "$root/configs/data/sites.csv" rows.csv
@@ -24,6 +25,9 @@ main_job() {
   test -s "$1/nestgrad-launch.sh"
   mpirun --oversubscribe -np 2 "$1/nestgrad" run hyperclean --train rows.csv --steps 200 --out run
   test -s run/suspects.csv
+  PYTHONPATH=$pyarrow/.. /usr/bin/python3 -c 'from pyarrow import csv, parquet
+parquet.write_table(csv.read_csv("rows.csv"), "rows.parquet")'
+  cmp <("$1/nestgrad" predict run rows.csv) <("$1/nestgrad" predict run rows.parquet)
 }
 
 examples() {
@@ -36,7 +40,7 @@ python_job() {
   main_job "$PWD/venv/bin"
   venv/bin/python -c 'import nestgrad, sys
 assert nestgrad.__file__.startswith(sys.prefix)
-assert nestgrad.run("hyperclean", "rows.csv", steps=200).predict("rows.csv").shape == (600,)'
+assert nestgrad.run("hyperclean", "rows.csv", steps=200).predict("rows.parquet").shape == (600,)'
   venv/bin/python "$root/examples/python/numpy_ridge.py"
 }
 
@@ -52,7 +56,7 @@ build_with_pip() {
   compiler=$(sed -n 's/^CMAKE_CXX_COMPILER:[A-Z]*=//p' "$root/build/CMakeCache.txt")
   werror=$(sed -n 's/^NESTGRAD_WERROR:BOOL=//p' "$root/build/CMakeCache.txt")
   CXX=$compiler TMPDIR=$PWD CCACHE_BASEDIR=$PWD pip "$@" --no-build-isolation -C build-dir=build \
-    -C cmake.define.NESTGRAD_WERROR="$werror"
+    -C cmake.define.NESTGRAD_WERROR="$werror" -C cmake.define.NESTGRAD_PYARROW="$pyarrow"
 }
 
 try_prefix() {

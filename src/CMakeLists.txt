@@ -9,6 +9,7 @@ target_compile_options(nestgrad_internals INTERFACE -ffp-contract=off)
 
 # The program, the Python module and the tests link this, so they need no library of ours to run.
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
+list(FILTER sources EXCLUDE REGEX "/arrow/plugin[.]cpp$")
 add_library(nestgrad_static STATIC ${sources})
 nestgrad_group_sources(nestgrad_static "${CMAKE_CURRENT_SOURCE_DIR}")
 nestgrad_optimize_lightly(nestgrad_static checkpoint cli config job report search)
@@ -19,7 +20,23 @@ target_link_libraries(nestgrad_static
   PUBLIC nestgrad_internals
   PRIVATE nestgrad_random123 nestgrad_xxhash nestgrad_zip CLI11::CLI11
           FastFloat::fast_float hwy::hwy nlohmann_json::nlohmann_json tomlplusplus::tomlplusplus
-          ZLIB::ZLIB JPEG::JPEG PNG::PNG ${OpenMP_CXX_LIBRARIES})
+          ZLIB::ZLIB JPEG::JPEG PNG::PNG ICU::uc ICU::i18n ${CMAKE_DL_LIBS} ${OpenMP_CXX_LIBRARIES})
+if(LibArchive_FOUND)
+  target_link_libraries(nestgrad_static PRIVATE LibArchive::LibArchive)
+  target_compile_definitions(nestgrad_static PRIVATE NESTGRAD_HAS_LIBARCHIVE)
+endif()
+if(EXPAT_FOUND)
+  target_link_libraries(nestgrad_static PRIVATE EXPAT::EXPAT)
+  target_compile_definitions(nestgrad_static PRIVATE NESTGRAD_HAS_EXPAT)
+endif()
+if(liblzf_FOUND)
+  target_link_libraries(nestgrad_static PRIVATE liblzf::liblzf)
+  target_compile_definitions(nestgrad_static PRIVATE NESTGRAD_HAS_LZF)
+endif()
+if(TARGET nestgrad_arrow)
+  target_compile_definitions(nestgrad_static PRIVATE
+    NESTGRAD_ARROW_PLUGIN="$<TARGET_FILE_NAME:nestgrad_arrow>")
+endif()
 # Only this file is compiled with OpenMP, because Eigen would otherwise start threads too.
 separate_arguments(openmp_flags NATIVE_COMMAND "${OpenMP_CXX_FLAGS}")
 set_source_files_properties(nn/cpu/threaded.cpp PROPERTIES COMPILE_OPTIONS "${openmp_flags}")

@@ -201,7 +201,9 @@ py::tuple answer(const std::string& result) {
 
 py::object predict(const std::string& result, const std::string& data, const std::string& adapt,
                    bool features, const py::object& given, const py::function& on_notice) {
-  const Settings overrides = assignments_of(given).settings();
+  Settings overrides = assignments_of(given).settings();
+  // The predictions have no row numbers here, so a skipped row would shift all that follow it.
+  overrides.choose("data.bad_rows", "refuse");
   std::vector<std::string> notices;
   std::vector<float> feature_values;
   Predictions found;

@@ -24,6 +24,29 @@ std::size_t edit_distance(std::string_view from, std::string_view to) {
   return row.back();
 }
 
+/// Returns whether a spreadsheet would calculate something from the text. After a sign or "@", that
+/// takes an operator, a call such as SUM(...), or a reference such as A1.
+bool is_formula(std::string_view text) {
+  if (text.size() > 1 && (text[0] == '\t' || text[0] == '\r')) return true;
+  text.remove_prefix(std::min(text.find_first_not_of(" \t\r\n"), text.size()));
+  if (text.size() < 2 || text.find_first_of("=+-@") != 0 || parse_number(text)) return false;
+  if (text[0] == '=' || text.find_first_of("=+*^&|![{\"<>", 1) != std::string_view::npos)
+    return true;
+  bool after_word = false;
+  for (std::size_t i = 1; i < text.size(); ++i) {
+    const bool touches = text[i - 1] != ' ' && (is_digit(text[i]) || text[i] == ':');
+    if (after_word && (text[i] == '(' || touches)) return true;
+    // Functions have names in every script.
+    const bool in_word = is_letter(text[i]) || static_cast<unsigned char>(text[i]) >= 0x80;
+    const bool is_sign = text.substr(i).starts_with("€") || text.substr(i).starts_with("£");
+    if (is_sign) i += text[i] == '\xC2' ? 1 : 2;
+    if (std::string_view(" $._").find(text[i]) == std::string_view::npos) {
+      after_word = in_word && !is_sign;
+    }
+  }
+  return false;
+}
+
 }  // namespace
 
 std::string_view trim(std::string_view text) {
@@ -50,6 +73,10 @@ std::string lower_case(std::string_view text) {
     if (letter >= 'A' && letter <= 'Z') letter += 'a' - 'A';
   }
   return lower;
+}
+
+bool is_one_of(std::string_view word, std::initializer_list<std::string_view> words) {
+  return std::ranges::find(words, word) != words.end();
 }
 
 std::string join(const std::vector<std::string>& items, std::string_view separator) {
@@ -82,10 +109,8 @@ std::string quote_some(const std::vector<std::string>& items) {
 }
 
 std::string csv_cell(std::string_view text) {
-  const bool formula =
-      text.size() > 1 && text.find_first_of("=+-@\t\r") == 0 && !parse_number(text);
-  std::string cell = formula ? "'" : "";
-  if (text.find_first_of(",;\t\"\r\n") == std::string_view::npos) return cell.append(text);
+  std::string cell = is_formula(text) ? "'" : "";
+  if (text.find_first_of(",;|\t\"\r\n") == std::string_view::npos) return cell.append(text);
   for (const char letter : text) cell.append(letter == '"' ? 2 : 1, letter);
   return '"' + cell + '"';
 }

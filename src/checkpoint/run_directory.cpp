@@ -64,7 +64,7 @@ void RunDirectory::write_checkpoint(const Snapshot& checkpoint) {
 void RunDirectory::discard() const {
   if ((lock_ && lock_->is_taken_over()) || file_exists(path_ / kResult)) return;
   std::error_code ignored;
-  for (const char* name : {kCheckpoint, kPreviousCheckpoint, kSummary, kMetrics, kConfig})
+  for (const char* name : {kCheckpoint, kPreviousCheckpoint, kSummary, kMetrics, kConfig, kSkipped})
     fs::remove(path_ / name, ignored);
 }
 

@@ -30,6 +30,7 @@ class RunDirectory {
   static constexpr const char* kSummary = "summary.json";
   static constexpr const char* kReport = "report.html";
   static constexpr const char* kSuspects = "suspects.csv";
+  static constexpr const char* kSkipped = "skipped.csv";
   static constexpr const char* kWeights = "weights.csv";
 
   explicit RunDirectory(Path path) : path_(std::move(path)) {}

@@ -11,7 +11,7 @@ namespace nestgrad {
 
 /// The version of the file format. When a stored name or its meaning changes, increase this number,
 /// and make read_snapshot convert older files.
-inline constexpr Index kFormatVersion = 1;
+inline constexpr Index kFormatVersion = 2;
 
 /// Thrown for a file that is truncated or corrupt, or that nestgrad did not write.
 class DamagedFile : public InputError {

@@ -26,7 +26,9 @@ void Settings::choose(const std::string& key, Value value) {
 }
 
 void Settings::erase(const std::string& key) {
-  std::erase_if(entries_, [&](const auto& entry) { return is_within(entry.first, key); });
+  entries_.erase(key);
+  // The slash is the character after the dot.
+  entries_.erase(entries_.lower_bound(key + '.'), entries_.lower_bound(key + '/'));
 }
 
 void Settings::overlay(const Settings& other) {

@@ -27,6 +27,39 @@ Value to_value(const toml::node& node) {
   return spelled.str();
 }
 
+/// Throws an InputError if the text is larger than any configuration, or has a key of too many
+/// dotted parts. The parser recurses once for each part, and would overflow the stack.
+void require_modest_size(std::string_view text, const std::string& source) {
+  constexpr Index kMostBytes = 16'000'000, kMostParts = 16, kMostKeys = 10000;
+  const auto refuse = [&](const std::string& size, Index limit) {
+    throw InputError(
+        fmt::format("{} has {}, and the limit is {}", source, size, with_commas(limit)));
+  };
+  if (std::ssize(text) > kMostBytes) refuse(count_of(std::ssize(text), "byte"), kMostBytes);
+  Index parts = 1, most_parts = 1, keys = 0;
+  for (std::size_t at = 0; at < text.size(); ++at) {
+    const char letter = text[at];
+    if (letter == '#') {
+      at = std::min(text.find('\n', at), text.size()) - 1;
+    } else if (letter == '"' || letter == '\'') {
+      const std::string closing(text.substr(at, 3) == std::string(3, letter) ? 3 : 1, letter);
+      for (at += closing.size(); at < text.size() && !text.substr(at).starts_with(closing);) {
+        at += letter == '"' && text[at] == '\\' ? 2 : 1;
+      }
+      // A long string may end in up to five quotes.
+      while (closing.size() == 3 && at + 1 < text.size() && text[at + 1] == letter) ++at;
+    } else if (letter == '.') {
+      most_parts = std::max(most_parts, ++parts);
+    } else if (std::string_view("=,\n").find(letter) != std::string_view::npos) {
+      keys += letter == '=' ? 1 : 0;
+      parts = 1;
+    }
+  }
+  if (most_parts > kMostParts)
+    refuse("a key of " + count_of(most_parts, "dotted part"), kMostParts);
+  if (keys > kMostKeys) refuse(count_of(keys, "key"), kMostKeys);
+}
+
 /// Stores `node` in `settings` under `key`. The entries of a table are stored under "key.name".
 void flatten(const toml::node& node, const std::string& key, const std::string& source,
              Settings& settings) {
@@ -43,6 +76,8 @@ void flatten(const toml::node& node, const std::string& key, const std::string& 
 }  // namespace
 
 Settings parse_toml(std::string_view text, const std::string& source) {
+  // Stored settings have no source. They may hold long lists of columns.
+  if (!source.empty()) require_modest_size(text, source);
   try {
     Settings settings;
     flatten(toml::parse(text), "", source, settings);
@@ -60,6 +95,9 @@ void assign(Settings& settings, std::string_view assignment) {
     throw InputError(fmt::format("--set takes KEY=VALUE, not '{}'", assignment));
   }
   const std::string value(assignment.substr(equals + 1));
+  // Only an inline table has keys of its own.
+  if (value.find_first_of("{\n") != std::string::npos)
+    require_modest_size(value, "--set " + quote(key));
   try {
     flatten(toml::parse("value = " + value).at("value"), key, "", settings);
   } catch (const toml::parse_error&) {

@@ -51,6 +51,7 @@ Data read_data(const DataOptions& options, const Notify& notify) {
     throw InputError("there is no training data; give --train FILE, or data.train");
   }
   Data data;
+  data.options = options;
   Reader reader(options, notify);
   data.train = options.sharded() ? reader.read_outline(options.train) : reader.read(options.train);
   const bool own_classes = options.needs.own_classes && options.needs.own_classes(data.train);
@@ -73,26 +74,38 @@ Data read_data(const DataOptions& options, const Notify& notify) {
 }
 
 void fit_training_rows(Collective& collective, const DataOptions& options, Dataset& own,
-                       Schema& schema, const Notify& notify) {
+                       Index first, Index total, Schema& schema, const Notify& notify) {
+  if (options.replaces_outliers() && !options.needs.time_series) {
+    schema.fences = Fences::fit(collective, own, first, total, schema.columns);
+    const bool only_weighs = !options.needs.classes;
+    schema.fences.disarm(collective, own,
+                         only_weighs ? Fences::Use::kWeighting : Fences::Use::kTraining,
+                         schema.columns, notify);
+  }
   if (own.sparse()) return schema.fit_sparse_scaling(own, options.scaling);
   // Runs `count` on every rank, and returns the sum over the ranks.
-  const auto total = [&](const std::function<Index()>& count) {
+  const auto sum_of = [&](const std::function<Index()>& count) {
     double sum = 0;
     on_every_rank(collective, [&] { sum = static_cast<double>(count()); });
     collective.sum(std::span(&sum, 1));
     return static_cast<Index>(sum);
   };
   // All ranks must use the same element type, so bytes are used only if every rank's rows fit.
-  const bool compact = total([&] { return fits_bytes(own) ? 0 : 1; }) == 0;
+  const bool compact = sum_of([&] { return fits_bytes(own) ? 0 : 1; }) == 0;
   on_every_rank(collective, [&] { compact ? store_compactly(own) : store_as_numbers(own); });
+  const bool embeds = options.embeds(own.shape, schema.columns);
+  if (!compact && !embeds && options.needs.classes && own.shape.size() == 1 &&
+      !options.has_first_rules()) {
+    schema.fit_flags(collective, own);
+  }
   using enum DataOptions::Scaling;
   const bool by_channel =
       options.scaling == kDetect && options.needs.convolutional && own.shape.size() > 1;
   schema.fit_scaling(collective, own, by_channel ? kChannels : options.scaling);
   if (options.needs.time_series) return;
   warn_of_lost_digits(collective, own, schema, notify);
-  if (options.embeds(own.shape, schema.columns)) return;
-  mention_filled(total([&] { return schema.fill(own); }), own.source, notify);
+  if (embeds) return;
+  mention_filled(sum_of([&] { return schema.fill(own); }), own.source, schema, notify);
 }
 
 std::string describe(const Data& data) {

@@ -27,6 +27,8 @@ struct Data {
   bool test_is_held_out = false;
   /// A copy of DataNeeds::own_data. If it is not empty, the three sets are empty.
   std::string own_data = {};
+  /// The options with which the files were read.
+  DataOptions options = {};
 };
 
 /// Reads the data files. Throws an InputError if the data does not meet `options.needs`. The
@@ -34,11 +36,12 @@ struct Data {
 /// returned without their features.
 Data read_data(const DataOptions& options, const Notify& notify);
 
-/// Finishes loading the training rows: stores them compactly, fits the schema's scaling on the rows
-/// of all ranks, and fills in missing values unless the model embeds columns. This call is
-/// collective, and `own` holds the calling rank's rows.
+/// Finishes loading the training rows: it replaces outliers, stores the rows compactly and fits the
+/// schema's scaling on the rows of all ranks. Unless the model embeds columns, it also flags and
+/// fills in missing values. This call is collective. `own` holds the calling rank's rows, which
+/// start at row `first` of `total`.
 void fit_training_rows(Collective& collective, const DataOptions& options, Dataset& own,
-                       Schema& schema, const Notify& notify);
+                       Index first, Index total, Schema& schema, const Notify& notify);
 
 /// Returns a one-line summary of the rows, features, groups and classes, for the user.
 std::string describe(const Data& data);

@@ -1,5 +1,8 @@
 #include "data/data_options.h"
 
+#include "base/text.h"
+#include "base/unicode.h"
+
 namespace nestgrad {
 
 void DataSource::declare(Options& option, std::string_view help) {
@@ -27,6 +30,35 @@ void ImageOptions::declare(Options& option) {
   }
 }
 
+void TableOptions::declare(Options& option) {
+  option("data.header", header, {"detect", "true", "false"},
+         "Whether a table's first row names its columns");
+  option("data.delimiter", delimiter,
+         "The character between a table's cells, or tab or space; else detected");
+  if (!delimiter.empty() &&
+      (delimiter_character() == 0 || is_one_of(delimiter, {"\"", "\n", "\r"}))) {
+    option.refuse("data.delimiter",
+                  "must be one ASCII character other than a quote, or tab, or space");
+  }
+  option("data.encoding", encoding,
+         "The encoding of text files, such as windows-1250; else detected");
+  if (!encoding.empty() && !is_encoding(encoding)) {
+    option.refuse("data.encoding",
+                  "must name an encoding, such as UTF-8, windows-1250 or Shift_JIS");
+  }
+  option("data.sheet", sheet, "A workbook's sheet: a name, or a number from 0; else the largest");
+  option("data.decimal", decimal, {"detect", "point", "comma"},
+         "The decimal mark, which decides whether 1,234 is about one or over a thousand");
+  option("data.date_order", date_order, {"detect", "day_first", "month_first"},
+         "Whether 01/02/2024 is in February or in January");
+}
+
+char TableOptions::delimiter_character() const {
+  if (delimiter == "tab" || delimiter == "\\t") return '\t';
+  if (delimiter == "space") return ' ';
+  return delimiter.size() == 1 && is_ascii(delimiter) ? delimiter[0] : '\0';
+}
+
 void DataOptions::declare(Options& option) {
   train.declare(option, "The training rows: a path, or { path, labels, rows = [first, end] }");
   validation.declare(option, "The validation rows; for hyperclean, the trusted ones");
@@ -39,11 +71,18 @@ void DataOptions::declare(Options& option) {
          "A table's columns to take for numbers, whatever they look like");
   option("data.categorical", columns.categorical,
          "A table's columns to take for categories, whatever they look like");
+  option("data.dates", columns.dates,
+         "A table's columns to take for dates, whatever they look like");
   option("data.exact_labels", exact_labels,
          "Keep labels apart that differ only by case or a final full stop");
   option("data.missing", missing, "Further values that mean 'missing'");
-  option("data.header", header, {"detect", "true", "false"},
-         "Whether a table's first row names its columns");
+  table.declare(option);
+  option("data.bad_rows", bad_rows, {"refuse", "skip"},
+         "What to do with a row or an image that cannot be read; skipped.csv lists skipped ones");
+  option("data.outliers", outliers, {"replace", "keep"},
+         "What to do with a cell that lies far outside the training values of its column");
+  option("data.rules", rules, {1, 2},
+         "The edition of the rules that turn files into features; 1 is that of format 1");
   images.declare(option);
   option("data.scaling", scaling, {"detect", "pixels", "standard", "none", "channels"},
          "Centre each feature and divide it by 255, or by its deviation; leave it; or standardise "

@@ -7,6 +7,7 @@
 
 #include "config/options.h"
 #include "data/dataset.h"
+#include "data/origin.h"
 #include "data/table/columns.h"
 
 namespace nestgrad {
@@ -35,6 +36,28 @@ struct ImageOptions {
   std::vector<Index> table_shape;
 
   void declare(Options& option);
+};
+
+/// The keys that say how a table's file is written. Each is detected unless it is given.
+struct TableOptions {
+  enum class Header { kDetect, kPresent, kAbsent };
+  enum class Decimal { kDetect, kPoint, kComma };
+
+  Header header = Header::kDetect;
+  std::string delimiter;
+  std::string encoding;
+  std::string sheet;
+  Decimal decimal = Decimal::kDetect;
+  DateOrder date_order = DateOrder::kDetect;
+  /// Whether the user gave these keys for the rows to predict, and not for the run's files.
+  bool describes_new_rows = false;
+
+  void declare(Options& option);
+  /// These return 0 if the key is not given.
+  char delimiter_character() const;
+  char decimal_mark() const {
+    return decimal == Decimal::kDetect ? '\0' : decimal == Decimal::kPoint ? '.' : ',';
+  }
 };
 
 /// What a problem and its model require of the data.
@@ -66,7 +89,7 @@ struct DataNeeds {
 
 /// The `data.*` keys, which say what to load and how to prepare it.
 struct DataOptions {
-  enum class Header { kDetect, kPresent, kAbsent };
+  enum class Outliers { kReplace, kKeep };
   enum class Scaling { kDetect, kPixels, kStandard, kNone, kChannels };
   enum class Placement { kShared, kSharded };
 
@@ -79,21 +102,29 @@ struct DataOptions {
   /// The share of rows that the hold-out run leaves out. Only problems with classes declare it.
   double holdout = 0;
   ImageOptions images;
-  Header header = Header::kDetect;
+  TableOptions table;
+  BadRowPolicy bad_rows = BadRowPolicy::kRefuse;
+  Outliers outliers = Outliers::kReplace;
+  /// The edition of the rules by which files become features. A stored run keeps its own.
+  Index rules = 2;
   Scaling scaling = Scaling::kDetect;
   Placement placement = Placement::kShared;
   DataNeeds needs;
-  /// If set, it keeps the bytes of each pipe by its path, so that the data can be read again.
-  std::shared_ptr<std::map<std::string, std::string>> piped;
+  /// Keeps the bytes of each pipe by its path, so that the data can be read again.
+  std::shared_ptr<std::map<std::string, std::string>> piped =
+      std::make_shared<std::map<std::string, std::string>>();
 
   void declare(Options& option);
   void declare_holdout(Options& option);
+  /// The first rules leave dates out, fill missing cells without a flag, and round long codes.
+  bool has_first_rules() const { return rules == 1; }
+  bool replaces_outliers() const { return outliers == Outliers::kReplace && !has_first_rules(); }
   bool sharded() const { return placement == Placement::kSharded; }
   /// Whether dense rows of this shape are prepared for a model that embeds columns.
   bool embeds(const std::vector<Index>& shape) const;
   /// The same for rows that have been read, whose categories may be expanded already.
   bool embeds(const std::vector<Index>& shape, const Columns& read_as) const {
-    return embeds(shape) && (read_as.coded || !read_as.has_levels());
+    return read_as.coded || (embeds(shape) && !read_as.has_levels());
   }
 };
 

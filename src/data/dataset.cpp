@@ -16,6 +16,19 @@ Values part_of(const Values& values, Index first, Index end) {
   return {values.begin() + first, values.begin() + end};
 }
 
+/// Moves the rows that are kept to the front of an array, in which row r starts at `start(r)`.
+template <class Values, class Start>
+void compact(Values& values, const std::vector<bool>& is_kept, const Start& start) {
+  if (values.empty()) return;
+  auto end = values.begin();
+  for (Index row = 0; row < std::ssize(is_kept); ++row) {
+    if (!is_kept[row]) continue;
+    const auto from = values.begin() + start(row), to = values.begin() + start(row + 1);
+    end = from == end ? to : std::move(from, to, end);
+  }
+  values.erase(end, values.end());
+}
+
 }  // namespace
 
 std::vector<std::vector<Index>> Categories::rows_by_name() const {
@@ -44,6 +57,30 @@ Dataset Dataset::slice(Index first, Index end) const {
                .columns = part_of(columns, from, to)};
   for (Index& start : part.starts) start -= from;
   return part;
+}
+
+void Dataset::keep_rows(const std::vector<bool>& is_kept) {
+  origin.numbers.resize(rows);
+  std::iota(origin.numbers.begin(), origin.numbers.end(), first_row);
+  const auto start = [&, size = width()](Index row) {
+    return starts.empty() ? row * size : starts[row];
+  };
+  compact(bytes, is_kept, start);
+  compact(numbers, is_kept, start);
+  compact(columns, is_kept, start);
+  for (auto* of_rows : {&labels.codes, &groups.codes}) compact(*of_rows, is_kept, std::identity());
+  for (auto* of_rows : {&origin.numbers, &origin.lines})
+    compact(*of_rows, is_kept, std::identity());
+  compact(files, is_kept, std::identity());
+  if (!starts.empty()) {
+    Pages<Index> kept{0};
+    for (Index row = 0; row < rows; ++row) {
+      if (is_kept[row]) kept.push_back(kept.back() + starts[row + 1] - starts[row]);
+    }
+    starts = std::move(kept);
+  }
+  origin.left_out = rows - std::ssize(origin.numbers);
+  rows -= origin.left_out;
 }
 
 Dataset Dataset::select(std::vector<Index> chosen) const {

@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "data/origin.h"
 #include "distributed/shared_pages.h"
 
 namespace nestgrad {
@@ -39,7 +40,7 @@ struct Dataset {
   /// The path that the rows were read from.
   std::string source;
   Index rows = 0;
-  /// The row number in the file of this set's row 0.
+  /// The number in the file of the first row that was read. See `number_of`.
   Index first_row = 0;
   /// The shape of one row: {features}, {height, width} or {height, width, channels}.
   std::vector<Index> shape;
@@ -60,7 +61,12 @@ struct Dataset {
   Pages<std::int32_t> columns = {};
   /// This is set in a view made by `select`. `for_each_row` then gives access to the features.
   std::shared_ptr<const Selection> selection = {};
+  Origin origin = {};
 
+  /// Returns a row's number in its file, which every output gives.
+  Index number_of(Index row) const {
+    return origin.numbers.empty() ? first_row + row : origin.numbers[row];
+  }
   bool empty() const { return rows == 0; }
   bool sparse() const { return !stored().starts.empty(); }
   /// Returns the set that holds the features: the underlying set of a view, and otherwise this one.
@@ -77,6 +83,8 @@ struct Dataset {
   /// Returns a copy of the rows [first, end). The set must not be a view. If its features are not
   /// in memory, only the labels and groups are copied.
   Dataset slice(Index first, Index end) const;
+  /// Removes the other rows from a set that is in memory. The rows keep their numbers.
+  void keep_rows(const std::vector<bool>& is_kept);
   /// Returns a view of the `chosen` rows, which must be in ascending order. The features are not
   /// copied, so the view must not outlive this set.
   Dataset select(std::vector<Index> chosen) const;

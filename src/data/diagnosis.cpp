@@ -7,6 +7,7 @@
 
 #include "base/hash.h"
 #include "base/text.h"
+#include "data/leaks.h"
 
 namespace nestgrad {
 namespace {
@@ -78,16 +79,25 @@ std::string Diagnosis::describe_column(Index column, const std::vector<Index>& s
   if (role == Columns::kLabel) return "the label";
   if (role == Columns::kGroup) return "the group";
   if (role == Columns::kIgnored) return "left out";
-  if (const auto levels = columns.levels_of(role); !levels.empty()) {
+  const IndexRange inputs = columns.inputs_of(role);
+  if (columns.input(inputs.first).part != Columns::Part::kValue) {
+    std::vector<std::string> parts;
+    for (Index k = inputs.first; k < inputs.end; ++k)
+      parts.emplace_back(name_of(columns.input(k).part));
+    return "dates, which give their " + join(parts);
+  }
+  if (const auto levels = columns.levels_of(inputs.first); !levels.empty()) {
     std::vector<std::string> names(levels.begin(), levels.end());
     const bool gaps = std::erase(names, "") > 0;
     return fmt::format("{} categories{}: {}", names.size(), gaps ? ", and missing" : "",
                        quote_some(names));
   }
-  const Statistics& statistics = statistics_[starts[role]];
-  const Index missing = data_.schema.missing[starts[role]];
+  const Statistics& statistics = statistics_[starts[inputs.first]];
+  const Index missing = data_.schema.missing[starts[inputs.first]];
+  const std::string unit = columns.input(inputs.first).unit;
   if (missing == data_.train.rows) return "always missing";
-  return fmt::format("numbers from {:.6g} to {:.6g}, mean {:.4g}{}", statistics.lowest,
+  return fmt::format("numbers{} from {:.6g} to {:.6g}, mean {:.4g}{}",
+                     unit.empty() ? "" : " in " + quote(unit), statistics.lowest,
                      statistics.highest, statistics.mean(),
                      missing > 0 ? fmt::format("; {} missing", with_commas(missing)) : "");
 }
@@ -118,34 +128,20 @@ std::string Diagnosis::description() const {
     if (std::ssize(shown) < count)
       text += fmt::format("  and {}\n", count_of(count - std::ssize(shown), "more column"));
   }
-  if (!data_.schema.classes.empty()) text += "\nClasses: " + counts_text(data_.train.labels) + '\n';
+  text += '\n';
+  for (const Dataset* set : {&data_.train, &data_.validation, &data_.test}) {
+    if (!set->origin.format.empty())
+      text += fmt::format("{} is {}\n", set->source, set->origin.format);
+  }
+  if (!data_.schema.classes.empty()) text += "Classes: " + counts_text(data_.train.labels) + '\n';
   if (!data_.train.groups.empty()) text += "Groups: " + counts_text(data_.train.groups) + '\n';
   return text;
 }
 
-std::vector<Index> Diagnosis::leaking_features() const {
-  const Dataset& train = data_.train;
-  const Index classes = std::ssize(data_.schema.classes), width = train.width();
-  if (classes == 0 || train.sparse() || train.rows < 20 * classes) return {};
-  std::vector<Statistics> by_class(width * classes);
-  for_each_value(train, [&](Index row, Index feature, float value) {
-    by_class[feature * classes + train.labels.codes[row]].add(value);
-  });
-  std::vector<Index> features = row_numbers(width);
-  std::erase_if(features, [&](Index feature) {
-    const std::span own = std::span(by_class).subspan(feature * classes, classes);
-    if (std::ranges::any_of(own, [](const Statistics& one) { return one.count == 0; })) return true;
-    std::ranges::sort(own, {}, &Statistics::lowest);
-    return std::ranges::adjacent_find(
-               own, [](auto& a, auto& b) { return a.highest >= b.lowest; }) != own.end();
-  });
-  return features;
-}
-
 std::vector<std::string> Diagnosis::likely_mistakes() const {
   const Dataset& train = data_.train;
-  std::vector<std::string> mistakes, names = data_.schema.columns.feature_names();
-  for (Index i = std::ssize(names); i < train.width(); ++i) names.push_back(std::to_string(i));
+  std::vector<std::string> mistakes;
+  const std::vector<std::string> names = data_.schema.feature_names();
   const auto report = [&](const std::string& fault, const auto& has_it) {
     std::vector<std::string> found;
     for (Index feature = 0; feature < train.width(); ++feature) {
@@ -154,9 +150,9 @@ std::vector<std::string> Diagnosis::likely_mistakes() const {
     if (!found.empty()) mistakes.push_back(fault + ": " + quote_some(found));
   };
 
-  const std::vector<Index> leaking = leaking_features();
-  report("features that give the label away on their own, and may be made from it",
-         [&](Index feature) { return std::ranges::binary_search(leaking, feature); });
+  if (const std::vector<std::string> leaking = leaking_inputs(data_); !leaking.empty()) {
+    mistakes.push_back(leak_warning(leaking));
+  }
   const bool is_table = train.shape.size() == 1 && !train.sparse();
   if (is_table) {
     report("features that never change",

@@ -39,10 +39,6 @@ class Diagnosis {
   static std::vector<Statistics> statistics_of(const Dataset& set);
   /// `starts` is the result of Columns::feature_starts().
   std::string describe_column(Index column, const std::vector<Index>& starts) const;
-  /// Returns the features whose ranges in the different classes do not overlap, so that each alone
-  /// determines the label. Sparse data is not tested, and neither is data with fewer than 20 rows
-  /// per class.
-  std::vector<Index> leaking_features() const;
 
   const Data& data_;
   /// The statistics of each feature over the training rows.

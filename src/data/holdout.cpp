@@ -53,7 +53,7 @@ std::vector<bool> pick_rows(const Dataset& set, double share, Random random) {
   return picked;
 }
 
-/// Marks `share` of the groups, each with all its rows. If in_block are too few groups, it marks
+/// Marks `share` of the groups, each with all its rows. If there are too few groups, it marks
 /// whole classes within groups instead.
 std::vector<bool> pick_tasks(const Dataset& set, double share, Random random) {
   constexpr std::size_t kFewestGroups = 5;
@@ -110,7 +110,8 @@ Data Holdout::split(const Data& data, const RandomKey& key, bool scores) const {
             .validation = rest_of(data.validation),
             .test = set.select(std::move(held)),
             .statistics = data.statistics,
-            .test_is_held_out = true};
+            .test_is_held_out = true,
+            .options = data.options};
   view.test.source = "the held-out share of " + set.source;
   if (scores && set.shard) copy_features(view.test);
   return view;

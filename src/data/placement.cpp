@@ -5,7 +5,7 @@
 #include <numeric>
 
 #include "base/hash.h"
-#include "data/formats/hdf5_data.h"
+#include "data/formats/hdf5/hdf5_data.h"
 #include "data/quantiles.h"
 #include "data/reader.h"
 #include "distributed/failure.h"
@@ -17,6 +17,7 @@ template <class Archive>
 void serialize(Archive& archive, Schema& schema, unsigned /*version*/) {
   archive& schema.shape& schema.columns.names& schema.columns.roles& schema.classes;
   archive& schema.columns.levels& schema.columns.sparse& schema.columns.coded;
+  archive& schema.columns.inputs& schema.flagged;
   archive& schema.mean& schema.shift& schema.scale& schema.quantiles& schema.bin_means;
 }
 
@@ -72,10 +73,14 @@ void load_shard(Collective& collective, const DataOptions& options, IndexRange o
     own_hash = hash_of_rows(raw, own.first);
     shard->held = reader.prepare_features(std::move(raw));
   });
-  fit_training_rows(collective, options, shard->held, data.schema, notify);
+  fit_training_rows(collective, options, shard->held, own.first, data.train.rows, data.schema,
+                    notify);
+  data.train.shape = data.schema.shape;
   shard->read = [file, reader, start, schema = data.schema,
                  fills = !options.embeds(data.train.shape)](Index first, Index end) mutable {
     Dataset rows = reader.prepare_features(file->features(start + first, start + end));
+    schema.fences.disarm_again(rows);
+    schema.add_flags(rows);
     if (fills) schema.fill(rows);
     return rows;
   };
@@ -117,7 +122,8 @@ Data load_data(Collective& collective, const DataOptions& options,
     if (!data.train.sparse() && options.embeds(data.train.shape, data.schema.columns)) {
       fit_quantiles(data.train, data.schema);
     }
-    for (Dataset* set : {&data.validation, &data.test}) data.schema.fill_missing(*set, notify);
+    data.schema.prepare(data.validation, Fences::Use::kValidation, notify);
+    data.schema.prepare(data.test, Fences::Use::kScoring, notify);
   };
   on_aggregator(collective, [&] {
     data = read_data(options, notify);
@@ -126,12 +132,13 @@ Data load_data(Collective& collective, const DataOptions& options,
     // ranks. Its fingerprints are therefore taken before missing values are filled in.
     if (!options.sharded()) {
       SingleRank alone;
-      fit_training_rows(alone, options, data.train, data.schema, notify);
+      fit_training_rows(alone, options, data.train, 0, data.train.rows, data.schema, notify);
       finish_schema();
     }
     data.fingerprints = {fingerprint(data.train), fingerprint(data.validation),
                          fingerprint(data.test)};
   });
+  data.options = options;
   broadcast_object(collective, data.schema);
   bool once = broadcast_set(collective, data.train);
   if (options.sharded()) {

@@ -9,11 +9,10 @@
 
 #include "base/shape.h"
 #include "base/text.h"
-#include "data/formats/csv.h"
-#include "data/formats/csv_records.h"
+#include "base/unicode.h"
 #include "data/formats/file_bytes.h"
-#include "data/formats/idx.h"
 #include "data/formats/image_records.h"
+#include "data/formats/label_file.h"
 #include "data/formats/libsvm.h"
 #include "data/formats/numpy.h"
 #include "data/formats/signatures.h"
@@ -21,56 +20,16 @@
 #include "data/image/resize.h"
 #include "data/schema.h"
 #include "data/table/categories.h"
-#include "data/table/column_kinds.h"
-#include "data/table/dates.h"
+#include "data/table/table_encoder.h"
+#include "data/table/time_index.h"
+#include "data/usable_rows.h"
 #include "nestgrad/core/error.h"
 
 namespace nestgrad {
 namespace {
 
-std::string read_or_recall(const std::string& path, const DataOptions& options) {
-  if (!options.piped || std::filesystem::is_regular_file(path)) return read_bytes(path);
-  if (!options.piped->contains(path)) options.piped->emplace(path, read_bytes(path));
-  return options.piped->at(path);
-}
-
-/// Reads one label for each row of `data` from an IDX, NumPy or STL-10 file, or from a text file
-/// with a label on each line and an optional header.
-Categories read_labels(const std::string& path, const Dataset& data, const DataOptions& options) {
-  std::string bytes = read_or_recall(path, options);
-  CategoryBuilder builder;
-  if (is_idx(bytes)) {
-    const Dataset labels = parse_idx(bytes, path);
-    if (labels.width() != 1) throw InputError(path + " holds images, not labels");
-    for (Index row = 0; row < labels.rows; ++row) builder.add(labels.at(row, 0, 1));
-  } else if (is_npy(bytes)) {
-    const Categories labels = parse_npy_labels(bytes, path);
-    for (const std::int32_t code : labels.codes) builder.add(labels.names[code]);
-  } else if (is_stl_labels(bytes)) {
-    for (const char label : bytes) builder.add(static_cast<double>(label));
-  } else {
-    const std::string text = decode_text(std::move(bytes), path);
-    CsvRecords records(text, ',', path);
-    while (records.next()) {
-      if (records.cells().size() > 1) throw InputError(records.place() + ": expected one label");
-      builder.add(records.cells()[0]);
-    }
-  }
-  Categories labels = builder.finish();
-  // One extra label at the top is a header, if it is not a number and occurs nowhere else.
-  if (std::ssize(labels.codes) == data.rows + 1 &&
-      std::count(labels.codes.begin(), labels.codes.end(), 0) == 1 &&
-      !parse_number(labels.names[0])) {
-    labels.codes.erase(labels.codes.begin());
-  }
-  if (std::ssize(labels.codes) == data.rows) return labels;
-  throw InputError(fmt::format("{} has {}, but {} has {}", path,
-                               count_of(std::ssize(labels.codes), "label"), data.source,
-                               count_of(data.rows, "row")));
-}
-
 /// Replaces the values listed in `missing` by NaN, and refuses infinite values. This is for numeric
-/// arrays; the cells of a CSV file are checked while they are parsed.
+/// arrays; the cells of a table are checked while they are encoded.
 void mark_missing(Dataset& data, const std::vector<std::string>& missing) {
   for (const std::string& text : missing) {
     const auto value = static_cast<float>(parse_number(text).value_or(NAN));
@@ -85,10 +44,12 @@ void mark_missing(Dataset& data, const std::vector<std::string>& missing) {
                                at % data.width(), data.first_row + at / data.width()));
 }
 
-Dataset chosen_rows(const Dataset& all, const DataSource& source) {
-  if (source.rows[1] <= all.rows) return all.slice(source.rows[0], source.rows[1]);
-  throw InputError(fmt::format("{}.rows = [{}, {}], but {} has {}", source.key, source.rows[0],
-                               source.rows[1], source.path, count_of(all.rows, "row")));
+/// Gives an accent one spelling in the labels and the groups, and removes the rows of no use.
+void finish_rows(Dataset& data, const DataOptions& options, const Notify& notify) {
+  for (Categories* categories : {&data.labels, &data.groups}) {
+    if (!options.has_first_rules()) rename(*categories, composed);
+  }
+  keep_usable_rows(data, options, notify);
 }
 
 }  // namespace
@@ -101,8 +62,16 @@ Reader::Reader(DataOptions options, Notify notify, Columns columns, std::vector<
       shape_(std::move(shape)) {}
 
 Dataset Reader::read(const DataSource& source) {
+  Dataset data = read_range(source);
+  finish_rows(data, options_, notify_);
+  return data;
+}
+
+Dataset Reader::read_range(const DataSource& source) {
   if (is_hdf5(source.path)) {
     const Hdf5Data file(source.path);
+    file.require_room(source.rows.empty() ? file.rows()
+                                          : std::min(file.rows(), source.rows[1] - source.rows[0]));
     Dataset data = outline_of(file, source);
     Dataset features = prepare_features(file.features(data.first_row, data.first_row + data.rows));
     data.bytes = std::move(features.bytes);
@@ -122,15 +91,21 @@ Dataset Reader::read(const DataSource& source) {
 
 Dataset Reader::read_outline(const DataSource& source) {
   if (!std::filesystem::is_directory(source.path)) require_readable_file(source.path);
-  if (is_hdf5(source.path)) return outline_of(Hdf5Data(source.path), source);
+  if (is_hdf5(source.path)) {
+    Dataset data = outline_of(Hdf5Data(source.path), source);
+    finish_rows(data, options_, notify_);
+    return data;
+  }
   throw InputError(fmt::format(
       "data.placement = \"sharded\" needs the training rows in an HDF5 file, which {} is not",
       source.path));
 }
 
 Dataset Reader::outline_of(const Hdf5Data& file, const DataSource& source) {
-  Dataset data = file.outline();
-  if (!source.labels.empty()) data.labels = read_labels(source.labels, data, options_);
+  Dataset data = file.outline(notify_);
+  if (!source.labels.empty()) {
+    data.labels = parse_label_file(read_or_recall(source.labels, options_), source.labels, data);
+  }
   data.shape = prepare_features(file.features(0, 0)).shape;
   return source.rows.empty() ? data : chosen_rows(data, source);
 }
@@ -143,50 +118,42 @@ Dataset Reader::prepare_features(Dataset features) {
 }
 
 Dataset Reader::read_whole(const DataSource& source) {
-  std::string beside;
-  std::error_code ignored;
-  Dataset data = std::filesystem::is_directory(source.path, ignored) ? read_folder(source, beside)
-                                                                     : read_file(source, beside);
-  const std::string labels =
-      source.labels.empty() && options_.needs.classes ? beside : source.labels;
-  if (!labels.empty()) data.labels = read_labels(labels, data, options_);
+  FileContent content = read_content(source);
+  Dataset data = content.table    ? encode_table(std::move(*content.table), source, true)
+                 : content.libsvm ? place_libsvm(std::move(*content.libsvm))
+                 : content.npy    ? read_npy(*content.npy, source)
+                                  : std::move(*content.arrays);
+  if (content.arrays && !content.are_pictures) mark_missing(data, options_.missing);
+  const std::string& labels =
+      source.labels.empty() && options_.needs.classes ? content.labels_beside : source.labels;
+  if (!labels.empty())
+    data.labels = parse_label_file(read_or_recall(labels, options_), labels, data);
   apply_image_options(data);
   check_shape(data);
   return data;
 }
 
-Dataset Reader::read_folder(const DataSource& source, std::string& labels) {
-  const std::vector<std::string> names = training_records_in(source.path);
-  if (names.empty()) return read_images(source);
-  labels = stl_labels_beside(Path(source.path) / names[0]);
-  return read_training_records(source.path, names, notify_);
-}
-
-Dataset Reader::read_file(const DataSource& source, std::string& labels) {
-  require_readable_file(source.path);
-  const std::string start = read_start(source.path, kSignatureSize);
-  if (is_png(start) || is_jpeg(start)) return read_images(source);
-  const bool is_zip = start.starts_with("PK\3\4");
-  if (!is_zip) refuse_unread_format(start, source.path);
-  std::string bytes = read_or_recall(source.path, options_);
-  if (is_npy(bytes)) return read_npy(bytes, source);
-  if (std::optional<Dataset> arrays = parse_npz(bytes, source.path, source.key)) {
-    mark_missing(*arrays, options_.missing);
-    return std::move(*arrays);
+FileContent Reader::read_content(const DataSource& source) const {
+  const std::string& path = source.path;
+  std::error_code ignored;
+  const bool is_folder = std::filesystem::is_directory(path, ignored);
+  if (const auto names = is_folder ? training_records_in(path) : std::vector<std::string>();
+      !names.empty()) {
+    return {.arrays = read_training_records(path, names, notify_),
+            .are_pictures = true,
+            .labels_beside = stl_labels_beside(Path(path) / names[0])};
   }
-  if (is_zip) refuse_unread_format(start, source.path);
-  if (std::optional<Dataset> records = parse_image_records(bytes, source.path, notify_)) {
-    labels = stl_labels_beside(source.path);
-    return std::move(*records);
+  const TableRequest request{options_, notify_, columns_.names,
+                             shape_.empty() || options_.table.describes_new_rows};
+  if (const std::vector<ShardFile> shards = find_shard_files(path, notify_); !shards.empty()) {
+    return read_shards(path, shards, request);
   }
-  if (!is_idx(bytes)) {
-    const std::string text = decode_text(std::move(bytes), source.path);
-    return is_libsvm(text) ? read_libsvm(text, source) : read_table(text, source);
+  if (!is_folder) {
+    require_readable_file(path);
+    const std::string start = read_start(path, kSignatureSize);
+    if (!is_png(start) && !is_jpeg(start)) return read_file_content(path, source.key, request);
   }
-  Dataset data = parse_idx(bytes, source.path);
-  labels = idx_labels_beside(source.path);
-  mark_missing(data, options_.missing);
-  return data;
+  return {.arrays = read_images(source), .are_pictures = true};
 }
 
 Dataset Reader::read_images(const DataSource& source) const {
@@ -198,47 +165,35 @@ Dataset Reader::read_images(const DataSource& source) const {
   }
   const bool needs_layout = (options_.needs.classes && source.labels.empty()) ||
                             (options_.needs.training_groups && !new_rows_);
-  return read_image_folder(source.path, {shape, follows_training, needs_layout}, notify_);
+  return read_image_folder(source.path, {shape, follows_training, needs_layout, options_.bad_rows},
+                           notify_);
 }
 
-Dataset Reader::read_table(const std::string& text, const DataSource& source) {
-  const CsvDialect dialect = detect_dialect(text, source.path);
-  if (dialect.preamble > 0) {
-    notify_(fmt::format("{}: skipped {} above the table", source.path,
-                        count_of(dialect.preamble, "line")));
-  }
-  std::vector<std::string> names;
-  if (has_header(dialect)) {
-    names = dialect.first_record;
-    // NumPy's savetxt writes the header as a comment.
-    if (names[0].starts_with("# ")) names[0].erase(0, 2);
-  }
-  Columns columns = roles_for(std::move(names), dialect, source);
-  columns = ignore_unneeded(std::move(columns));
-  RawTable table = parse_csv(text, source.path, dialect, columns, options_.missing, notify_);
-  if (!shape_.empty()) return encode(std::move(table), columns, columns, notify_);
-
-  // This is the first file, so its training rows decide which kind each column is.
-  const Index all = table.data.rows;
-  const bool some = !source.rows.empty() && source.rows[1] <= all;
-  const IndexRange training =
-      some ? IndexRange{source.rows[0], source.rows[1]} : IndexRange{0, all};
-  const bool only_numbers = options_.needs.time_series || !options_.images.table_shape.empty();
-  columns.coded = !only_numbers && options_.embeds({columns.feature_count()});
-  columns_ = only_numbers ? columns : infer_column_kinds(table, columns, training, notify_);
-  return encode(std::move(table), columns, columns_, notify_);
-}
-
-Columns Reader::ignore_unneeded(Columns columns) const {
+Dataset Reader::encode_table(CellTable table, const DataSource& source, bool infers) {
+  if (table.rows == 0) throw InputError(source.path + " has no rows below its header");
+  Columns columns = roles_for(table, source);
   if (new_rows_ && !options_.needs.classes)
     std::ranges::replace(columns.roles, Columns::kLabel, Columns::kIgnored);
-  if (new_rows_ && !options_.needs.training_groups)
+  if (new_rows_ && !options_.needs.training_groups) {
     std::ranges::replace(columns.roles, Columns::kGroup, Columns::kIgnored);
-  return columns;
+  }
+  if (!shape_.empty()) return TableEncoder(std::move(table), columns, options_, notify_).encode();
+
+  // This is the first file, so its training rows decide which kind each column is.
+  const bool some = !source.rows.empty() && source.rows[1] <= table.rows;
+  const IndexRange training =
+      some ? IndexRange{source.rows[0], source.rows[1]} : IndexRange{0, table.rows};
+  const bool only_numbers = options_.needs.time_series || !options_.images.table_shape.empty();
+  if (only_numbers || (!infers && options_.has_first_rules())) {
+    columns.categorical = columns.dates = {};
+  }
+  columns.coded = !only_numbers && options_.embeds({columns.role_count()});
+  TableEncoder encoder(std::move(table), columns, options_, notify_);
+  columns_ = encoder.choose_inputs(training, infers && !only_numbers);
+  return encoder.encode();
 }
 
-Dataset Reader::read_libsvm(const std::string& text, const DataSource& source) {
-  Dataset data = parse_libsvm(text, source.path);
+Dataset Reader::place_libsvm(Dataset data) {
   const bool flat = options_.images.table_shape.empty();
   if (shape_.empty()) {
     columns_ = flat ? index_columns(data, options_.needs.takes_sparse)
@@ -247,7 +202,7 @@ Dataset Reader::read_libsvm(const std::string& text, const DataSource& source) {
   // If the first file was LIBSVM too, its columns are named by their indices, and are reused.
   const auto is_index = [](const std::string& name) { return parse_number(name).has_value(); };
   const bool indexed = !columns_.names.empty() &&
-                       columns_.feature_count() == std::ssize(columns_.names) &&
+                       columns_.role_count() == std::ssize(columns_.names) &&
                        std::ranges::all_of(columns_.names, is_index);
   place_in_columns(data, indexed ? columns_ : index_columns_of_width(data, size_of(shape_)),
                    notify_);
@@ -256,35 +211,23 @@ Dataset Reader::read_libsvm(const std::string& text, const DataSource& source) {
 }
 
 Dataset Reader::read_npy(std::string_view bytes, const DataSource& source) {
+  const std::vector<Index> shape = npy_shape(bytes, source.path);
+  const bool has_only_features =
+      !shape_.empty() && size_of(shape) == shape[0] * size_of(shape_) && !columns_.has_levels();
+  if (shape.size() <= 2 && source.labels.empty() && !has_only_features) {
+    return encode_table(parse_npy_table(bytes, source.path), source, false);
+  }
   Dataset data = parse_npy(bytes, source.path);
-  const bool is_table = data.shape.size() == 1 && source.labels.empty();
-  if (!is_table || (!shape_.empty() && data.width() == size_of(shape_))) {
-    mark_missing(data, options_.missing);
-    return data;
-  }
-  CsvDialect dialect;
-  dialect.columns = data.width();
-  const Columns columns = ignore_unneeded(roles_for({}, dialect, source));
-  if (shape_.empty()) columns_ = columns;
-  RawTable table = table_of(data, columns);
-  mark_missing(table.data, options_.missing);
-  return encode(std::move(table), columns, columns, notify_);
+  mark_missing(data, options_.missing);
+  return data;
 }
 
-bool Reader::has_header(const CsvDialect& dialect) const {
-  if (options_.header != DataOptions::Header::kDetect) {
-    return options_.header == DataOptions::Header::kPresent;
-  }
-  const auto names_label = [&](const std::string& cell) {
-    return !cell.empty() && !parse_number(cell) && same_name(cell, options_.columns.label);
-  };
-  return dialect.looks_like_header || dialect.first_record == columns_.names ||
-         std::any_of(dialect.first_record.begin(), dialect.first_record.end(), names_label);
-}
-
-Columns Reader::roles_for(std::vector<std::string> names, const CsvDialect& dialect,
-                          const DataSource& source) const {
-  const Index count = dialect.columns;
+Columns Reader::roles_for(CellTable& table, const DataSource& source) const {
+  const Index count = table.width();
+  std::vector<std::string> names = table.names;
+  const std::vector<Index> time_index =
+      options_.needs.time_series ? time_index_columns(table) : std::vector<Index>();
+  if (!time_index.empty()) table.origin.newest_first = runs_backwards(table.columns[time_index[0]]);
   if (!columns_.roles.empty()) {
     std::vector<std::string> unused = options_.columns.ignore;
     if (!options_.needs.classes) unused.push_back(options_.columns.label);
@@ -294,6 +237,8 @@ Columns Reader::roles_for(std::vector<std::string> names, const CsvDialect& dial
   const std::vector<Index>& table_shape = options_.images.table_shape;
   const Index width = size_of(table_shape.empty() ? shape_ : table_shape);
   ColumnChoice choice = options_.columns;
+  if (choice.label == kLastColumn && !table.declared_label.empty())
+    choice.label = table.declared_label;
   const auto is_label = [&](const std::string& name) { return same_name(name, choice.label); };
   // A problem without classes may name a label column that only the validation file has.
   const bool label_only_in_validation =
@@ -301,13 +246,8 @@ Columns Reader::roles_for(std::vector<std::string> names, const CsvDialect& dial
       !parse_number(choice.label) && std::ranges::none_of(names, is_label);
   if (!source.labels.empty() || label_only_in_validation) choice.label.clear();
   if (new_rows_ && count == width) choice = {};
-  for (Index column = 0; options_.needs.time_series && column < count; ++column) {
-    std::vector<std::string> cells;
-    for (const auto& record : dialect.sample) {
-      if (column < std::ssize(record)) cells.push_back(record[column]);
-    }
-    if (!is_date_column(names.empty() ? "" : names[column], cells)) continue;
-    choice.dates.push_back(column);
+  choice.time_index = time_index;
+  for (const Index column : time_index) {
     notify_(fmt::format("{}: {} holds dates, and is left out", source.path,
                         Columns{names, {}}.describe(column)));
   }
@@ -320,7 +260,7 @@ ImageShape Reader::requested_shape() const {
   return {images.size.front(), images.size.back(), images.channels};
 }
 
-void Reader::apply_image_options(Dataset& data) const {
+void Reader::apply_image_options(Dataset& data) {
   const std::vector<Index>& table_shape = options_.images.table_shape;
   const bool is_first = shape_.empty();
   if (!table_shape.empty() && data.shape.size() == 1) {
@@ -335,6 +275,12 @@ void Reader::apply_image_options(Dataset& data) const {
     notify_(fmt::format(
         "{} holds images of {}; data.shape describes only tables, and data.image_size resizes",
         data.source, ImageShape::of(data.shape).text()));
+  }
+  if (!options_.has_first_rules() && data.files.empty() && move_channels_last(data) &&
+      channels_first_.insert(data.source).second) {
+    notify_(fmt::format("{} has its channels first, and is read as images of {} x {} with {}",
+                        data.source, data.shape[0], data.shape[1],
+                        count_of(data.shape[2], "channel")));
   }
   const ImageShape request = requested_shape();
   if (request == ImageShape{}) return;

@@ -1,11 +1,12 @@
 #pragma once
 
+#include <set>
 #include <string>
 
 #include "data/data_options.h"
 #include "data/dataset.h"
-#include "data/formats/csv_dialect.h"
-#include "data/formats/hdf5_data.h"
+#include "data/file_content.h"
+#include "data/formats/hdf5/hdf5_data.h"
 #include "data/image/image.h"
 
 namespace nestgrad {
@@ -22,6 +23,8 @@ class Reader {
   /// training data. A table's labels and groups are read only if `options.needs` asks for them.
   Reader(DataOptions options, Notify notify, Columns columns, std::vector<Index> shape);
 
+  /// Returns the rows that can be used: it leaves out those that lack a label that is needed, and
+  /// bad ones if `options.bad_rows` allows that.
   Dataset read(const DataSource& source);
   /// Reads an HDF5 file's shape, labels and groups, but not its features. This is the first step of
   /// loading sharded data.
@@ -34,28 +37,24 @@ class Reader {
   const Columns& columns() const { return columns_; }
 
  private:
+  /// Reads the rows that `source.rows` selects, whether they can be used or not.
+  Dataset read_range(const DataSource& source);
   Dataset outline_of(const Hdf5Data& file, const DataSource& source);
   /// Reads all rows of a source that is not HDF5, even if `source.rows` selects only some.
   Dataset read_whole(const DataSource& source);
-  /// These two functions also set `labels` to the path of the label file that accompanies the data
-  /// by the format's convention, if there is one.
-  Dataset read_folder(const DataSource& source, std::string& labels);
-  Dataset read_file(const DataSource& source, std::string& labels);
+  FileContent read_content(const DataSource& source) const;
   Dataset read_images(const DataSource& source) const;
-  Dataset read_libsvm(const std::string& text, const DataSource& source);
+  Dataset place_libsvm(Dataset data);
   /// A matrix with no separate label file is treated as a table without a header, unless its width
   /// shows that it holds only the features.
   Dataset read_npy(std::string_view bytes, const DataSource& source);
-  Dataset read_table(const std::string& text, const DataSource& source);
-  /// When new rows are read, marks the label and group columns as ignored unless they are needed.
-  Columns ignore_unneeded(Columns columns) const;
-  bool has_header(const CsvDialect& dialect) const;
+  /// With `infers` unset, the columns of a first table are numbers unless they are declared.
+  Dataset encode_table(CellTable table, const DataSource& source, bool infers);
   /// Decides what each column of a table is for: by matching it to the first file's columns if
   /// there are any, and otherwise from the options.
-  Columns roles_for(std::vector<std::string> names, const CsvDialect& dialect,
-                    const DataSource& source) const;
+  Columns roles_for(CellTable& table, const DataSource& source) const;
   ImageShape requested_shape() const;
-  void apply_image_options(Dataset& data) const;
+  void apply_image_options(Dataset& data);
   /// Records the shape of the first file, or checks that a later file has that shape. A flat row
   /// and an image match if they have the same number of values.
   void check_shape(Dataset& data);
@@ -67,6 +66,8 @@ class Reader {
   /// These describe the first file, and are empty until it has been read.
   Columns columns_;
   std::vector<Index> shape_;
+  /// The files whose images were found to have their channels first.
+  std::set<std::string> channels_first_;
   /// The whole of the last file from which a range of rows was taken. It is cached because the next
   /// source is often another range of the same file.
   DataSource cached_source_;

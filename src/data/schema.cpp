@@ -4,8 +4,8 @@
 #include <cmath>
 
 #include "base/interruption.h"
+#include "base/shape.h"
 #include "base/text.h"
-#include "nestgrad/core/error.h"
 
 namespace nestgrad {
 namespace {
@@ -65,34 +65,47 @@ void average_by_period(std::vector<double>& values, std::size_t period) {
   for (std::size_t i = 0; i < values.size(); ++i) values[i] = sums[i % period] / count;
 }
 
-/// A file holds a list of lists as their lengths and their concatenation.
-template <class T>
-std::vector<Index> lengths_of(const std::vector<std::vector<T>>& lists) {
-  std::vector<Index> lengths(lists.size());
-  for (std::size_t k = 0; k < lists.size(); ++k) lengths[k] = std::ssize(lists[k]);
-  return lengths;
-}
-
-template <class T>
-std::vector<T> concatenated(const std::vector<std::vector<T>>& lists) {
-  std::vector<T> all;
-  for (const std::vector<T>& list : lists) all.insert(all.end(), list.begin(), list.end());
-  return all;
-}
-
-template <class T>
-std::vector<std::vector<T>> cut_into(const std::vector<T>& all, const std::vector<Index>& lengths) {
-  std::vector<std::vector<T>> lists;
-  auto next = all.begin();
-  for (const Index length : lengths) {
-    if (length < 0 || length > all.end() - next) throw InputError("the stored columns are damaged");
-    lists.emplace_back(next, next + length);
-    next += length;
-  }
-  return lists;
-}
-
 }  // namespace
+
+Index Schema::read_width() const { return size_of(shape) - std::ssize(flagged); }
+
+std::vector<std::string> Schema::feature_names() const {
+  std::vector<std::string> names = columns.feature_names();
+  for (Index k = std::ssize(names); k < read_width(); ++k) names.push_back(std::to_string(k));
+  for (const Index feature : flagged) names.push_back(names[feature] + " (missing)");
+  return names;
+}
+
+bool Schema::was_filled(const Dataset& data, Index row, Index feature) const {
+  const auto flag = std::ranges::lower_bound(flagged, feature);
+  return flag != flagged.end() && *flag == feature &&
+         data.at(row, read_width() + (flag - flagged.begin()), data.width()) == 1;
+}
+
+void Schema::fit_flags(Collective& collective, Dataset& own) {
+  // A weight that is learned from fewer rows than this is mostly noise.
+  constexpr Index kFewestMissing = 5;
+  column_means(collective, own, missing, [](double /*value*/, Index) { return 0; });
+  for (Index feature = 0; feature < own.width(); ++feature) {
+    if (missing[feature] >= kFewestMissing) flagged.push_back(feature);
+  }
+  on_every_rank(collective, [&] { add_flags(own); });
+  shape = own.shape;
+}
+
+void Schema::add_flags(Dataset& data) const {
+  if (flagged.empty() || data.shape.empty()) return;
+  const Index from = data.width(), to = from + std::ssize(flagged);
+  Pages<float> numbers(data.rows * to);
+  for (Index row = 0; row < data.rows; ++row) {
+    float* const own = &numbers[row * to];
+    for (Index k = 0; k < from; ++k) own[k] = data.at(row, k, from);
+    for (Index k = from; k < to; ++k) own[k] = std::isnan(own[flagged[k - from]]) ? 1 : 0;
+  }
+  data.bytes = Pages<std::uint8_t>();
+  data.numbers = std::move(numbers);
+  data.shape = {to};
+}
 
 void Schema::fit_scaling(Collective& collective, const Dataset& own, DataOptions::Scaling scaling) {
   using enum DataOptions::Scaling;
@@ -116,7 +129,8 @@ void Schema::fit_scaling(Collective& collective, const Dataset& own, DataOptions
   std::transform(variances.begin(), variances.end(), scale.begin(), [](double variance) {
     return variance > 1e-70 ? static_cast<float>(1 / std::sqrt(variance)) : 0.0F;
   });
-  // One-hot features are not scaled, since a rare category would get a very large value.
+  // Flags and one-hot features are not scaled, since a rare one would get a very large value.
+  std::fill(scale.end() - std::ssize(flagged), scale.end(), 1.0F);
   const std::vector<Index> starts = columns.feature_starts();
   for (Index k = 0; k < std::ssize(columns.levels) && !columns.coded; ++k) {
     std::fill_n(scale.begin() + starts[k], columns.levels[k].size(), 1.0F);
@@ -147,61 +161,18 @@ Index Schema::fill(Dataset& data) const {
   return filled;
 }
 
-void Schema::fill_missing(Dataset& data, const Notify& notify) const {
-  mention_filled(fill(data), data.source, notify);
+void Schema::prepare(Dataset& data, Fences::Use use, const Notify& notify) {
+  SingleRank alone;
+  fences.disarm(alone, data, use, columns, notify);
+  add_flags(data);
+  mention_filled(fill(data), data.source, *this, notify);
 }
 
-void Schema::save(Snapshot& snapshot) const {
-  snapshot.put_texts("labels", classes);
-  snapshot.put("preprocessing/shape", shape);
-  snapshot.put_texts("preprocessing/column_names", columns.names);
-  snapshot.put("preprocessing/column_roles", columns.roles);
-  if (columns.sparse) snapshot.put_scalar<Index>("preprocessing/sparse", 1);
-  if (columns.has_levels()) {
-    snapshot.put("preprocessing/level_counts", lengths_of(columns.levels));
-    snapshot.put_texts("preprocessing/levels", concatenated(columns.levels));
-  }
-  if (is_embedded()) {
-    snapshot.put("preprocessing/quantile_counts", lengths_of(quantiles));
-    snapshot.put("preprocessing/quantiles", concatenated(quantiles));
-    snapshot.put("preprocessing/bin_counts", lengths_of(bin_means));
-    snapshot.put("preprocessing/bin_means", concatenated(bin_means));
-  }
-  snapshot.put("preprocessing/mean", mean);
-  snapshot.put("preprocessing/shift", shift);
-  snapshot.put("preprocessing/scale", scale);
-}
-
-Schema Schema::load(const Snapshot& snapshot) {
-  Columns columns{snapshot.texts("preprocessing/column_names"),
-                  snapshot.get<Index>("preprocessing/column_roles")};
-  columns.sparse = snapshot.contains("preprocessing/sparse");
-  if (snapshot.contains("preprocessing/levels")) {
-    columns.levels = cut_into(snapshot.texts("preprocessing/levels"),
-                              snapshot.get<Index>("preprocessing/level_counts"));
-  }
-  std::vector<std::vector<float>> quantiles, bin_means;
-  if (snapshot.contains("preprocessing/quantiles")) {
-    columns.coded = true;
-    quantiles = cut_into(snapshot.get<float>("preprocessing/quantiles"),
-                         snapshot.get<Index>("preprocessing/quantile_counts"));
-    bin_means = cut_into(snapshot.get<float>("preprocessing/bin_means"),
-                         snapshot.get<Index>("preprocessing/bin_counts"));
-  }
-  return {snapshot.get<Index>("preprocessing/shape"),
-          std::move(columns),
-          snapshot.texts("labels"),
-          snapshot.get<float>("preprocessing/mean"),
-          snapshot.get<float>("preprocessing/shift"),
-          snapshot.get<float>("preprocessing/scale"),
-          {},
-          std::move(quantiles),
-          std::move(bin_means)};
-}
-
-void mention_filled(Index count, const std::string& source, const Notify& notify) {
+void mention_filled(Index count, const std::string& source, const Schema& schema,
+                    const Notify& notify) {
   if (count == 0) return;
-  notify(source + ": filled " + count_of(count, "missing value") + " with the training mean");
+  notify(source + ": filled " + count_of(count, "missing value") + " with the training mean" +
+         (schema.flagged.empty() ? "" : "; the model is also told which cells were missing"));
 }
 
 bool fits_bytes(const Dataset& data) {

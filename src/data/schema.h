@@ -6,13 +6,14 @@
 #include "checkpoint/snapshot.h"
 #include "data/data_options.h"
 #include "data/dataset.h"
+#include "data/outliers.h"
 
 namespace nestgrad {
 
 /// The preprocessing that was fitted on the training rows. It is saved with a model, so that new
 /// rows can be prepared in the same way.
 struct Schema {
-  /// The shape of one row, as in Dataset.
+  /// The shape of one row as a model takes it, with any flags of missing values.
   std::vector<Index> shape;
   Columns columns;
   /// The class names, indexed by label code.
@@ -30,9 +31,26 @@ struct Schema {
   std::vector<std::vector<float>> quantiles = {};
   /// For each bin between two of those, the mean share of that bin that lies below a value.
   std::vector<std::vector<float>> bin_means = {};
+  Fences fences = {};
+  /// The features that are often missing in the training rows. For each, a row gains a last feature
+  /// that is 1 where the value was missing, so that the model can learn from that.
+  std::vector<Index> flagged = {};
 
+  /// Returns the shape and the width of a row as it is read from a file, before the flags.
+  std::vector<Index> read_shape() const {
+    return flagged.empty() ? shape : std::vector{read_width()};
+  }
+  Index read_width() const;
+  /// Returns a name for every feature, or its number if the data is not a table.
+  std::vector<std::string> feature_names() const;
+  /// Returns whether a flag shows that this value of a prepared row was missing.
+  bool was_filled(const Dataset& data, Index row, Index feature) const;
   bool is_embedded() const { return !quantiles.empty(); }
 
+  /// Chooses `flagged`, adds the flags to `own`, and updates `shape`. All ranks must call it.
+  void fit_flags(Collective& collective, Dataset& own);
+  /// Appends the flags to rows as they were read.
+  void add_flags(Dataset& data) const;
   /// Computes `mean`, `shift`, `scale` and `missing` for dense rows. All ranks must call it, each
   /// with its `own` part of the training rows.
   void fit_scaling(Collective& collective, const Dataset& own, DataOptions::Scaling scaling);
@@ -42,15 +60,17 @@ struct Schema {
   /// Replaces each missing value in `data` by the feature's mean, and returns how many there were.
   /// For a model that embeds columns, they stay missing.
   Index fill(Dataset& data) const;
-  /// Calls `fill`, and tells the user how many values were filled in.
-  void fill_missing(Dataset& data, const Notify& notify) const;
+  /// Prepares rows other than the training rows, as they were read: it replaces outliers, adds the
+  /// flags and fills in missing values, with notices.
+  void prepare(Dataset& data, Fences::Use use, const Notify& notify);
 
   void save(Snapshot& snapshot) const;
   static Schema load(const Snapshot& snapshot);
 };
 
 /// Tells the user that `count` missing values were filled in, unless `count` is 0.
-void mention_filled(Index count, const std::string& source, const Notify& notify);
+void mention_filled(Index count, const std::string& source, const Schema& schema,
+                    const Notify& notify);
 
 /// Returns whether every feature is a whole number from 0 to 255.
 bool fits_bytes(const Dataset& data);

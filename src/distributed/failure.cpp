@@ -6,6 +6,7 @@
 #include <cstdio>
 #include <optional>
 
+#include "base/memory.h"
 #include "base/periodic_timer.h"
 #include "base/signals.h"
 #include "distributed/rank_placement.h"
@@ -64,7 +65,7 @@ Error to_error(const std::exception_ptr& exception) {
   } catch (const Error& error) {
     return error;
   } catch (const std::bad_alloc&) {
-    return {Status::kFailed, "out of memory"};
+    return {Status::kFailed, "out of memory; the limit here is " + size_text(memory_limit())};
   } catch (const std::exception& error) {
     return {Status::kFailed, error.what()};
   } catch (...) {

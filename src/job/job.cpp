@@ -5,6 +5,7 @@
 
 #include "base/interruption.h"
 #include "base/signals.h"
+#include "data/leaks.h"
 #include "distributed/hung_rank_detector.h"
 #include "distributed/serialization.h"
 #include "job/provenance.h"
@@ -44,6 +45,8 @@ Job::Job(Collective& collective, Request request)
     claim_directory(request_, resume, provenance_of(*prepared_), directory_, notify_);
     HungRankDetector::clear(directory_.path());
     if (resume.found) checkpoint = std::move(resume.found->stored.content);
+    if (const auto leaking = leaking_inputs(prepared_->data()); !leaking.empty())
+      notify_(leak_warning(leaking));
     if (!configuration.run.progress) return;
     for (const std::string& warning : placement_warnings(prepared_->placements())) notify_(warning);
   });

@@ -37,8 +37,9 @@ Settings choose_model(const Configuration& configuration, const Data& data, cons
   }
   const std::vector<std::int32_t> labels = configuration.problem_config->targets(data.train);
   const auto losses_of = [&](const char* kind, const Data& own) {
-    return cross_validated_losses(model.options.of_kind(kind, ModelConfig::kUsualFolds), own,
-                                  labels, configuration.run.key("choice"));
+    const ModelOptions options = model.options.of_kind(kind, ModelConfig::kUsualFolds);
+    require_room_to_train(options, own.schema, std::ssize(own.schema.classes));
+    return cross_validated_losses(options, own, labels, configuration.run.key("choice"));
   };
   const LossComparison comparison(
       losses_of(ModelConfig::kTableKind, data),

@@ -1,11 +1,19 @@
 #include "job/predictor.h"
 
+#include <algorithm>
+#include <array>
+
+#include "base/text.h"
 #include "checkpoint/snapshot_file.h"
 #include "data/reader.h"
 #include "job/provenance.h"
 
 namespace nestgrad {
 namespace {
+
+constexpr std::array<const char*, 9> kKeysOfNewRows{
+    "data.header",     "data.delimiter", "data.encoding", "data.sheet",   "data.decimal",
+    "data.date_order", "data.missing",   "data.bad_rows", "data.outliers"};
 
 /// Returns the options with which the run read its data, so that new files are parsed in the same
 /// way. data.header is reset, since it described only the run's own files.
@@ -16,9 +24,12 @@ DataOptions reading_options(const Snapshot& result, const Settings& overrides) {
   Options options(settings);
   auto data = read_options<DataOptions>(options);
   for (const auto& [key, setting] : overrides.entries()) {
-    if (key != "data.header" && key != "data.missing") {
-      options.refuse(key, "predict takes only data.header and data.missing");
-    }
+    if (std::ranges::count(kKeysOfNewRows, key) > 0) continue;
+    options.refuse(key,
+                   "predict takes only " + join({kKeysOfNewRows.begin(), kKeysOfNewRows.end()}));
+  }
+  for (const char* key : {"data.delimiter", "data.encoding", "data.sheet"}) {
+    if (overrides.find(key) != nullptr) data.table.describes_new_rows = true;
   }
   return data;
 }
@@ -30,6 +41,7 @@ Predictor::Predictor(const Path& result, const Settings& overrides, Notify notif
   const Snapshot content = read_snapshot(result, "result").content;
   model_ = TrainedModel::load(content);
   options_ = reading_options(content, overrides);
+  if (!options_.replaces_outliers()) model_.schema.fences = {};
 }
 
 void Predictor::adapt(const std::string& path) {
@@ -37,12 +49,12 @@ void Predictor::adapt(const std::string& path) {
   model_.adapt(read(path, true));
 }
 
-Dataset Predictor::read(const std::string& path, bool labelled) const {
+Dataset Predictor::read(const std::string& path, bool labelled) {
   DataOptions options = options_;
   options.needs = {.classes = labelled, .training_groups = model_.inner_step.has_value()};
-  Dataset rows =
-      Reader(options, notify_, model_.schema.columns, model_.schema.shape).read({"DATA", path});
-  model_.schema.fill_missing(rows, notify_);
+  Dataset rows = Reader(options, notify_, model_.schema.columns, model_.schema.read_shape())
+                     .read({"DATA", path == "-" ? "/dev/stdin" : path});
+  model_.schema.prepare(rows, Fences::Use::kScoring, notify_);
   return rows;
 }
 

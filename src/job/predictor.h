@@ -11,14 +11,14 @@ namespace nestgrad {
 class Predictor {
  public:
   /// Loads the model from a result.h5. The `overrides` describe the new files, and may set only
-  /// data.header and data.missing.
+  /// keys such as data.header and data.missing.
   Predictor(const Path& result, const Settings& overrides, Notify notify);
 
   /// Adapts the model to the labelled rows of this file. Throws an InputError unless the run was of
   /// maml.
   void adapt(const std::string& path);
-  /// Reads a file with the model's columns and shape, and fills in its missing values.
-  Dataset read(const std::string& path, bool labelled = false) const;
+  /// Reads a file with the model's columns and shape, and prepares its rows as the run did.
+  Dataset read(const std::string& path, bool labelled = false);
   const TrainedModel& model() const { return model_; }
 
  private:

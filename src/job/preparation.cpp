@@ -11,6 +11,7 @@
 #include "distributed/hung_rank_detector.h"
 #include "distributed/serialization.h"
 #include "job/automatic_settings.h"
+#include "job/batch_limits.h"
 #include "job/model_choice.h"
 #include "job/threads.h"
 #include "model/model_config.h"
@@ -63,7 +64,6 @@ void Preparation::read_and_choose_model(const Notify& notify) {
   const Notify notify_once = [&](const std::string& notice) {
     if (given.insert(notice).second) notify(notice);
   };
-  configuration_->data.piped = std::make_shared<std::map<std::string, std::string>>();
   read(notify_once);
   Settings chosen;
   on_aggregator(collective_, [&] { chosen = choose_model(*configuration_, data_, notify); });
@@ -73,7 +73,6 @@ void Preparation::read_and_choose_model(const Notify& notify) {
     data_ = {};
     read(notify_once);
   }
-  configuration_->data.piped.reset();
 }
 
 void Preparation::load_data(const Notify& notify) {
@@ -98,6 +97,7 @@ void Preparation::load_data(const Notify& notify) {
 void Preparation::make_plan(const Notify& notify, bool resumed) {
   Settings chosen = configuration_->settings;
   on_aggregator(collective_, [&] {
+    if (!resumed) check_batch_sizes(*configuration_, data_);
     plan_ = std::make_unique<Plan>(*configuration_, data_, true, notify);
     if (!resumed) chosen = choose_automatic_settings(*configuration_, chosen, *plan_, notify);
   });

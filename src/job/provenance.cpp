@@ -45,7 +45,10 @@ Snapshot provenance(const Settings& given, Index ranks) {
 bool has_begun(const Snapshot& checkpoint) { return checkpoint.contains("run/data/train"); }
 
 Settings stored_settings(const Snapshot& stored) {
-  return parse_toml(stored.text("run/config"), "");
+  Settings settings = parse_toml(stored.text("run/config"), "");
+  // A run of format 1 has no such key, and must keep the features with which it began.
+  if (has_begun(stored) && settings.find("data.train") != nullptr) settings.choose("data.rules", 1);
+  return settings;
 }
 
 void compare_provenance(const Snapshot& checkpoint, const std::string& checkpoint_path,

@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "checkpoint/snapshot_file.h"
 #include "config/toml.h"
+#include "data/usable_rows.h"
 #include "job/provenance.h"
 #include "job/threads.h"
 #include "report/page.h"
@@ -37,6 +38,9 @@ Outcome with_names(Outcome outcome, const Configuration& configuration,
 void Recorder::begin(const Loop& loop) {
   replace_file(directory_ / RunDirectory::kConfig, to_toml(settings_));
   replace_file(directory_ / RunDirectory::kMetrics, metrics_csv(loop.history(), 0));
+  const Data& data = prepared_.data();
+  const std::string skipped = skipped_csv({&data.train, &data.validation, &data.test});
+  if (!skipped.empty()) replace_file(directory_ / RunDirectory::kSkipped, skipped);
   write_summary(outcome_of(loop, std::nullopt));
   if (!configuration_.run.progress) return;
   console_.say(configuration_.problem.name + ": " + describe(prepared_.data()));
@@ -113,6 +117,7 @@ void Recorder::finish(const Loop& loop, Plan& plan) {
     replace_file(directory_.path() / file.name, file.content);
     names.push_back(file.name);
   }
+  if (file_exists(directory_ / RunDirectory::kSkipped)) names.emplace_back(RunDirectory::kSkipped);
   const RunRecord record(directory_.path().string(), summary_json(outcome),
                          metrics_csv(loop.history(), 0), to_toml(settings_), findings.result);
   replace_file(directory_ / RunDirectory::kReport, report_page({&record, 1}));

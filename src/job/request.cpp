@@ -6,6 +6,7 @@
 
 #include "base/files.h"
 #include "base/text.h"
+#include "base/unicode.h"
 #include "config/toml.h"
 #include "data/data_options.h"
 #include "data/formats/file_bytes.h"
@@ -20,7 +21,7 @@ Settings with_paths_from(const Path& base, const Settings& settings) {
   Settings resolved = settings;
   for (const auto& [key, setting] : settings.entries()) {
     if (!is_path_key(key) || setting.value.text.empty()) continue;
-    const Path path = base / setting.value.text;
+    const Path path = base / (setting.value.text == "-" ? "/dev/stdin" : setting.value.text);
     // A path with ".." is not normalized, since the component before it may be a symbolic link.
     const bool has_dot_dot = std::find(path.begin(), path.end(), "..") != path.end();
     resolved.replace_value(key, (has_dot_dot ? path : path.lexically_normal()).string());

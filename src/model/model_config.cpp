@@ -1,10 +1,11 @@
 #include "model/model_config.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 
-#include "data/formats/file_bytes.h"
+#include "base/memory.h"
 #include "model/training.h"
 
 namespace nestgrad {
@@ -81,21 +82,32 @@ Classifier ModelConfig::classifier(const Schema& schema, Index outputs,
                                    const Notify& notify) const {
   constexpr Index kUsualSide = 32;
   const ModelKind& kind = find_model(options.kind);
-  const ModelSpec spec = options.spec(schema.shape, outputs);
-  const double bytes = kind.working_bytes ? kind.working_bytes(spec) : 0;
+  require_room_to_train(options, schema, outputs);
   if (kind.traits.needs_images) {
     const Volume image = Volume::of(schema.shape);
-    const std::string what =
-        fmt::format("{} on images of {} x {}", kind.name, image.height, image.width);
-    require_memory(bytes, what + ", which data.image_size would shrink,");
     if (const Index times = image.pixels() / (kUsualSide * kUsualSide); times > 4) {
-      notify(fmt::format("{} is about {} times slower than with data.image_size = {}", what, times,
-                         kUsualSide));
+      notify(fmt::format(
+          "{} on images of {} x {} is about {} times slower than with data.image_size = {}",
+          kind.name, image.height, image.width, times, kUsualSide));
     }
-  } else {
-    require_memory(bytes, "the model " + kind.name);
   }
   return {options, schema, outputs, augmentation};
+}
+
+void require_room_to_train(const ModelOptions& options, const Schema& schema, Index outputs) {
+  const ModelKind& kind = find_model(options.kind);
+  if (!kind.working_bytes) return;
+  std::string what = "the model " + kind.name;
+  if (kind.traits.needs_images) {
+    const Volume image = Volume::of(schema.shape);
+    what = fmt::format("{} on images of {} x {}, which data.image_size would shrink,", kind.name,
+                       image.height, image.width);
+  } else if (kind.traits.uses_hidden) {
+    what += fmt::format(" with model.hidden = [{}]", fmt::join(options.hidden, ", "));
+  }
+  require_memory(
+      options.folds * kind.working_bytes(with_columns(options, schema).spec(schema.shape, outputs)),
+      what);
 }
 
 void choose_scaling(Settings& settings, const std::string& section, bool prefers_adam,

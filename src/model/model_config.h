@@ -64,6 +64,9 @@ class ModelConfig {
   std::string ruling_key_;
 };
 
+/// Throws an InputError if training this model would not fit in memory.
+void require_room_to_train(const ModelOptions& options, const Schema& schema, Index outputs);
+
 /// Adam's usual rate, which suits the deep models whatever the data.
 inline constexpr double kAdamRate = 1e-3;
 

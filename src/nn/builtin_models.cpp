@@ -79,10 +79,13 @@ ModelKind model_of_layers(std::string name, std::string summary, ModelTraits tra
   const auto make_body = [=](const ModelSpec& spec) {
     return make_layered(body(spec), traits, spec);
   };
-  // Each activation needs room for its value, for its derivative and for the kernels' own use.
   const auto working_bytes = [=](const ModelSpec& spec) {
-    const Index rows = layered_block_rows(traits, spec) * spec.threads;
-    return traits.needs_images ? 3.0 * sizeof(float) * body(spec).value_count() * rows : 0;
+    const Architecture net = body(spec).dense(spec.outputs);
+    if (!traits.needs_images)
+      return bytes_to_train(net.parameter_count(), net.value_count() - spec.input_size());
+    // Each activation needs room for its value, for its derivative and for the kernels' own use.
+    return 3.0 * sizeof(float) * net.value_count() * layered_block_rows(traits, spec) *
+           spec.threads;
   };
   return {std::move(name), std::move(summary), traits, make, make_body, working_bytes};
 }

@@ -44,6 +44,13 @@ class DenseNetwork : public SecondOrderNetwork {
   std::vector<Layer> layers_;
 };
 
+/// Estimates the memory that a run needs for a dense network with these many parameters and units.
+/// The factors were measured on `auc` and `hyperclean`, and are rounded down. They cover the
+/// solvers' vectors, the baselines, the hold-out run and a checkpoint.
+inline double bytes_to_train(Index parameters, Index units) {
+  return 128.0 * static_cast<double>(parameters) + 8000.0 * static_cast<double>(units);
+}
+
 /// Makes the fast implementation.
 std::unique_ptr<Network> make_tuned_dense(const std::vector<Index>& widths);
 /// Makes a single layer whose inputs are sparse, in the form of PackedRows.

@@ -49,7 +49,7 @@ void ModelOptions::declare(Options& option) {
   for (const ModelKind& model : all_models()) kinds.push_back(model.name);
   option("model.kind", kind, kinds, "The model");
   hidden = usual_widths(traits());
-  option("model.hidden", hidden, {1, 1e6}, "The widths of the hidden layers of mlp and tabular");
+  option("model.hidden", hidden, {1, 5e5}, "The widths of the hidden layers of mlp and tabular");
   hidden_is_given = option.has("model.hidden");
   option("model.norm_rows", norm_rows, {2, kMostNormRows},
          "Batch norm takes its statistics over this many rows at a time, all on one rank");

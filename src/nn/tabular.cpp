@@ -2,8 +2,10 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 
 #include "nestgrad/core/error.h"
+#include "nn/dense.h"
 
 namespace nestgrad {
 namespace {
@@ -109,6 +111,10 @@ ModelKind tabular_model() {
     spec.outputs = 0;
     return make_tabular(spec);
   };
+  const auto working_bytes = [](const ModelSpec& spec) {
+    const TabularLayout layout(spec);
+    return bytes_to_train(layout.head, std::reduce(spec.hidden.begin(), spec.hidden.end()));
+  };
   return {"tabular",
           "for tables: embedded bins and categories, and an ensemble that shares its weights",
           {.depth = ModelTraits::Depth::kDeep,
@@ -116,7 +122,8 @@ ModelKind tabular_model() {
            .smooth = true,
            .embeds_columns = true},
           make_tabular,
-          make_body};
+          make_body,
+          working_bytes};
 }
 
 }  // namespace nestgrad

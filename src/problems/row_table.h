@@ -16,7 +16,7 @@ inline std::string row_table(const Dataset& data, const std::string& header, Row
                              const std::function<std::string(Index)>& cells) {
   std::string text = "row," + header + (data.files.empty() ? "\n" : ",file\n");
   for (const Index row : rows) {
-    text += std::to_string(data.first_row + row) + ',' + cells(row);
+    text += std::to_string(data.number_of(row)) + ',' + cells(row);
     if (!data.files.empty()) text += ',' + csv_cell(data.files[row]);
     text += '\n';
   }

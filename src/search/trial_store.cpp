@@ -23,6 +23,21 @@ Hash hash_of(const Settings& settings) {
   for (const auto& [key, setting] : settings.entries()) {
     if (is_execution_key(key) || is_path_key(key)) hashed.erase(key);
   }
+  // A search of format 1 had none of these keys. The fingerprints cover those that read the data,
+  // and the others count only with a value that was not possible then.
+  for (const char* key :
+       {"data.bad_rows", "data.date_order", "data.dates", "data.decimal", "data.delimiter",
+        "data.encoding", "data.outliers", "data.rules", "data.sheet"}) {
+    hashed.erase(key);
+  }
+  const Settings implied{{"model.folds", 1},
+                         {"problem.max_fpr", 0.1},
+                         {"problem.objective", "auc"},
+                         {"problem.values", "returns"}};
+  for (const auto& [key, setting] : implied.entries()) {
+    if (const Setting* own = hashed.find(key); own != nullptr && own->value == setting.value)
+      hashed.erase(key);
+  }
   return Hash().add(to_toml(hashed));
 }
 

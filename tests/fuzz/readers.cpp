@@ -5,10 +5,11 @@
 
 #include <fstream>
 
+#include "base/files.h"
+#include "base/unicode.h"
 #include "config/toml.h"
 #include "data/data.h"
 #include "data/diagnosis.h"
-#include "data/formats/file_bytes.h"
 #include "data/table/relabel.h"
 #include "nestgrad/core/error.h"
 
@@ -21,13 +22,16 @@ void read_as_data(const std::string& path, bool time_series) {
   options.needs = {
       .classes = !time_series, .time_series = time_series, .takes_sparse = !time_series};
   if (time_series) options.columns.label = "";
+  if (!time_series) options.bad_rows = BadRowPolicy::kSkip;
 
   Data data = read_data(options, ignore_notice);
   SingleRank alone;
-  fit_training_rows(alone, options, data.train, data.schema, ignore_notice);
-  static_cast<void>(Diagnosis(data).description());
-  if (!time_series)
-    relabelled_table(data.train, data.schema.columns, std::vector<Index>(data.train.rows));
+  fit_training_rows(alone, options, data.train, 0, data.train.rows, data.schema, ignore_notice);
+  data.schema.prepare(data.test, Fences::Use::kScoring, ignore_notice);
+  const Diagnosis diagnosis(data);
+  static_cast<void>(diagnosis.description());
+  static_cast<void>(diagnosis.likely_mistakes());
+  if (!time_series) relabelled_table(data, std::vector<Index>(data.train.rows));
 }
 
 void allowing_refusal(const std::function<void()>& work) {

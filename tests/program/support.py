@@ -1,10 +1,12 @@
 """Runs the built program, writes its input, and reads its messages and output files."""
 
 import csv
+import importlib
 import json
 import os
 import re
 import subprocess
+import sys
 import tempfile
 import time
 from pathlib import Path
@@ -186,6 +188,15 @@ def outcome(directory):
     rows = [row | {"seconds": ""} for row in table(Path(directory, "metrics.csv"))]
     figures = {key: summary(directory)[key] for key in ("metrics", "baselines", "samples")}
     return answer(directory).tobytes(), rows, figures
+
+
+def import_pyarrow():
+    """Import the copy of pyarrow from which the program's Arrow libraries came."""
+    folder = subprocess.run([ROOT / "scripts/arrow.sh"], capture_output=True, text=True).stdout
+    sys.path.append(str(Path(folder.strip()).parent))
+    for name in ("pyarrow.feather", "pyarrow.parquet"):
+        importlib.import_module(name)
+    return sys.modules["pyarrow"]
 
 
 def pairwise_auc(scores, positive):

@@ -75,13 +75,15 @@ def test_shards_move_the_weights_less_than_another_seed(sorted_files, problem):
     write_hdf5(
         "validation.h5", features=features[100:], labels=dataset("validation.h5", "labels")[100:]
     )
-    run(problem, *FILES, keys=SHORT[problem], out="whole")
-    run(problem, *FILES, keys=SHORT[problem] | SHARDED, ranks=3)
-    run(problem, *FILES, "--seed", 1, keys=SHORT[problem], out="other")
-    whole, sharded, other = (
-        column(f"{d}/weights.csv", "weight") for d in ("whole", "run", "other")
-    )
-    assert np.abs(sharded - whole).sum() < np.abs(other - whole).sum()
+
+    def weights(seed, out, keys, ranks):
+        run(problem, *FILES, "--seed", seed, keys=SHORT[problem] | keys, ranks=ranks, out=out)
+        return column(f"{out}/weights.csv", "weight")
+
+    # Either difference is a random draw, so their means over several seeds are compared.
+    whole = np.array([weights(seed, f"whole{seed}", {}, 0) for seed in range(4)])
+    sharded = np.array([weights(seed, f"run{seed}", SHARDED, 3) for seed in range(4)])
+    assert np.abs(sharded - whole).mean() < np.abs(np.roll(whole, 1, axis=0) - whole).mean()
 
 
 def test_batch_norm_sees_the_same_chunks_of_compressed_shards():

@@ -1,19 +1,46 @@
 #include "data/formats/file_bytes.h"
 
 #include <fmt/core.h>
-#include <iconv.h>
-#include <unistd.h>
 #include <zlib.h>
+
+#ifdef NESTGRAD_HAS_LIBARCHIVE
+#include <archive.h>
+#endif
 
 #include <algorithm>
 #include <memory>
-#include <optional>
 
 #include "base/interruption.h"
+#include "base/memory.h"
+#include "data/formats/signatures.h"
 #include "nestgrad/core/error.h"
 
 namespace nestgrad {
 namespace {
+
+constexpr unsigned kPieceBytes = 1 << 18;
+
+/// Calls `read(buffer)` until it gives no more bytes, and returns them all. `share_read` says how
+/// much of the packed input has been used, or is 1 if that is unknown. It lets a file that would
+/// unpack to far more than the memory be refused early.
+std::string unpack_all(const std::function<long(char*)>& read,
+                       const std::function<double()>& share_read, const std::string& source) {
+  constexpr double kEnoughToJudge = 32 << 20;
+  std::string bytes;
+  for (long count = 1; count > 0;) {
+    interruption_point();
+    const std::size_t size = bytes.size();
+    const auto unpacked = static_cast<double>(size);
+    if (unpacked >= kEnoughToJudge && unpacked / share_read() > memory_limit()) {
+      require_room_to_unpack(unpacked / share_read(), source);
+    }
+    require_room_to_unpack(unpacked, source + ", even in part,");
+    bytes.resize(size + kPieceBytes);
+    count = read(bytes.data() + size);
+    bytes.resize(size + std::max(count, 0L));
+  }
+  return bytes;
+}
 
 /// Opens a file through zlib, which passes a file that is not gzipped through unchanged.
 auto open_with_zlib(const Path& path) {
@@ -23,24 +50,27 @@ auto open_with_zlib(const Path& path) {
   return file;
 }
 
-}  // namespace
-
-std::string read_bytes(const Path& path) {
+/// Gzip is left to zlib, because libarchive does not verify its checksum.
+std::string read_through_zlib(const Path& path) {
   const auto file = open_with_zlib(path);
-  constexpr unsigned kPiece = 1 << 18;
-  gzbuffer(file.get(), kPiece);
+  std::error_code is_pipe;
+  const auto size = static_cast<double>(std::filesystem::file_size(path, is_pipe));
+  const auto read = [&](char* buffer) { return gzread(file.get(), buffer, kPieceBytes); };
   std::string bytes;
-  if (std::filesystem::is_regular_file(path)) {
-    require_memory(static_cast<double>(std::filesystem::file_size(path)), path.string());
-    bytes.reserve(std::filesystem::file_size(path) + kPiece);
-  }
-  for (int count = 1; count > 0;) {
-    interruption_point();
-    const std::size_t size = bytes.size();
-    require_memory(static_cast<double>(size), path.string());
-    bytes.resize(size + kPiece);
-    count = gzread(file.get(), bytes.data() + size, kPiece);
-    bytes.resize(size + std::max(count, 0));
+  if (!is_pipe && gzdirect(file.get()) != 0) {
+    require_memory(size, path.string());
+    bytes.reserve(static_cast<std::size_t>(size) + kPieceBytes);
+    for (int count = 1; count > 0;) {
+      interruption_point();
+      bytes.resize(bytes.size() + kPieceBytes);
+      count = read(&bytes[bytes.size() - kPieceBytes]);
+      bytes.resize(bytes.size() - kPieceBytes + std::max(count, 0));
+    }
+  } else {
+    const auto share = [&] {
+      return is_pipe ? 1 : static_cast<double>(gzoffset(file.get())) / size;
+    };
+    bytes = unpack_all(read, share, path);
   }
   int status = Z_OK;
   gzerror(file.get(), &status);
@@ -51,6 +81,46 @@ std::string read_bytes(const Path& path) {
                                    : "is damaged: it cannot be read or unpacked"));
 }
 
+#ifdef NESTGRAD_HAS_LIBARCHIVE
+std::string unpack_stream(std::string_view packed, std::string_view method,
+                          const std::string& source) {
+  const std::unique_ptr<archive, int (*)(archive*)> stream(archive_read_new(), archive_read_free);
+  for (const auto support : {archive_read_support_filter_bzip2, archive_read_support_filter_xz,
+                             archive_read_support_filter_zstd, archive_read_support_filter_lz4,
+                             archive_read_support_format_raw, archive_read_support_format_empty}) {
+    support(stream.get());
+  }
+  const auto check = [&](long result) {
+    if (result >= 0) return result;
+    throw InputError(fmt::format("{} is damaged or cut short: its {} stream cannot be unpacked",
+                                 source, method));
+  };
+  check(archive_read_open_memory(stream.get(), packed.data(), packed.size()));
+  archive_entry* entry = nullptr;
+  if (check(archive_read_next_header(stream.get(), &entry)) == ARCHIVE_EOF) return {};
+  return unpack_all(
+      [&](char* buffer) { return check(archive_read_data(stream.get(), buffer, kPieceBytes)); },
+      [&] { return static_cast<double>(archive_filter_bytes(stream.get(), -1)) / packed.size(); },
+      source);
+}
+#else
+std::string unpack_stream(std::string_view /*packed*/, std::string_view method,
+                          const std::string& source) {
+  throw InputError(fmt::format(
+      "{} is compressed by {}, and this nestgrad was built without libarchive; unpack the file",
+      source, method));
+}
+#endif
+
+}  // namespace
+
+std::string read_bytes(const Path& path) {
+  std::string bytes = read_through_zlib(path);
+  const std::string_view method = compression_of(bytes);
+  if (method.empty()) return bytes;
+  return unpack_stream(bytes, method, path);
+}
+
 std::string read_start(const Path& path, std::size_t size) {
   if (!std::filesystem::is_regular_file(path)) return {};
   std::string bytes(size, '\0');
@@ -58,45 +128,11 @@ std::string read_start(const Path& path, std::size_t size) {
   return bytes;
 }
 
-std::optional<std::string> to_utf8(std::string& bytes, const char* encoding, std::size_t growth) {
-  iconv_t converter = iconv_open("UTF-8", encoding);
-  if (reinterpret_cast<std::intptr_t>(converter) == -1) return std::nullopt;
-  std::string text(growth * bytes.size(), '\0');
-  char *in = bytes.data(), *out = text.data();
-  std::size_t in_left = bytes.size(), out_left = text.size();
-  iconv(converter, &in, &in_left, &out, &out_left);
-  iconv_close(converter);
-  if (in_left > 0) return std::nullopt;
-  text.resize(text.size() - out_left);
-  return text;
-}
-
-std::string decode_text(std::string bytes, const std::string& source) {
-  std::optional<std::string> text;
-  if (bytes.starts_with("\xFF\xFE") || bytes.starts_with("\xFE\xFF")) {
-    text = to_utf8(bytes, "UTF-16", 2);
-  } else if (std::all_of(bytes.begin(), bytes.end(), [](unsigned char c) { return c < 0x80; })) {
-    text = std::move(bytes);
-  } else if (!(text = to_utf8(bytes, "UTF-8", 1))) {
-    text = to_utf8(bytes, "WINDOWS-1252", 3);
-  }
-  if (!text || text->find('\0') != std::string::npos) {
-    throw InputError(fmt::format(
-        "{} is not text, nor in a format that nestgrad reads (CSV, LIBSVM, NumPy, IDX, HDF5, PNG, "
-        "JPEG, CIFAR or STL-10)",
-        source));
-  }
-  if (text->starts_with("\xEF\xBB\xBF")) text->erase(0, 3);
-  // DOS programs end a text file with Ctrl-Z.
-  if (text->ends_with('\x1A')) text->pop_back();
-  return std::move(*text);
-}
-
-void require_memory(double bytes, const std::string& what) {
-  const double memory = static_cast<double>(sysconf(_SC_PHYS_PAGES)) * getpagesize();
-  if (bytes <= memory) return;
-  throw InputError(fmt::format("{} needs {:.3g} GB of memory, and this machine has {:.3g} GB", what,
-                               bytes / 1e9, memory / 1e9));
+void require_room_to_unpack(double bytes, const std::string& what) {
+  if (bytes <= memory_limit() / 3) return;
+  throw InputError(
+      fmt::format("{} unpacks to about {}, and the limit is {}, a third of the memory here", what,
+                  size_text(bytes), size_text(memory_limit() / 3)));
 }
 
 }  // namespace nestgrad

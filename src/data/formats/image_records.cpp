@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 
+#include "base/memory.h"
 #include "base/text.h"
 #include "data/formats/file_bytes.h"
 #include "data/formats/idx.h"
@@ -127,7 +128,7 @@ Dataset parse(std::string_view bytes, const Format& format, const std::string& s
   std::uint8_t* out = data.bytes.data();
   for (Index row = 0; row < data.rows; ++row) {
     const char* planes = bytes.data() + row * size + format.label_bytes;
-    if (format.label_bytes > 0) labels.add(static_cast<double>(planes[-1]));
+    if (format.label_bytes > 0) labels.add_number(static_cast<int>(planes[-1]));
     for (Index y = 0; y < side; ++y) {
       for (Index x = 0; x < side; ++x) {
         const char* red = planes + (format.column_major ? x * side + y : y * side + x);

@@ -9,9 +9,8 @@
 #include <optional>
 
 #include "base/interruption.h"
+#include "base/memory.h"
 #include "base/text.h"
-#include "data/formats/csv_records.h"
-#include "data/formats/file_bytes.h"
 #include "data/table/categories.h"
 #include "nestgrad/core/error.h"
 
@@ -35,11 +34,31 @@ std::optional<Entry> parse_entry(std::string_view cell) {
   return entry;
 }
 
-/// Returns the current record's cells, up to any comment that starts with '#'.
-std::span<const std::string_view> content_of(const CsvRecords& records) {
-  const std::vector<std::string_view>& cells = records.cells();
-  return {cells.begin(),
-          std::ranges::find_if(cells, [](auto cell) { return cell.starts_with('#'); })};
+/// Splits a line at its blanks, up to any comment, which starts with '#'.
+void split_line(std::string_view line, std::vector<std::string_view>& cells) {
+  cells.clear();
+  line = line.substr(0, line.find('#'));
+  const auto is_blank = [](char letter) { return letter == ' ' || letter == '\t'; };
+  for (const auto* at = line.begin();
+       (at = std::find_if_not(at, line.end(), is_blank)) != line.end();) {
+    const auto* end = std::find_if(at, line.end(), is_blank);
+    cells.emplace_back(std::exchange(at, end), end);
+  }
+}
+
+/// Fills `entries` with a row's pairs in the order of their indices. Returns what is wrong with the
+/// cells, or "".
+std::string parse_entries(std::span<const std::string_view> cells, std::vector<Entry>& entries) {
+  entries.clear();
+  for (const std::string_view cell : cells) {
+    if (cell.starts_with("qid:")) continue;
+    const std::optional<Entry> entry = parse_entry(cell);
+    if (!entry) return quote(cell) + " is not INDEX:VALUE, with a finite value";
+    entries.push_back(*entry);
+  }
+  std::ranges::sort(entries, {}, &Entry::index);
+  const auto twice = std::ranges::adjacent_find(entries, {}, &Entry::index);
+  return twice == entries.end() ? "" : fmt::format("the index {} comes twice", twice->index);
 }
 
 Columns columns_named(const std::vector<Index>& indices) {
@@ -64,61 +83,82 @@ void require_dense_memory(const Dataset& rows, Index width) {
 bool is_libsvm(std::string_view text) {
   // The first line with at least two cells decides. A table's second cell may be a time such as
   // 12:30, which looks like a pair, so the third cell must have a colon too.
-  CsvRecords records(text.substr(0, 1 << 20), ' ', "");
-  try {
-    for (int line = 0; line < 100 && records.next(); ++line) {
-      const auto cells = content_of(records);
-      if (cells.size() < 2) continue;
-      const auto is_pair = [](auto cell) { return cell.starts_with("qid:") || parse_entry(cell); };
-      return cells[0].find_first_of(",;") == std::string_view::npos && is_pair(cells[1]) &&
+  std::optional<bool> answer;
+  std::vector<std::string_view> cells;
+  for_each_line(text.substr(0, 1 << 20), [&](std::string_view line, Index number) {
+    if (answer || number > 1000) return;
+    split_line(line, cells);
+    if (cells.size() < 2) return;
+    const bool has_labels = cells[0].find_first_of(",;\"") == std::string_view::npos ||
+                            cells[0].find_first_not_of("0123456789,") == std::string_view::npos;
+    answer = has_labels && (cells[1].starts_with("qid:") || parse_entry(cells[1])) &&
              (cells.size() == 2 || cells[2].find(':') != std::string_view::npos);
-    }
-  } catch (const InputError&) {
-    // Unbalanced quotes suggest a table, since LIBSVM files have no quotes.
-  }
-  return false;
+  });
+  return answer.value_or(false);
 }
 
-Dataset parse_libsvm(std::string_view text, const std::string& source) {
+Dataset parse_libsvm(std::string_view text, const std::string& source, BadRowPolicy policy) {
+  constexpr double kBytesOfAValue = 24, kBytesOfARow = 64;
+  require_memory(kBytesOfAValue * std::ranges::count(text, ':') +
+                     kBytesOfARow * std::ranges::count(text, '\n'),
+                 source);
   Dataset data;
   data.source = source;
+  data.origin.format = "LIBSVM";
   data.starts = {0};
   CategoryBuilder labels;
+  std::vector<std::string_view> cells;
   std::vector<Entry> entries;
-  for (CsvRecords records(text, ' ', source); records.next();) {
+  for_each_line(text, [&](std::string_view written, Index line) {
     interruption_point();
-    const auto cells = content_of(records);
-    if (cells.empty()) continue;
-    if (cells[0].find_first_of(":,") != std::string_view::npos) {
-      throw InputError(fmt::format("{}: a row must start with one label, not {}", records.place(),
-                                   quote(cells[0])));
+    split_line(written, cells);
+    if (cells.empty()) return;
+    if (cells[0].find(',') != std::string_view::npos) {
+      throw InputError(fmt::format(
+          "{}:{}: this row has several labels, {}, and nestgrad takes one for each row; keep one, "
+          "or write a file for each label that says whether a row has it",
+          source, line, quote(cells[0])));
     }
-    labels.add(cells[0]);
-    entries.clear();
-    for (const std::string_view cell : cells.subspan(1)) {
-      if (cell.starts_with("qid:")) continue;
-      const std::optional<Entry> entry = parse_entry(cell);
-      if (!entry) {
-        throw InputError(fmt::format("{}: {} is not INDEX:VALUE, with a finite value",
-                                     records.place(), quote(cell)));
-      }
-      entries.push_back(*entry);
+    const bool has_label = cells[0].find(':') == std::string_view::npos;
+    const std::string fault = parse_entries(std::span(cells).subspan(has_label ? 1 : 0), entries);
+    if (!fault.empty()) {
+      reject_row(
+          {source, data.rows, fmt::format("{}:{}: {}", source, line, fault), std::string(written)},
+          policy, data.origin.bad_rows);
+      entries.clear();
     }
-    std::ranges::sort(entries, {}, &Entry::index);
-    if (const auto twice = std::ranges::adjacent_find(entries, {}, &Entry::index);
-        twice != entries.end()) {
-      throw InputError(fmt::format("{}: the index {} comes twice", records.place(), twice->index));
-    }
+    has_label&& fault.empty() ? labels.add(cells[0]) : labels.add_unknown();
     for (const Entry& entry : entries) {
       data.columns.push_back(entry.index);
       data.numbers.push_back(entry.value);
     }
     data.starts.push_back(std::ssize(data.numbers));
+    data.origin.lines.push_back(line);
     ++data.rows;
-  }
+  });
   if (data.numbers.empty()) throw InputError(source + " has no features");
   data.labels = labels.finish();
   return data;
+}
+
+void append_libsvm(Dataset& rows, const Dataset& more) {
+  const Index values = std::ssize(rows.numbers);
+  require_memory(24.0 * (values + std::ssize(more.numbers)),
+                 more.source + ", with the files before it,");
+  for (const Index start : std::span(more.starts).subspan(1)) rows.starts.push_back(values + start);
+  rows.columns.insert(rows.columns.end(), more.columns.begin(), more.columns.end());
+  rows.numbers.insert(rows.numbers.end(), more.numbers.begin(), more.numbers.end());
+  const auto known = static_cast<std::int32_t>(rows.labels.names.size());
+  rows.labels.names.insert(rows.labels.names.end(), more.labels.names.begin(),
+                           more.labels.names.end());
+  for (const std::int32_t code : more.labels.codes) {
+    rows.labels.codes.push_back(code == Categories::kUnknown ? code : known + code);
+  }
+  rename(rows.labels, canonical_label);  // This merges the names that both files have.
+  for (const BadRow& bad : more.origin.bad_rows)
+    rows.origin.bad_rows.emplace_back(bad).row += rows.rows;
+  rows.origin.lines.clear();
+  rows.rows += more.rows;
 }
 
 Columns index_columns(const Dataset& rows, bool may_stay_sparse) {

@@ -15,7 +15,9 @@ bool is_libsvm(std::string_view text);
 
 /// Parses the text into sparse rows. Their `columns` are the indices as written in the file, until
 /// `place_in_columns` is called.
-Dataset parse_libsvm(std::string_view text, const std::string& source);
+Dataset parse_libsvm(std::string_view text, const std::string& source, BadRowPolicy policy);
+/// Adds the rows of another file, which have not been placed either.
+void append_libsvm(Dataset& rows, const Dataset& more);
 
 /// Chooses the columns for a run's first file. If `may_stay_sparse` is set and the rows are wide
 /// and mostly zero, they stay sparse, and only the indices that occur get a column. Otherwise every

@@ -7,8 +7,9 @@
 #include <cmath>
 #include <cstring>
 
+#include "base/memory.h"
 #include "base/text.h"
-#include "data/formats/file_bytes.h"
+#include "base/unicode.h"
 #include "data/formats/numpy.h"
 #include "data/table/categories.h"
 #include "nestgrad/core/error.h"
@@ -54,13 +55,12 @@ class NpyArray {
   }
   bool is_bytes() const { return family_ == 'u' && item_size_ == 1; }
 
-  /// Calls `take(position, value)` for each element, where `position` is its row-major index.
+  /// Calls `take(position, value)` for each element, where `position` is its row-major index. The
+  /// value has the array's own type.
   template <class Take>
   void for_each_number(const Take& take) const {
     const auto run = [&]<class T>(T /*type*/) {
-      for_each([&](Index at, const char* item) {
-        take(at, static_cast<double>(load<T>(item, swapped_)));
-      });
+      for_each([&](Index at, const char* item) { take(at, load<T>(item, swapped_)); });
     };
     const std::string type = family_ + std::to_string(item_size_);
     if (type == "f2") {
@@ -88,12 +88,9 @@ class NpyArray {
       std::string text(item, item_size_);
       if (family_ == 'U') {
         const bool little = (std::endian::native == std::endian::little) != swapped_;
-        const std::optional<std::string> decoded =
-            to_utf8(text, little ? "UTF-32LE" : "UTF-32BE", 1);
-        if (!decoded) damaged();
-        text = *decoded;
+        text = to_utf8(text, little ? "UTF-32LE" : "UTF-32BE", source_);
       }
-      builder.add(std::string_view(text).substr(0, text.find('\0')));
+      builder.add_unless_empty(std::string_view(text).substr(0, text.find('\0')));
     });
   }
 
@@ -189,7 +186,7 @@ Dataset parse_npy(std::string_view bytes, const std::string& source) {
   const auto fill = [&]<class T>(Pages<T>& values) {
     require_memory(static_cast<double>(array.size) * sizeof(T), source);
     values.resize(array.size);
-    array.for_each_number([&](Index at, double value) { values[at] = static_cast<T>(value); });
+    array.for_each_number([&](Index at, auto value) { values[at] = static_cast<T>(value); });
   };
   if (const std::string_view plain = array.plain_bytes(); !plain.empty()) {
     data.bytes.assign(plain.begin(), plain.end());
@@ -197,6 +194,23 @@ Dataset parse_npy(std::string_view bytes, const std::string& source) {
     array.is_bytes() ? fill(data.bytes) : fill(data.numbers);
   }
   return data;
+}
+
+std::vector<Index> npy_shape(std::string_view bytes, const std::string& source) {
+  return NpyArray(bytes, source).shape;
+}
+
+CellTable parse_npy_table(std::string_view bytes, const std::string& source) {
+  const NpyArray array(bytes, source);
+  if (array.is_text()) throw InputError(source + " holds text, not numbers");
+  CellTable table(source, "a NumPy matrix");
+  table.rows = array.shape[0];
+  const Index width = array.size / table.rows;
+  table.require_room(static_cast<double>(table.rows), width);
+  table.columns.resize(width);
+  // In either order of the file, the values of one column come from its first row to its last.
+  array.for_each_number([&](Index at, auto value) { table.columns[at % width].add_number(value); });
+  return table;
 }
 
 Categories parse_npy_labels(std::string_view bytes, const std::string& source) {
@@ -211,10 +225,7 @@ Categories parse_npy_labels(std::string_view bytes, const std::string& source) {
     array.add_texts(builder);
     return builder.finish();
   }
-  array.for_each_number([&](Index row, double value) {
-    if (std::isnan(value)) throw InputError(fmt::format("{} is NaN in row {}", source, row));
-    builder.add(value);
-  });
+  array.for_each_number([&](Index /*row*/, auto value) { builder.add_number(value); });
   return builder.finish();
 }
 

@@ -1,76 +1,41 @@
 #include <fmt/core.h>
-#include <zip.h>
 
 #include <map>
-#include <memory>
 
 #include "base/text.h"
-#include "data/formats/file_bytes.h"
 #include "data/formats/numpy.h"
 #include "nestgrad/core/error.h"
 
 namespace nestgrad {
 namespace {
 
-/// A zip archive of .npy files, whose arrays are looked up by their names in lower case. If the
-/// bytes are not a valid archive, `names` is empty.
+/// The arrays of a zip archive, which are looked up by their names in lower case.
 class NpzArchive {
  public:
-  NpzArchive(std::string_view bytes, std::string source) : source_(std::move(source)) {
-    zip_source_t* buffer = zip_source_buffer_create(bytes.data(), bytes.size(), 0, nullptr);
-    zip_.reset(zip_open_from_source(buffer, ZIP_RDONLY, nullptr));
-    if (!zip_) {
-      zip_source_free(buffer);
-      return;
-    }
-    for (zip_int64_t entry = 0; entry < zip_get_num_entries(zip_.get(), 0); ++entry) {
-      const char* stored = zip_get_name(zip_.get(), entry, 0);
-      const std::string_view name = stored != nullptr ? stored : "";
-      if (!name.ends_with(".npy")) continue;
-      entries_.emplace(lower_case(names.emplace_back(name.substr(0, name.size() - 4))), entry);
+  explicit NpzArchive(const ZipArchive& zip) : zip_(zip) {
+    for (const auto& [file, size] : zip.sizes()) {
+      if (!file.ends_with(".npy")) continue;
+      files_.emplace(lower_case(names.emplace_back(file.substr(0, file.size() - 4))), file);
     }
   }
 
   /// Returns the first of the `wanted` names that the archive has, or "" if it has none of them.
   std::string first_of(const std::vector<std::string>& wanted) const {
     for (const std::string& name : wanted) {
-      if (entries_.contains(name)) return name;
+      if (files_.contains(name)) return name;
     }
     return {};
   }
 
-  std::string place(const std::string& name) const { return source_ + ": " + quote(name); }
-
-  /// Returns the decompressed .npy file of an array.
-  std::string content(const std::string& name) const {
-    const zip_int64_t entry = entries_.at(name);
-    const std::unique_ptr<zip_file_t, int (*)(zip_file_t*)> file(
-        zip_fopen_index(zip_.get(), entry, 0), zip_fclose);
-    zip_stat_t stat{};
-    std::string bytes;
-    zip_int64_t count = -1;
-    if (file && zip_stat_index(zip_.get(), entry, 0, &stat) == 0) {
-      require_memory(static_cast<double>(stat.size), place(name));
-      // The stated size may be wrong, and libzip verifies the checksum only at the end of the
-      // entry. So this reads in pieces until the end, or until the stated size is exceeded.
-      do {
-        constexpr std::size_t kPiece = 1 << 20;
-        const std::size_t size = bytes.size();
-        bytes.resize(size + kPiece);
-        count = zip_fread(file.get(), &bytes[size], kPiece);
-        bytes.resize(size + std::max<zip_int64_t>(count, 0));
-      } while (count > 0 && bytes.size() <= stat.size);
-    }
-    if (count != 0) throw InputError(place(name) + " is damaged: it cannot be unpacked");
-    return bytes;
-  }
+  std::string place(const std::string& name) const { return zip_.place(name); }
+  /// Returns the .npy file of an array.
+  std::string content(const std::string& name) const { return zip_.content(files_.at(name)); }
 
   std::vector<std::string> names;
 
  private:
-  std::string source_;
-  std::unique_ptr<zip_t, void (*)(zip_t*)> zip_{nullptr, zip_discard};
-  std::map<std::string, zip_int64_t> entries_;
+  const ZipArchive& zip_;
+  std::map<std::string, std::string> files_;
 };
 
 /// Returns every combination of a stem and a part, in both orders, such as x_train and train_x.
@@ -97,16 +62,11 @@ std::vector<std::string> parts_for(const std::string& key) {
 
 }  // namespace
 
-std::optional<Dataset> parse_npz(std::string_view bytes, const std::string& source,
-                                 const std::string& key) {
-  if (!bytes.starts_with("PK\3\4")) return std::nullopt;
-  const NpzArchive archive(bytes, source);
-  if (archive.names.empty()) {
-    // A truncated archive cannot be listed, but its first entry's name follows a 30-byte header at
-    // the start of the file, and shows whether it held arrays.
-    if (bytes.substr(0, 300).find(".npy") == std::string_view::npos) return std::nullopt;
-    throw InputError(source + " is a NumPy archive that is damaged or cut short");
-  }
+bool is_npz(const ZipArchive& zip) { return !NpzArchive(zip).names.empty(); }
+
+Dataset parse_npz(const ZipArchive& zip, const std::string& key) {
+  const std::string& source = zip.source();
+  const NpzArchive archive(zip);
   if (!archive.first_of({"indptr", "format"}).empty()) {
     throw InputError(source + " is a sparse matrix of SciPy's; save it in the LIBSVM format");
   }

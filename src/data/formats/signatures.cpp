@@ -23,6 +23,27 @@ bool is_pickle(std::string_view start) {
 
 }  // namespace
 
+std::string_view compression_of(std::string_view start) {
+  if (start.starts_with("BZh") && (has_at(start, 4, "1AY&SY") || has_at(start, 4, "\x17rE8P"))) {
+    return "bzip2";
+  }
+  if (start.starts_with("\xFD\x37zXZ")) return "xz";
+  if (start.starts_with("\x28\xB5\x2F\xFD") || start.starts_with("P*M\x18")) return "zstd";
+  return start.starts_with("\x04\x22M\x18") ? "lz4" : "";
+}
+
+bool is_zip(std::string_view start) { return start.starts_with("PK\3\4"); }
+
+bool is_parquet(std::string_view start) {
+  // A header line may start with the same letters, but it has no control character after them.
+  return start.starts_with("PAR1") && start.size() > 4 && start[4] > '\r' && start[4] < ' ';
+}
+
+bool is_feather(std::string_view start) {
+  return start.starts_with("ARROW1\0"sv) ||
+         (start.starts_with("\xFF\xFF\xFF\xFF") && has_at(start, 8, "\x10\0\0\0"sv));
+}
+
 bool is_png(std::string_view start) { return start.starts_with("\x89PNG\r\n\x1A\n"); }
 
 bool is_jpeg(std::string_view start) { return start.starts_with("\xFF\xD8\xFF"); }
@@ -41,15 +62,22 @@ void refuse_unread_format(std::string_view start, const std::string& source) {
         "{} is a tar archive; unpack it (tar -xf {}), and give the folder or file inside", source,
         shell_word(source)));
   }
-  if (start.starts_with("PK\3\4")) {
+  if (start.starts_with("\xD0\xCF\x11\xE0")) {
     throw InputError(source +
-                     " is not text but a zip archive; unzip it and give the folder or file inside, "
-                     "or if it is a spreadsheet, save it as CSV");
+                     " is an old or password-protected spreadsheet; save it as a plain .xlsx file");
+  }
+  if (start.starts_with("7z\xBC\xAF") || start.starts_with("Rar!\x1A")) {
+    throw InputError(source + " is a 7z or RAR archive; unpack it, and give the file inside");
+  }
+  if (start.starts_with("\x89HDF")) {
+    throw InputError(source +
+                     " is HDF5, which is read only from a single plain file; unpack or save it");
   }
   if (is_pickle(start)) {
     throw InputError(source +
-                     " is a Python pickle, which nestgrad does not read; for CIFAR, download the "
-                     "binary version (cifar-10-binary.tar.gz or cifar-100-binary.tar.gz)");
+                     " is a Python pickle, which nestgrad does not read; save a frame with "
+                     "to_parquet, and for CIFAR, download the binary version "
+                     "(cifar-10-binary.tar.gz or cifar-100-binary.tar.gz)");
   }
   if (is_unread_image(start)) {
     throw InputError(

@@ -6,7 +6,7 @@
 
 #include "base/interruption.h"
 #include "base/text.h"
-#include "data/formats/file_bytes.h"
+#include "base/unicode.h"
 #include "data/image/image_file.h"
 #include "data/image/image_headers.h"
 #include "data/image/resize.h"
@@ -32,8 +32,11 @@ std::string layout_fault(const std::vector<std::string>& files) {
 /// Returns the name of each file's folder at `level`, where level 0 is the outermost.
 Categories folder_names(const std::vector<std::string>& files, Index level) {
   CategoryBuilder builder;
-  for (const Path file : files) builder.add(decode_text(*std::next(file.begin(), level), file));
-  return builder.finish();
+  for (const Path file : files) builder.add(std::next(file.begin(), level)->string());
+  Categories names = builder.finish();
+  rename(names,
+         [](std::string_view name) { return canonical_label(decode_text(name, quote(name))); });
+  return names;
 }
 
 void label_by_folders(Dataset& data, bool needs_layout) {
@@ -94,7 +97,7 @@ void mention_changes(const std::string& path, const std::vector<ImageShape>& sha
 
 Dataset read_image_folder(const std::string& path, const FolderRequest& request,
                           const Notify& notify) {
-  ImageHeaders headers = read_image_headers(path, notify);
+  ImageHeaders headers = read_image_headers(path, request.bad_rows, notify);
   const ImageShape shape = request.shape.applied_to(natural_shape(headers.shapes));
   Dataset data;
   data.source = path;
@@ -106,11 +109,18 @@ Dataset read_image_folder(const std::string& path, const FolderRequest& request,
   mention_changes(path, headers.shapes, shape, request, notify);
 
   data.bytes.reserve(data.rows * shape.size());
+  std::vector<BadRow>& bad_rows = data.origin.bad_rows = headers.bad_rows;
   for (Index row = 0; row < data.rows; ++row) {
-    const Image image = ImageFile(headers.folder / data.files[row]).decode();
     interruption_point();
     data.bytes.resize((row + 1) * shape.size());
-    resize_image(image.pixels.data(), image.shape, &data.bytes[row * shape.size()], shape);
+    if (std::ranges::binary_search(headers.bad_rows, row, {}, &BadRow::row)) continue;
+    const Path file = headers.folder / data.files[row];
+    try {
+      const Image image = ImageFile(file).decode();
+      resize_image(image.pixels.data(), image.shape, &data.bytes[row * shape.size()], shape);
+    } catch (const InputError& error) {
+      reject_row({file, row, error.what()}, request.bad_rows, bad_rows);
+    }
   }
   return data;
 }

@@ -18,11 +18,12 @@ struct FolderRequest {
   /// Whether it is an error if the folder structure does not give clear labels. If not, such rows
   /// are read without labels.
   bool needs_layout = true;
+  BadRowPolicy bad_rows = BadRowPolicy::kRefuse;
 };
 
 /// Reads all PNG and JPEG images below a folder, or a single image file, as one row each. The paths
 /// below the folder have the form `image`, `class/image` or `task/class/image`. The class becomes
-/// the row's label, and the task its group.
+/// the row's label, and the task its group. An image that is skipped is still a row, of zeros.
 Dataset read_image_folder(const std::string& path, const FolderRequest& request,
                           const Notify& notify);
 

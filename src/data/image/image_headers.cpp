@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <optional>
 
 #include "base/interruption.h"
 #include "base/text.h"
@@ -44,9 +45,29 @@ void mention_train_and_test(const std::string& path, const std::vector<std::stri
       path, quote(*train), quote(*test), (Path(path) / *train).string()));
 }
 
+/// Returns the shape of the image in a file. If it has none that can be read, its `name` is added
+/// to `unread`, for an image in another format, or else to `others`.
+std::optional<ImageShape> shape_in(const Path& place, std::vector<std::string>& unread,
+                                   std::vector<std::string>& others, const std::string& name) {
+  if (std::error_code broken_link; !std::filesystem::is_regular_file(place, broken_link)) {
+    if (broken_link && is_named_as_image(name)) {
+      throw InputError(
+          fmt::format("{} is a broken link ({})", place.string(), broken_link.message()));
+    }
+    others.push_back(name);
+    return std::nullopt;
+  }
+  ImageFile file(place);
+  const ImageFile::Content content = file.content();
+  if (content == ImageFile::Content::kImage) return file.shape();
+  (content == ImageFile::Content::kUnreadImage ? unread : others).push_back(name);
+  return std::nullopt;
+}
+
 }  // namespace
 
-ImageHeaders read_image_headers(const std::string& path, const Notify& notify) {
+ImageHeaders read_image_headers(const std::string& path, BadRowPolicy policy,
+                                const Notify& notify) {
   if (!std::filesystem::is_directory(path)) {
     ImageFile file(path);
     // The caller saw an image signature after decompression, so a mismatch here means gzip.
@@ -61,24 +82,18 @@ ImageHeaders read_image_headers(const std::string& path, const Notify& notify) {
   for (const std::string& name : listing.files) {
     interruption_point();
     const Path place = headers.folder / name;
-    if (std::error_code broken_link; !std::filesystem::is_regular_file(place, broken_link)) {
-      if (broken_link && is_named_as_image(name)) {
-        throw InputError(
-            fmt::format("{} is a broken link ({})", place.string(), broken_link.message()));
-      }
-      others.push_back(name);
-      continue;
+    try {
+      const std::optional<ImageShape> shape = shape_in(place, unread, others, name);
+      if (!shape) continue;
+      headers.shapes.push_back(*shape);
+    } catch (const InputError& error) {
+      reject_row({place, std::ssize(headers.files), error.what()}, policy, headers.bad_rows);
     }
-    ImageFile file(place);
-    if (const ImageFile::Content content = file.content(); content == ImageFile::Content::kImage) {
-      headers.files.push_back(name);
-      headers.shapes.push_back(file.shape());
-    } else {
-      (content == ImageFile::Content::kUnreadImage ? unread : others).push_back(name);
-    }
+    headers.files.push_back(name);
   }
 
-  if (headers.files.empty()) {
+  if (headers.shapes.empty()) {
+    if (!headers.bad_rows.empty()) throw InputError(headers.bad_rows[0].reason);
     std::string message = path + " is a folder with no PNG or JPEG images";
     if (!unread.empty()) {
       message += fmt::format("; convert those that it has ({})", quote_some(unread));

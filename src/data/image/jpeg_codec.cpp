@@ -10,7 +10,7 @@
 #include <array>
 #include <csetjmp>
 
-#include "data/formats/file_bytes.h"
+#include "base/memory.h"
 #include "data/image/orientation.h"
 #include "nestgrad/core/error.h"
 
@@ -48,6 +48,7 @@ class JpegState {
   }
 
   jpeg_decompress_struct jpeg{};
+  bool met_end_of_file = false;
 
  private:
   static void fail(j_common_ptr common) {
@@ -55,16 +56,17 @@ class JpegState {
   }
 
   /// Turns libjpeg's warnings into errors, except those known to be harmless. For missing or
-  /// corrupt data, libjpeg would only warn and then invent the pixels.
+  /// corrupt data, libjpeg would only warn and then invent the pixels. Padding and a missing end
+  /// marker cost no pixel: if data is missing too, a further warning says so.
   static void fail_if_damaged(j_common_ptr common, int level) {
-    constexpr int kLongestPadding = 16;  // Some cameras leave a few bytes after a scan.
     const int code = common->err->msg_code;
-    const bool in_header =
-        static_cast<JpegState*>(common->client_data)->jpeg.input_scan_number == 0;
-    const bool padding = code == JWRN_EXTRANEOUS_DATA &&
-                         (in_header || common->err->msg_parm.i[0] <= kLongestPadding);
-    const bool harmless = level >= 0 || padding || code == JWRN_JFIF_MAJOR ||
-                          code == JWRN_ADOBE_XFORM || code == JWRN_NOT_SEQUENTIAL;
+    auto& state = *static_cast<JpegState*>(common->client_data);
+    state.met_end_of_file = state.met_end_of_file || code == JWRN_JPEG_EOF;
+    const bool lacks_only_marker = code == JWRN_JPEG_EOF && state.jpeg.input_scan_number > 0 &&
+                                   state.jpeg.progressive_mode == 0 && state.jpeg.arith_code == 0;
+    const bool harmless = level >= 0 || lacks_only_marker || code == JWRN_EXTRANEOUS_DATA ||
+                          code == JWRN_JFIF_MAJOR || code == JWRN_ADOBE_XFORM ||
+                          code == JWRN_NOT_SEQUENTIAL;
     if (!harmless) fail(common);
   }
 
@@ -123,7 +125,7 @@ class JpegReader {
   template <class Calls>
   void guard(const Calls& calls) {
     if (state_.succeeds(calls)) return;
-    if (jpeg_.err->msg_code == JWRN_JPEG_EOF) {
+    if (state_.met_end_of_file) {
       throw InputError(source_ + " is cut short: its JPEG data does not end");
     }
     throw InputError(fmt::format("{} is a damaged JPEG image ({})", source_, state_.cause()));

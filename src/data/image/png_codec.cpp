@@ -4,7 +4,7 @@
 #include <algorithm>
 #include <csetjmp>
 
-#include "data/formats/file_bytes.h"
+#include "base/memory.h"
 #include "data/image/image_codecs.h"
 #include "nestgrad/core/error.h"
 

@@ -7,8 +7,8 @@
 #include <numeric>
 
 #include "base/interruption.h"
+#include "base/memory.h"
 #include "base/text.h"
-#include "data/formats/file_bytes.h"
 #include "nestgrad/core/error.h"
 
 namespace nestgrad {
@@ -122,6 +122,27 @@ void require_memory_for(Index rows, const ImageShape& shape, const std::string& 
       static_cast<double>(rows) * value_size * shape.height * shape.width * shape.channels,
       fmt::format("{}, as {} of {} (data.image_size shrinks them),", source,
                   count_of(rows, "image"), shape.text()));
+}
+
+bool move_channels_last(Dataset& images) {
+  constexpr Index kMostChannels = 4;
+  std::vector<Index>& shape = images.shape;
+  if (shape.size() != 3 || shape[0] > kMostChannels ||
+      std::min(shape[1], shape[2]) <= kMostChannels)
+    return false;
+  const Index channels = shape[0], pixels = shape[1] * shape[2];
+  const auto transpose = [&]<class T>(Pages<T>& values) {
+    std::vector<T> planes;
+    for (auto image = values.begin(); image != values.end(); image += channels * pixels) {
+      planes.assign(image, image + channels * pixels);
+      for (Index i = 0; i < channels * pixels; ++i)
+        image[i] = planes[i % channels * pixels + i / channels];
+    }
+  };
+  transpose(images.bytes);
+  transpose(images.numbers);
+  shape = {shape[1], shape[2], channels};
+  return true;
 }
 
 }  // namespace nestgrad

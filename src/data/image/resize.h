@@ -19,4 +19,8 @@ void resize_rows(Dataset& images, const ImageShape& to);
 void require_memory_for(Index rows, const ImageShape& shape, const std::string& source,
                         Index value_size = 1);
 
+/// If the rows are images of channels x height x width, as PyTorch stores them, this reorders them
+/// and returns true. They are if only the first of their three sizes is at most 4.
+bool move_channels_last(Dataset& images);
+
 }  // namespace nestgrad

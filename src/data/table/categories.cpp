@@ -5,8 +5,10 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
+#include <unordered_set>
 
 #include "base/text.h"
+#include "base/unicode.h"
 
 namespace nestgrad {
 
@@ -23,13 +25,7 @@ std::string canonical_label(std::string_view text) {
 }
 
 std::string folded_label(std::string_view text) {
-  std::string label = lower_case(canonical_label(text));
-  // Latin-1 capitals are lowered too. In UTF-8 they are 0xC3 and a byte that is 32 below the small
-  // letter's. 0x97 is the multiplication sign, not a letter.
-  for (std::size_t i = 1; i < label.size(); ++i) {
-    const auto byte = static_cast<unsigned char>(label[i]);
-    if (label[i - 1] == '\xC3' && byte >= 0x80 && byte <= 0x9E && byte != 0x97) label[i] += 32;
-  }
+  std::string label = folded(canonical_label(text));
   if (label.size() < 2 || !label.ends_with('.') || label.ends_with("..")) return label;
   return std::string(trim(std::string_view(label).substr(0, label.size() - 1)));
 }
@@ -41,17 +37,15 @@ Index find_label(const std::vector<std::string>& names, std::string_view label) 
 }
 
 void CategoryBuilder::add(std::string_view text) {
-  const auto [spelling, is_new] = code_of_spelling_.try_emplace(std::string(text));
-  if (is_new) {
+  auto spelling = code_of_spelling_.find(text);
+  if (spelling == code_of_spelling_.end()) {
     const auto next = static_cast<std::int32_t>(categories_.names.size());
     const auto [name, is_new_name] = code_of_name_.try_emplace(spell_(text), next);
     if (is_new_name) categories_.names.push_back(name->first);
-    spelling->second = name->second;
+    spelling = code_of_spelling_.emplace(text, name->second).first;
   }
   categories_.codes.push_back(spelling->second);
 }
-
-void CategoryBuilder::add(double number) { add(fmt::format("{}", number)); }
 
 std::vector<std::string> names_in_use(const Categories& categories) {
   std::vector<bool> seen(categories.names.size());
@@ -73,6 +67,16 @@ void sort_names(std::vector<std::string>& names) {
   std::sort(names.begin(), names.end(),
             [&](const auto& a, const auto& b) { return key(a) < key(b); });
   names.erase(std::unique(names.begin(), names.end()), names.end());
+}
+
+void rename(Categories& categories, const std::function<std::string(std::string_view)>& new_name) {
+  std::vector<std::string> names;
+  std::unordered_set<std::string> seen;
+  for (std::string& name : categories.names) {
+    name = new_name(name);
+    if (seen.insert(name).second) names.push_back(name);
+  }
+  recode(categories, names);
 }
 
 void recode(Categories& categories, const std::vector<std::string>& names) {

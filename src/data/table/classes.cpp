@@ -7,6 +7,7 @@
 
 #include "base/text.h"
 #include "data/table/categories.h"
+#include "data/table/label_column.h"
 #include "nestgrad/core/error.h"
 
 namespace nestgrad {
@@ -26,16 +27,16 @@ std::vector<std::string> classes_of(const Dataset& data, const DataSource& sourc
 }
 
 void check_training_classes(const std::vector<std::string>& classes, const Dataset& train) {
+  const std::string& advice = train.origin.label_advice;
+  const std::string cure = "is data.label the right column?" + (advice.empty() ? "" : ' ' + advice);
   if (classes.size() < 2) {
-    throw InputError(fmt::format("{} has a single class, {}; is data.label the right column?",
-                                 train.source, quote(classes[0])));
-  }
-  if (std::ssize(classes) > std::max<Index>(20, train.rows / 2)) {
     throw InputError(
-        fmt::format("{} has {} in {}, so they are not classes; is data.label the "
-                    "right column?",
-                    train.source, count_of(std::ssize(classes), "different label"),
-                    count_of(train.rows, "row")));
+        fmt::format("{} has a single class, {}; {}", train.source, quote(classes[0]), cure));
+  }
+  if (std::ssize(classes) > most_classes(train.rows)) {
+    throw InputError(fmt::format("{} has {} in {}, so they are not classes; {}", train.source,
+                                 count_of(std::ssize(classes), "different label"),
+                                 count_of(train.rows, "row"), cure));
   }
 }
 

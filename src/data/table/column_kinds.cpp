@@ -1,253 +1,248 @@
 #include "data/table/column_kinds.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <cmath>
-#include <map>
-#include <numeric>
 
-#include "base/text.h"
-#include "data/table/categories.h"
-#include "data/table/dates.h"
-#include "nestgrad/core/error.h"
+#include "data/table/date_column.h"
+#include "data/table/levels.h"
+#include "data/table/time_index.h"
+#include "data/table/written_date.h"
+#include "data/table/written_number.h"
 
 namespace nestgrad {
 namespace {
 
+using Kind = ColumnKind;
+
 /// With fewer rows than this, a column's values can all differ, or be in order, by chance.
 constexpr Index kFewestRows = 20;
-/// A categorical column gets a one-hot feature for at most this many of its values.
-constexpr Index kMostLevels = 100;
 
-enum class Kind { kNumbers, kCategories, kIdentifiers, kRowNumbers, kDates, kFreeText };
-
-/// Returns the last word of a name such as "user_id", "User ID" or "userId", in lower case.
-std::string last_word(std::string_view name) {
-  const auto is_lower = [](char letter) { return letter >= 'a' && letter <= 'z'; };
-  const auto is_upper = [](char letter) { return letter >= 'A' && letter <= 'Z'; };
+/// Splits a name such as "user_id", "User ID" or "userId" into its words, in lower case.
+std::vector<std::string> words_of(std::string_view name) {
   if (name.ends_with('.')) name.remove_suffix(1);
-  std::size_t start = name.find_last_of(" _-.") + 1;
-  for (std::size_t i = start + 1; i < name.size(); ++i) {
-    if (is_upper(name[i]) && is_lower(name[i - 1])) start = i;
+  std::vector<std::string> words(1);
+  char last = 0;
+  for (const char letter : name) {
+    const bool separates = std::string_view(" _-.").find(letter) != std::string_view::npos;
+    if (separates || (letter >= 'A' && letter <= 'Z' && last >= 'a' && last <= 'z')) {
+      words.emplace_back();
+    }
+    if (!separates) words.back() += lower_case({&letter, 1});
+    last = letter;
   }
-  return lower_case(name.substr(start));
+  return words;
 }
 
-bool is_one_of(std::string_view word, std::initializer_list<std::string_view> words) {
-  return std::ranges::count(words, word) > 0;
+/// Returns whether a text has only what a code such as "PC 17599" or "A/5" has.
+bool is_code(std::string_view text) {
+  const auto is_capital = [](char letter) { return letter >= 'A' && letter <= 'Z'; };
+  return std::ranges::any_of(text, is_digit) && std::ranges::any_of(text, is_capital) &&
+         std::ranges::all_of(text, [&](char letter) {
+           return is_digit(letter) || is_capital(letter) ||
+                  std::string_view(" ./-_").find(letter) != std::string_view::npos;
+         });
 }
 
-/// Returns whether the text is a number once currency signs, separators and brackets are removed,
-/// as are "1,234.5", "$12", "(3.5)" and "inf". Treating such cells as categories would lose their
-/// order.
-bool is_formatted_number(std::string_view text) {
-  std::string bare(text);
-  for (const std::string_view sign : {"€", "£", "¥", "\xC2\xA0", "\xE2\x80\xAF"}) {
-    for (std::size_t at = 0; (at = bare.find(sign)) != std::string::npos;)
-      bare.erase(at, sign.size());
-  }
-  std::erase_if(bare, [](char letter) {
-    return std::string_view("$,.' ()").find(letter) != std::string_view::npos;
-  });
-  return parse_number(bare).has_value();
+template <class Number>
+Index count_different(std::vector<Number> values) {
+  std::ranges::sort(values);
+  return std::unique(values.begin(), values.end()) - values.begin();
 }
 
-/// Returns whether the text is a number followed by a unit, such as "12 kg" or "3.5cm".
-bool has_unit(std::string_view text) {
-  const std::size_t end = text.find_first_not_of("0123456789.,+-");
-  return end > 0 && end != std::string_view::npos && parse_number(text.substr(0, end)) &&
-         text.find_first_of("0123456789", end) == std::string_view::npos;
-}
-
-/// Infers the kind of one feature column from its name and from its cells in the training rows.
 class ColumnProfile {
  public:
-  ColumnProfile(const RawTable& table, Index feature, IndexRange rows, std::string_view name)
-      : table_(table), feature_(feature), rows_(rows), word_(last_word(name)) {}
-
-  Kind kind() const {
-    const Categories& texts = table_.texts[feature_].categories;
-    const std::vector<Index> counts = counts_of(texts);
-    const Index cells = std::accumulate(counts.begin(), counts.end(), Index{0});
-    return cells == 0 ? kind_of_numbers() : kind_of_texts(texts.names, counts, cells);
+  ColumnProfile(const NumberColumn& column, std::string_view name, bool is_first,
+                const std::vector<bool>& counted)
+      : column_(column), counted_(counted), words_(words_of(name)), is_first_(is_first) {
+    numbers_.reserve(counted.size());
+    for (Index row = 0; row < std::ssize(counted); ++row) {
+      if (!counted[row]) continue;
+      ++rows_;
+      if (!std::isnan(column.values()[row])) numbers_.push_back(column.values()[row]);
+      texts_ += column.has_text(row) ? 1 : 0;
+    }
+    are_whole_ = std::ranges::all_of(numbers_, [](double x) { return x == std::floor(x); });
   }
 
-  /// Returns the column's most frequent values, at most kMostLevels of them, sorted by name. A
-  /// `coded` column also keeps every other value that occurs more than once.
-  std::vector<std::string> levels(bool coded) const {
-    const Categories all = levels_in(table_, feature_);
-    const std::vector<Index> counts = counts_of(all);
-    std::vector<Index> order = row_numbers(std::ssize(counts));
-    std::erase_if(order, [&](Index code) { return counts[code] == 0; });
-    std::ranges::sort(order, [&](Index a, Index b) {
-      return counts[a] != counts[b] ? counts[a] > counts[b] : all.names[a] < all.names[b];
+  Kind kind() const {
+    if (texts_ == 0 && numbers_.empty()) return Kind::kConstant;
+    if (has_word({"zip", "zipcode", "postal", "postalcode", "postcode", "plz", "pincode"}) &&
+        are_whole_ && !has_word({"count", "size", "population", "income", "distance"})) {
+      return Kind::kCategories;
+    }
+    if (texts_ == 0 && column_.units.size() <= 1) return kind_of_numbers();
+    const Index filled = texts_ + std::ssize(numbers_);
+    const Index words = count_texts([](std::string_view text) { return !is_placeholder(text); });
+    if (words == 0 && !numbers_.empty() && column_.units.size() <= 1) return kind_of_numbers();
+    if (2 * words > std::ssize(numbers_) &&
+        10 * count_texts([](auto text) { return parse_written_date(text).has_value(); }) >=
+            9 * words &&
+        words > 0) {
+      return Kind::kDates;
+    }
+    const Variety variety = variety_of_cells(filled);
+    if (variety.is_unique && is_named_as_identifier()) return Kind::kIdentifiers;
+    if (variety.different == 1) return filled == rows_ ? Kind::kConstant : Kind::kCategories;
+    // Among a few numbers, a text that recurs, such as "3+", is a category and not a typing error.
+    if (variety.is_few && (variety.commonest_text >= 3 || column_.units.size() > 1)) {
+      return Kind::kCategories;
+    }
+    const Index codes = are_whole_ ? count_texts(is_code) : 0;
+    if (column_.units.size() > 3 ||
+        (codes > std::max<Index>(3, filled / 100) && 2 * texts_ <= filled)) {
+      return variety.is_unique ? Kind::kIdentifiers : Kind::kCategories;
+    }
+    if (2 * texts_ <= filled ||
+        (std::ssize(numbers_) > kFewestRows && StrayTexts(column_).are_tolerable(0))) {
+      return Kind::kNumbers;
+    }
+    return variety.is_unique ? Kind::kFreeText : Kind::kCategories;
+  }
+
+  /// Under `data.rules = 1`, dates are left out, and a number with a unit is a text.
+  Kind kind_by_first_rules() const {
+    const auto is_plain = [](std::string_view text) {
+      const std::optional<WrittenNumber> number = parse_written_number(text);
+      return !number || number->unit.empty() || number->unit == "%";
+    };
+    Index texts = 0, dates = 0;
+    column_.cells.for_each([&](Index row, std::string_view text) {
+      if (!counted_[row] || (!column_.has_text(row) && is_plain(text))) return;
+      ++texts;
+      dates += is_date(text) ? 1 : 0;
     });
-    const Index repeated = std::ranges::count_if(counts, [](Index count) { return count > 1; });
-    order.resize(std::min(std::ssize(order), std::max(kMostLevels, coded ? repeated : 0)));
-    std::vector<std::string> names;
-    names.reserve(order.size());
-    for (const Index code : order) names.push_back(all.names[code]);
-    sort_names(names);
-    return names;
+    if (texts == 0) {
+      if (is_one_of(words_.back(), {"date", "datetime", "timestamp", "yyyymmdd"})) {
+        return Kind::kUnusedDates;
+      }
+      return holds_row_numbers() ? Kind::kRowNumbers : kind_by_name();
+    }
+    const Index filled = texts_ + std::ssize(numbers_);
+    const Variety variety = variety_of_cells(filled);
+    if (variety.is_unique && is_named_as_identifier()) return Kind::kIdentifiers;
+    if (2 * texts > filled && 2 * dates > texts) return Kind::kUnusedDates;
+    if (2 * texts <= filled) return variety.is_few ? Kind::kCategories : Kind::kNumbers;
+    return variety.is_unique ? Kind::kFreeText : Kind::kCategories;
   }
 
  private:
-  std::vector<Index> counts_of(const Categories& categories) const {
-    std::vector<Index> counts(categories.names.size());
-    for (Index row = rows_.first; !categories.empty() && row < rows_.end; ++row) {
-      if (categories.codes[row] != Categories::kUnknown) ++counts[categories.codes[row]];
+  struct Variety {
+    Index different;
+    /// How often the most frequent text occurs.
+    Index commonest_text;
+    /// Whether there are at most twenty values, which recur; and whether over half of all differ.
+    bool is_few;
+    bool is_unique;
+  };
+
+  Variety variety_of_cells(Index filled) const {
+    const Categories levels = levels_in(column_);
+    std::vector<Index> counts(levels.names.size());
+    Index commonest = 0;
+    for (Index row = 0; row < std::ssize(counted_); ++row) {
+      if (!counted_[row] || levels.names[levels.codes[row]].empty()) continue;
+      const Index count = ++counts[levels.codes[row]];
+      if (column_.has_text(row)) commonest = std::max(commonest, count);
     }
-    return counts;
+    const Index different = std::ranges::count_if(counts, [](Index count) { return count > 0; });
+    return {different, commonest, different <= kFewestRows && 5 * different <= filled,
+            filled >= kFewestRows && 2 * different > filled};
   }
 
-  /// Returns the cells that hold numbers. With `only_whole`, the result is empty unless all of them
-  /// are whole.
-  std::vector<float> numbers(bool only_whole) const {
-    const Index width = table_.data.width();
-    std::vector<float> values;
-    for (Index row = rows_.first; row < rows_.end; ++row) {
-      const float value = table_.data.at(row, feature_, width);
-      if (std::isnan(value)) continue;
-      if (only_whole && value != std::floor(value)) return {};
-      values.push_back(value);
-    }
-    return values;
+  template <class Test>
+  Index count_texts(const Test& test) const {
+    Index count = 0;
+    column_.cells.for_each([&](Index row, std::string_view text) {
+      if (counted_[row] && column_.has_text(row) && test(text)) ++count;
+    });
+    return count;
   }
 
-  /// Returns the number of distinct values, and moves those to the front in ascending order.
-  static Index distinct(std::vector<float>& values) {
-    std::ranges::sort(values);
-    return std::unique(values.begin(), values.end()) - values.begin();
+  bool has_word(std::initializer_list<std::string_view> wanted) const {
+    return std::ranges::any_of(words_, [&](auto& word) { return is_one_of(word, wanted); });
+  }
+
+  bool is_named_as_identifier() const {
+    return is_one_of(words_.back(), {"id", "uid", "uuid", "identifier"});
+  }
+
+  bool is_named_as_date() const {
+    return has_word({"date", "datetime", "timestamp", "yyyymmdd", "dob", "birthday", "birthdate",
+                     "born", "datum", "fecha"}) ||
+           is_one_of(words_.back(), {"day", "time", "ts", "dt", "at", "on", "since", "when",
+                                     "created", "updated", "joined", "signup"});
   }
 
   /// Returns whether the column holds consecutive whole numbers in any order or, if it is the first
   /// feature column, strictly increasing whole numbers with small gaps.
   bool holds_row_numbers() const {
-    const Index width = table_.data.width();
-    const auto at = [&](Index row) { return table_.data.at(row, feature_, width); };
-    if (rows_.size() < kFewestRows) return false;
-    // Any other column that increases is more likely a feature by which the file is sorted.
-    bool rises = feature_ == 0;
-    float lowest = at(rows_.first), highest = lowest;
-    for (Index row = rows_.first + 1; row < rows_.end; ++row) {
-      if (at(row) != std::floor(at(row)) || at(row) == at(row - 1)) return false;
-      rises = rises && at(row) > at(row - 1);
-      lowest = std::min(lowest, at(row)), highest = std::max(highest, at(row));
-    }
+    if (rows_ < kFewestRows || std::ssize(numbers_) < rows_ || !are_whole_) return false;
+    const auto [lowest, highest] = std::ranges::minmax(numbers_);
+    const double span = highest - lowest + 1;
     // Row numbers have gaps where rows were removed, but sorted measurements have far wider gaps.
-    const double span = double{highest} - lowest + 1;
-    if (rises) return span <= 10.0 * rows_.size();
-    if (span != static_cast<double>(rows_.size())) return false;
-    std::vector<float> values = numbers(true);
-    return distinct(values) == rows_.size();
+    // Any other column that increases is more likely a feature by which the file is sorted.
+    if (is_first_ && std::ranges::adjacent_find(numbers_, std::greater_equal()) == numbers_.end()) {
+      return span <= 10.0 * rows_;
+    }
+    return span >= rows_ && span <= static_cast<double>(counted_.size()) &&
+           count_different(numbers_) == rows_;
   }
 
-  /// Classifies a column that has no text cells.
+  /// Classifies a column whose cells are numbers, apart from any placeholders.
   Kind kind_of_numbers() const {
-    if (is_one_of(word_, {"date", "datetime", "timestamp", "yyyymmdd"})) return Kind::kDates;
+    const bool is_dated = is_named_as_date();
+    if (!column_.units.empty()) return Kind::kNumbers;
+    if (is_dated && are_numeric_dates(numbers_, true)) return Kind::kDates;
     if (holds_row_numbers()) return Kind::kRowNumbers;
-    const bool identifies = is_one_of(word_, {"id", "uid", "uuid", "identifier"});
-    if (!identifies && !is_one_of(word_, {"index", "row", "no", "nr", "number", "key", "#"})) {
+    if (!are_whole_) return Kind::kNumbers;
+    if (holds_long_codes()) return Kind::kCategories;
+    if (const Kind kind = kind_by_name(); kind != Kind::kNumbers) return kind;
+    return are_numeric_dates(numbers_, false) ? Kind::kDates : Kind::kNumbers;
+  }
+
+  /// Returns whether whole numbers recur, and have so many digits that floats would merge them.
+  bool holds_long_codes() const {
+    if (std::ranges::all_of(numbers_, [](double x) { return std::abs(x) <= 0x1p24; })) return false;
+    const Index count = std::ssize(numbers_);
+    const Index as_floats = count_different(std::vector<float>(numbers_.begin(), numbers_.end()));
+    if (2 * as_floats > count) return false;
+    const Index exactly = variety_of_cells(count).different;
+    return 2 * exactly <= count && (10 * as_floats <= 9 * exactly || is_named_as_identifier());
+  }
+
+  /// Classifies numbers that a name such as "id" or "index" may show to be keys.
+  Kind kind_by_name() const {
+    const bool identifies = is_named_as_identifier();
+    if (numbers_.empty() || !are_whole_ ||
+        !(identifies ||
+          is_one_of(words_.back(), {"index", "row", "no", "nr", "number", "key", "#"}))) {
       return Kind::kNumbers;
     }
-    std::vector<float> values = numbers(true);
-    const Index count = std::ssize(values), different = distinct(values);
-    if (count == 0) return Kind::kNumbers;
+    const Index count = std::ssize(numbers_), different = count_different(numbers_);
     if (!identifies) {
       return count >= kFewestRows && different == count ? Kind::kIdentifiers : Kind::kNumbers;
     }
-    // Identifiers above 2^24 collide when rounded to float, so they could look like a few
-    // categories.
-    const bool merged = values[different - 1] > 0x1p24F;
-    return merged || 2 * different > count ? Kind::kIdentifiers : Kind::kCategories;
+    return std::ranges::max(numbers_) > 0x1p24 || 2 * different > count ? Kind::kIdentifiers
+                                                                        : Kind::kCategories;
   }
 
-  /// Classifies a column that has `cells` text cells, of which `counts[i]` hold `names[i]`.
-  /// Returning kNumbers makes `encode` refuse the column, with the line of its first text.
-  Kind kind_of_texts(const std::vector<std::string>& names, const std::vector<Index>& counts,
-                     Index cells) const {
-    const auto mostly = [&](bool (*test)(std::string_view)) {
-      Index passed = 0;
-      for (std::size_t code = 0; code < names.size(); ++code) {
-        if (counts[code] > 0 && test(names[code])) passed += counts[code];
-      }
-      return 2 * passed > cells;
-    };
-    std::vector<float> values = numbers(false);
-    const Index filled = cells + std::ssize(values);
-    const Index different =
-        distinct(values) + std::ranges::count_if(counts, [](Index count) { return count > 0; });
-    const bool few = different <= kFewestRows && 5 * different <= filled;
-    const bool unique = filled >= kFewestRows && 2 * different > filled;
-
-    if (unique && is_one_of(word_, {"id", "uid", "uuid", "identifier"})) return Kind::kIdentifiers;
-    if (2 * cells > filled && mostly(is_date)) return Kind::kDates;
-    if (mostly(is_formatted_number) || (!few && mostly(has_unit))) return Kind::kNumbers;
-    // Here at least half of the cells are numbers. If there are few distinct values and some text
-    // recurs, such as "3+", that text is a category and not a typing error.
-    if (2 * cells <= filled) {
-      return few && std::ranges::max(counts) >= 3 ? Kind::kCategories : Kind::kNumbers;
-    }
-    return unique ? Kind::kFreeText : Kind::kCategories;
-  }
-
-  const RawTable& table_;
-  Index feature_;
-  IndexRange rows_;
-  std::string word_;
+  const NumberColumn& column_;
+  const std::vector<bool>& counted_;
+  std::vector<std::string> words_;
+  bool is_first_;
+  /// These describe only the rows that are counted.
+  Index rows_ = 0;
+  Index texts_ = 0;
+  std::vector<double> numbers_;
+  bool are_whole_ = false;
 };
-
-/// Tells the user which columns were found to be categorical, and which were left out.
-void mention_column_kinds(const std::map<Kind, std::vector<std::string>>& found,
-                          const std::string& source, const Notify& notify) {
-  const std::map<Kind, const char*> reasons{{Kind::kIdentifiers, "identifiers"},
-                                            {Kind::kRowNumbers, "row numbers"},
-                                            {Kind::kDates, "dates"},
-                                            {Kind::kFreeText, "names or free text"}};
-  for (auto [kind, columns] : found) {
-    constexpr std::size_t kMostNamed = 12;
-    if (columns.size() > kMostNamed) {
-      columns[kMostNamed] = fmt::format("and {} more", columns.size() - kMostNamed);
-      columns.resize(kMostNamed + 1);
-    }
-    const std::string names = (columns.size() > 1 ? "columns " : "column ") + join(columns);
-    if (kind == Kind::kCategories) {
-      notify(fmt::format("{}: found categories in {}", source, names));
-    } else {
-      notify(fmt::format("{}: left out {}, as {}; data.numeric or data.categorical keeps a column",
-                         source, names, reasons.at(kind)));
-    }
-  }
-}
 
 }  // namespace
 
-Columns infer_column_kinds(const RawTable& table, Columns columns, IndexRange rows,
-                           const Notify& notify) {
-  std::map<Kind, std::vector<std::string>> found;
-  Index features = 0;
-  for (Index column = 0; column < std::ssize(columns.roles); ++column) {
-    Index& role = columns.roles[column];
-    if (role < 0) continue;
-    const ColumnProfile profile(table, role, rows,
-                                columns.names.empty() ? "" : columns.names[column]);
-    Kind kind =
-        std::ranges::count(columns.categorical, column) > 0 ? Kind::kCategories : Kind::kNumbers;
-    if (kind == Kind::kNumbers && std::ranges::count(columns.numeric, column) == 0) {
-      kind = profile.kind();
-      if (kind != Kind::kNumbers) found[kind].push_back(columns.title(column));
-    }
-    const bool kept = kind == Kind::kNumbers || kind == Kind::kCategories;
-    role = kept ? features++ : Columns::kIgnored;
-    if (kept)
-      columns.levels.push_back(kind == Kind::kNumbers ? std::vector<std::string>()
-                                                      : profile.levels(columns.coded));
-  }
-  mention_column_kinds(found, table.data.source, notify);
-  if (features == 0) throw InputError(table.data.source + " has no column of features");
-  if (!columns.has_levels()) columns.levels.clear();
-  return columns;
+ColumnKind infer_kind(const NumberColumn& column, std::string_view name, bool is_first,
+                      const std::vector<bool>& counted, bool first_rules) {
+  const ColumnProfile profile(column, name, is_first, counted);
+  return first_rules ? profile.kind_by_first_rules() : profile.kind();
 }
 
 }  // namespace nestgrad

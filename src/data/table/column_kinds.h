@@ -1,15 +1,29 @@
 #pragma once
 
-#include "data/table/raw_table.h"
-#include "distributed/collective.h"
+#include <string_view>
+#include <vector>
+
+#include "data/table/number_column.h"
 
 namespace nestgrad {
 
-/// Infers what each feature column of a run's first table holds, from its training `rows`, and
-/// returns the updated columns. A categorical column gets its levels. A column of identifiers, row
-/// numbers, dates or free text becomes ignored. Both cases are reported through `notify`. A column
-/// that the user declared numeric or categorical keeps that kind.
-Columns infer_column_kinds(const RawTable& table, Columns columns, IndexRange rows,
-                           const Notify& notify);
+/// What a feature column holds. Only the first three kinds give features.
+enum class ColumnKind {
+  kNumbers,
+  kCategories,
+  kDates,
+  kIdentifiers,
+  kRowNumbers,
+  kFreeText,
+  kConstant,
+  kUnusedDates,
+};
+
+/// Infers the kind of a column from its name, and from its cells in the rows that are `counted`. A
+/// column of numbers that cannot be read as such is still kNumbers, and is refused when it is
+/// encoded. `is_first` marks the first feature column. With `first_rules`, this decides as
+/// `data.rules = 1` says.
+ColumnKind infer_kind(const NumberColumn& column, std::string_view name, bool is_first,
+                      const std::vector<bool>& counted, bool first_rules);
 
 }  // namespace nestgrad

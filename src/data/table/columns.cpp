@@ -3,10 +3,12 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <map>
 
 #include "base/text.h"
+#include "base/unicode.h"
 #include "nestgrad/core/error.h"
 
 namespace nestgrad {
@@ -51,11 +53,10 @@ std::vector<Index> roles_by_name(const std::vector<std::string>& names, const Co
                                  std::vector<std::string>& extra) {
   // A multimap keeps equal names in order, so that duplicates are matched from left to right.
   std::multimap<std::string, Index> unmatched;
-  for (Index i = 0; i < std::ssize(first.names); ++i)
-    unmatched.emplace(lower_case(first.names[i]), i);
+  for (Index i = 0; i < std::ssize(first.names); ++i) unmatched.emplace(folded(first.names[i]), i);
   std::vector<Index> roles;
   for (const std::string& name : names) {
-    auto [match, end] = unmatched.equal_range(lower_case(name));
+    auto [match, end] = unmatched.equal_range(folded(name));
     if (match == end) {
       if (!is_row_index(names, std::ssize(roles))) extra.push_back(name);
       roles.push_back(Columns::kIgnored);
@@ -89,7 +90,7 @@ std::vector<Index> roles_by_position(Index count, const Columns& first, bool new
 
 }  // namespace
 
-Index Columns::feature_count() const {
+Index Columns::role_count() const {
   return std::count_if(roles.begin(), roles.end(), [](Index role) { return role >= 0; });
 }
 
@@ -97,14 +98,20 @@ bool Columns::has_levels() const {
   return std::ranges::any_of(levels, [](const auto& own) { return !own.empty(); });
 }
 
-std::span<const std::string> Columns::levels_of(Index role) const {
-  return levels.empty() ? std::span<const std::string>() : levels[role];
+IndexRange Columns::inputs_of(Index role) const {
+  if (inputs.empty()) return {role, role + 1};
+  const auto own = std::ranges::equal_range(inputs, role, {}, &Input::role);
+  return {own.begin() - inputs.begin(), own.end() - inputs.begin()};
+}
+
+std::span<const std::string> Columns::levels_of(Index input) const {
+  return input >= std::ssize(levels) ? std::span<const std::string>() : levels[input];
 }
 
 std::vector<Index> Columns::feature_starts() const {
   std::vector<Index> starts{0};
-  for (Index role = 0, count = feature_count(); role < count; ++role) {
-    starts.push_back(starts.back() + (coded ? 1 : std::max<Index>(1, std::ssize(levels_of(role)))));
+  for (Index k = 0, count = input_count(); k < count; ++k) {
+    starts.push_back(starts.back() + (coded ? 1 : std::max<Index>(1, std::ssize(levels_of(k)))));
   }
   return starts;
 }
@@ -115,30 +122,49 @@ std::string Columns::title(Index column) const {
 
 std::string Columns::describe(Index column) const { return "column " + title(column); }
 
-std::vector<std::string> Columns::feature_names() const {
-  const std::vector<Index> starts = feature_starts();
-  std::vector<std::string> features(starts.back());
+std::vector<std::string> Columns::input_names() const {
+  std::vector<std::string> named(input_count());
   for (Index column = 0; column < std::ssize(roles); ++column) {
     if (roles[column] < 0) continue;
-    const std::string name = names.empty() ? std::to_string(column) : names[column];
-    auto feature = features.begin() + starts[roles[column]];
-    *feature = name;
-    if (coded) continue;
-    for (const std::string& level : levels_of(roles[column]))
-      *feature++ = fmt::format("{}={}", name, level);
+    const IndexRange own = inputs_of(roles[column]);
+    for (Index k = own.first; k < own.end; ++k) {
+      named[k] = names.empty() ? std::to_string(column) : names[column];
+      if (input(k).part != Part::kValue) named[k] += fmt::format(" ({})", name_of(input(k).part));
+    }
+  }
+  return named;
+}
+
+std::vector<std::string> Columns::feature_names() const {
+  std::vector<std::string> features;
+  Index k = 0;
+  for (const std::string& name : input_names()) {
+    const std::span<const std::string> own = levels_of(k++);
+    if (coded || own.empty()) {
+      features.push_back(name);
+      continue;
+    }
+    for (const std::string& level : own) features.push_back(fmt::format("{}={}", name, level));
   }
   return features;
 }
 
+std::string_view name_of(Columns::Part part) {
+  constexpr std::array<std::string_view, 5> kNames{"value", "age", "weekday", "month", "hour"};
+  return kNames.at(static_cast<std::size_t>(part));
+}
+
 bool same_name(const std::string& a, const std::string& b) {
-  return lower_case(trim(a)) == lower_case(trim(b));
+  return folded(trim(a)) == folded(trim(b));
 }
 
 Columns choose_columns(std::vector<std::string> names, Index count, const ColumnChoice& choice,
                        const std::string& source, const Notify& notify) {
   // Role 0 marks a column as unassigned, until the feature columns are numbered at the end.
   Columns columns{std::move(names), std::vector<Index>(count, 0)};
-  columns.dates = choice.dates;
+  for (const std::string& name : choice.dates) {
+    columns.dates.push_back(find_column(columns, name, "data.dates", source));
+  }
   for (const std::string& name : choice.numeric) {
     columns.numeric.push_back(find_column(columns, name, "data.numeric", source));
   }
@@ -154,7 +180,7 @@ Columns choose_columns(std::vector<std::string> names, Index count, const Column
     }
     columns.roles[column] = role;
   };
-  for (const Index column : choice.dates) columns.roles[column] = Columns::kIgnored;
+  for (const Index column : choice.time_index) columns.roles[column] = Columns::kIgnored;
   if (!choice.group.empty()) assign(choice.group, "data.group", Columns::kGroup);
   for (const std::string& name : choice.ignore) assign(name, "data.ignore", Columns::kIgnored);
   const auto last_free = std::find(columns.roles.rbegin(), columns.roles.rend(), 0);
@@ -179,33 +205,29 @@ Columns choose_columns(std::vector<std::string> names, Index count, const Column
 Columns match_columns(std::vector<std::string> names, Index count, const Columns& first,
                       const std::vector<std::string>& ignore, bool new_rows,
                       const std::string& source, const Notify& notify) {
-  if (names.empty() || first.names.empty()) {
-    const bool indexed = is_row_index(names, 0);
-    std::vector<Index> roles =
-        roles_by_position(count - (indexed ? 1 : 0), first, new_rows, source);
-    if (indexed) roles.insert(roles.begin(), Columns::kIgnored);
-    return {.names = std::move(names),
-            .roles = std::move(roles),
-            .levels = first.levels,
-            .coded = first.coded};
+  Columns columns = first;
+  columns.names = std::move(names);
+  if (columns.names.empty() || first.names.empty()) {
+    const bool indexed = is_row_index(columns.names, 0);
+    columns.roles = roles_by_position(count - (indexed ? 1 : 0), first, new_rows, source);
+    if (indexed) columns.roles.insert(columns.roles.begin(), Columns::kIgnored);
+    return columns;
   }
   std::vector<std::string> absent, extra;
-  std::vector<Index> roles = roles_by_name(names, first, absent, extra);
+  columns.roles = roles_by_name(columns.names, first, absent, extra);
   std::erase_if(extra, [&](const std::string& name) {
     return std::any_of(ignore.begin(), ignore.end(), [&](auto& it) { return same_name(it, name); });
   });
-  if (!absent.empty() || (!extra.empty() && !new_rows)) {
-    throw InputError(fmt::format("the columns of {} differ from the training data's: it {}{}{}",
-                                 source, absent.empty() ? "" : "lacks " + quote_some(absent),
-                                 absent.empty() || extra.empty() ? "" : ", and ",
-                                 extra.empty() ? "" : "adds " + quote_some(extra)));
+  if (!absent.empty()) {
+    throw InputError(fmt::format("the columns of {} differ from the training data's: it lacks {}{}",
+                                 source, quote_some(absent),
+                                 extra.empty() ? "" : ", and adds " + quote_some(extra)));
   }
-  if (!extra.empty())
-    notify(fmt::format("{}: the model does not use {}", source, quote_some(extra)));
-  return {.names = std::move(names),
-          .roles = std::move(roles),
-          .levels = first.levels,
-          .coded = first.coded};
+  if (!extra.empty()) {
+    notify(fmt::format("{}: passed over {}, which the training data lacks", source,
+                       quote_some(extra)));
+  }
+  return columns;
 }
 
 }  // namespace nestgrad

@@ -1,132 +1,134 @@
 #include "data/table/relabel.h"
 
 #include <algorithm>
-#include <map>
 
 #include "base/interruption.h"
-#include "base/text.h"
-#include "data/formats/csv_dialect.h"
-#include "data/formats/csv_records.h"
-#include "data/formats/file_bytes.h"
+#include "base/unicode.h"
+#include "data/arrow/arrow_table.h"
+#include "data/file_content.h"
+#include "data/formats/signatures.h"
 #include "data/table/categories.h"
+#include "data/table/label_column.h"
+#include "data/table/written_number.h"
 #include "nestgrad/core/error.h"
 
 namespace nestgrad {
 namespace {
 
-using Cells = std::vector<std::string_view>;
+/// Works out which row's label each row of the file gets. That keeps the file's own spelling of a
+/// label, and its type. Returns nullopt if the file's labels are not those that were loaded.
+std::optional<ArrowRelabelling> plan_relabelling(const CellTable& table, Index column,
+                                                 const Data& data, std::span<const Index> labels) {
+  const Dataset& train = data.train;
+  const std::vector<std::string>& classes = train.labels.names;
+  const Index end = train.first_row + train.rows + train.origin.left_out;
+  if (end > table.rows) return std::nullopt;
+  const Categories in_file = read_label_column(table, column, data.options.missing);
+  std::vector<Index> class_of_name;
+  for (const std::string& name : in_file.names)
+    class_of_name.push_back(find_label(classes, composed(name)));
 
-/// Reads a table's file again, and copies its records with new labels.
-class Relabeller {
- public:
-  Relabeller(const Dataset& data, const Columns& columns, Index label_column)
-      : data_(data),
-        has_header_(!columns.names.empty()),
-        width_(std::ssize(columns.roles)),
-        label_column_(label_column),
-        text_(read_text()),
-        dialect_(detect_dialect(text_, data.source)),
-        separator_(dialect_.delimiter == ' ' ? ',' : dialect_.delimiter) {}
-
-  std::optional<std::string> table(std::span<const Index> labels) const {
-    CsvRecords records(text_, dialect_.delimiter, data_.source);
-    for (Index i = 0; i < dialect_.preamble; ++i) records.next();
-    std::string table;
-    table.reserve(text_.size());
-    if (has_header_ && advance(records)) add_line(records.cells(), table);
-    for (Index row = 0; row < data_.first_row; ++row) records.next();
-
-    const std::optional<std::vector<std::string>> spellings = label_spellings(records);
-    if (!spellings) return std::nullopt;
-    Cells cells;
-    for (Index row = 0; row < data_.rows && advance(records); ++row) {
-      cells = records.cells();
-      if (labels[row] != data_.labels.codes[row]) cells[label_column_] = (*spellings)[labels[row]];
-      add_line(cells, table);
+  std::vector<Index> example(classes.size(), -1), label_rows = row_numbers(table.rows);
+  for (Index row = train.rows - 1; row >= 0; --row) {
+    const std::int32_t code = in_file.codes[train.number_of(row)], own = train.labels.codes[row];
+    if (code == Categories::kUnknown || class_of_name[code] != own) return std::nullopt;
+    if (example[own] < 0 || in_file.names[code] == classes[own])
+      example[own] = train.number_of(row);
+  }
+  ArrowRelabelling change{table.names.empty() ? "" : table.names[column], {}, {}, {}};
+  for (Index row = 0; row < train.rows; ++row) {
+    if (labels[row] == train.labels.codes[row]) continue;
+    if (example[labels[row]] < 0) {
+      example[labels[row]] = table.rows + std::ssize(change.new_labels);
+      change.new_labels.push_back(classes[labels[row]]);
     }
-    // If decoding changed the size, the file had a byte-order mark or was not UTF-8, so it probably
-    // came from a spreadsheet. Without a mark, that program would misread UTF-8 as its own code
-    // page.
-    const bool plain = std::ranges::all_of(table, [](unsigned char byte) { return byte < 0x80; });
-    if (!plain && size_as_saved_ != text_.size()) table.insert(0, "\xEF\xBB\xBF");
-    return table;
+    label_rows[train.number_of(row)] = example[labels[row]];
   }
-
- private:
-  std::string read_text() {
-    std::string bytes = read_bytes(data_.source);
-    size_as_saved_ = bytes.size();
-    return decode_text(std::move(bytes), data_.source);
+  for (const BadRow& bad : table.origin.bad_rows) label_rows[bad.row] = -1;
+  for (Index row = train.first_row; row < end; ++row) {
+    if (label_rows[row] < 0) continue;
+    change.rows.push_back(row);
+    change.label_rows.push_back(label_rows[row]);
   }
+  return change;
+}
 
-  /// Moves to the next record, and returns false if there is none or it has too few cells.
-  bool advance(CsvRecords& records) const {
+/// Formats a cell as `csv_cell` does, except that a number with a comma stays bare where it can.
+std::string copied_cell(std::string_view text, char delimiter) {
+  const bool has_comma = text.find(',') != std::string_view::npos;
+  const std::optional<WrittenNumber> number = has_comma ? parse_written_number(text) : std::nullopt;
+  if (number && delimiter != ',' && text.find(delimiter) == std::string_view::npos)
+    return std::string(text);
+  std::string cell = csv_cell(text);
+  if (cell.starts_with('"') || cell.find(delimiter) == std::string::npos) return cell;
+  return '"' + cell + '"';
+}
+
+std::string relabelled_csv(const CellTable& table, Index label_column,
+                           const ArrowRelabelling& change) {
+  const char delimiter = table.delimiter == 0 || table.delimiter == ' ' ? ',' : table.delimiter;
+  std::vector<std::string> lines(table.rows), labels;
+  table.columns[label_column].for_each_verbatim(
+      [&](Index, std::string_view text) { labels.emplace_back(text); });
+  labels.insert(labels.end(), change.new_labels.begin(), change.new_labels.end());
+  std::string csv;
+  for (Index column = 0; column < table.width(); ++column) {
     interruption_point();
-    return records.next() && std::ssize(records.cells()) >= width_;
-  }
-
-  /// Returns the file's own spelling of each label, indexed by code. Returns nullopt if the labels
-  /// in the file differ from those that were loaded.
-  std::optional<std::vector<std::string>> label_spellings(CsvRecords records) const {
-    std::vector<std::string> spellings = data_.labels.names;
-    std::map<std::string, Index, std::less<>> codes;
-    for (const std::int32_t code : data_.labels.codes) {
-      if (!advance(records)) return std::nullopt;
-      const std::string_view cell = records.cells()[label_column_];
-      auto known = codes.find(cell);
-      if (known == codes.end()) {
-        const std::string name = canonical_label(is_comma_number(cell) ? with_point(cell) : cell);
-        known = codes.emplace(cell, find_label(data_.labels.names, name)).first;
-        if (name == data_.labels.names[code]) spellings[code] = cell;
-      }
-      if (known->second != code) return std::nullopt;
+    const char end = column + 1 < table.width() ? delimiter : '\n';
+    const auto add = [&](Index row, std::string_view text) {
+      (lines[row] += copied_cell(text, delimiter)) += end;
+    };
+    if (!table.names.empty()) csv += copied_cell(table.names[column], delimiter) + end;
+    if (column != label_column) {
+      table.columns[column].for_each_verbatim(add);
+      continue;
     }
-    return spellings;
+    for (std::size_t i = 0; i < change.rows.size(); ++i)
+      add(change.rows[i], labels[change.label_rows[i]]);
   }
+  for (const Index row : change.rows) csv += std::exchange(lines[row], {});
+  // Without a byte-order mark, a spreadsheet would misread UTF-8 as its own code page.
+  if (table.from_spreadsheet && !is_ascii(csv)) csv.insert(0, "\xEF\xBB\xBF");
+  return csv;
+}
 
-  static std::string with_point(std::string_view cell) {
-    std::string number(cell);
-    std::ranges::replace(number, ',', '.');
-    return number;
+void add_typed_copy(RelabelledTable& copy, const CellTable& table, std::vector<ShardFile> shards,
+                    const ArrowRelabelling& change, const DataOptions& options) {
+  if (shards.empty()) shards.push_back({table.source, {}});
+  std::vector<std::string> files;
+  for (const ShardFile& shard : shards) {
+    files.push_back(read_or_recall(shard.path, options));
+    if (!shard.partition.empty() || !(is_parquet(files.back()) || is_feather(files.back()))) return;
   }
-
-  bool is_comma_number(std::string_view cell) const {
-    return cell.find(',') != std::string_view::npos && parse_number(with_point(cell));
+  try {
+    copy.typed = arrow_backend(table.source).relabel(files, change);
+    copy.extension = is_parquet(files[0]) ? ".parquet" : ".feather";
+  } catch (const std::runtime_error&) {
+    // Shards of different types cannot be joined. The CSV file still has the answer.
   }
-
-  void add_line(const Cells& cells, std::string& table) const {
-    for (const std::string_view cell : std::span(cells).first(width_)) {
-      if (!is_comma_number(cell)) {
-        table += csv_cell(cell);
-      } else {
-        const char* quote = separator_ == ',' ? "\"" : "";
-        table.append(quote).append(cell).append(quote);
-      }
-      table += separator_;
-    }
-    table.back() = '\n';
-  }
-
-  const Dataset& data_;
-  bool has_header_;
-  Index width_;
-  Index label_column_;
-  std::size_t size_as_saved_ = 0;
-  std::string text_;
-  CsvDialect dialect_;
-  char separator_;
-};
+}
 
 }  // namespace
 
-std::optional<std::string> relabelled_table(const Dataset& data, const Columns& columns,
-                                            std::span<const Index> labels) {
-  const auto label = std::ranges::find(columns.roles, Columns::kLabel);
-  std::error_code ignored;
-  if (label == columns.roles.end() || !std::filesystem::is_regular_file(data.source, ignored))
-    return std::nullopt;
+std::optional<RelabelledTable> relabelled_table(const Data& data, std::span<const Index> labels) {
+  const std::vector<Index>& roles = data.schema.columns.roles;
+  const Index column = std::ranges::find(roles, Columns::kLabel) - roles.begin();
+  if (column == std::ssize(roles)) return std::nullopt;
+  const std::string& path = data.train.source;
+  const TableRequest request{data.options, ignore_notice};
   try {
-    return Relabeller(data, columns, label - columns.roles.begin()).table(labels);
+    const std::vector<ShardFile> shards = find_shard_files(path, ignore_notice);
+    const std::optional<CellTable> table =
+        (shards.empty() ? read_file_content(path, "", request) : read_shards(path, shards, request))
+            .table;
+    if (!table || table->width() != std::ssize(roles)) return std::nullopt;
+    const std::optional<ArrowRelabelling> change = plan_relabelling(*table, column, data, labels);
+    if (!change) return std::nullopt;
+    RelabelledTable copy{relabelled_csv(*table, column, *change)};
+    if (is_one_of(table->origin.format, {"Parquet", "Feather"})) {
+      add_typed_copy(copy, *table, shards, *change, data.options);
+    }
+    return copy;
   } catch (const InputError&) {
     // The relabelled table is an optional output, so failing to make it must not fail the run.
     return std::nullopt;

@@ -91,7 +91,7 @@ class Discrepancy final : public Experiment {
   Findings conclude(Experiment* /*holdout*/) override {
     std::vector<std::string> names(data_.train.rows);
     for (Index i = 0; i < data_.train.rows; ++i)
-      names[i] = std::to_string(data_.train.first_row + i);
+      names[i] = std::to_string(data_.train.number_of(i));
     const Scored best = answer();
     const Weights weights(std::move(names), best.weights);
     const Metrics &before = equal().metrics, &after = best.metrics;

@@ -194,8 +194,7 @@ class Hyperclean final : public Experiment {
     }
 
     const Suspects suspects(noisy_, found, answer.x);
-    Findings findings{.files = {{"suspects.csv", suspects.csv()},
-                                {"cleaned.csv", suspects.cleaned_csv(data_.schema.columns)}},
+    Findings findings{.files = suspects.files(data_),
                       .remarks = suspects.summary(),
                       .figures = {suspects.figure(data_.schema)}};
     add_estimates(found, findings);

@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "data/image/thumbnail.h"
 #include "data/table/relabel.h"
+#include "data/table/written_date.h"
 #include "model/prediction/scores.h"
 #include "problems/row_table.h"
 
@@ -15,22 +16,29 @@ namespace {
 
 constexpr Index kMostFeaturesShown = 8;
 
-/// Calls `take(name, text)` for the first few feature columns of a table's row.
+/// Calls `take(name, text)` for the first few inputs of a table's row. A date is shown once, whole.
 template <class Take>
-void for_each_cell(const Dataset& row, const Columns& columns, const Take& take) {
+void for_each_cell(const Dataset& row, const Schema& schema, const Take& take) {
+  const Columns& columns = schema.columns;
   const std::vector<Index> starts = columns.feature_starts();
-  for (Index column = 0; column < std::ssize(columns.roles); ++column) {
-    const Index role = columns.roles[column];
-    if (role < 0 || role >= kMostFeaturesShown) continue;
-    const auto levels = columns.levels_of(role);
-    const float first = row.at(0, starts[role], 0);
+  const std::vector<std::string> names = columns.input_names();
+  for (Index k = 0; k < std::ssize(names) && columns.input(k).role < kMostFeaturesShown; ++k) {
+    const Columns::Input input = columns.input(k);
+    if (k > 0 && input.role == columns.input(k - 1).role) continue;
+    const auto levels = columns.levels_of(k);
+    const float first = schema.was_filled(row, 0, starts[k]) ? NAN : row.at(0, starts[k], 0);
+    std::string name = columns.names.empty() ? "column " + names[k] : names[k];
     std::string text = levels.empty() && !std::isnan(first) ? fmt::format("{:.6g}", first) : "";
-    for (Index k = 0; k < std::ssize(levels); ++k) {
-      const bool is_own =
-          columns.coded ? first == static_cast<float>(k + 1) : row.at(0, starts[role] + k, 0) == 1;
-      if (is_own) text = levels[k];
+    if (input.part == Columns::Part::kAge) {
+      name.erase(name.rfind(" ("));
+      if (!text.empty()) text = iso_date(std::floor(first) * kSecondsInADay);
     }
-    take(columns.names.empty() ? fmt::format("column {}", column) : columns.names[column], text);
+    for (Index level = 0; level < std::ssize(levels); ++level) {
+      const bool is_own = columns.coded ? first == static_cast<float>(level + 1)
+                                        : row.at(0, starts[k] + level, 0) == 1;
+      if (is_own) text = levels[level];
+    }
+    take(name, text);
   }
 }
 
@@ -54,12 +62,17 @@ std::string Suspects::csv() const {
   });
 }
 
-std::string Suspects::cleaned_csv(const Columns& columns) const {
-  const Dataset& data = *noisy_.data;
-  if (std::optional<std::string> table = relabelled_table(data, columns, found_.suggested))
-    return std::move(*table);
-  return row_table(data, "label", row_numbers(data.rows),
-                   [&](Index row) { return csv_cell(classes_[found_.suggested[row]]); });
+std::vector<Findings::File> Suspects::files(const Data& data) const {
+  std::optional<RelabelledTable> table = relabelled_table(data, found_.suggested);
+  if (!table) {
+    table = {row_table(data.train, "label", row_numbers(data.train.rows),
+                       [&](Index row) { return csv_cell(classes_[found_.suggested[row]]); })};
+  }
+  std::vector<Findings::File> files{{"suspects.csv", csv()}};
+  files.push_back({"cleaned.csv", std::move(table->csv)});
+  if (!table->typed.empty())
+    files.push_back({"cleaned" + table->extension, std::move(table->typed)});
+  return files;
 }
 
 std::string Suspects::summary() const {
@@ -72,7 +85,7 @@ std::string Suspects::summary() const {
     if (++shown > kShown) break;
     first_few += fmt::format(
         "  {} is labelled {}, but looks like {}\n",
-        data.files.empty() ? fmt::format("row {}", data.first_row + row) : quote(data.files[row]),
+        data.files.empty() ? fmt::format("row {}", data.number_of(row)) : quote(data.files[row]),
         quote(classes_[noisy_.labels[row]]), quote(classes_[found_.suggested[row]]));
   }
   return estimate() + (shown > 0 ? "\nThe most suspect:\n" : "\n") + first_few;
@@ -143,13 +156,13 @@ ReportFigure Suspects::figure(const Schema& schema) const {
   for (const Index row :
        std::span(order_).first(std::min<std::size_t>(order_.size(), images ? 32 : 20))) {
     table.texts.insert(table.texts.end(),
-                       {data.files.empty() ? std::to_string(data.first_row + row) : data.files[row],
+                       {data.files.empty() ? std::to_string(data.number_of(row)) : data.files[row],
                         classes_[noisy_.labels[row]], classes_[found_.alternatives[row]],
                         fmt::format("{:.3f}", found_.scores[row])});
     if (images) {
       table.pictures.push_back(thumbnail(data, row));
     } else if (!data.sparse()) {
-      for_each_cell(data.features_of(row), schema.columns,
+      for_each_cell(data.features_of(row), schema,
                     [&](const std::string& name, const std::string& text) {
                       if (row == order_[0]) table.headings.push_back(name);
                       table.texts.push_back(text);

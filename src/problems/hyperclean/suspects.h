@@ -4,7 +4,8 @@
 #include <vector>
 
 #include "checkpoint/report_figure.h"
-#include "data/schema.h"
+#include "data/data.h"
+#include "problems/findings.h"
 #include "problems/hyperclean/label_judgement.h"
 
 namespace nestgrad {
@@ -15,17 +16,18 @@ class Suspects {
   /// `x` holds the logits of the rows' weights. `noisy` and `found` must outlive this object.
   Suspects(const Examples& noisy, const LabelJudgement& found, ConstView<float> x);
 
-  /// Returns the content of suspects.csv.
-  std::string csv() const;
-  /// Returns the content of cleaned.csv, which is the training table with each row's suggested
-  /// label. If that table cannot be reproduced, it lists only the rows and their labels.
-  std::string cleaned_csv(const Columns& columns) const;
+  /// Returns suspects.csv, and cleaned.csv, which is the training table with each row's suggested
+  /// label. If that table cannot be reproduced, it lists only the rows and their labels. A Parquet
+  /// or Feather table is also returned in its own format.
+  std::vector<Findings::File> files(const Data& data) const;
   /// Returns text for the summary: how many labels look wrong, and the most suspect rows.
   std::string summary() const;
   /// Returns a table of the most suspect rows, with their images or their first few features.
   ReportFigure figure(const Schema& schema) const;
 
  private:
+  /// Returns the content of suspects.csv.
+  std::string csv() const;
   /// Returns the sentences that say how many labels look wrong.
   std::string estimate() const;
   /// Returns a sentence on the classes that cleaned.csv makes clearly smaller, or nothing.

@@ -29,6 +29,9 @@ struct PortfolioConfig final : ProblemConfig {
            "moment");
     option("problem.lowest_risk_steps", safest_steps, kPositive,
            "Steps that first seek the lowest risk, which shows whether the limit can be met");
+    option("problem.values", values, {"returns", "prices"},
+           "What the cells are; prices are turned into returns");
+    detects_values = option.is_automatic("problem.values");
     make_solver = read_compositional_solver<double>(option, Composition::kPrimal);
   }
 
@@ -36,6 +39,8 @@ struct PortfolioConfig final : ProblemConfig {
 
   Risk risk;
   double limit = 0;
+  AssetValues values = AssetValues::kReturns;
+  bool detects_values = false;
   Index safest_steps = 20000;
   SolverFactory<double, CompositionalProblem> make_solver;
 };
@@ -44,9 +49,19 @@ class Portfolio final : public Experiment {
  public:
   Portfolio(const PortfolioConfig& config, const Data& data, const RunOptions& run,
             const Notify& notify)
-      : config_(config), run_(run), names_(asset_names(data)) {
+      : config_(config),
+        run_(run),
+        names_(data.schema.feature_names()),
+        values_(config.detects_values ? detect_values(data.train) : config.values) {
+    if (values_ == AssetValues::kPrices) {
+      notify(data.train.source +
+             " holds prices, so each row's return is the share by which its price changed; "
+             "problem.values = \"returns\" takes the cells as they are");
+    }
     const auto complete = [&](const char* name, const Dataset& set) {
-      return data.statistics.once(name, [&] { return complete_rows(set, names_, notify); });
+      return data.statistics.once(name, [&] {
+        return complete_rows(set, names_, values_, data.options.replaces_outliers(), notify);
+      });
     };
     train_ = complete("train", data.train);
     validation_ = complete("validation", data.validation);
@@ -71,6 +86,7 @@ class Portfolio final : public Experiment {
   }
 
   void choose_defaults(Settings& settings) override {
+    settings.choose("problem.values", values_ == AssetValues::kPrices ? "prices" : "returns");
     settings.choose("problem.limit", risk_of(equal_));
     // Under a tight limit the weights of risky assets are small, so their steps must be small too.
     const double limit =
@@ -167,7 +183,11 @@ class Portfolio final : public Experiment {
       const double further = share + std::ldexp(1, -halving);
       if (config_.risk(from + further * (to - from)) <= config_.limit - margin) share = further;
     }
-    return inside + share * (outside - inside);
+    const Vector<double> found = inside + share * (outside - inside);
+    // Where equal weights are the optimum, the margin leaves the others just short of them.
+    const bool equal_wins =
+        risk_of(equal_) <= config_.limit && (returns() * (equal_ - found)).mean() > 0;
+    return equal_wins ? equal_ : found;
   }
 
   Metrics evaluate(const Vector<double>& weights) const {
@@ -187,6 +207,7 @@ class Portfolio final : public Experiment {
   const PortfolioConfig& config_;
   const RunOptions& run_;
   std::vector<std::string> names_;
+  AssetValues values_;
   std::span<const double> train_, validation_, test_;
   /// The training returns divided by `unit_`, so that step sizes do not depend on the data's units.
   std::span<const double> scaled_;
@@ -203,9 +224,9 @@ class Portfolio final : public Experiment {
 
 ProblemDescription describe_portfolio() {
   Settings defaults{{"data.label", ""},          {"data.missing", std::vector<Value>{-99.99, -999}},
-                    {"problem.limit", "auto"},   {"run.metrics_every", 1000},
-                    {"solver.batch", 512},       {"solver.beta", 0.05},
-                    {"solver.output", "average"}};
+                    {"problem.limit", "auto"},   {"problem.values", "auto"},
+                    {"run.metrics_every", 1000}, {"solver.batch", 512},
+                    {"solver.beta", 0.05},       {"solver.output", "average"}};
   for (const std::string key : {"solver.eta_x", "solver.eta_y"}) {
     defaults.overlay({{key, "auto"}, {key + ".kind", "power"}, {key + ".offset", 1000.0}});
   }

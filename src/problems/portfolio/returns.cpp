@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <array>
 #include <charconv>
 
@@ -20,27 +21,89 @@ double as_written(float value) {
   return parse_number({text.data(), end}).value_or(value);
 }
 
+/// Returns an asset's return in each row. The oldest price has none.
+std::vector<double> returns_of(const Dataset& data, Index asset, const std::string& name,
+                               AssetValues values) {
+  std::vector<double> cells(data.rows);
+  const Index width = data.width();
+  for (Index row = 0; row < data.rows; ++row) cells[row] = as_written(data.at(row, asset, width));
+  if (values == AssetValues::kReturns) return cells;
+  std::vector<double> returns(data.rows, NAN);
+  for (Index row = 0; row < data.rows; ++row) {
+    if (cells[row] <= 0) {
+      throw InputError(
+          fmt::format("{}: {} has the price {} in row {}; data.missing marks a value as missing",
+                      data.source, quote(name), cells[row], data.number_of(row)));
+    }
+    const Index before = data.origin.newest_first ? row + 1 : row - 1;
+    if (before >= 0 && before < data.rows) returns[row] = cells[row] / cells[before] - 1;
+  }
+  return returns;
+}
+
+/// No value can stand in for a return, since the risk is made of the extreme ones.
+void refuse_outlier(const Dataset& data, Index asset, const std::string& name,
+                    const std::vector<double>& returns) {
+  // A real share may double in a day, so only a return far beyond that is taken for a mistake.
+  constexpr double kLeniency = 10;
+  std::vector<float> known;
+  std::ranges::copy_if(returns, std::back_inserter(known),
+                       [](double x) { return std::abs(x) < 1e38; });
+  const Fence fence = Fence::around(std::move(known), kLeniency);
+  const auto wild =
+      std::ranges::find_if(returns, [&](double x) { return x < fence.low || x > fence.high; });
+  if (wild == returns.end()) return;
+  const Index row = wild - returns.begin();
+  throw InputError(fmt::format(
+      "{}: {} holds {:.7g} in row {}, a return far outside all its others; data.missing marks a "
+      "value as missing, and data.outliers = \"keep\" takes all as they are",
+      data.source, quote(name), data.at(row, asset, data.width()), data.number_of(row)));
+}
+
 }  // namespace
 
-std::vector<std::string> asset_names(const Data& data) {
-  std::vector<std::string> names = data.schema.columns.feature_names();
-  for (Index i = std::ssize(names); i < data.train.width(); ++i) names.push_back(std::to_string(i));
-  return names;
+AssetValues detect_values(const Dataset& data) {
+  constexpr Index kFewestRows = 8;
+  const Index width = data.width();
+  Index persistent = 0;
+  for (Index asset = 0; asset < width; ++asset) {
+    std::vector<double> cells, steps, gaps;
+    for (Index row = 0; row < data.rows; ++row) {
+      const double cell = data.at(row, asset, width);
+      if (cell <= 0) return AssetValues::kReturns;
+      if (!std::isnan(cell)) cells.push_back(cell);
+    }
+    if (std::ssize(cells) < kFewestRows) continue;
+    // A return is about as far from the last one as from any other. A price is much nearer.
+    const std::size_t half = cells.size() / 2;
+    for (std::size_t i = 0; i < half; ++i) {
+      steps.push_back(std::abs(cells[2 * i + 1] - cells[2 * i]));
+      gaps.push_back(std::abs(cells[i + half] - cells[i]));
+    }
+    std::ranges::sort(steps);
+    std::ranges::sort(gaps);
+    persistent += 2 * steps[half / 2] < gaps[half / 2] ? 1 : 0;
+  }
+  return 2 * persistent > width ? AssetValues::kPrices : AssetValues::kReturns;
 }
 
 Pages<double> complete_rows(const Dataset& data, const std::vector<std::string>& assets,
-                            const Notify& notify) {
+                            AssetValues values, bool refuses_outliers, const Notify& notify) {
   if (data.empty()) return {};
-  const Index width = data.width();
-  Pages<double> values(data.rows * width);
-  Eigen::Map<ReturnTable> returns(values.data(), data.rows, width);
+  const Index width = data.width(), periods = data.rows - (values == AssetValues::kPrices ? 1 : 0);
+  Pages<double> table(data.rows * width);
+  Eigen::Map<ReturnTable> returns(table.data(), data.rows, width);
   Eigen::ArrayXi gaps = Eigen::ArrayXi::Zero(width);
   Index kept = 0, asset = 0;
-  for (Index row = 0; row < data.rows; ++row) {
+  for (Index i = 0; i < width; ++i) {
     interruption_point();
-    for (Index i = 0; i < width; ++i) returns(kept, i) = as_written(data.at(row, i, width));
-    gaps += returns.row(kept).array().isNaN().cast<int>();
-    if (!returns.row(kept).hasNaN()) ++kept;
+    const std::vector<double> own = returns_of(data, i, assets[i], values);
+    if (refuses_outliers) refuse_outlier(data, i, assets[i], own);
+    returns.col(i) = Eigen::VectorXd::Map(own.data(), data.rows);
+  }
+  for (Index row = 0; row < data.rows; ++row) {
+    gaps += returns.row(row).array().isNaN().cast<int>();
+    if (!returns.row(row).hasNaN()) returns.row(kept++) = returns.row(row);
   }
   if (kept < 2) {
     const std::string advice =
@@ -51,17 +114,17 @@ Pages<double> complete_rows(const Dataset& data, const std::vector<std::string>&
                                  data.source, count_of(kept, "row"), advice));
   }
   if (returns.topRows(kept).colwise().minCoeff().maxCoeff(&asset) > 100) {
-    throw InputError(
-        fmt::format("{}: {} is always above 100, so it holds prices or dates, not returns; "
-                    "data.ignore leaves it out",
-                    data.source, quote(assets[asset])));
+    throw InputError(fmt::format(
+        "{}: {} is always above 100, so it holds prices or dates, not returns; "
+        "data.ignore leaves it out, and problem.values = \"prices\" takes all columns for prices",
+        data.source, quote(assets[asset])));
   }
-  if (kept < data.rows) {
+  if (kept < periods) {
     notify(fmt::format("{}: dropped {} with missing returns, and kept {}", data.source,
-                       count_of(data.rows - kept, "row"), with_commas(kept)));
+                       count_of(periods - kept, "row"), with_commas(kept)));
   }
-  values.resize(kept * width);
-  return values;
+  table.resize(kept * width);
+  return table;
 }
 
 }  // namespace nestgrad

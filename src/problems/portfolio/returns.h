@@ -13,12 +13,16 @@ using ReturnTable = Eigen::Matrix<double, Eigen::Dynamic, Eigen::Dynamic, Eigen:
 /// A read-only view of a ReturnTable.
 using Returns = Eigen::Ref<const ReturnTable>;
 
-/// Returns the names of the columns, or their numbers if they have no names.
-std::vector<std::string> asset_names(const Data& data);
+/// What the cells of a portfolio's table are.
+enum class AssetValues { kReturns, kPrices };
 
-/// Returns the rows that have no missing return, in row-major order. Throws an InputError if fewer
-/// than two rows remain, or if a column seems to hold prices or dates.
+/// Returns kPrices if every cell is positive, and most columns stay near their last value.
+AssetValues detect_values(const Dataset& data);
+
+/// Returns the periods that have no missing return, in row-major order. Prices become the shares by
+/// which they changed. Throws an InputError if fewer than two periods remain, if a column of
+/// returns seems to hold prices or dates, or if a return is an outlier and `refuses_outliers`.
 Pages<double> complete_rows(const Dataset& data, const std::vector<std::string>& assets,
-                            const Notify& notify);
+                            AssetValues values, bool refuses_outliers, const Notify& notify);
 
 }  // namespace nestgrad

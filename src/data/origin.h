@@ -1,0 +1,45 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "nestgrad/core/index.h"
+
+namespace nestgrad {
+
+/// A row or an image that could not be read.
+struct BadRow {
+  std::string file;
+  /// Its number among all rows of the data set. A bad row keeps its number, so that those of the
+  /// other rows are still their positions in the file.
+  Index row = 0;
+  /// A message that starts with the place of the fault.
+  std::string reason;
+  /// The row's text, if it has any.
+  std::string content = {};
+};
+
+/// The `data.bad_rows` key.
+enum class BadRowPolicy { kRefuse, kSkip };
+
+/// Adds `row` to `bad_rows`, or throws its reason as an InputError if the policy is to refuse.
+void reject_row(BadRow row, BadRowPolicy policy, std::vector<BadRow>& bad_rows);
+
+/// How a data set's rows relate to their file. Only rank 0 has this, for messages and output files.
+struct Origin {
+  /// The format as it was read, such as "text in UTF-8, separated by ','".
+  std::string format = {};
+  /// The line on which each row starts, if the rows come from one file of lines.
+  std::vector<Index> lines = {};
+  /// Each row's number in the file. It is empty if no row was left out between the others.
+  std::vector<Index> numbers = {};
+  std::vector<BadRow> bad_rows = {};
+  /// How many rows were left out, because they were bad or had no label.
+  Index left_out = 0;
+  /// If the chosen column of a table cannot be the label, this names the columns that could.
+  std::string label_advice = {};
+  /// Whether the dates of a time series run backwards.
+  bool newest_first = false;
+};
+
+}  // namespace nestgrad

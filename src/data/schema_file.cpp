@@ -1,0 +1,143 @@
+// The functions of Schema that store it in a result, and load it again.
+
+#include <algorithm>
+
+#include "data/schema.h"
+#include "nestgrad/core/error.h"
+
+namespace nestgrad {
+namespace {
+
+/// A file holds a list of lists as their lengths and their concatenation.
+template <class T>
+std::vector<Index> lengths_of(const std::vector<std::vector<T>>& lists) {
+  std::vector<Index> lengths(lists.size());
+  for (std::size_t k = 0; k < lists.size(); ++k) lengths[k] = std::ssize(lists[k]);
+  return lengths;
+}
+
+template <class T>
+std::vector<T> concatenated(const std::vector<std::vector<T>>& lists) {
+  std::vector<T> all;
+  for (const std::vector<T>& list : lists) all.insert(all.end(), list.begin(), list.end());
+  return all;
+}
+
+template <class T>
+std::vector<std::vector<T>> cut_into(const std::vector<T>& all, const std::vector<Index>& lengths) {
+  std::vector<std::vector<T>> lists;
+  auto next = all.begin();
+  for (const Index length : lengths) {
+    if (length < 0 || length > all.end() - next) throw InputError("the stored columns are damaged");
+    lists.emplace_back(next, next + length);
+    next += length;
+  }
+  return lists;
+}
+
+/// Returns one member of each of the items.
+template <class Value, class Item, class Member>
+std::vector<Value> members_of(const std::vector<Item>& items, Member Item::*member) {
+  std::vector<Value> values;
+  values.reserve(items.size());
+  for (const Item& item : items) values.push_back(static_cast<Value>(item.*member));
+  return values;
+}
+
+void save_inputs(const Columns& columns, Snapshot& snapshot) {
+  if (columns.inputs.empty()) return;
+  using Input = Columns::Input;
+  snapshot.put("preprocessing/input_roles", members_of<Index>(columns.inputs, &Input::role));
+  snapshot.put("preprocessing/input_parts", members_of<Index>(columns.inputs, &Input::part));
+  snapshot.put_texts("preprocessing/input_units",
+                     members_of<std::string>(columns.inputs, &Input::unit));
+  snapshot.put_scalar<Index>("preprocessing/decimal_mark", columns.decimal_mark);
+  snapshot.put_scalar("preprocessing/date_order", static_cast<Index>(columns.date_order));
+}
+
+void load_inputs(const Snapshot& snapshot, Columns& columns) {
+  if (!snapshot.contains("preprocessing/input_roles")) return;
+  const auto roles = snapshot.get<Index>("preprocessing/input_roles");
+  const auto parts = snapshot.get<Index>("preprocessing/input_parts");
+  const std::vector<std::string> units = snapshot.texts("preprocessing/input_units");
+  for (std::size_t k = 0; k < roles.size(); ++k) {
+    columns.inputs.push_back({roles[k], static_cast<Columns::Part>(parts.at(k)), units.at(k)});
+  }
+  columns.decimal_mark = static_cast<char>(snapshot.scalar<Index>("preprocessing/decimal_mark"));
+  columns.date_order = static_cast<DateOrder>(snapshot.scalar<Index>("preprocessing/date_order"));
+}
+
+void save_fences(const std::vector<Fence>& fences, Snapshot& snapshot) {
+  if (fences.empty()) return;
+  snapshot.put("preprocessing/lowest", members_of<float>(fences, &Fence::low));
+  snapshot.put("preprocessing/highest", members_of<float>(fences, &Fence::high));
+}
+
+Fences load_fences(const Snapshot& snapshot) {
+  Fences fences;
+  if (!snapshot.contains("preprocessing/lowest")) return fences;
+  const auto highest = snapshot.get<float>("preprocessing/highest");
+  for (const float lowest : snapshot.get<float>("preprocessing/lowest")) {
+    fences.of_features.push_back({lowest, highest.at(fences.of_features.size())});
+  }
+  return fences;
+}
+
+}  // namespace
+
+void Schema::save(Snapshot& snapshot) const {
+  snapshot.put_texts("labels", classes);
+  snapshot.put("preprocessing/shape", shape);
+  snapshot.put_texts("preprocessing/column_names", columns.names);
+  snapshot.put("preprocessing/column_roles", columns.roles);
+  if (columns.sparse) snapshot.put_scalar<Index>("preprocessing/sparse", 1);
+  if (columns.has_levels()) {
+    snapshot.put("preprocessing/level_counts", lengths_of(columns.levels));
+    snapshot.put_texts("preprocessing/levels", concatenated(columns.levels));
+  }
+  if (is_embedded()) {
+    snapshot.put("preprocessing/quantile_counts", lengths_of(quantiles));
+    snapshot.put("preprocessing/quantiles", concatenated(quantiles));
+    snapshot.put("preprocessing/bin_counts", lengths_of(bin_means));
+    snapshot.put("preprocessing/bin_means", concatenated(bin_means));
+  }
+  save_inputs(columns, snapshot);
+  save_fences(fences.of_features, snapshot);
+  if (!flagged.empty()) snapshot.put("preprocessing/flagged", flagged);
+  snapshot.put("preprocessing/mean", mean);
+  snapshot.put("preprocessing/shift", shift);
+  snapshot.put("preprocessing/scale", scale);
+}
+
+Schema Schema::load(const Snapshot& snapshot) {
+  Columns columns{snapshot.texts("preprocessing/column_names"),
+                  snapshot.get<Index>("preprocessing/column_roles")};
+  load_inputs(snapshot, columns);
+  columns.sparse = snapshot.contains("preprocessing/sparse");
+  if (snapshot.contains("preprocessing/levels")) {
+    columns.levels = cut_into(snapshot.texts("preprocessing/levels"),
+                              snapshot.get<Index>("preprocessing/level_counts"));
+  }
+  std::vector<std::vector<float>> quantiles, bin_means;
+  if (snapshot.contains("preprocessing/quantiles")) {
+    columns.coded = true;
+    quantiles = cut_into(snapshot.get<float>("preprocessing/quantiles"),
+                         snapshot.get<Index>("preprocessing/quantile_counts"));
+    bin_means = cut_into(snapshot.get<float>("preprocessing/bin_means"),
+                         snapshot.get<Index>("preprocessing/bin_counts"));
+  }
+  return {snapshot.get<Index>("preprocessing/shape"),
+          std::move(columns),
+          snapshot.texts("labels"),
+          snapshot.get<float>("preprocessing/mean"),
+          snapshot.get<float>("preprocessing/shift"),
+          snapshot.get<float>("preprocessing/scale"),
+          {},
+          std::move(quantiles),
+          std::move(bin_means),
+          load_fences(snapshot),
+          snapshot.contains("preprocessing/flagged") ? snapshot.get<Index>("preprocessing/flagged")
+                                                     : std::vector<Index>()};
+}
+
+}  // namespace nestgrad

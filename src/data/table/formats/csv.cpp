@@ -1,0 +1,32 @@
+#include "data/table/formats/csv.h"
+
+#include <fmt/core.h>
+
+#include "data/table/formats/csv_dialect.h"
+#include "data/table/formats/grid.h"
+#include "nestgrad/core/error.h"
+
+namespace nestgrad {
+
+CellTable parse_csv(std::string_view text, const std::string& source, const TableRequest& request) {
+  const char given = request.options.table.delimiter_character();
+  const CsvDialect dialect = detect_dialect(text, given);
+  const auto name = [](char delimiter) {
+    return delimiter == '\t' ? "tabs" : delimiter == ' ' ? "blanks" : quote({&delimiter, 1});
+  };
+  if (given != 0 && dialect.delimiter != given && request.is_first_file) {
+    throw InputError(fmt::format("data.delimiter: the lines of {} are not separated by {}", source,
+                                 name(given)));
+  }
+  CellTable table(source, "a table separated by " + name(dialect.delimiter) +
+                              (dialect.quote == '"' ? "" : ", with single quotes"));
+  table.delimiter = dialect.delimiter;
+  Grid grid(std::move(table), request);
+  for (CsvRecords records(text, dialect); records.next();) {
+    grid.add({records.cells(), records.line(), records.written(), records.fault()});
+    grid.foresee(records.progress());
+  }
+  return grid.finish();
+}
+
+}  // namespace nestgrad

@@ -1,0 +1,88 @@
+#include "data/table/formats/csv_dialect.h"
+
+#include <algorithm>
+#include <map>
+
+#include "base/text.h"
+#include "data/table/written_number.h"
+
+namespace nestgrad {
+namespace {
+
+/// How well a dialect explains the first records of a text.
+struct DialectFit {
+  DialectFit(std::string_view text, CsvDialect candidate) : dialect(candidate) {
+    constexpr std::size_t kRecords = 64;
+    constexpr Index kMostCells = 1 << 20, kCellsOfARecord = 100;
+    std::vector<Index> widths;
+    std::vector<bool> has_stray_quote;
+    Index cells = 0, seen = 0, numbers = 0;
+    for (CsvRecords records(text, dialect);
+         widths.size() < kRecords && (cells < kMostCells || widths.size() < 3) && records.next();) {
+      widths.push_back(std::ssize(records.cells()));
+      has_stray_quote.push_back(widths.back() <= kCellsOfARecord && records.has_stray_quote());
+      cells += widths.back();
+      quoted_cells += records.quoted_cells();
+      for (Index i = 0; i < std::min(widths.back(), kCellsOfARecord); ++i, ++seen) {
+        numbers += parse_written_number(trim(records.cells()[i])) ? 1 : 0;
+      }
+    }
+    share_of_numbers = static_cast<double>(numbers) / static_cast<double>(std::max<Index>(seen, 1));
+    std::map<Index, Index> counts;
+    for (const Index own : widths) ++counts[own];
+    for (const auto& [own, count] : counts) {
+      if (count >= counts.at(width == 0 && !counts.contains(0) ? own : width)) width = own;
+    }
+    // A title may have the table's width by chance, so the count starts where the table does.
+    const auto run = std::ranges::search_n(widths, 3, width);
+    for (std::size_t i = run.empty() ? 0 : run.begin() - widths.begin(); i < widths.size(); ++i) {
+      regular_records += widths[i] != width ? 0 : has_stray_quote[i] ? 1 : 2;
+    }
+  }
+
+  bool splits() const { return width >= 2; }
+
+  CsvDialect dialect;
+  /// The commonest number of cells in a record.
+  Index width = 0;
+  /// Each record of that width counts two, or one if it has a quote out of place.
+  Index regular_records = 0;
+  Index quoted_cells = 0;
+  double share_of_numbers = 0;
+};
+
+DialectFit fit_with_quotes(std::string_view text, char delimiter) {
+  const DialectFit doubled(text, {delimiter, '"'});
+  if (doubled.quoted_cells > 0) return doubled;
+  const DialectFit single(text, {delimiter, '\''});
+  return single.quoted_cells > 0 && single.regular_records >= doubled.regular_records ? single
+                                                                                      : doubled;
+}
+
+}  // namespace
+
+CsvDialect detect_dialect(std::string_view text, char preferred) {
+  if (preferred != 0) {
+    if (const DialectFit fit = fit_with_quotes(text, preferred); fit.splits()) return fit.dialect;
+  }
+  // Of candidates that fit equally well, the earlier one wins. The semicolon comes before the
+  // comma, which may be a decimal mark.
+  std::optional<DialectFit> best;
+  for (const char delimiter : {'\t', ';', ',', '|', ' '}) {
+    const DialectFit fit = fit_with_quotes(text, delimiter);
+    if (!fit.splits()) continue;
+    // Cells often hold blanks, and hardly ever a tab. Under a title, a stray comma may split one
+    // more record than the true delimiter does, but it leaves fewer numbers.
+    const auto wins = [&] {
+      if (delimiter == ' ')
+        return fit.regular_records >= 2 * best->regular_records && fit.quoted_cells > 0;
+      if (fit.regular_records != best->regular_records)
+        return fit.regular_records > best->regular_records;
+      return best->dialect.delimiter != '\t' && fit.share_of_numbers > best->share_of_numbers;
+    };
+    if (!best || wins()) best = fit;
+  }
+  return best ? best->dialect : CsvDialect();
+}
+
+}  // namespace nestgrad

@@ -1,0 +1,24 @@
+#pragma once
+
+#include <string>
+
+#include "data/dataset.h"
+#include "data/table/cell_table.h"
+#include "data/table/columns.h"
+
+namespace nestgrad {
+
+/// Reads a column of labels or groups. A cell that is a mark such as NA, or is listed in `missing`,
+/// gets Categories::kUnknown. "None" and "null" are names like any other.
+Categories read_label_column(const CellTable& table, Index column,
+                             const std::vector<std::string>& missing);
+
+/// Returns the number of classes above which the labels of `rows` rows are taken for measurements
+/// or identifiers.
+inline Index most_classes(Index rows) { return std::max<Index>(20, rows / 2); }
+
+/// Returns a phrase that names the columns that could be the label, since they have a few values
+/// and are mostly filled. It returns "" if there are none.
+std::string label_advice(const CellTable& table, const Columns& columns);
+
+}  // namespace nestgrad

@@ -1,0 +1,311 @@
+#include "data/table/table_encoder.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "base/interruption.h"
+#include "base/memory.h"
+#include "data/table/label_column.h"
+#include "data/table/levels.h"
+#include "data/table/written_date.h"
+#include "nestgrad/core/error.h"
+
+namespace nestgrad {
+namespace {
+
+constexpr const char* kDateOrderAdvice = R"(set data.date_order to "day_first" or "month_first")";
+
+/// Lays the values of the inputs out as rows of features, and frees them.
+Pages<float> rows_of_inputs(std::vector<std::vector<float>> inputs, const Columns& columns,
+                            Index rows, const std::string& source) {
+  constexpr Index kRowsInCache = 64;
+  const std::vector<Index> starts = columns.feature_starts();
+  const Index width = starts.back();
+  require_memory(static_cast<double>(rows) * width * sizeof(float), source);
+  Pages<float> features(rows * width, 0.0F);
+  for (Index first = 0; first < rows; first += kRowsInCache) {
+    interruption_point();
+    for (Index input = 0; input < std::ssize(inputs); ++input) {
+      const bool is_one_hot = !columns.coded && !columns.levels_of(input).empty();
+      for (Index row = first; row < std::min(rows, first + kRowsInCache); ++row) {
+        const float value = inputs[input][row];
+        const Index at = row * width + starts[input];
+        if (!is_one_hot) {
+          features[at] = value;
+        } else if (value > 0) {
+          features[at + static_cast<Index>(value) - 1] = 1;
+        }
+      }
+    }
+  }
+  return features;
+}
+
+}  // namespace
+
+TableEncoder::TableEncoder(CellTable table, Columns columns, const DataOptions& options,
+                           Notify notify)
+    : table_(std::move(table)),
+      columns_(std::move(columns)),
+      options_(options),
+      notify_(std::move(notify)),
+      number_reader_(table_, options, columns_.decimal_mark),
+      parsed_(table_.width()) {
+  read_labels_and_groups();
+}
+
+void TableEncoder::read_labels_and_groups() {
+  for (Index column = 0; column < table_.width(); ++column) {
+    const Index role = columns_.roles[column];
+    if (role != Columns::kLabel && role != Columns::kGroup) continue;
+    (role == Columns::kLabel ? labels_ : groups_) =
+        read_label_column(table_, column, options_.missing);
+  }
+}
+
+void TableEncoder::check_label(const std::vector<bool>& counted, Index given_rows) {
+  if (labels_.empty() || !options_.needs.classes) return;
+  std::vector<bool> is_used(labels_.names.size());
+  for (Index row = 0; row < table_.rows; ++row) {
+    if (counted[row]) is_used[labels_.codes[row]] = true;
+  }
+  const Index rows = std::ranges::count(counted, true), classes = std::ranges::count(is_used, true);
+  const bool is_mostly_empty = 2 * rows < given_rows && options_.columns.label == kLastColumn;
+  if (classes >= 2 && classes <= most_classes(rows) && !is_mostly_empty) return;
+  const std::string& advice = table_.origin.label_advice = label_advice(table_, columns_);
+  if (!is_mostly_empty) return;
+  const Index column = std::ranges::find(columns_.roles, Columns::kLabel) - columns_.roles.begin();
+  throw InputError(fmt::format(
+      "{}: the last column, {}, is empty in {} of {}; if it is the label, name it with --label{}",
+      table_.source, columns_.title(column), with_commas(given_rows - rows),
+      count_of(given_rows, "row"), advice.empty() ? "" : ". Otherwise " + advice));
+}
+
+const Columns& TableEncoder::choose_inputs(IndexRange training, bool infers) {
+  is_first_file_ = true;
+  std::vector<bool> counted(table_.rows);
+  std::fill(counted.begin() + training.first, counted.begin() + training.end, true);
+  for (const BadRow& bad : table_.origin.bad_rows) counted[bad.row] = false;
+  const Index given_rows = std::ranges::count(counted, true);
+  for (Index row = 0; row < std::ssize(labels_.codes) && options_.needs.classes; ++row) {
+    if (labels_.codes[row] == Categories::kUnknown) counted[row] = false;
+  }
+  check_label(counted, given_rows);
+  if (std::ranges::count(counted, true) == 0) counted.assign(table_.rows, true);
+
+  columns_.decimal_mark = number_reader_.table_mark();
+  std::map<ColumnKind, std::vector<std::string>> found;
+  Index roles = 0;
+  for (Index column = 0; column < table_.width(); ++column) {
+    if (columns_.roles[column] < 0) continue;
+    parsed_[column] = number_reader_.read(std::move(table_.columns[column]));
+    const ColumnKind kind = add_inputs(column, roles, kind_of(column, counted, infers), counted);
+    const bool is_declared = std::ranges::count(columns_.categorical, column) > 0;
+    if (kind != ColumnKind::kNumbers && !is_declared) found[kind].push_back(columns_.title(column));
+    const bool is_kept = !columns_.inputs.empty() && columns_.inputs.back().role == roles;
+    columns_.roles[column] = is_kept ? roles++ : Columns::kIgnored;
+    if (!is_kept) parsed_[column] = {};
+  }
+  mention_kinds(found);
+  if (roles == 0) throw InputError(table_.source + " has no column of features");
+  if (!columns_.has_levels()) columns_.levels.clear();
+  return columns_;
+}
+
+ColumnKind TableEncoder::kind_of(Index column, const std::vector<bool>& counted,
+                                 bool infers) const {
+  const auto is_in = [&](const std::vector<Index>& list) {
+    return std::ranges::count(list, column) > 0;
+  };
+  if (is_in(columns_.categorical)) return ColumnKind::kCategories;
+  if (is_in(columns_.dates)) return ColumnKind::kDates;
+  if (is_in(columns_.numeric) || !infers) return ColumnKind::kNumbers;
+  const std::string name = columns_.names.empty() ? "" : columns_.names[column];
+  const ColumnKind kind = infer_kind(parsed_[column], name, columns_.roles[column] == 0, counted,
+                                     options_.has_first_rules());
+  const bool is_nominal = std::ranges::count(table_.declared_categorical, name) > 0;
+  return is_nominal && kind != ColumnKind::kConstant ? ColumnKind::kCategories : kind;
+}
+
+ColumnKind TableEncoder::add_inputs(Index column, Index role, ColumnKind kind,
+                                    const std::vector<bool>& counted) {
+  using Part = Columns::Part;
+  const auto add = [&](Part part, std::vector<std::string> levels, std::string unit = {}) {
+    columns_.inputs.push_back({role, part, std::move(unit)});
+    columns_.levels.push_back(std::move(levels));
+  };
+  const NumberColumn& cells = parsed_[column];
+  if (kind == ColumnKind::kNumbers)
+    add(Part::kValue, {}, cells.units.empty() ? "" : cells.units[0].name);
+  if (kind == ColumnKind::kCategories) {
+    add(Part::kValue, choose_levels(categories_of(column), counted, columns_.coded));
+  }
+  if (kind != ColumnKind::kDates) return kind;
+
+  const DateColumn dates(cells, options_.table.date_order, columns_.date_order);
+  const bool is_declared = std::ranges::count(columns_.dates, column) > 0;
+  if (dates.doubtful_row && !is_declared) {
+    remark(fmt::format("{}, which may have its day or its month first; to use the column, {}",
+                       cell_text(column, *dates.doubtful_row), kDateOrderAdvice));
+    return ColumnKind::kUnusedDates;
+  }
+  if (dates.proven != DateOrder::kDetect) columns_.date_order = dates.proven;
+  const std::vector<Part> parts = useful_parts(dates, counted, labels_.codes, is_declared);
+  for (const Part part : parts) {
+    add(part, part == Part::kAge ? std::vector<std::string>()
+                                 : choose_levels(levels_in(dates.part(part)), counted, false));
+  }
+  if (parts.empty() && is_declared) dates_of(column);  // This says why it has none.
+  return parts.empty() ? ColumnKind::kRowNumbers : kind;
+}
+
+void TableEncoder::mention_kinds(
+    const std::map<ColumnKind, std::vector<std::string>>& found) const {
+  using enum ColumnKind;
+  const std::map<ColumnKind, const char*> reasons{{kIdentifiers, "identifiers"},
+                                                  {kRowNumbers, "row numbers"},
+                                                  {kFreeText, "names or free text"},
+                                                  {kConstant, "empty or constant"},
+                                                  {kUnusedDates, "dates"}};
+  for (auto [kind, columns] : found) {
+    constexpr std::size_t kMostNamed = 12;
+    if (columns.size() > kMostNamed) {
+      columns[kMostNamed] = fmt::format("and {} more", columns.size() - kMostNamed);
+      columns.resize(kMostNamed + 1);
+    }
+    const std::string names = (columns.size() > 1 ? "columns " : "column ") + join(columns);
+    if (kind == kCategories || kind == kDates) {
+      notify_(fmt::format("{}: found {} in {}", table_.source,
+                          kind == kDates ? "dates" : "categories", names));
+    } else {
+      notify_(fmt::format(
+          "{}: left out {}, as {}; data.numeric, data.categorical or data.dates keeps a column",
+          table_.source, names, reasons.at(kind)));
+    }
+  }
+}
+
+Categories TableEncoder::categories_of(Index column) const {
+  Categories all = levels_in(parsed_[column]);
+  if (options_.has_first_rules()) round_like_floats(all);
+  return all;
+}
+
+std::vector<float> TableEncoder::numbers_of(Index column, const std::string& trained_unit) {
+  const NumberColumn& cells = parsed_[column];
+  const StrayTexts strays(cells);
+  if (!strays.are_tolerable(is_first_file_ ? 0.05 : 0.2)) {
+    throw InputError(
+        fmt::format("{}, and {} more that are not numbers; data.missing marks a value as missing, "
+                    "data.categorical takes a column for categories, and data.ignore leaves it out",
+                    cell_text(column, strays.first_word), count_of(strays.words - 1, "cell")));
+  }
+  if (cells.units.size() > 1) {
+    throw InputError(fmt::format(
+        "{}, but also {}; give its numbers one unit, or name it in data.categorical or data.ignore",
+        cell_text(column, cells.units[1].row), quote(cells.cells.at(cells.units[0].row))));
+  }
+  if (!cells.units.empty() && !trained_unit.empty() && cells.units[0].name != trained_unit) {
+    throw InputError(fmt::format("{}, but the training rows have the unit {}",
+                                 cell_text(column, cells.units[0].row), quote(trained_unit)));
+  }
+  if (cells.doubt) {
+    const std::string cell = cell_text(column, cells.doubt->row);
+    constexpr const char* kAdvice = R"(data.decimal = "point" or "comma" names the decimal mark)";
+    if (cells.doubt->matters) {
+      throw InputError(fmt::format("{}, whose mark may be a decimal one or separate thousands; {}",
+                                   cell, kAdvice));
+    }
+    remark(fmt::format("{}, which is read as {}; {}", cell, cells.values()[cells.doubt->row],
+                       kAdvice));
+  }
+  if (strays.count > 0) {
+    remark(fmt::format(
+        "{}: {} of {} {} as missing, from here on: {}", table_.place(strays.first),
+        count_of(strays.count, "cell"), columns_.describe(column),
+        strays.count == 1 ? "is not a number, and counts" : "are not numbers, and count",
+        quote_some(strays.examples)));
+  }
+  return {cells.values().begin(), cells.values().end()};
+}
+
+DateColumn TableEncoder::dates_of(Index column) {
+  DateColumn dates(parsed_[column], options_.table.date_order, columns_.date_order);
+  if (dates.doubtful_row) {
+    throw InputError(fmt::format("{}, which may have its day or its month first; {}",
+                                 cell_text(column, *dates.doubtful_row), kDateOrderAdvice));
+  }
+  if (dates.strays == 0) return dates;
+  const std::string fault = cell_text(column, dates.first_stray) + ", which is not a date";
+  if (dates.strays > 3 &&
+      std::ranges::all_of(dates.seconds, [](double x) { return std::isnan(x); })) {
+    throw InputError(fault + "; write it as 2024-01-31");
+  }
+  remark(
+      fmt::format("{}; such cells count as missing ({} in all)", fault, with_commas(dates.strays)));
+  return dates;
+}
+
+std::vector<std::vector<float>> TableEncoder::input_values() {
+  std::vector<std::vector<float>> values(columns_.input_count());
+  std::vector<std::string> with_others;
+  for (Index column = 0; column < table_.width(); ++column) {
+    if (columns_.roles[column] < 0) continue;
+    if (!is_first_file_) parsed_[column] = number_reader_.read(std::move(table_.columns[column]));
+    std::optional<DateColumn> dates;
+    const IndexRange own = columns_.inputs_of(columns_.roles[column]);
+    for (Index k = own.first; k < own.end; ++k) {
+      const Columns::Input input = columns_.input(k);
+      const std::span<const std::string> levels = columns_.levels_of(k);
+      if (input.part != Columns::Part::kValue) {
+        if (!dates) dates = dates_of(column);
+        const std::vector<double> part = dates->part(input.part);
+        values[k] = levels.empty() ? std::vector<float>(part.begin(), part.end())
+                                   : level_numbers(levels_in(part), levels);
+      } else if (levels.empty()) {
+        values[k] = numbers_of(column, input.unit);
+      } else {
+        values[k] = level_numbers(categories_of(column), levels);
+        Index others = std::ranges::count(values[k], 0);
+        for (const BadRow& bad : table_.origin.bad_rows) others -= values[k][bad.row] == 0 ? 1 : 0;
+        if (others > 0)
+          with_others.push_back(count_of(others, "cell") + " of " + columns_.describe(column));
+      }
+    }
+    parsed_[column] = {};
+  }
+  if (!with_others.empty()) {
+    notify_(fmt::format("{}: a category that is rare or new counts as none, in {}", table_.source,
+                        join(with_others)));
+  }
+  return values;
+}
+
+Dataset TableEncoder::encode() {
+  std::vector<std::vector<float>> inputs = input_values();
+  table_.columns = {};
+  Dataset data;
+  data.source = table_.source;
+  data.rows = table_.rows;
+  data.shape = {columns_.feature_starts().back()};
+  data.numbers = rows_of_inputs(std::move(inputs), columns_, data.rows, data.source);
+  data.labels = std::move(labels_);
+  data.groups = std::move(groups_);
+  data.origin = std::move(table_.origin);
+  return data;
+}
+
+std::string TableEncoder::cell_text(Index column, Index row) const {
+  return fmt::format("{}: {} holds {}", table_.place(row), columns_.describe(column),
+                     quote(parsed_[column].cells.at(row)));
+}
+
+void TableEncoder::remark(const std::string& notice) {
+  constexpr Index kMostRemarks = 10;
+  if (++remarks_ <= kMostRemarks) notify_(notice);
+  if (remarks_ == kMostRemarks + 1)
+    notify_(table_.source + ": further columns have such cells too");
+}
+
+}  // namespace nestgrad

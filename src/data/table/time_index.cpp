@@ -1,0 +1,122 @@
+#include "data/table/time_index.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <functional>
+
+#include "base/text.h"
+#include "data/table/written_date.h"
+#include "nestgrad/core/error.h"
+
+namespace nestgrad {
+namespace {
+
+bool is_date_name(const std::string& name) {
+  constexpr std::array<std::string_view, 12> kNames{"date",    "dates",  "datetime", "timestamp",
+                                                    "time",    "period", "year",     "month",
+                                                    "quarter", "week",   "yyyymm",   "yyyymmdd"};
+  return std::count(kNames.begin(), kNames.end(), lower_case(name)) > 0;
+}
+
+/// A loose test for a date: the cell has a digit but is not a number, and it either names a month
+/// or has only characters that occur in dates and times.
+bool is_date_text(const std::string& cell) {
+  constexpr std::array<std::string_view, 12> kMonths{"jan", "feb", "mar", "apr", "may", "jun",
+                                                     "jul", "aug", "sep", "oct", "nov", "dec"};
+  const std::string text = lower_case(cell);
+  const auto has = [&](std::string_view part) { return text.find(part) != std::string::npos; };
+  if (parse_number(text) || parse_number(text, ',') ||
+      text.find_first_of("0123456789") == std::string::npos) {
+    return false;
+  }
+  if (std::any_of(kMonths.begin(), kMonths.end(), has)) return true;
+  return !text.starts_with('-') &&
+         text.find_first_not_of("0123456789-/.:+ tzqmwap") == std::string::npos;
+}
+
+/// Returns whether the cells are numbers that index time. Either all are whole and at least 1000,
+/// like years or 192607, or they are strictly monotonic and each is whole or at least 1000.
+bool is_time_index(const std::vector<std::string>& cells) {
+  std::vector<double> numbers;
+  for (const std::string& cell : cells) {
+    const double number = parse_number(cell).value_or(NAN);
+    if (!(number >= 1000 || (number >= 0 && number == std::floor(number)))) return false;
+    numbers.push_back(number);
+  }
+  const auto is_strictly = [&](auto out_of_order) {
+    return std::adjacent_find(numbers.begin(), numbers.end(), out_of_order) == numbers.end();
+  };
+  const auto is_stamp = [](double number) {
+    return number >= 1000 && number == std::floor(number);
+  };
+  if (std::all_of(numbers.begin(), numbers.end(), is_stamp)) return true;
+  // A few small whole numbers can be in order by chance, so at least eight are required.
+  return numbers.size() >= 8 &&
+         (is_strictly(std::greater_equal()) || is_strictly(std::less_equal()));
+}
+
+bool is_date_column(const std::string& name, std::vector<std::string> cells) {
+  if (is_date_name(name)) return true;
+  // If the table is short, its last row is among the cells, and may be a row of totals.
+  if (cells.size() > 2) cells.pop_back();
+  return !cells.empty() &&
+         (std::all_of(cells.begin(), cells.end(), is_date_text) || is_time_index(cells));
+}
+
+}  // namespace
+
+bool is_date(std::string_view text) {
+  if (text.size() > 40 || !is_date_text(std::string(text))) return false;
+  // `form` is the text with each run of digits replaced by its length: "4-2-2" for 2020-01-31.
+  std::string form;
+  for (std::size_t i = 0; i < text.size();) {
+    const std::size_t end = std::min(text.find_first_not_of("0123456789", i), text.size());
+    form += end == i ? text[i] : static_cast<char>('0' + std::min<std::size_t>(end - i, 9));
+    i = std::max(end, i + 1);
+  }
+  const auto runs = std::ranges::count_if(form, [](char c) { return c >= '1' && c <= '9'; });
+  const bool has_year = form.find('4') != std::string::npos;
+  const bool names_month = std::ranges::count_if(form, [](char c) { return c >= 'A'; }) >= 3;
+  return runs >= 3 || form.find(":2") != std::string::npos || form == "4-2" || form == "2/4" ||
+         (names_month && (has_year || runs == 2));
+}
+
+std::vector<Index> time_index_columns(const CellTable& table) {
+  constexpr Index kSampleRows = 63;
+  const auto has_digit = [](std::string_view cell) { return std::ranges::any_of(cell, is_digit); };
+  std::vector<Index> found;
+  for (Index column = 0; column < table.width(); ++column) {
+    std::vector<std::string> sample = table.columns[column].first(kSampleRows);
+    if (!table.origin.bad_rows.empty()) std::erase(sample, "");
+    if (!is_date_column(table.names.empty() ? "" : table.names[column], sample)) continue;
+    found.push_back(column);
+    if (sample.empty() || !has_digit(sample[0])) continue;
+    table.columns[column].for_each([&](Index row, std::string_view cell) {
+      if (cell.empty() || has_digit(cell)) return;
+      throw InputError(
+          fmt::format("{}: {} is no date; remove that row", table.place(row), quote(cell)));
+    });
+  }
+  return found;
+}
+
+bool runs_backwards(const Cells& index) {
+  Index balance = 0;
+  WrittenDate last{NAN, NAN};
+  index.for_each([&](Index /*row*/, std::string_view cell) {
+    const double number = parse_number(cell).value_or(NAN);
+    const WrittenDate date = parse_written_date(cell).value_or(WrittenDate{number, number});
+    // From one period to the next, both readings of a date mostly move in the same direction.
+    for (const double step :
+         {date.day_first - last.day_first, date.month_first - last.month_first}) {
+      balance += step > 0 ? 1 : step < 0 ? -1 : 0;
+    }
+    last = date;
+  });
+  return balance < 0;
+}
+
+}  // namespace nestgrad
