@@ -35,5 +35,6 @@ scripts/build.sh -DNESTGRAD_BUILD_BENCH=ON -DNESTGRAD_BUILD_PYTHON=ON \
   -DPython_EXECUTABLE=/usr/bin/python3 >&2
 export PYTHONPATH=$PWD/build/python
 peers=$(scripts/conda_env.sh)
-[[ $1 != *_tables ]] || "$peers/bin/python" -m pip install -q lightgbm catboost cleanlab rdata >&2
+[[ $1 != *_tables ]] || "$peers/bin/python" -m pip install -q lightgbm catboost cleanlab rdata \
+  pyarrow >&2
 exec "$peers/bin/python" -m "${module//\//.}" "${@:2}"

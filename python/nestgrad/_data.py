@@ -41,17 +41,21 @@ def as_numbers(features: Any, name: str) -> np.ndarray:
 
 
 def as_column(values: Any, rows: int, name: str) -> np.ndarray:
-    """Return labels or groups as a flat array of numbers or strings, one for each row."""
+    """Return labels or groups as a flat array of numbers or strings, one for each row.
+
+    A missing value becomes an empty string, which the reader takes for a row without one.
+    """
     column = np.asarray(values)
     if column.shape not in ((rows,), (rows, 1)):
         raise InputError(f"{name} have the shape {column.shape}, but there are {rows} rows")
     column = column.ravel()
     if column.dtype.kind in "iufU":
         return column
-    for row, value in enumerate(column):
-        if value is None or (not isinstance(value, str) and str(value) in ("nan", "<NA>", "NaT")):
-            raise InputError(f"{name} lack a value in row {row}")
-    return column.astype(str)
+    missing = [
+        value is None or (not isinstance(value, str) and str(value) in ("nan", "<NA>", "NaT"))
+        for value in column
+    ]
+    return np.where(missing, "", column.astype(str))
 
 
 class Staging:

@@ -94,7 +94,7 @@ std::string Diagnosis::describe_column(Index column, const std::vector<Index>& s
   }
   const Statistics& statistics = statistics_[starts[inputs.first]];
   const Index missing = data_.schema.missing[starts[inputs.first]];
-  const std::string unit = columns.input(inputs.first).unit;
+  const std::string unit = columns.input(inputs.first).spelling.unit;
   if (missing == data_.train.rows) return "always missing";
   return fmt::format("numbers{} from {:.6g} to {:.6g}, mean {:.4g}{}",
                      unit.empty() ? "" : " in " + quote(unit), statistics.lowest,

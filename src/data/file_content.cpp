@@ -87,13 +87,18 @@ FileContent parse_bytes(std::string bytes, const std::string& path, const std::s
   return parse_text(std::move(bytes), path, request);
 }
 
-/// Puts the columns of a shard's partition before its own, so that the label stays the last.
+/// Puts the columns of a shard's partition where pandas had them. Otherwise they come first, so
+/// that the label stays the last.
 void add_partition(CellTable& table, const ShardFile& shard) {
-  Index position = 0;
+  const std::vector<std::string>& frame = table.frame_names;
   for (const auto& [name, value] : shard.partition) {
     if (std::ranges::count(table.names, name) > 0) continue;
-    if (!table.names.empty()) table.names.insert(table.names.begin() + position, name);
-    Cells& column = *table.columns.emplace(table.columns.begin() + position++);
+    auto place = table.names.begin();
+    if (auto own = std::ranges::find(frame, name); own != frame.end()) {
+      place = std::find_first_of(table.names.begin(), table.names.end(), own, frame.end());
+    }
+    Cells& column = *table.columns.emplace(table.columns.begin() + (place - table.names.begin()));
+    if (!table.names.empty()) table.names.insert(place, name);
     for (Index row = 0; row < table.rows; ++row) column.add(value);
   }
 }
@@ -144,10 +149,10 @@ FileContent read_shards(const std::string& path, const std::vector<ShardFile>& s
   if (!all.table && !all.libsvm) throw InputError("the files of " + path + " are empty");
   (all.table ? all.table->source : all.libsvm->source) = path;
   if (all.table && all.table->parts.empty()) all.table->origin.lines.clear();
-  request.notify(fmt::format("{}: joined {}, from {} to {}", path,
-                             count_of(std::ssize(shards), "file"),
-                             quote(Path(shards.front().path).filename().string()),
-                             quote(Path(shards.back().path).filename().string())));
+  std::string notice = fmt::format("{}: joined {}", path, count_of(std::ssize(shards), "file"));
+  for (const auto& [name, value] : shards[0].partition)
+    notice += "; their folders give the column " + quote(name);
+  request.notify(notice);
   return all;
 }
 

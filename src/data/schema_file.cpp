@@ -49,10 +49,14 @@ void save_inputs(const Columns& columns, Snapshot& snapshot) {
   using Input = Columns::Input;
   snapshot.put("preprocessing/input_roles", members_of<Index>(columns.inputs, &Input::role));
   snapshot.put("preprocessing/input_parts", members_of<Index>(columns.inputs, &Input::part));
+  const auto spellings = members_of<Spelling>(columns.inputs, &Input::spelling);
   snapshot.put_texts("preprocessing/input_units",
-                     members_of<std::string>(columns.inputs, &Input::unit));
-  snapshot.put_scalar<Index>("preprocessing/decimal_mark", columns.decimal_mark);
-  snapshot.put_scalar("preprocessing/date_order", static_cast<Index>(columns.date_order));
+                     members_of<std::string>(spellings, &Spelling::unit));
+  snapshot.put("preprocessing/decimal_marks",
+               members_of<Index>(spellings, &Spelling::decimal_mark));
+  snapshot.put("preprocessing/thousands_marks",
+               members_of<Index>(spellings, &Spelling::thousands_mark));
+  snapshot.put("preprocessing/date_orders", members_of<Index>(spellings, &Spelling::date_order));
 }
 
 void load_inputs(const Snapshot& snapshot, Columns& columns) {
@@ -60,11 +64,15 @@ void load_inputs(const Snapshot& snapshot, Columns& columns) {
   const auto roles = snapshot.get<Index>("preprocessing/input_roles");
   const auto parts = snapshot.get<Index>("preprocessing/input_parts");
   const std::vector<std::string> units = snapshot.texts("preprocessing/input_units");
+  const auto decimal = snapshot.get<Index>("preprocessing/decimal_marks");
+  const auto thousands = snapshot.get<Index>("preprocessing/thousands_marks");
+  const auto orders = snapshot.get<Index>("preprocessing/date_orders");
   for (std::size_t k = 0; k < roles.size(); ++k) {
-    columns.inputs.push_back({roles[k], static_cast<Columns::Part>(parts.at(k)), units.at(k)});
+    const Spelling spelling{units.at(k), static_cast<char>(decimal.at(k)),
+                            static_cast<char>(thousands.at(k)),
+                            static_cast<DateOrder>(orders.at(k))};
+    columns.inputs.push_back({roles[k], static_cast<Columns::Part>(parts.at(k)), spelling});
   }
-  columns.decimal_mark = static_cast<char>(snapshot.scalar<Index>("preprocessing/decimal_mark"));
-  columns.date_order = static_cast<DateOrder>(snapshot.scalar<Index>("preprocessing/date_order"));
 }
 
 void save_fences(const std::vector<Fence>& fences, Snapshot& snapshot) {

@@ -1,7 +1,7 @@
 # Every build compiles the target, so that it stays in step. Only scripts/fuzz.sh links it, with
 # just the modules that it needs, since sanitized code is slow to build.
 add_library(fuzz_target OBJECT readers.cpp)
-target_link_libraries(fuzz_target PRIVATE nestgrad_internals)
+target_link_libraries(fuzz_target PRIVATE nestgrad_internals nestgrad_zip)
 
 if(CMAKE_CXX_FLAGS MATCHES "fuzzer-no-link")
   set(modules base math config distributed checkpoint data)

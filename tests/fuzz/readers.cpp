@@ -2,6 +2,7 @@
 // InputError. scripts/fuzz.sh builds and runs it.
 
 #include <unistd.h>
+#include <zip.h>
 
 #include <fstream>
 
@@ -42,9 +43,25 @@ void allowing_refusal(const std::function<void()>& work) {
   }
 }
 
+/// Writes a workbook in which `xml` is every part but the list of parts.
+void write_workbook(const Path& path, std::string_view xml) {
+  constexpr std::string_view kLinks =
+      R"(<a><b Id="worksheet" Type="/worksheet" Target="workbook.xml"/>)"
+      R"(<b Type="/sharedStrings" Target="workbook.xml"/><b Type="/styles" Target="workbook.xml"/></a>)";
+  zip_t* zip = zip_open(path.c_str(), ZIP_CREATE | ZIP_TRUNCATE, nullptr);
+  for (const auto& [name, text] :
+       {std::pair("xl/workbook.xml", xml), std::pair("xl/_rels/workbook.xml.rels", kLinks)}) {
+    const zip_int64_t entry =
+        zip_file_add(zip, name, zip_source_buffer(zip, text.data(), text.size(), 0), 0);
+    zip_set_file_compression(zip, entry, ZIP_CM_STORE, 0);
+  }
+  zip_close(zip);
+}
+
 void read_every_way(const std::string& bytes) {
   const Path path = std::filesystem::temp_directory_path() / ("input-" + std::to_string(getpid()));
   std::ofstream(path, std::ios::binary) << bytes;
+  if (bytes.starts_with('<')) write_workbook(path, bytes);
   for (const bool time_series : {false, true})
     allowing_refusal([&] { read_as_data(path, time_series); });
   allowing_refusal([&] { to_toml(parse_toml(decode_text(bytes, path), path)); });

@@ -71,6 +71,43 @@ def test_a_mark_before_three_digits_is_settled_by_the_file_or_by_a_key():
     assert found.answer == expected and first == second
 
 
+@pytest.mark.parametrize(
+    ("cells", "others", "expected"),
+    [
+        (["537.000"] * 150 + ["1.250.000"], "3", 537000),
+        (["$3.459", "$2.529"], "3", 3.459),
+        (["$3,459", "$529"], "3", 3459),
+        (["7.117", "5.095"], "1,2", 7.117),
+    ],
+)
+def test_a_column_keeps_its_reading_for_a_single_new_row(cells, others, expected):
+    plain = customers() | {"spend": (cells * ROWS)[:ROWS], "age": [others, "4"] * (ROWS // 2)}
+    found = Trained(save("a.csv", plain), outliers="keep")
+    save("typed.csv", {name: values[:1] for name, values in plain.items()})
+    save(
+        "bare.csv",
+        {name: values[:1] for name, values in plain.items()} | {"spend": [f"{expected:e}"]},
+    )
+    assert found.predict("typed.csv") == found.predict("bare.csv")
+    assert found.predict("a.csv").startswith(found.predict("bare.csv"))
+
+
+@pytest.mark.parametrize(
+    ("name", "low", "high"),
+    [("salary", 35000, 50000), ("steps_per_day", 8000, 15000), ("time", 8000, 60000)],
+)
+def test_measurements_of_the_size_of_serial_numbers_are_no_dates(name, low, high):
+    values = np.random.default_rng(0).integers(low, high, ROWS)
+    found = Trained(save("a.csv", {name: values} | customers()))
+    assert stored(found, "preprocessing/input_parts") == [0, 0, 0, 0]
+
+
+def test_a_first_row_with_a_placeholder_is_no_header():
+    found = Trained(save("a.csv", customers()))
+    Path("new.csv").write_text("age,spend,plan\nunknown,,pro\n30,5,plus\n31,6,plus\n32,7,plus\n")
+    assert len(found.predict("new.csv").splitlines()) == 5
+
+
 def test_numbers_in_different_units_are_refused():
     plain = customers()
     kilos = [f"{value} kg" for value in plain["spend"]]
@@ -286,7 +323,7 @@ def test_dates_that_number_the_rows_give_only_a_weekday_that_matters():
 
 def test_rows_without_a_label_are_left_out_and_predicted():
     plain = customers()
-    found = Trained(save("a.csv", plain | {"left": changed(plain["left"], {5: "", 77: "NA"})}))
+    found = Trained(save("a.csv", plain | {"left": changed(plain["left"], {5: "", 77: "#DIV/0!"})}))
     labelled = {name: [*cells[:5], *cells[6:77], *cells[78:]] for name, cells in plain.items()}
     assert found.answer == Trained(save("b.csv", labelled)).answer
     assert the_note(found.notes, "a.csv:7", "2 rows")

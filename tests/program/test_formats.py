@@ -201,9 +201,22 @@ def test_keel_names_its_label_and_its_nominal_codes_are_categories():
     plain["plan"] = [len(name) for name in plain["plan"]]
     head = "@relation a\n@attribute left{0,1}\n@attribute age integer [18, 79]\n"
     head += "@attribute spend real[0,1]\n@attribute plan {3, 4, 5}\n@outputs left\n@data\n"
-    lines = (f"{y}, {age}, {spend}, {plan}\n" for age, spend, plan, y in rows_of(plain))
+    lines = (f"{y}, {age}, {spend}, {plan} % seen\n" for age, spend, plan, y in rows_of(plain))
     Path("a.dat").write_text(head + "".join(lines))
     assert Trained("a.dat").answer == Trained(save("a.csv", plain), categorical="plan").answer
+
+
+def test_a_sheet_is_read_as_it_is_shown():
+    plain = dict(zip(customers(), zip(*sorted(rows_of(customers()), key=lambda row: row[2]))))
+    book = openpyxl.Workbook()
+    sheet = book.active
+    sheet.append([*plain, None, "A note"])
+    for age, *others in rows_of(plain):
+        sheet.append([age / 100, *others])
+        sheet.cell(sheet.max_row, 1).number_format = "0%"
+    sheet.merge_cells(f"C2:C{1 + plain['plan'].count('basic')}")
+    book.save("a.xlsx")
+    assert Trained("a.xlsx").answer == Trained(save("a.csv", plain)).answer
 
 
 def test_a_sheet_is_chosen_by_size_name_or_number(columns):

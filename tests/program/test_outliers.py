@@ -125,10 +125,11 @@ def test_a_wild_return_is_refused():
 
 
 @pytest.mark.parametrize("order", [1, -1])
-def test_prices_become_returns_in_either_order(order):
+@pytest.mark.parametrize("form", ["%Y-%m-%d", "%b-%y", "%Y/%m"])
+def test_prices_become_returns_in_either_order(order, form):
     returns = np.random.default_rng(0).normal([0.004, -0.004], 0.01, (300, 2))
     prices = [20, 50] * np.cumprod(1 + returns, axis=0)
-    dates = np.datetime64("2024-01-01") + np.arange(300)
+    dates = [f"{month:{form}}" for month in (np.datetime64("1990-01") + np.arange(300)).tolist()]
     write_table("a.csv", ["date", "rising", "falling"], list(zip(dates, *prices.T))[::order])
     done = run("portfolio", "--train", "a.csv", "--steps", 2000, keys={"problem.limit": 1})
     assert the_note(done.stderr, "prices", "problem.values")

@@ -135,6 +135,13 @@ def test_labels_that_differ_by_case_or_a_full_stop_are_merged(people):
     )
 
 
+def test_frequent_labels_that_an_inner_capital_tells_apart_stay_apart(people):
+    vowels = ["hid", "hId", "had"] * (ROWS // 3)
+    write_columns("a.csv", people | {"sick": ["hAd", *vowels[1:]]})
+    trained("a.csv", "--test", "a.csv", **{"problem.positive": "hId", "model.kind": "linear"})
+    assert list(dataset("run/result.h5", "labels")) == [b"hId", b"had", b"hid"]
+
+
 @pytest.fixture
 def matrix():
     """Write to `a.h5`, and return, a matrix that is half zeros and exact in 16-bit floats."""

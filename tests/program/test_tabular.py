@@ -12,6 +12,7 @@ from support import (
     ENVIRONMENT,
     NAMES,
     answer,
+    average_precision,
     blobs,
     column,
     command,
@@ -205,6 +206,20 @@ def test_classes_that_overlap_are_left_alone(model):
     metrics = summary()["metrics"]
     assert metrics["estimated_wrong_share_low"] <= metrics["estimated_wrong_share"] < 0.02
     assert metrics["estimated_wrong_share_high"] > 0.1
+
+
+def test_unequal_overlap_is_not_ranked_as_unequal_noise():
+    random = np.random.default_rng(0)
+    signal = random.normal(size=3000)
+    # Even where the signal is high, the rarer outcome often fails to come.
+    chance = 0.02 + 0.7 / (1 + np.exp(2 - 3 * signal))
+    wrong = random.random(3000) < 0.1
+    labels = (random.random(3000) < chance) ^ wrong
+    frame = pd.DataFrame({"x": signal, "z": random.normal(size=3000), "label": labels.astype(int)})
+    frame.to_csv("train.csv", index=False)
+    run("hyperclean", "--train", "train.csv")
+    best = average_precision(wrong[np.argsort(np.where(labels, chance, 1 - chance))])
+    assert average_precision(wrong[column("run/suspects.csv", "row", int)]) > best - 0.04
 
 
 @pytest.mark.parametrize("model", ["auto", "linear"])

@@ -111,7 +111,7 @@ X, Y = blobs(50, seed=1)
     "rows, options, terms",
     [
         ((X, Y[1:]), {}, ["labels", "train", 49, 50]),
-        ((X, [*NAMES[Y[1:]], None]), {}, ["labels", "train", "row 49"]),
+        ((X, Y, [*NAMES[Y[1:]], None]), {}, ["group", "train", "row 49"]),
         ((NAMES[Y], Y), {}, ["train", "numbers"]),
         ((X[:0], Y[:0]), {}, ["train", "empty"]),
         ((X * np.inf, Y), {}, ["train:", "row 0", "infinite"]),

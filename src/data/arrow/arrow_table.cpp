@@ -13,8 +13,16 @@
 namespace nestgrad {
 namespace {
 
-void put_index_first(ArrowTable& table) {
-  const auto frame = nlohmann::json::parse(table.pandas_metadata, nullptr, false);
+std::vector<std::string> names_in_frame(const nlohmann::json& frame) {
+  std::vector<std::string> names;
+  if (!frame.is_object() || !frame.contains("columns")) return names;
+  for (const nlohmann::json& column : frame["columns"]) {
+    if (column.contains("name") && column["name"].is_string()) names.push_back(column["name"]);
+  }
+  return names;
+}
+
+void put_index_first(ArrowTable& table, const nlohmann::json& frame) {
   if (!frame.is_object() || !frame.contains("index_columns")) return;
   const nlohmann::json& index = frame["index_columns"];
   std::ranges::stable_partition(table.columns, [&](const ArrowColumn& column) {
@@ -63,7 +71,9 @@ CellTable parse_arrow(std::string_view bytes, const std::string& source, const N
                        quote_some(read.left_out)));
   }
   if (read.columns.empty()) throw InputError(source + " has no columns");
-  put_index_first(read);
+  const auto frame = nlohmann::json::parse(read.pandas_metadata, nullptr, false);
+  put_index_first(read, frame);
+  table.frame_names = names_in_frame(frame);
   table.rows = read.rows;
   for (ArrowColumn& column : read.columns) {
     table.names.push_back(column.name);

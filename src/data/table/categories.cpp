@@ -24,10 +24,13 @@ std::string canonical_label(std::string_view text) {
   return fmt::format("{}", *number + 0.0);
 }
 
-std::string folded_label(std::string_view text) {
-  std::string label = folded(canonical_label(text));
+std::string without_full_stop(std::string label) {
   if (label.size() < 2 || !label.ends_with('.') || label.ends_with("..")) return label;
   return std::string(trim(std::string_view(label).substr(0, label.size() - 1)));
+}
+
+std::string folded_label(std::string_view text) {
+  return without_full_stop(folded(canonical_label(text)));
 }
 
 Index find_label(const std::vector<std::string>& names, std::string_view label) {

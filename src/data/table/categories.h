@@ -19,6 +19,7 @@ namespace nestgrad {
 /// "007", and those of 1e15 or more keep their spelling.
 std::string canonical_label(std::string_view text);
 
+std::string without_full_stop(std::string label);
 /// Returns the canonical label, `folded` and without a final full stop, for loose comparison.
 std::string folded_label(std::string_view text);
 
@@ -26,9 +27,9 @@ std::string folded_label(std::string_view text);
 /// and codes are assigned in order of first appearance.
 class CategoryBuilder {
  public:
-  using Spelling = std::string (*)(std::string_view);
+  using Speller = std::string (*)(std::string_view);
 
-  explicit CategoryBuilder(Spelling spell = canonical_label) : spell_(spell) {}
+  explicit CategoryBuilder(Speller spell = canonical_label) : spell_(spell) {}
 
   void add(std::string_view text);
   /// Adds a row that has no category.
@@ -51,7 +52,7 @@ class CategoryBuilder {
     using is_transparent = void;  // NOLINT(readability-identifier-naming)
   };
 
-  Spelling spell_;
+  Speller spell_;
   Categories categories_;
   /// Caches the code of each raw text, so that `spell_` runs once for each distinct text.
   std::unordered_map<std::string, std::int32_t, TextHash, std::equal_to<>> code_of_spelling_;

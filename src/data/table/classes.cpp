@@ -4,9 +4,11 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
 
 #include "base/text.h"
 #include "data/table/categories.h"
+#include "data/table/first_rules.h"
 #include "data/table/label_column.h"
 #include "nestgrad/core/error.h"
 
@@ -55,10 +57,22 @@ std::vector<std::string> new_labels(const Dataset& data, const DataSource& sourc
                                data.source, quote_some(own), quote_some(known)));
 }
 
+/// Returns whether a small letter precedes a capital, as in "hId". Typing a word in capitals, or
+/// with one at its start, never gives that.
+bool has_inner_capital(std::string_view name) {
+  return std::ranges::adjacent_find(name, [](char a, char b) {
+           return a >= 'a' && a <= 'z' && b >= 'A' && b <= 'Z';
+         }) != name.end();
+}
+
 /// Gives all labels with the same `folded_label` one spelling: the most frequent one in the first
-/// set that has the label.
+/// set that has the label. Two training labels that are about as frequent, and that an inner
+/// capital tells apart, are different classes.
 void merge_spellings(Data& data, const Notify& notify) {
-  std::map<std::string, std::string> kept;
+  const auto fold = data.options.has_first_rules() ? folded_by_first_rules : folded_label;
+  // The spelling of each folded label, with its number of rows.
+  std::map<std::string, std::pair<std::string, Index>> kept;
+  std::set<std::string> kept_apart;
   for (Dataset* set : {&data.train, &data.validation, &data.test}) {
     std::vector<std::string>& names = set->labels.names;
     std::vector<Index> counts(names.size()), order = row_numbers(std::ssize(names));
@@ -67,8 +81,13 @@ void merge_spellings(Data& data, const Notify& notify) {
     std::vector<std::string> merged;
     for (const Index code : order) {
       if (counts[code] == 0) continue;
-      const std::string& spelling =
-          kept.try_emplace(folded_label(names[code]), names[code]).first->second;
+      const auto& [spelling, rows] =
+          kept.try_emplace(fold(names[code]), names[code], counts[code]).first->second;
+      if (set == &data.train && !data.options.has_first_rules() && 2 * counts[code] > rows &&
+          (has_inner_capital(spelling) || has_inner_capital(names[code]))) {
+        kept_apart.insert(names[code]);
+      }
+      if (kept_apart.contains(names[code])) continue;
       if (spelling != names[code] && merged.size() < 5) {
         merged.push_back(quote(names[code]) + " as " + quote(spelling));
       }

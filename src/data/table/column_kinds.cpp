@@ -4,8 +4,8 @@
 #include <cmath>
 
 #include "data/table/date_column.h"
+#include "data/table/first_rules.h"
 #include "data/table/levels.h"
-#include "data/table/time_index.h"
 #include "data/table/written_date.h"
 #include "data/table/written_number.h"
 
@@ -65,7 +65,7 @@ class ColumnProfile {
   }
 
   Kind kind() const {
-    if (texts_ == 0 && numbers_.empty()) return Kind::kConstant;
+    if (texts_ + std::ssize(numbers_) < (rows_ < kFewestRows ? 1 : 2)) return Kind::kConstant;
     if (has_word({"zip", "zipcode", "postal", "postalcode", "postcode", "plz", "pincode"}) &&
         are_whole_ && !has_word({"count", "size", "population", "income", "distance"})) {
       return Kind::kCategories;
@@ -88,8 +88,10 @@ class ColumnProfile {
       return Kind::kCategories;
     }
     const Index codes = are_whole_ ? count_texts(is_code) : 0;
-    if (column_.units.size() > 3 ||
-        (codes > std::max<Index>(3, filled / 100) && 2 * texts_ <= filled)) {
+    const bool has_odd_units =
+        column_.units.size() > 1 &&
+        !std::ranges::all_of(column_.units, is_common_unit, &NumberColumn::Unit::name);
+    if (has_odd_units || (codes > std::max<Index>(3, filled / 100) && 2 * texts_ <= filled)) {
       return variety.is_unique ? Kind::kIdentifiers : Kind::kCategories;
     }
     if (2 * texts_ <= filled ||
@@ -99,29 +101,20 @@ class ColumnProfile {
     return variety.is_unique ? Kind::kFreeText : Kind::kCategories;
   }
 
-  /// Under `data.rules = 1`, dates are left out, and a number with a unit is a text.
+  /// Under `data.rules = 1`, dates are left out, and no column of numbers has stray texts.
   Kind kind_by_first_rules() const {
-    const auto is_plain = [](std::string_view text) {
-      const std::optional<WrittenNumber> number = parse_written_number(text);
-      return !number || number->unit.empty() || number->unit == "%";
-    };
-    Index texts = 0, dates = 0;
-    column_.cells.for_each([&](Index row, std::string_view text) {
-      if (!counted_[row] || (!column_.has_text(row) && is_plain(text))) return;
-      ++texts;
-      dates += is_date(text) ? 1 : 0;
-    });
-    if (texts == 0) {
+    if (texts_ == 0) {
       if (is_one_of(words_.back(), {"date", "datetime", "timestamp", "yyyymmdd"})) {
         return Kind::kUnusedDates;
       }
       return holds_row_numbers() ? Kind::kRowNumbers : kind_by_name();
     }
     const Index filled = texts_ + std::ssize(numbers_);
-    const Variety variety = variety_of_cells(filled);
+    const Variety variety = variety_of_cells(filled, true);
     if (variety.is_unique && is_named_as_identifier()) return Kind::kIdentifiers;
-    if (2 * texts > filled && 2 * dates > texts) return Kind::kUnusedDates;
-    if (2 * texts <= filled) return variety.is_few ? Kind::kCategories : Kind::kNumbers;
+    if (2 * texts_ > filled && 2 * count_texts(is_date_by_first_rules) > texts_)
+      return Kind::kUnusedDates;
+    if (2 * texts_ <= filled) return variety.is_few ? Kind::kCategories : Kind::kNumbers;
     return variety.is_unique ? Kind::kFreeText : Kind::kCategories;
   }
 
@@ -135,8 +128,8 @@ class ColumnProfile {
     bool is_unique;
   };
 
-  Variety variety_of_cells(Index filled) const {
-    const Categories levels = levels_in(column_);
+  Variety variety_of_cells(Index filled, bool first_rules = false) const {
+    const Categories levels = levels_in(column_, first_rules);
     std::vector<Index> counts(levels.names.size());
     Index commonest = 0;
     for (Index row = 0; row < std::ssize(counted_); ++row) {
@@ -166,11 +159,15 @@ class ColumnProfile {
     return is_one_of(words_.back(), {"id", "uid", "uuid", "identifier"});
   }
 
-  bool is_named_as_date() const {
-    return has_word({"date", "datetime", "timestamp", "yyyymmdd", "dob", "birthday", "birthdate",
-                     "born", "datum", "fecha"}) ||
-           is_one_of(words_.back(), {"day", "time", "ts", "dt", "at", "on", "since", "when",
-                                     "created", "updated", "joined", "signup"});
+  DateHint date_hint() const {
+    if (has_word({"date", "datetime", "timestamp", "yyyymmdd", "dob", "birthday", "birthdate",
+                  "born", "datum", "fecha"}) ||
+        is_one_of(words_.back(), {"at", "on", "since"})) {
+      return DateHint::kStrong;
+    }
+    const bool may_be = is_one_of(words_.back(), {"day", "time", "ts", "dt", "when", "created",
+                                                  "updated", "joined", "signup"});
+    return may_be && !has_word({"per"}) ? DateHint::kWeak : DateHint::kNone;
   }
 
   /// Returns whether the column holds consecutive whole numbers in any order or, if it is the first
@@ -190,14 +187,14 @@ class ColumnProfile {
 
   /// Classifies a column whose cells are numbers, apart from any placeholders.
   Kind kind_of_numbers() const {
-    const bool is_dated = is_named_as_date();
+    const DateHint hint = date_hint();
     if (!column_.units.empty()) return Kind::kNumbers;
-    if (is_dated && are_numeric_dates(numbers_, true)) return Kind::kDates;
+    if (hint != DateHint::kNone && are_numeric_dates(numbers_, hint)) return Kind::kDates;
     if (holds_row_numbers()) return Kind::kRowNumbers;
     if (!are_whole_) return Kind::kNumbers;
     if (holds_long_codes()) return Kind::kCategories;
     if (const Kind kind = kind_by_name(); kind != Kind::kNumbers) return kind;
-    return are_numeric_dates(numbers_, false) ? Kind::kDates : Kind::kNumbers;
+    return are_numeric_dates(numbers_, DateHint::kNone) ? Kind::kDates : Kind::kNumbers;
   }
 
   /// Returns whether whole numbers recur, and have so many digits that floats would merge them.

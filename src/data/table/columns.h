@@ -15,6 +15,15 @@ namespace nestgrad {
 /// The order of the day and the month in a date such as 01/02/2024.
 enum class DateOrder { kDetect, kDayFirst, kMonthFirst };
 
+/// How a column writes its numbers or dates, as far as its cells show that. A later file is read as
+/// the training file was, unless it shows otherwise.
+struct Spelling {
+  std::string unit = {};
+  char decimal_mark = 0;
+  char thousands_mark = 0;
+  DateOrder date_order = DateOrder::kDetect;
+};
+
 /// Describes how the columns of a table map to features, the label and the group.
 ///
 /// Four numberings are involved. A "column" is a position in the file. A non-negative "role"
@@ -30,12 +39,11 @@ struct Columns {
   struct Input {
     Index role = 0;
     Part part = Part::kValue;
-    /// The unit that the training rows write after their numbers, if any.
-    std::string unit = {};
+    Spelling spelling = {};
 
     template <class Archive>
     void serialize(Archive& archive, unsigned /*version*/) {
-      archive& role& part& unit;
+      archive& role& part& spelling.unit;
     }
   };
 
@@ -53,10 +61,6 @@ struct Columns {
   /// Whether a categorical input is not expanded. Its one feature is then the number of its level,
   /// counted from 1, or 0 for any other value.
   bool coded = false;
-  /// How the training file writes numbers and dates, where it shows that. A later file follows it
-  /// unless that file shows otherwise.
-  char decimal_mark = 0;
-  DateOrder date_order = DateOrder::kDetect;
   /// The columns whose kinds the user has declared. These lists are used only during reading.
   std::vector<Index> numeric = {};
   std::vector<Index> categorical = {};

@@ -143,28 +143,37 @@ std::vector<double> DateColumn::part(Part part) const {
   return values;
 }
 
-bool are_numeric_dates(std::span<const double> numbers, bool is_named_as_date) {
+bool are_numeric_dates(std::span<const double> numbers, DateHint hint) {
   constexpr std::size_t kFewestDifferent = 20;
+  constexpr double kTwentyYears = 20 * 365 * kSecondsInADay;
   const NumericDates numeric(numbers);
-  // Without a name to go by, the numbers must be ones that measurements rarely are: serial numbers
-  // of recent whole days, valid digits, or whole seconds in a finer unit.
-  const bool is_wide = is_named_as_date || !numeric.is_serial();
-  const double earliest = seconds_of_day(is_wide ? 1910 : 1995, 1, 1);
-  const double latest = seconds_of_day(is_wide ? 2070 : 2040, 1, 1);
-  if (!is_named_as_date && numeric.is_unix_seconds()) return false;
+  // Salaries and durations have the size of serial numbers, so those must be recent and close.
+  const bool is_narrow =
+      hint != DateHint::kStrong && (numeric.is_serial() || numeric.is_unix_seconds());
+  const double earliest = seconds_of_day(is_narrow ? 2000 : 1910, 1, 1);
+  const double latest = seconds_of_day(is_narrow ? 2035 : 2070, 1, 1);
+  if (hint == DateHint::kNone && numeric.is_unix_seconds()) return false;
   const double grain = numeric.is_serial() || numeric.is_digits() ? 1 : 1000;
   Index count = 0, unlikely = 0;
+  double first = latest, last = earliest;
+  bool are_round = true;
   std::set<double> different;
   for (const double number : numbers) {
     if (std::isnan(number)) continue;
-    if (!is_named_as_date && std::fmod(number, grain) != 0) return false;
+    if (hint == DateHint::kNone && std::fmod(number, grain) != 0) return false;
     const double seconds = numeric.seconds(number);
     ++count;
-    unlikely += seconds >= earliest && seconds < latest ? 0 : 1;
+    if (!(seconds >= earliest && seconds < latest)) {
+      if (++unlikely > 1 + std::ssize(numbers) / 50) return false;
+      continue;
+    }
+    first = std::min(first, seconds), last = std::max(last, seconds);
+    are_round = are_round && std::fmod(seconds, 1000) == 0;
     if (different.size() < kFewestDifferent) different.insert(number);
   }
-  if (is_named_as_date) return count > 0 && 50 * unlikely <= count;
-  return unlikely <= 1 && different.size() == kFewestDifferent;
+  if (2 * unlikely >= count || (is_narrow && last - first > kTwentyYears)) return false;
+  return hint != DateHint::kNone ||
+         (unlikely <= 1 && !are_round && different.size() == kFewestDifferent);
 }
 
 std::vector<Part> useful_parts(const DateColumn& dates, const std::vector<bool>& counted,

@@ -31,9 +31,12 @@ struct DateColumn {
   Index first_stray = 0;
 };
 
-/// Returns whether a column's numbers stand for dates. The range of years that is believed is wider
-/// if the column `is_named_as_date`.
-bool are_numeric_dates(std::span<const double> numbers, bool is_named_as_date);
+/// How much a column's name says that it holds dates. "birth date" does, and "time" may.
+enum class DateHint { kNone, kWeak, kStrong };
+
+/// Returns whether a column's numbers stand for dates. The weaker the hint, the less they may look
+/// like measurements.
+bool are_numeric_dates(std::span<const double> numbers, DateHint hint);
 
 /// Returns the parts of the dates that are worth features, judging by the rows that are `counted`.
 /// Dates that only rise or only fall number the rows. Of those, only a weekday or an hour that

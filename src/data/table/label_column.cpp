@@ -9,19 +9,31 @@
 
 namespace nestgrad {
 
-Categories read_label_column(const CellTable& table, Index column,
-                             const std::vector<std::string>& missing) {
+Categories read_label_column(const CellTable& table, Index column, const DataOptions& options) {
   CategoryBuilder builder;
   table.columns[column].for_each([&](Index /*row*/, std::string_view cell) {
     if ((is_missing_mark(cell) && !is_one_of(lower_case(cell), {"none", "null"})) ||
-        std::ranges::count(missing, cell) > 0) {
+        std::ranges::count(options.missing, cell) > 0) {
       return builder.add_unknown();
     }
     const bool may_have_comma = table.delimiter != ',' && cell.find(',') != std::string_view::npos;
     const std::optional<double> number = may_have_comma ? parse_number(cell, ',') : std::nullopt;
     number ? builder.add_number(*number) : builder.add(cell);
   });
-  return builder.finish();
+  Categories labels = builder.finish();
+  if (options.has_first_rules()) return labels;
+  std::vector<std::string> numbers = labels.names;
+  std::erase_if(numbers, is_placeholder);
+  if (numbers.size() == labels.names.size() ||
+      !std::ranges::all_of(numbers, [](auto& name) { return parse_number(name).has_value(); })) {
+    return labels;
+  }
+  Categories only_numbers = labels;
+  recode(only_numbers, numbers);
+  const auto unknown = [](const Categories& own) {
+    return std::ranges::count(own.codes, Categories::kUnknown);
+  };
+  return 20 * (unknown(only_numbers) - unknown(labels)) <= table.rows ? only_numbers : labels;
 }
 
 std::string label_advice(const CellTable& table, const Columns& columns) {

@@ -2,16 +2,17 @@
 
 #include <string>
 
+#include "data/data_options.h"
 #include "data/dataset.h"
 #include "data/table/cell_table.h"
 #include "data/table/columns.h"
 
 namespace nestgrad {
 
-/// Reads a column of labels or groups. A cell that is a mark such as NA, or is listed in `missing`,
-/// gets Categories::kUnknown. "None" and "null" are names like any other.
-Categories read_label_column(const CellTable& table, Index column,
-                             const std::vector<std::string>& missing);
+/// Reads a column of labels or groups. A cell that is a mark such as NA, or is listed in
+/// data.missing, gets Categories::kUnknown. So does a rare placeholder, such as "-", among labels
+/// that are numbers. "None" and "null" are names like any other.
+Categories read_label_column(const CellTable& table, Index column, const DataOptions& options);
 
 /// Returns the number of classes above which the labels of `rows` rows are taken for measurements
 /// or identifiers.

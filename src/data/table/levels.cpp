@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <unordered_map>
 
-#include "base/unicode.h"
 #include "data/table/categories.h"
+#include "data/table/first_rules.h"
 
 namespace nestgrad {
 namespace {
@@ -32,7 +32,17 @@ Categories levels_in(std::span<const double> numbers) {
   return levels;
 }
 
-Categories levels_in(const NumberColumn& column) {
+Categories levels_in(const NumberColumn& column, bool first_rules) {
+  if (first_rules) {
+    CategoryBuilder builder(folded_by_first_rules);
+    column.cells.for_each([&](Index row, std::string_view cell) {
+      const auto number = static_cast<float>(column.values()[row]);
+      builder.add(column.has_text(row) ? std::string(cell)
+                  : std::isnan(number) ? ""
+                                       : fmt::format("{}", number));
+    });
+    return builder.finish();
+  }
   if (column.parsed.empty() && !column.cells.is_single()) return levels_in(column.values());
   CategoryBuilder builder(folded_label);
   column.cells.for_each([&](Index row, std::string_view cell) {
@@ -46,14 +56,6 @@ Categories levels_in(const NumberColumn& column) {
     by_value ? builder.add(number_name(number)) : builder.add(cell);
   });
   return builder.finish();
-}
-
-void round_like_floats(Categories& categories) {
-  rename(categories, [](std::string_view name) {
-    const double number = parse_number(name).value_or(NAN);
-    return std::abs(number) < 1e38 ? canonical_label(fmt::format("{}", static_cast<float>(number)))
-                                   : std::string(name);
-  });
 }
 
 std::vector<std::string> choose_levels(const Categories& all, const std::vector<bool>& counted,
@@ -76,10 +78,8 @@ std::vector<std::string> choose_levels(const Categories& all, const std::vector<
 }
 
 std::vector<float> level_numbers(const Categories& all, std::span<const std::string> levels) {
-  // The levels are folded again, since a result of format 1 has lowered only Latin letters.
   std::unordered_map<std::string, float> numbers;
   for (std::size_t k = 0; k < levels.size(); ++k) numbers.emplace(levels[k], k + 1);
-  for (std::size_t k = 0; k < levels.size(); ++k) numbers.emplace(folded(levels[k]), k + 1);
   std::vector<float> of_name, of_row(all.codes.size());
   for (const std::string& name : all.names) {
     const auto found = numbers.find(name);

@@ -13,11 +13,8 @@ namespace nestgrad {
 
 /// Returns all cells of a column as categories. A plain number is named by all of its digits, a
 /// text as by `folded_label`, and a missing cell by "".
-Categories levels_in(const NumberColumn& column);
+Categories levels_in(const NumberColumn& column, bool first_rules);
 Categories levels_in(std::span<const double> numbers);
-
-/// Renames each category that is a number as a 32-bit float would spell it.
-void round_like_floats(Categories& categories);
 
 /// Returns the most frequent names in the rows that are `counted`, at most a hundred of them,
 /// sorted. For a model that takes `coded` columns, it also keeps every other name that recurs.

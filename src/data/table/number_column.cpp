@@ -7,6 +7,7 @@
 
 #include "base/interruption.h"
 #include "base/unicode.h"
+#include "data/table/first_rules.h"
 #include "data/table/written_number.h"
 
 namespace nestgrad {
@@ -61,30 +62,36 @@ struct NumberReader::Spellings {
     }
     proven.add(number.decimal_mark);
     doubtful.add(number.doubtful_mark);
+    thousands.add(number.thousands_mark);
     if (number.doubtful_mark != 0) set_lazily(doubtful_marks, rows, row, number.doubtful_mark);
     const double size = std::abs(number.value);
-    has_hundreds = has_hundreds || (number.doubtful_mark == 0 && size >= 100 && size < 1000);
+    if (number.doubtful_mark == 0 && size < 1000)
+      largest_ungrouped = std::max(largest_ungrouped, size);
     has_long_number = has_long_number || size >= 1e15;
     return true;
   }
 
-  MarkCounts proven, doubtful;
+  MarkCounts proven, doubtful, thousands;
   /// For each row, its doubtful mark or 0; and the position of its unit, counted from 1, or 0.
   std::vector<char> doubtful_marks;
   std::vector<std::uint8_t> unit_of_row;
   std::vector<NumberColumn::Unit> units;
-  /// Whether a number has three digits, and so would be the next below "1,000".
-  bool has_hundreds = false;
+  /// The largest number below 1000 whose spelling is not doubtful.
+  double largest_ungrouped = 0;
   /// Whether a number may have more digits than a double keeps.
   bool has_long_number = false;
 };
 
-NumberReader::NumberReader(const CellTable& table, const DataOptions& options, char trained_mark)
-    : options_(options), delimiter_(table.delimiter), trained_mark_(trained_mark) {
+NumberReader::NumberReader(const CellTable& table, const DataOptions& options)
+    : options_(options), delimiter_(table.delimiter) {
   for (const std::string& text : options.missing) {
     if (const auto number = parse_number(text)) missing_numbers_.push_back(*number);
   }
   if (delimiter_ == 0) return;
+  if (options.has_first_rules()) {
+    table_mark_ = first_decimal_mark(table);
+    return;
+  }
   constexpr Index kRows = 100, kColumns = 1000;
   MarkCounts columns;
   for (const Cells& column : std::span(table.columns).first(std::min(table.width(), kColumns))) {
@@ -92,7 +99,10 @@ NumberReader::NumberReader(const CellTable& table, const DataOptions& options, c
     Index texts = 0;
     for (const std::string& cell : column.first(kRows)) {
       const std::optional<WrittenNumber> number = parse_written_number(cell);
-      if (number) cells.add(number->decimal_mark);
+      // Between commas, "1,2" may be a list.
+      const bool is_list =
+          number && delimiter_ == ',' && number->decimal_mark == ',' && number->thousands_mark == 0;
+      if (number && !is_list) cells.add(number->decimal_mark);
       if (!number && !is_missing_mark(cell)) ++texts;
     }
     if (cells.total() > texts) columns.add(cells.agreed());
@@ -115,7 +125,8 @@ NumberColumn NumberReader::read_typed(Cells cells) const {
     return (!fits_float(number) && !std::isnan(number)) || is_listed(number, cells.is_single());
   };
   if (std::ranges::none_of(cells.numbers(), is_special)) return {std::move(cells)};
-  NumberColumn column{.cells = {}, .parsed = {cells.numbers().begin(), cells.numbers().end()}};
+  NumberColumn column;
+  column.parsed.assign(cells.numbers().begin(), cells.numbers().end());
   for (Index row = 0; row < cells.size(); ++row) {
     double& number = column.parsed[row];
     if (!is_special(number)) continue;
@@ -126,17 +137,22 @@ NumberColumn NumberReader::read_typed(Cells cells) const {
   return column;
 }
 
-NumberColumn NumberReader::read(Cells cells) const {
+NumberColumn NumberReader::read(Cells cells, const Spelling& trained) const {
   interruption_point();
   if (!cells.numbers().empty()) return read_typed(std::move(cells));
   const Index rows = cells.size();
-  NumberColumn column{.cells = {}, .parsed = std::vector<double>(rows, NAN)};
+  NumberColumn column;
+  column.parsed.assign(rows, NAN);
   Spellings found;
   std::string narrow;
+  const bool first_rules = options_.has_first_rules();
+  char first_mark = table_mark_;
   cells.for_each([&](Index row, std::string_view cell) {
     // East Asian keyboards type full-width digits, whose first two bytes are these.
-    if (cell.starts_with("\xEF\xBC")) cell = narrow = folded(cell);
-    const std::optional<WrittenNumber> number = parse_written_number(cell);
+    if (!first_rules && cell.starts_with("\xEF\xBC")) cell = narrow = folded(cell);
+    const std::optional<WrittenNumber> number =
+        first_rules ? parse_by_first_rules(cell, delimiter_, first_mark)
+                    : parse_written_number(cell);
     if (number ? is_listed(number->value, false) : is_missing_mark(cell) || is_listed(cell)) return;
     if (number && fits_float(number->value) && found.add(*number, row, rows)) {
       column.parsed[row] = number->value;
@@ -147,9 +163,10 @@ NumberColumn NumberReader::read(Cells cells) const {
       set_lazily(column.is_text, rows, row, true);
     }
   });
-  const bool regrouped = settle_marks(found, column);
+  const bool regrouped = settle_marks(found, trained, column);
   settle_units(found, column);
-  column.has_decimal_comma = delimiter_ != ',' || options_.has_first_rules();
+  column.has_decimal_comma = delimiter_ != ',';
+  if (!column.units.empty()) column.spelling.unit = column.units[0].name;
   const bool needs_texts = !column.is_text.empty() || !found.units.empty() || column.doubt ||
                            regrouped || found.has_long_number ||
                            (!column.has_decimal_comma && found.proven.commas > 0);
@@ -157,31 +174,38 @@ NumberColumn NumberReader::read(Cells cells) const {
   return column;
 }
 
-bool NumberReader::settle_marks(const Spellings& found, NumberColumn& column) const {
+bool NumberReader::settle_marks(const Spellings& found, const Spelling& trained,
+                                NumberColumn& column) const {
+  column.spelling.decimal_mark = found.proven.agreed();
+  column.spelling.thousands_mark = found.thousands.agreed();
   if (found.doubtful.total() == 0) return false;
-  const bool commas_group = delimiter_ == ',' || delimiter_ == 0;
-  const bool is_money = found.units.size() == 1 && is_currency(found.units[0].name);
-  // These are the witnesses of the decimal mark, the most reliable first. A few odd cells prove
-  // nothing about many others, and money never has three decimals.
-  const std::array<char, 5> witnesses{
-      options_.table.decimal_mark(),
-      20 * found.proven.total() > found.doubtful.total() ? found.proven.agreed() : '\0',
-      table_mark_, commas_group && trained_mark_ == ',' ? '\0' : trained_mark_,
-      !is_money                    ? '\0'
-      : found.doubtful.commas == 0 ? ','
-                                   : '.'};
-  const auto* witness = std::ranges::find_if(witnesses, [](char mark) { return mark != 0; });
-  char decimal = witness != witnesses.end() ? *witness : '.';
-  if (witness == witnesses.end()) {
-    const bool has_commas = found.doubtful.commas > 0;
-    if (has_commas && !commas_group) decimal = ',';
-    const bool matters = (has_commas && found.doubtful.points > 0) ||
-                         (found.has_hundreds && delimiter_ != 0 && !(has_commas && commas_group));
-    const auto first = std::ranges::find_if(found.doubtful_marks, [](char m) { return m != 0; });
-    if (matters || has_commas) {
-      column.doubt = {first - found.doubtful_marks.begin(), matters && !options_.has_first_rules()};
-    }
+  const bool has_commas = found.doubtful.commas > 0,
+             commas_group = delimiter_ == ',' || delimiter_ == 0;
+  const char mark = has_commas ? ',' : '.', other = has_commas ? '.' : ',';
+  const bool has_hundreds = found.largest_ungrouped >= 100;
+  // A few odd decimals prove nothing about many other cells, but one number in the millions does.
+  const bool is_proven =
+      found.thousands.total() > 0 || 20 * found.proven.total() > found.doubtful.total();
+  char decimal = options_.table.decimal_mark();
+  if (decimal == 0 && is_proven) decimal = found.proven.agreed();
+  const bool is_certain = decimal != 0;
+  if (decimal == 0) decimal = table_mark_;
+  if (decimal == 0 && trained.thousands_mark == mark) decimal = other;
+  if (decimal == 0 && trained.decimal_mark == mark) decimal = mark;
+  if (decimal == 0 && has_hundreds && found.units.size() == 1 && is_currency(found.units[0].name))
+    decimal = other;
+  const bool is_guess = decimal == 0;
+  if (is_guess) decimal = commas_group ? '.' : mark;
+
+  // Taken for a decimal mark, a separator of thousands would put 1,747 below 45.
+  const bool may_reorder = decimal == mark && delimiter_ != 0 &&
+                           (has_commas ? found.largest_ungrouped >= 2 : has_hundreds);
+  const bool matters = is_guess && (may_reorder || (has_commas && found.doubtful.points > 0));
+  if (matters || (is_guess && has_commas) || (!is_certain && decimal != mark && !has_commas)) {
+    column.doubt = {std::ranges::find(found.doubtful_marks, mark) - found.doubtful_marks.begin(),
+                    matters};
   }
+  (decimal == mark ? column.spelling.decimal_mark : column.spelling.thousands_mark) = mark;
   bool regrouped = false;
   for (std::size_t row = 0; row < found.doubtful_marks.size(); ++row) {
     if (found.doubtful_marks[row] == 0 || found.doubtful_marks[row] == decimal) continue;

@@ -17,7 +17,7 @@ struct NumberColumn {
     std::string name;
     Index row;
   };
-  /// A cell such as "1,234", whose mark nothing in the file explains.
+  /// A cell such as "1,234", whose mark the column itself does not explain.
   struct Doubt {
     Index row;
     /// Whether the two readings would order the rows differently, so that none may be guessed.
@@ -32,6 +32,7 @@ struct NumberColumn {
   /// beside a multiplier, as in "500" and "2k".
   std::vector<Unit> units = {};
   std::optional<Doubt> doubt = {};
+  Spelling spelling = {};
   /// Whether a cell such as "1,5" names a number even among categories. Between commas that are
   /// delimiters, it is more likely a list.
   bool has_decimal_comma = false;
@@ -46,30 +47,29 @@ struct NumberColumn {
 /// Reads the cells of one table as numbers. "true" and "false" are 1 and 0.
 class NumberReader {
  public:
-  /// `trained_mark` is the decimal mark of the training file, or 0. `options` must outlive this.
-  NumberReader(const CellTable& table, const DataOptions& options, char trained_mark);
+  /// `options` must outlive this object.
+  NumberReader(const CellTable& table, const DataOptions& options);
 
-  NumberColumn read(Cells cells) const;
-  /// Returns whether the cell is listed in `data.missing`, as a text.
-  bool is_listed(std::string_view cell) const;
-  /// Returns the decimal mark on which the table's first rows agree, or 0.
-  char table_mark() const { return table_mark_; }
+  /// `trained` is the spelling of this column in the training file, if that is another file.
+  NumberColumn read(Cells cells, const Spelling& trained) const;
 
  private:
   struct Spellings;
 
+  /// These return whether data.missing lists the cell.
+  bool is_listed(std::string_view cell) const;
   bool is_listed(double number, bool is_single) const;
   NumberColumn read_typed(Cells cells) const;
   /// Decides whether the doubtful marks of a column separate thousands, and changes those values.
   /// Returns whether it changed any.
-  bool settle_marks(const Spellings& found, NumberColumn& column) const;
+  bool settle_marks(const Spellings& found, const Spelling& trained, NumberColumn& column) const;
   /// Lists the column's units, and takes a cell with a rare one for a text.
   static void settle_units(const Spellings& found, NumberColumn& column);
 
   const DataOptions& options_;
   char delimiter_;
+  /// The decimal mark on which the first rows of the table agree, or 0.
   char table_mark_ = 0;
-  char trained_mark_;
   std::vector<double> missing_numbers_;
 };
 

@@ -23,7 +23,7 @@ std::optional<ArrowRelabelling> plan_relabelling(const CellTable& table, Index c
   const std::vector<std::string>& classes = train.labels.names;
   const Index end = train.first_row + train.rows + train.origin.left_out;
   if (end > table.rows) return std::nullopt;
-  const Categories in_file = read_label_column(table, column, data.options.missing);
+  const Categories in_file = read_label_column(table, column, data.options);
   std::vector<Index> class_of_name;
   for (const std::string& name : in_file.names)
     class_of_name.push_back(find_label(classes, composed(name)));

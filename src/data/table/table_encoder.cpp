@@ -50,7 +50,7 @@ TableEncoder::TableEncoder(CellTable table, Columns columns, const DataOptions& 
       columns_(std::move(columns)),
       options_(options),
       notify_(std::move(notify)),
-      number_reader_(table_, options, columns_.decimal_mark),
+      number_reader_(table_, options),
       parsed_(table_.width()) {
   read_labels_and_groups();
 }
@@ -59,8 +59,7 @@ void TableEncoder::read_labels_and_groups() {
   for (Index column = 0; column < table_.width(); ++column) {
     const Index role = columns_.roles[column];
     if (role != Columns::kLabel && role != Columns::kGroup) continue;
-    (role == Columns::kLabel ? labels_ : groups_) =
-        read_label_column(table_, column, options_.missing);
+    (role == Columns::kLabel ? labels_ : groups_) = read_label_column(table_, column, options_);
   }
 }
 
@@ -94,12 +93,11 @@ const Columns& TableEncoder::choose_inputs(IndexRange training, bool infers) {
   check_label(counted, given_rows);
   if (std::ranges::count(counted, true) == 0) counted.assign(table_.rows, true);
 
-  columns_.decimal_mark = number_reader_.table_mark();
   std::map<ColumnKind, std::vector<std::string>> found;
   Index roles = 0;
   for (Index column = 0; column < table_.width(); ++column) {
     if (columns_.roles[column] < 0) continue;
-    parsed_[column] = number_reader_.read(std::move(table_.columns[column]));
+    parsed_[column] = number_reader_.read(std::move(table_.columns[column]), {});
     const ColumnKind kind = add_inputs(column, roles, kind_of(column, counted, infers), counted);
     const bool is_declared = std::ranges::count(columns_.categorical, column) > 0;
     if (kind != ColumnKind::kNumbers && !is_declared) found[kind].push_back(columns_.title(column));
@@ -131,32 +129,32 @@ ColumnKind TableEncoder::kind_of(Index column, const std::vector<bool>& counted,
 ColumnKind TableEncoder::add_inputs(Index column, Index role, ColumnKind kind,
                                     const std::vector<bool>& counted) {
   using Part = Columns::Part;
-  const auto add = [&](Part part, std::vector<std::string> levels, std::string unit = {}) {
-    columns_.inputs.push_back({role, part, std::move(unit)});
+  const NumberColumn& cells = parsed_[column];
+  Spelling spelling = cells.spelling;
+  const auto add = [&](Part part, std::vector<std::string> levels) {
+    columns_.inputs.push_back({role, part, spelling});
     columns_.levels.push_back(std::move(levels));
   };
-  const NumberColumn& cells = parsed_[column];
-  if (kind == ColumnKind::kNumbers)
-    add(Part::kValue, {}, cells.units.empty() ? "" : cells.units[0].name);
+  if (kind == ColumnKind::kNumbers) add(Part::kValue, {});
   if (kind == ColumnKind::kCategories) {
     add(Part::kValue, choose_levels(categories_of(column), counted, columns_.coded));
   }
   if (kind != ColumnKind::kDates) return kind;
 
-  const DateColumn dates(cells, options_.table.date_order, columns_.date_order);
+  const DateColumn dates(cells, options_.table.date_order, DateOrder::kDetect);
   const bool is_declared = std::ranges::count(columns_.dates, column) > 0;
   if (dates.doubtful_row && !is_declared) {
     remark(fmt::format("{}, which may have its day or its month first; to use the column, {}",
                        cell_text(column, *dates.doubtful_row), kDateOrderAdvice));
     return ColumnKind::kUnusedDates;
   }
-  if (dates.proven != DateOrder::kDetect) columns_.date_order = dates.proven;
+  spelling.date_order = dates.proven;
   const std::vector<Part> parts = useful_parts(dates, counted, labels_.codes, is_declared);
   for (const Part part : parts) {
     add(part, part == Part::kAge ? std::vector<std::string>()
                                  : choose_levels(levels_in(dates.part(part)), counted, false));
   }
-  if (parts.empty() && is_declared) dates_of(column);  // This says why it has none.
+  if (parts.empty() && is_declared) dates_of(column, spelling);  // This says why it has none.
   return parts.empty() ? ColumnKind::kRowNumbers : kind;
 }
 
@@ -187,9 +185,7 @@ void TableEncoder::mention_kinds(
 }
 
 Categories TableEncoder::categories_of(Index column) const {
-  Categories all = levels_in(parsed_[column]);
-  if (options_.has_first_rules()) round_like_floats(all);
-  return all;
+  return levels_in(parsed_[column], options_.has_first_rules());
 }
 
 std::vector<float> TableEncoder::numbers_of(Index column, const std::string& trained_unit) {
@@ -209,6 +205,12 @@ std::vector<float> TableEncoder::numbers_of(Index column, const std::string& tra
   if (!cells.units.empty() && !trained_unit.empty() && cells.units[0].name != trained_unit) {
     throw InputError(fmt::format("{}, but the training rows have the unit {}",
                                  cell_text(column, cells.units[0].row), quote(trained_unit)));
+  }
+  const auto exceeds_one = [](double value) { return std::abs(value) > 1; };
+  if (trained_unit == "%" && cells.units.empty() &&
+      std::ranges::none_of(cells.values(), exceeds_one)) {
+    remark(fmt::format("{}: {} has no percent signs, unlike the training rows; 0.5 is read as 0.5%",
+                       table_.source, columns_.describe(column)));
   }
   if (cells.doubt) {
     const std::string cell = cell_text(column, cells.doubt->row);
@@ -230,8 +232,8 @@ std::vector<float> TableEncoder::numbers_of(Index column, const std::string& tra
   return {cells.values().begin(), cells.values().end()};
 }
 
-DateColumn TableEncoder::dates_of(Index column) {
-  DateColumn dates(parsed_[column], options_.table.date_order, columns_.date_order);
+DateColumn TableEncoder::dates_of(Index column, const Spelling& trained) {
+  DateColumn dates(parsed_[column], options_.table.date_order, trained.date_order);
   if (dates.doubtful_row) {
     throw InputError(fmt::format("{}, which may have its day or its month first; {}",
                                  cell_text(column, *dates.doubtful_row), kDateOrderAdvice));
@@ -252,19 +254,21 @@ std::vector<std::vector<float>> TableEncoder::input_values() {
   std::vector<std::string> with_others;
   for (Index column = 0; column < table_.width(); ++column) {
     if (columns_.roles[column] < 0) continue;
-    if (!is_first_file_) parsed_[column] = number_reader_.read(std::move(table_.columns[column]));
-    std::optional<DateColumn> dates;
     const IndexRange own = columns_.inputs_of(columns_.roles[column]);
+    const Spelling trained = columns_.input(own.first).spelling;
+    if (!is_first_file_)
+      parsed_[column] = number_reader_.read(std::move(table_.columns[column]), trained);
+    std::optional<DateColumn> dates;
     for (Index k = own.first; k < own.end; ++k) {
       const Columns::Input input = columns_.input(k);
       const std::span<const std::string> levels = columns_.levels_of(k);
       if (input.part != Columns::Part::kValue) {
-        if (!dates) dates = dates_of(column);
+        if (!dates) dates = dates_of(column, trained);
         const std::vector<double> part = dates->part(input.part);
         values[k] = levels.empty() ? std::vector<float>(part.begin(), part.end())
                                    : level_numbers(levels_in(part), levels);
       } else if (levels.empty()) {
-        values[k] = numbers_of(column, input.unit);
+        values[k] = numbers_of(column, trained.unit);
       } else {
         values[k] = level_numbers(categories_of(column), levels);
         Index others = std::ranges::count(values[k], 0);

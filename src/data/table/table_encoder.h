@@ -36,7 +36,7 @@ class TableEncoder {
 
   Categories categories_of(Index column) const;
   std::vector<float> numbers_of(Index column, const std::string& trained_unit);
-  DateColumn dates_of(Index column);
+  DateColumn dates_of(Index column, const Spelling& trained);
   /// Returns the values of each input: a number, or the number of a level.
   std::vector<std::vector<float>> input_values();
   /// Returns "FILE:LINE: column 'NAME' holds 'TEXT'".

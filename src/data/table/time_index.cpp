@@ -21,22 +21,6 @@ bool is_date_name(const std::string& name) {
   return std::count(kNames.begin(), kNames.end(), lower_case(name)) > 0;
 }
 
-/// A loose test for a date: the cell has a digit but is not a number, and it either names a month
-/// or has only characters that occur in dates and times.
-bool is_date_text(const std::string& cell) {
-  constexpr std::array<std::string_view, 12> kMonths{"jan", "feb", "mar", "apr", "may", "jun",
-                                                     "jul", "aug", "sep", "oct", "nov", "dec"};
-  const std::string text = lower_case(cell);
-  const auto has = [&](std::string_view part) { return text.find(part) != std::string::npos; };
-  if (parse_number(text) || parse_number(text, ',') ||
-      text.find_first_of("0123456789") == std::string::npos) {
-    return false;
-  }
-  if (std::any_of(kMonths.begin(), kMonths.end(), has)) return true;
-  return !text.starts_with('-') &&
-         text.find_first_not_of("0123456789-/.:+ tzqmwap") == std::string::npos;
-}
-
 /// Returns whether the cells are numbers that index time. Either all are whole and at least 1000,
 /// like years or 192607, or they are strictly monotonic and each is whole or at least 1000.
 bool is_time_index(const std::vector<std::string>& cells) {
@@ -68,20 +52,18 @@ bool is_date_column(const std::string& name, std::vector<std::string> cells) {
 
 }  // namespace
 
-bool is_date(std::string_view text) {
-  if (text.size() > 40 || !is_date_text(std::string(text))) return false;
-  // `form` is the text with each run of digits replaced by its length: "4-2-2" for 2020-01-31.
-  std::string form;
-  for (std::size_t i = 0; i < text.size();) {
-    const std::size_t end = std::min(text.find_first_not_of("0123456789", i), text.size());
-    form += end == i ? text[i] : static_cast<char>('0' + std::min<std::size_t>(end - i, 9));
-    i = std::max(end, i + 1);
+bool is_date_text(const std::string& cell) {
+  constexpr std::array<std::string_view, 12> kMonths{"jan", "feb", "mar", "apr", "may", "jun",
+                                                     "jul", "aug", "sep", "oct", "nov", "dec"};
+  const std::string text = lower_case(cell);
+  const auto has = [&](std::string_view part) { return text.find(part) != std::string::npos; };
+  if (parse_number(text) || parse_number(text, ',') ||
+      text.find_first_of("0123456789") == std::string::npos) {
+    return false;
   }
-  const auto runs = std::ranges::count_if(form, [](char c) { return c >= '1' && c <= '9'; });
-  const bool has_year = form.find('4') != std::string::npos;
-  const bool names_month = std::ranges::count_if(form, [](char c) { return c >= 'A'; }) >= 3;
-  return runs >= 3 || form.find(":2") != std::string::npos || form == "4-2" || form == "2/4" ||
-         (names_month && (has_year || runs == 2));
+  if (std::any_of(kMonths.begin(), kMonths.end(), has)) return true;
+  return !text.starts_with('-') &&
+         text.find_first_not_of("0123456789-/.:+ tzqmwap") == std::string::npos;
 }
 
 std::vector<Index> time_index_columns(const CellTable& table) {

@@ -8,9 +8,9 @@
 
 namespace nestgrad {
 
-/// Returns whether the text is a date or a time, such as 2020-01-31, 31/1/20, 2020-01, 3 Jan 2020
-/// or 12:30. A range such as 10-19 is not.
-bool is_date(std::string_view text);
+/// A loose test for a date: the cell has a digit but is not a number, and it either names a month
+/// or has only characters that occur in dates and times.
+bool is_date_text(const std::string& cell);
 
 /// Returns the columns of a time series that are its time index. Such a column has a name like
 /// "date", or holds texts such as 2020-01-31 or Jan-20, time stamps such as 192607, or a count such

@@ -86,6 +86,7 @@ class DateScanner {
     if (const int month =
             position_among(word, {"january", "february", "march", "april", "may", "june", "july",
                                   "august", "september", "october", "november", "december"})) {
+      starts_with_month_ = count_ == 0 && text_.starts_with('-');
       return std::exchange(month_, month) == 0;
     }
     const bool is_zone =
@@ -108,7 +109,7 @@ class DateScanner {
 
   static int year_of(Field field) {
     if (field.digits == 4) return field.value;
-    return field.digits != 2 ? 0 : field.value + (field.value < 69 ? 2000 : 1900);
+    return field.digits != 2 ? 0 : field.value + (field.value < 40 ? 2000 : 1900);
   }
 
   WrittenDate day() const {
@@ -119,11 +120,13 @@ class DateScanner {
     const auto [a, b, c] = fields_;
     if (month_ > 0) {
       if (count_ == 1 && a.digits == 4) return only(a.value, month_, 1);
+      // A spreadsheet shows a month as Dec-19.
+      if (count_ == 1 && starts_with_month_) return only(year_of(a), month_, 1);
       if (count_ != 2) return {NAN, NAN};
       return a.digits == 4 ? only(a.value, month_, b.value) : only(year_of(b), month_, a.value);
     }
     if (count_ == 0 && time_) return {0, 0};
-    if (count_ == 2 && a.digits == 4 && a.mark == '-' && b.digits == 2)
+    if (count_ == 2 && a.digits == 4 && (a.mark == '-' || a.mark == '/') && b.digits == 2)
       return only(a.value, b.value, 1);
     if (count_ == 2 && a.digits == 2 && a.mark == '/' && b.digits == 4)
       return only(b.value, a.value, 1);
@@ -141,6 +144,7 @@ class DateScanner {
   std::array<Field, 3> fields_{};
   std::size_t count_ = 0;
   int month_ = 0;
+  bool starts_with_month_ = false;
   std::optional<int> time_;
 };
 

@@ -77,8 +77,10 @@ std::optional<WrittenNumber> parse_grouped(std::string_view text) {
   if (length != 3 || (!text.empty() && text[0] != mark)) return std::nullopt;
   const std::optional<double> value = parse_number(digits.append(text), mark);
   if (!value || !std::isfinite(*value)) return std::nullopt;
-  const bool proves = !text.empty() || separator == "." || separator == ",";
-  return WrittenNumber{.value = *value, .decimal_mark = proves ? mark : '\0'};
+  const bool has_mark = separator == "." || separator == ",";
+  return WrittenNumber{.value = *value,
+                       .decimal_mark = has_mark || !text.empty() ? mark : '\0',
+                       .thousands_mark = has_mark ? separator[0] : '\0'};
 }
 
 bool is_unit(std::string_view text) {
@@ -112,7 +114,7 @@ std::optional<WrittenNumber> parse_decorated(std::string_view text) {
   if (end == 0 || !(is_digit(text[0]) || text[0] == '.' || text[0] == ',')) return std::nullopt;
   const std::string_view digits = text.substr(0, end);
   text.remove_prefix(end);
-  if (!negative) negative = !take_prefix(text, {"-"}).empty();
+  if (!negative && (text == "-" || text.starts_with("- "))) negative = take_sign(text);
   while (take_space(text)) continue;
   if (!text.empty()) {
     if (!unit.empty() || !is_unit(text)) return std::nullopt;
@@ -136,5 +138,14 @@ std::optional<WrittenNumber> parse_written_number(std::string_view cell) {
 }
 
 bool is_currency(std::string_view unit) { return std::ranges::count(kCurrencies, unit) > 0; }
+
+bool is_common_unit(std::string_view unit) {
+  return is_currency(unit) ||
+         is_one_of(unit, {"",        "%",       "k",     "b",    "bn",  "mn", "mio", "thousand",
+                          "million", "billion", "mg",    "g",    "kg",  "t",  "lb",  "oz",
+                          "mm",      "cm",      "m",     "km",   "in",  "ft", "mi",  "ml",
+                          "l",       "ms",      "s",     "sec",  "min", "h",  "hr",  "hour",
+                          "day",     "week",    "month", "year", "kb",  "mb", "gb",  "tb"});
+}
 
 }  // namespace nestgrad

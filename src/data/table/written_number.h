@@ -16,6 +16,8 @@ struct WrittenNumber {
   char decimal_mark = 0;
   /// The one mark of a spelling such as "1,234", which may also separate thousands; or 0.
   char doubtful_mark = 0;
+  /// The point or comma that certainly separates thousands, or 0.
+  char thousands_mark = 0;
 };
 
 /// Parses a cell without padding. Returns nullopt unless it holds one finite number.
@@ -23,5 +25,9 @@ std::optional<WrittenNumber> parse_written_number(std::string_view cell);
 
 /// Returns whether a unit is a sign or a code of money.
 bool is_currency(std::string_view unit);
+
+/// Returns whether a unit, in lower case and in the singular, is a common one. Other endings of
+/// numbers, as in the seat 19C, may be parts of a code.
+bool is_common_unit(std::string_view unit);
 
 }  // namespace nestgrad

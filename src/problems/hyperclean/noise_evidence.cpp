@@ -24,6 +24,22 @@ double excess_in_errors(double hits, double rows, double other_hits, double othe
          std::sqrt(rate * (1 - rate) * (1 / rows + 1 / other_rows));
 }
 
+/// Deals the same `scores` to the rows again, the highest to the row with the highest key.
+void deal_by_keys(std::vector<double>& scores, std::span<const double> keys) {
+  std::vector<double> sorted = scores;
+  std::ranges::sort(sorted, std::greater());
+  const std::vector<Index> order = highest_first(keys);
+  for (std::size_t k = 0; k < order.size(); ++k) {
+    const bool ties = k > 0 && keys[order[k]] == keys[order[k - 1]];
+    scores[order[k]] = ties ? scores[order[k - 1]] : sorted[k];
+  }
+}
+
+double log_odds(double chance) {
+  constexpr double kLeast = 1e-12;
+  return std::log((chance + kLeast) / (1 - chance + kLeast));
+}
+
 }  // namespace
 
 NoiseEvidence::NoiseEvidence(const LabelledLogits& rows) : classes_(std::ssize(rows.of(0))) {
@@ -168,6 +184,15 @@ double NoiseEvidence::belief_at(double overlap) const {
   return std::clamp((limit - overlap) / kRamp, 0.0, 1.0);
 }
 
+/// Overlap adds up to about a tenth to a class's rate, which matters little beside heavy noise. The
+/// limits were chosen on nine small tables, with other splits than the benchmark's.
+double NoiseEvidence::doubt_of_unequal_rates() const {
+  constexpr double kRamp = 0.06, kHeavyNoise = 0.3;
+  const double mean_rate = rates_.rowwise().sum().mean();
+  return std::clamp((overlap_ - kSeparable) / kRamp + 0.5, 0.0, 1.0) *
+         std::clamp((kHeavyNoise - mean_rate) / kRamp, 0.0, 1.0);
+}
+
 double NoiseEvidence::wrong_share(const ByPair& rates) const {
   const Eigen::ArrayXd sizes = (thirds_[0] + thirds_[1] + thirds_[2]).rowwise().sum();
   return (rates.colwise() * sizes).sum() / sizes.sum();
@@ -205,15 +230,21 @@ LabelJudgement NoiseEvidence::judge(const LabelledLogits& rows, const LabelNoise
 
   // The odds shrink with the estimate, which keeps their order.
   const double shrinkage = std::clamp(found.share / scored_share, 0.01, 1.0);
+  // If all classes have the same rate, a label is the more suspect the less likely it is.
+  const double doubt = doubt_of_unequal_rates();
+  std::vector<double> keys(rows.labels.size());
   for (Index row = 0; row < std::ssize(rows.labels); ++row) {
     const std::int32_t label = rows.labels[row];
     const Index other = found.alternatives[row];
     std::vector<double> chances = probabilities(rows.of(row));
     const double explained = chances[other] * certainty * supported_(other, label);
-    found.suggested[row] = 2 * explained > trained.condition_on(label, chances) ? other : label;
+    const double of_label = trained.condition_on(label, chances);
+    found.suggested[row] = 2 * explained > of_label ? other : label;
     double& score = found.scores[row];
+    keys[row] = (1 - doubt) * log_odds(score) - doubt * log_odds(of_label);
     score = shrinkage * score / (shrinkage * score + 1 - score);
   }
+  if (doubt > 0) deal_by_keys(found.scores, keys);
   if (weak_) found.withdraw(rows.labels);
   return found;
 }

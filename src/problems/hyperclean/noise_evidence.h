@@ -35,6 +35,9 @@ class NoiseEvidence {
   Eigen::ArrayXd is_found(double errors) const;
   /// Falls from 1, if such an overlap leaves the noise in no doubt, to 0, if it may explain it all.
   double belief_at(double overlap) const;
+  /// Rises from 0 to 1 as the differences between the rates become more likely to come from classes
+  /// that overlap unequally than from noise.
+  double doubt_of_unequal_rates() const;
   double wrong_share(const ByPair& rates) const;
 
   Index classes_;

@@ -54,8 +54,9 @@ class Portfolio final : public Experiment {
         names_(data.schema.feature_names()),
         values_(config.detects_values ? detect_values(data.train) : config.values) {
     if (values_ == AssetValues::kPrices) {
-      notify(data.train.source +
-             " holds prices, so each row's return is the share by which its price changed; "
+      notify(data.train.source + " holds prices, with the " +
+             (data.train.origin.newest_first ? "newest" : "oldest") +
+             " first, so they are turned into returns; "
              "problem.values = \"returns\" takes the cells as they are");
     }
     const auto complete = [&](const char* name, const Dataset& set) {

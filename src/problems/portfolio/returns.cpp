@@ -42,22 +42,29 @@ std::vector<double> returns_of(const Dataset& data, Index asset, const std::stri
 }
 
 /// No value can stand in for a return, since the risk is made of the extreme ones.
-void refuse_outlier(const Dataset& data, Index asset, const std::string& name,
-                    const std::vector<double>& returns) {
-  // A real share may double in a day, so only a return far beyond that is taken for a mistake.
+void refuse_outlier(const Dataset& data, const std::vector<std::string>& assets,
+                    const Returns& returns) {
+  // A real share may double in a day, so only a return far beyond that is taken for a mistake. All
+  // assets share the fence, since one such as cash hardly moves.
   constexpr double kLeniency = 10;
-  std::vector<float> known;
-  std::ranges::copy_if(returns, std::back_inserter(known),
-                       [](double x) { return std::abs(x) < 1e38; });
-  const Fence fence = Fence::around(std::move(known), kLeniency);
-  const auto wild =
-      std::ranges::find_if(returns, [&](double x) { return x < fence.low || x > fence.high; });
-  if (wild == returns.end()) return;
-  const Index row = wild - returns.begin();
-  throw InputError(fmt::format(
-      "{}: {} holds {:.7g} in row {}, a return far outside all its others; data.missing marks a "
-      "value as missing, and data.outliers = \"keep\" takes all as they are",
-      data.source, quote(name), data.at(row, asset, data.width()), data.number_of(row)));
+  constexpr Index kMostSampled = 1 << 18;
+  std::vector<float> sample;
+  for (Index row = 0; row < returns.rows(); row += returns.size() / kMostSampled + 1) {
+    for (const double value : returns.row(row)) {
+      if (std::abs(value) < 1e38) sample.push_back(static_cast<float>(value));
+    }
+  }
+  const Fence fence = Fence::around(std::move(sample), kLeniency);
+  for (Index row = 0; row < returns.rows(); ++row) {
+    for (Index asset = 0; asset < returns.cols(); ++asset) {
+      if (!(returns(row, asset) < fence.low || returns(row, asset) > fence.high)) continue;
+      throw InputError(fmt::format(
+          "{}: {} holds {:.7g} in row {}, a return far outside all others; data.missing marks a "
+          "value as missing, and data.outliers = \"keep\" takes all as they are",
+          data.source, quote(assets[asset]), data.at(row, asset, data.width()),
+          data.number_of(row)));
+    }
+  }
 }
 
 }  // namespace
@@ -82,7 +89,9 @@ AssetValues detect_values(const Dataset& data) {
     }
     std::ranges::sort(steps);
     std::ranges::sort(gaps);
-    persistent += 2 * steps[half / 2] < gaps[half / 2] ? 1 : 0;
+    // A short series shows that less clearly, but its size tells too: returns are not all above 2.
+    const bool is_short_and_large = half < 50 && std::ranges::min(cells) > 2;
+    persistent += (is_short_and_large ? 1 : 2) * steps[half / 2] < gaps[half / 2] ? 1 : 0;
   }
   return 2 * persistent > width ? AssetValues::kPrices : AssetValues::kReturns;
 }
@@ -98,9 +107,9 @@ Pages<double> complete_rows(const Dataset& data, const std::vector<std::string>&
   for (Index i = 0; i < width; ++i) {
     interruption_point();
     const std::vector<double> own = returns_of(data, i, assets[i], values);
-    if (refuses_outliers) refuse_outlier(data, i, assets[i], own);
     returns.col(i) = Eigen::VectorXd::Map(own.data(), data.rows);
   }
+  if (refuses_outliers) refuse_outlier(data, assets, returns);
   for (Index row = 0; row < data.rows; ++row) {
     gaps += returns.row(row).array().isNaN().cast<int>();
     if (!returns.row(row).hasNaN()) returns.row(kept++) = returns.row(row);

@@ -28,6 +28,24 @@ std::string take_arff_value(std::string_view& text, std::string_view ends) {
   return value == "?" || value == "<null>" ? "" : value;
 }
 
+/// Cuts a line at a comment, which starts with a percent sign that no quote or value precedes.
+std::string_view without_comment(std::string_view line) {
+  char open = 0;
+  for (std::size_t at = 0; at < line.size(); ++at) {
+    const bool starts_word =
+        at == 0 || std::string_view(" \t,{").find(line[at - 1]) != std::string_view::npos;
+    if (open != 0) {
+      if (line[at] == open) open = 0;
+      if (line[at] == '\\') ++at;
+    } else if (starts_word && (line[at] == '\'' || line[at] == '"')) {
+      open = line[at];
+    } else if (starts_word && line[at] == '%') {
+      return line.substr(0, at);
+    }
+  }
+  return line;
+}
+
 /// Splits a list of values, which commas separate, or else blanks.
 std::vector<std::string> arff_values(std::string_view text) {
   const std::string_view ends = text.find(',') != std::string_view::npos ? "," : " \t";
@@ -45,8 +63,8 @@ class ArffParser {
       : table(source, "ARFF"), policy_(request.options.bad_rows) {}
 
   void read(std::string_view written, Index line) {
-    std::string_view text = trim(written);
-    if (text.empty() || text[0] == '%') return;
+    std::string_view text = trim(without_comment(written));
+    if (text.empty()) return;
     if (in_data) {
       std::vector<std::string> cells = text[0] == '{' ? sparse_row(text) : arff_values(text);
       if (std::ssize(cells) == table.width() + 1 && cells.back().empty()) cells.pop_back();

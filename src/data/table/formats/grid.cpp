@@ -13,6 +13,19 @@ bool are_blank(std::span<const std::string_view> cells) {
   return std::ranges::all_of(cells, [](std::string_view cell) { return trim(cell).empty(); });
 }
 
+/// Cuts off the last columns of a sheet, if an empty one parts them from the table and they are
+/// nearly empty themselves. All records must have the same width.
+void cut_side_notes(std::vector<Record>& sample) {
+  std::size_t width = sample[0].size();
+  for (std::size_t column = width - 1; column > 0; --column) {
+    const Index filled =
+        std::ranges::count_if(sample, [&](auto& row) { return !row[column].empty(); });
+    if (4 * filled > std::ssize(sample)) break;
+    if (filled == 0) width = column;
+  }
+  for (Record& record : sample) record.resize(width);
+}
+
 }  // namespace
 
 Grid::HeldRow::HeldRow(const Row& row)
@@ -63,6 +76,7 @@ void Grid::lay_out() {
     for (const std::string& cell : row.cells) trimmed.emplace_back(trim(cell));
     first_cells_.push_back(trimmed[0]);
   }
+  if (is_sheet()) cut_side_notes(sample);
   TableLayout layout = find_layout(std::move(sample), request_);
   while (is_sheet() && layout.names.size() > 1 && layout.names.back().empty()) {
     layout.names.pop_back();

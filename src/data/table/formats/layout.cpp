@@ -118,16 +118,19 @@ bool looks_like_header(Records table) {
 }
 
 /// Returns whether the first record, which follows a header, holds units or further names. It has
-/// no number, nothing that recurs, and some text above numbers.
+/// no number, nothing that recurs, and some text above numbers. That text may be a placeholder only
+/// if the record has nothing else.
 bool describes_columns(Records table) {
   constexpr std::size_t kFewestRecords = 3;
+  const bool has_words = !std::ranges::all_of(
+      table[0], [](auto& cell) { return is_missing_mark(cell) || is_placeholder(cell); });
   bool is_above_numbers = false;
   for (std::size_t column = 0; column < table[0].size(); ++column) {
     const std::string& cell = table[0][column];
     if (is_missing_mark(cell)) continue;
     const bool is_above = stands_above_measures(table, column);
     if (number_in(cell) || recurs(table, column) || (measure_of(cell) && !is_above)) return false;
-    is_above_numbers = is_above_numbers || is_above;
+    is_above_numbers = is_above_numbers || (is_above && !(has_words && is_placeholder(cell)));
   }
   return is_above_numbers && table.size() >= kFewestRecords;
 }

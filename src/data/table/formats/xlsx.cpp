@@ -7,109 +7,13 @@
 
 #include "base/memory.h"
 #include "data/table/formats/grid.h"
+#include "data/table/formats/workbook.h"
 #include "data/table/formats/xml_events.h"
 #include "data/table/written_date.h"
 #include "nestgrad/core/error.h"
 
 namespace nestgrad {
 namespace {
-
-constexpr const char* kWorkbookPart = "xl/workbook.xml";
-
-/// Returns a whole number from 0 to a billion, or -1.
-Index index_in(std::string_view text) {
-  const double number = parse_number(text).value_or(-1);
-  return number >= 0 && number < 1e9 ? static_cast<Index>(number) : -1;
-}
-
-/// Returns whether a number format such as "dd/mm/yyyy" shows a date or a time of day.
-bool shows_date(std::string_view format) {
-  for (std::size_t i = 0; i < format.size(); ++i) {
-    const char letter = static_cast<char>(format[i] | 32);
-    if (format[i] == '"' || format[i] == '[') {
-      // "[h]" counts elapsed hours, which are a duration.
-      if (format[i] == '[' && is_one_of(format.substr(i + 1, 2), {"h]", "hh", "m]", "mm"}))
-        return false;
-      i = std::min(format.find(format[i] == '"' ? '"' : ']', i + 1), format.size());
-    } else if (format[i] == '\\' || format[i] == '_' || format[i] == '*') {
-      ++i;
-    } else if (is_letter(letter) &&
-               std::string_view("dmyh").find(letter) != std::string_view::npos) {
-      return true;
-    }
-  }
-  return false;
-}
-
-/// What a workbook says outside its sheets.
-struct Workbook {
-  struct Sheet {
-    std::string name;
-    std::string part;
-    bool is_hidden;
-  };
-
-  explicit Workbook(const ZipArchive& zip) {
-    std::map<std::string, std::string, std::less<>> parts;
-    read_xml(zip, "xl/_rels/workbook.xml.rels", {[&](std::string_view, XmlAttributes link) {
-               const std::string target(link["Target"]);
-               const std::string part = target.starts_with('/') ? target.substr(1) : "xl/" + target;
-               if (!zip.contains(part)) return;
-               if (link["Type"].ends_with("/worksheet")) parts.emplace(link["Id"], part);
-               if (link["Type"].ends_with("/sharedStrings")) read_strings(zip, part);
-               if (link["Type"].ends_with("/styles")) read_styles(zip, part);
-             }});
-    read_xml(zip, kWorkbookPart, {[&](std::string_view name, XmlAttributes own) {
-               if (name == "workbookPr") starts_in_1904 = is_one_of(own["date1904"], {"1", "true"});
-               const auto part = parts.find(own["id"]);
-               if (name != "sheet" || part == parts.end()) return;
-               sheets.push_back({std::string(own["name"]), part->second,
-                                 !is_one_of(own["state"], {"", "visible"})});
-             }});
-    if (sheets.empty()) throw InputError(zip.source() + " is a workbook without a sheet");
-  }
-
-  void read_strings(const ZipArchive& zip, const std::string& part) {
-    strings.clear();
-    require_memory(8 * zip.sizes().at(part), zip.place(part));
-    // The element rPh holds the pronunciation of Japanese text, which is no part of it.
-    bool is_pronunciation = false;
-    read_xml(zip, part,
-             {[&](std::string_view name, XmlAttributes) {
-                if (name == "si") strings.emplace_back();
-                if (name == "si" || name == "rPh") is_pronunciation = name == "rPh";
-              },
-              [&](std::string_view name, std::string_view text) {
-                if (name == "t" && !is_pronunciation && !strings.empty()) strings.back() += text;
-              }});
-  }
-
-  void read_styles(const ZipArchive& zip, const std::string& part) {
-    is_date_style.clear();
-    std::map<Index, bool> custom;
-    bool in_cell_styles = false;
-    read_xml(zip, part,
-             {[&](std::string_view name, XmlAttributes own) {
-                const Index id = index_in(own["numFmtId"]);
-                if (name == "numFmt") custom.emplace(id, shows_date(own["formatCode"]));
-                if (name == "cellXfs") in_cell_styles = true;
-                if (name != "xf" || !in_cell_styles) return;
-                // The standard gives these numbers to its own formats of dates.
-                const bool is_standard =
-                    (id >= 14 && id <= 22) || (id >= 27 && id <= 36) || (id >= 50 && id <= 58);
-                is_date_style.push_back(custom.contains(id) ? custom[id] : is_standard);
-              },
-              [&](std::string_view name, std::string_view) {
-                if (name == "cellXfs") in_cell_styles = false;
-              }});
-  }
-
-  std::vector<Sheet> sheets;
-  /// The texts to which cells refer by number.
-  std::vector<std::string> strings;
-  std::vector<bool> is_date_style;
-  bool starts_in_1904 = false;
-};
 
 const Workbook::Sheet& choose_sheet(const Workbook& book, const ZipArchive& zip,
                                     const TableRequest& request) {
@@ -136,11 +40,49 @@ const Workbook::Sheet& choose_sheet(const Workbook& book, const ZipArchive& zip,
   return largest;
 }
 
+/// These convert a reference such as "AB12" to the number of its column, and of its line.
+Index column_of(std::string_view reference) {
+  Index column = 0;
+  for (const char letter : reference.substr(0, 4)) {
+    if (!is_letter(letter)) break;
+    column = 26 * column + (letter | 32) - 'a' + 1;
+  }
+  return column - 1;
+}
+
+Index line_of(std::string_view reference) {
+  return index_in(reference.substr(std::ranges::find_if(reference, is_digit) - reference.begin()));
+}
+
+/// The last line of each cell that is merged downwards, by its first line and its column.
+using Merges = std::map<std::pair<Index, Index>, Index>;
+
+/// A sheet lists its merged cells after its rows, so they take a pass of their own.
+Merges merges_in(const ZipArchive& zip, const std::string& part) {
+  constexpr std::string_view kElement = "mergeCell";
+  std::string recent;
+  bool has_merges = false;
+  zip.unpack(part, [&](std::string_view piece) {
+    recent.erase(0, recent.size() - std::min(recent.size(), kElement.size())).append(piece);
+    has_merges = has_merges || recent.find(kElement) != std::string::npos;
+  });
+  Merges merges;
+  const auto on_element = [&](std::string_view name, XmlAttributes own) {
+    if (name != kElement) return;
+    const std::string_view range = own["ref"], first = range.substr(0, range.find(':'));
+    const Index last_line = line_of(range.substr(range.find(':') + 1));
+    if (last_line > line_of(first) && column_of(first) >= 0)
+      merges[{line_of(first), column_of(first)}] = last_line;
+  };
+  if (has_merges) read_xml(zip, part, {on_element});
+  return merges;
+}
+
 /// Passes the rows of a sheet to a Grid.
 class SheetReader {
  public:
-  SheetReader(const Workbook& book, const std::string& source, Grid& grid)
-      : book_(book), source_(source), grid_(grid) {}
+  SheetReader(const Workbook& book, Merges merges, const std::string& source, Grid& grid)
+      : book_(book), merges_(std::move(merges)), source_(source), grid_(grid) {}
 
   void start(std::string_view name, XmlAttributes own) {
     if (name == "row") {
@@ -163,6 +105,7 @@ class SheetReader {
     if (name == "f") has_formula_ = true;
     if (name == "c") end_cell();
     if (name != "row" || cells_.empty()) return;
+    fill_merged_cells();
     const std::vector<std::string_view> cells(cells_.begin(), cells_.end());
     grid_.add({cells, line_});
   }
@@ -173,13 +116,23 @@ class SheetReader {
  private:
   static constexpr Index kMostColumns = 16384;
 
-  /// Converts a reference such as "AB12" to the number of its column.
-  static Index column_of(std::string_view reference) {
-    Index column = 0;
-    for (const char letter : reference.substr(0, 4)) {
-      if (is_letter(letter)) column = 26 * column + (letter | 32) - 'a' + 1;
+  /// Gives the text of a cell that is merged downwards to each of its rows.
+  void fill_merged_cells() {
+    for (auto merge = merges_.lower_bound({line_, 0});
+         merge != merges_.end() && merge->first.first == line_; ++merge) {
+      const Index column = merge->first.second;
+      if (column < std::ssize(cells_)) open_merges_[column] = {merge->second, cells_[column]};
     }
-    return column - 1;
+    std::erase_if(open_merges_, [&](const auto& open) { return open.second.first < line_; });
+    for (const auto& [column, open] : open_merges_) set_cell(column, open.second);
+  }
+
+  void set_cell(Index column, std::string text) {
+    // Many cells may refer to one long text, and a growing column needs room to be copied.
+    bytes_ += static_cast<double>(text.size());
+    if (4 * bytes_ > most_bytes_) require_memory(4 * bytes_, source_ + ", even in part,");
+    cells_.resize(std::max<Index>(std::ssize(cells_), column + 1));
+    cells_[column] = std::move(text);
   }
 
   void end_cell() {
@@ -192,31 +145,32 @@ class SheetReader {
       throw InputError(fmt::format("{} is damaged: row {} has an impossible cell", source_, line_));
     }
     std::string text = type_ == "s" ? book_.strings[string] : shown_value();
-    if (trim(text).empty()) return;
-    // Many cells may refer to one long text, and a growing column needs room to be copied.
-    bytes_ += static_cast<double>(text.size());
-    if (4 * bytes_ > most_bytes_) require_memory(4 * bytes_, source_ + ", even in part,");
-    cells_.resize(std::max<Index>(std::ssize(cells_), column_ + 1));
-    cells_[column_] = std::move(text);
+    if (!trim(text).empty()) set_cell(column_, std::move(text));
   }
 
   std::string shown_value() const {
     constexpr double kDaysTo1904 = 1462, kLastSerial = 2958466;
     if (type_ == "b") return value_ == "0" ? "false" : "true";
     const double number = type_.empty() || type_ == "n" ? parse_number(value_).value_or(NAN) : NAN;
-    const bool is_date = style_ >= 0 && style_ < std::ssize(book_.is_date_style) &&
-                         book_.is_date_style[style_] && number >= 0 && number < kLastSerial;
-    if (is_date && number < 1)
-      return iso_date(std::floor(number * kSecondsInADay + 0.5))
-          .substr(10)
-          .append(number == 0 ? "00:00" : "");
-    if (is_date)
-      return iso_date(seconds_of_serial(number + (book_.starts_in_1904 ? kDaysTo1904 : 0)));
+    const Workbook::Shows shows = style_ >= 0 && style_ < std::ssize(book_.styles)
+                                      ? book_.styles[style_]
+                                      : Workbook::Shows::kNumber;
+    if (shows == Workbook::Shows::kPercentage && std::isfinite(number))
+      return fmt::format("{:.15g}%", 100 * number);
+    if (shows == Workbook::Shows::kDate && number >= 0 && number < kLastSerial) {
+      const double seconds = seconds_of_serial(number + (book_.starts_in_1904 ? kDaysTo1904 : 0));
+      if (number >= 1) return iso_date(seconds);
+      const auto time = std::lround(number * kSecondsInADay);
+      return fmt::format("{:02}:{:02}:{:02}", time / 3600 % 24, time / 60 % 60, time % 60);
+    }
     // Excel saves 17 digits, so that 0.1 becomes 0.10000000000000001.
     return std::abs(number) < 1e15 ? fmt::format("{}", number) : value_;
   }
 
   const Workbook& book_;
+  Merges merges_;
+  /// The last line and the text of each column's current merged cell.
+  std::map<Index, std::pair<Index, std::string>> open_merges_;
   const std::string& source_;
   Grid& grid_;
   Index line_ = 0;
@@ -234,7 +188,7 @@ class SheetReader {
 
 }  // namespace
 
-bool is_xlsx(const ZipArchive& zip) { return zip.contains(kWorkbookPart); }
+bool is_xlsx(const ZipArchive& zip) { return zip.contains(Workbook::kMainPart); }
 
 CellTable parse_xlsx(const ZipArchive& zip, const TableRequest& request) {
   const Workbook book(zip);
@@ -242,7 +196,7 @@ CellTable parse_xlsx(const ZipArchive& zip, const TableRequest& request) {
   CellTable table(zip.source(), "the sheet " + quote(sheet.name) + " of a workbook");
   table.from_spreadsheet = true;
   Grid grid(std::move(table), request);
-  SheetReader reader(book, zip.source(), grid);
+  SheetReader reader(book, merges_in(zip, sheet.part), zip.source(), grid);
   read_xml(zip, sheet.part,
            {[&](std::string_view name, XmlAttributes own) { reader.start(name, own); },
             [&](std::string_view name, std::string_view text) { reader.end(name, text); }});
