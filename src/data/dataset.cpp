@@ -126,6 +126,24 @@ void Dataset::for_each_row(const std::function<void(const Dataset&, Index, Index
   });
 }
 
+bool fits_bytes(const Dataset& data) {
+  return std::ranges::all_of(data.numbers, [](float value) {
+    return value >= 0 && value <= 255 && value == static_cast<float>(static_cast<int>(value));
+  });
+}
+
+void store_compactly(Dataset& data) {
+  if (data.numbers.empty() || data.sparse() || !fits_bytes(data)) return;
+  data.bytes.assign(data.numbers.begin(), data.numbers.end());
+  data.numbers = Pages<float>();
+}
+
+void store_as_numbers(Dataset& data) {
+  if (data.bytes.empty()) return;
+  data.numbers.assign(data.bytes.begin(), data.bytes.end());
+  data.bytes = Pages<std::uint8_t>();
+}
+
 std::vector<Index> row_numbers(Index count) {
   std::vector<Index> rows(count);
   std::iota(rows.begin(), rows.end(), 0);

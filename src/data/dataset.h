@@ -119,6 +119,13 @@ struct Shard {
   bool holds(Index row) const { return row >= first && row < first + held.rows; }
 };
 
+/// Returns whether every feature is a whole number from 0 to 255.
+bool fits_bytes(const Dataset& data);
+/// Moves dense features from `numbers` to `bytes`, if they all fit.
+void store_compactly(Dataset& data);
+/// Moves the features from `bytes` to `numbers`.
+void store_as_numbers(Dataset& data);
+
 /// Returns {0, 1, ..., count - 1}.
 std::vector<Index> row_numbers(Index count);
 

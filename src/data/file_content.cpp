@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "base/unicode.h"
 #include "data/arrow/arrow_table.h"

@@ -18,7 +18,6 @@
 #include "data/formats/signatures.h"
 #include "data/image/image_folder.h"
 #include "data/image/resize.h"
-#include "data/schema.h"
 #include "data/table/categories.h"
 #include "data/table/table_encoder.h"
 #include "data/table/time_index.h"

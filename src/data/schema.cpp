@@ -175,22 +175,4 @@ void mention_filled(Index count, const std::string& source, const Schema& schema
          (schema.flagged.empty() ? "" : "; the model is also told which cells were missing"));
 }
 
-bool fits_bytes(const Dataset& data) {
-  return std::ranges::all_of(data.numbers, [](float value) {
-    return value >= 0 && value <= 255 && value == static_cast<float>(static_cast<int>(value));
-  });
-}
-
-void store_compactly(Dataset& data) {
-  if (data.numbers.empty() || data.sparse() || !fits_bytes(data)) return;
-  data.bytes.assign(data.numbers.begin(), data.numbers.end());
-  data.numbers = Pages<float>();
-}
-
-void store_as_numbers(Dataset& data) {
-  if (data.bytes.empty()) return;
-  data.numbers.assign(data.bytes.begin(), data.bytes.end());
-  data.bytes = Pages<std::uint8_t>();
-}
-
 }  // namespace nestgrad

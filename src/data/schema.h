@@ -72,11 +72,4 @@ struct Schema {
 void mention_filled(Index count, const std::string& source, const Schema& schema,
                     const Notify& notify);
 
-/// Returns whether every feature is a whole number from 0 to 255.
-bool fits_bytes(const Dataset& data);
-/// Moves dense features from `numbers` to `bytes`, if they all fit.
-void store_compactly(Dataset& data);
-/// Moves the features from `bytes` to `numbers`.
-void store_as_numbers(Dataset& data);
-
 }  // namespace nestgrad

@@ -156,7 +156,7 @@ def test_saturated_scores_stay_finite(auc):
     keys = {"data.scaling": "none", "sgd.rate": 10, "solver.eta_x": 1, "run.steps": 200}
     run(*auc, keys=keys | {"problem.weight_decay": 0, "sgd.weight_decay": 0})
     write_csv("far.csv", np.random.default_rng(0).normal(0, 1e9, (20, 6)), np.zeros(20, int))
-    nestgrad("predict", "run", "far.csv", "--out", "scores.csv")
+    nestgrad("predict", "run", "far.csv", "--out", "scores.csv", "--set=data.outliers=keep")
     assert {0.0, 1.0} <= set(column("scores.csv", "score"))
     assert np.isfinite(answer()).all()
 

@@ -248,7 +248,9 @@ def test_divergence_keeps_the_last_sound_checkpoint(hyperclean, updates):
 
 
 @pytest.mark.parametrize(
-    "stored", sorted((ROOT / "tests/fixtures").glob("format-*/*/")), ids=lambda path: path.name
+    "stored",
+    sorted((ROOT / "tests/fixtures").glob("format-*/*/")),
+    ids=lambda path: f"{path.parent.name}-{path.name}",
 )
 def test_files_of_every_format_still_open(stored):
     data = stored / "rows.csv"

@@ -25,7 +25,7 @@ std::vector<std::string> names_in_frame(const nlohmann::json& frame) {
 void put_index_first(ArrowTable& table, const nlohmann::json& frame) {
   if (!frame.is_object() || !frame.contains("index_columns")) return;
   const nlohmann::json& index = frame["index_columns"];
-  std::ranges::stable_partition(table.columns, [&](const ArrowColumn& column) {
+  std::stable_partition(table.columns.begin(), table.columns.end(), [&](const ArrowColumn& column) {
     return std::find(index.begin(), index.end(), column.name) != index.end();
   });
   if (!table.columns.empty() && table.columns[0].name == "__index_level_0__")

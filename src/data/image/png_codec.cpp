@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <csetjmp>
+#include <filesystem>
 
 #include "base/memory.h"
 #include "data/image/image_codecs.h"

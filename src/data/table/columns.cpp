@@ -100,8 +100,8 @@ bool Columns::has_levels() const {
 
 IndexRange Columns::inputs_of(Index role) const {
   if (inputs.empty()) return {role, role + 1};
-  const auto own = std::ranges::equal_range(inputs, role, {}, &Input::role);
-  return {own.begin() - inputs.begin(), own.end() - inputs.begin()};
+  return {std::ranges::lower_bound(inputs, role, {}, &Input::role) - inputs.begin(),
+          std::ranges::upper_bound(inputs, role, {}, &Input::role) - inputs.begin()};
 }
 
 std::span<const std::string> Columns::levels_of(Index input) const {

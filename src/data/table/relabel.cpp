@@ -1,6 +1,7 @@
 #include "data/table/relabel.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "base/interruption.h"
 #include "base/unicode.h"

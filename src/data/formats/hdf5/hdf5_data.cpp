@@ -7,6 +7,7 @@
 #include <filesystem>
 #include <fstream>
 
+#include "base/files.h"
 #include "base/hdf5_handle.h"
 #include "base/interruption.h"
 #include "base/memory.h"

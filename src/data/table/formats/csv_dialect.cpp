@@ -30,12 +30,13 @@ struct DialectFit {
     share_of_numbers = static_cast<double>(numbers) / static_cast<double>(std::max<Index>(seen, 1));
     std::map<Index, Index> counts;
     for (const Index own : widths) ++counts[own];
+    Index most = 0;
     for (const auto& [own, count] : counts) {
-      if (count >= counts.at(width == 0 && !counts.contains(0) ? own : width)) width = own;
+      if (count >= most) width = own, most = count;
     }
     // A title may have the table's width by chance, so the count starts where the table does.
-    const auto run = std::ranges::search_n(widths, 3, width);
-    for (std::size_t i = run.empty() ? 0 : run.begin() - widths.begin(); i < widths.size(); ++i) {
+    const auto run = std::search_n(widths.begin(), widths.end(), 3, width);
+    for (std::size_t i = run == widths.end() ? 0 : run - widths.begin(); i < widths.size(); ++i) {
       regular_records += widths[i] != width ? 0 : has_stray_quote[i] ? 1 : 2;
     }
   }

@@ -1,6 +1,7 @@
 #include "data/table/formats/csv_records.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "base/text.h"
 
