@@ -18,4 +18,5 @@ TMPDIR=$(mktemp -d -p /dev/shm)
 export TMPDIR
 trap 'rm -r "$TMPDIR"' EXIT
 cd build/fuzz
-bin/fuzz_readers corpus -max_total_time="${1:-600}" -max_len=8192 -timeout=10 -print_final_stats=1
+bin/fuzz_readers corpus -max_total_time="${1:-600}" -max_len=8192 -timeout=10 -print_funcs=0 \
+  -print_final_stats=1

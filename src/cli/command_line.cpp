@@ -318,6 +318,11 @@ CommandLine parse_command_line(int argc, const char* const* argv, const Embeddin
     return {Command::kPrint, app.version() + '\n'};
   } catch (const CLI::CallForHelp&) {
     return {Command::kPrint, app.help()};
+  } catch (const CLI::ExtrasError& error) {
+    const bool names_files = std::ranges::any_of(app.remaining(true), file_exists);
+    throw InputError(
+        std::string(error.what()) +
+        (names_files ? "; put a pattern of files in quotes, as in 'part-*.csv'" : " (see --help)"));
   } catch (const CLI::ParseError& error) {
     throw InputError(std::string(error.what()) + " (see --help)");
   }

@@ -5,7 +5,7 @@
 
 #include "data/dataset.h"
 #include "data/formats/shard_files.h"
-#include "data/table/cell_table.h"
+#include "data/table/cells/cell_table.h"
 #include "data/table/formats/table_request.h"
 
 // Recognizes the format of a file by its content, and passes it to that format's parser.

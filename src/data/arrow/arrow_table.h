@@ -2,7 +2,7 @@
 
 #include "base/notify.h"
 #include "data/arrow/backend.h"
-#include "data/table/cell_table.h"
+#include "data/table/cells/cell_table.h"
 
 namespace nestgrad {
 

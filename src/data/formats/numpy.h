@@ -5,7 +5,7 @@
 
 #include "data/dataset.h"
 #include "data/formats/zip_archive.h"
-#include "data/table/cell_table.h"
+#include "data/table/cells/cell_table.h"
 
 // NumPy's formats: .npy files, which hold one array, and .npz files, which are zip archives of
 // them.

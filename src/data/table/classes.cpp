@@ -8,7 +8,7 @@
 
 #include "base/text.h"
 #include "data/table/categories.h"
-#include "data/table/first_rules.h"
+#include "data/table/cells/first_rules.h"
 #include "data/table/label_column.h"
 #include "nestgrad/core/error.h"
 

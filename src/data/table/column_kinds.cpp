@@ -3,11 +3,11 @@
 #include <algorithm>
 #include <cmath>
 
-#include "data/table/date_column.h"
-#include "data/table/first_rules.h"
+#include "data/table/cells/date_column.h"
+#include "data/table/cells/first_rules.h"
+#include "data/table/cells/written_date.h"
+#include "data/table/cells/written_number.h"
 #include "data/table/levels.h"
-#include "data/table/written_date.h"
-#include "data/table/written_number.h"
 
 namespace nestgrad {
 namespace {

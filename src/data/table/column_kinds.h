@@ -3,7 +3,7 @@
 #include <string_view>
 #include <vector>
 
-#include "data/table/number_column.h"
+#include "data/table/cells/number_column.h"
 
 namespace nestgrad {
 

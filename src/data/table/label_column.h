@@ -4,7 +4,7 @@
 
 #include "data/data_options.h"
 #include "data/dataset.h"
-#include "data/table/cell_table.h"
+#include "data/table/cells/cell_table.h"
 #include "data/table/columns.h"
 
 namespace nestgrad {

@@ -6,7 +6,7 @@
 #include <unordered_map>
 
 #include "data/table/categories.h"
-#include "data/table/first_rules.h"
+#include "data/table/cells/first_rules.h"
 
 namespace nestgrad {
 namespace {

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "data/dataset.h"
-#include "data/table/number_column.h"
+#include "data/table/cells/number_column.h"
 
 // The levels of a categorical feature, which are the categories that a model knows.
 

@@ -9,8 +9,8 @@
 #include "data/file_content.h"
 #include "data/formats/signatures.h"
 #include "data/table/categories.h"
+#include "data/table/cells/written_number.h"
 #include "data/table/label_column.h"
-#include "data/table/written_number.h"
 #include "nestgrad/core/error.h"
 
 namespace nestgrad {

@@ -6,9 +6,9 @@
 
 #include "base/interruption.h"
 #include "base/memory.h"
+#include "data/table/cells/written_date.h"
 #include "data/table/label_column.h"
 #include "data/table/levels.h"
-#include "data/table/written_date.h"
 #include "nestgrad/core/error.h"
 
 namespace nestgrad {

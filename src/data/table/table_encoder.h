@@ -4,8 +4,8 @@
 #include <vector>
 
 #include "data/dataset.h"
+#include "data/table/cells/date_column.h"
 #include "data/table/column_kinds.h"
-#include "data/table/date_column.h"
 #include "distributed/collective.h"
 
 namespace nestgrad {

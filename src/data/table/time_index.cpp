@@ -8,7 +8,7 @@
 #include <functional>
 
 #include "base/text.h"
-#include "data/table/written_date.h"
+#include "data/table/cells/written_date.h"
 #include "nestgrad/core/error.h"
 
 namespace nestgrad {

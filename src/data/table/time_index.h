@@ -4,7 +4,7 @@
 #include <string_view>
 #include <vector>
 
-#include "data/table/cell_table.h"
+#include "data/table/cells/cell_table.h"
 
 namespace nestgrad {
 

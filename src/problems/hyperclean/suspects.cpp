@@ -6,8 +6,8 @@
 
 #include "base/text.h"
 #include "data/image/thumbnail.h"
+#include "data/table/cells/written_date.h"
 #include "data/table/relabel.h"
-#include "data/table/written_date.h"
 #include "model/prediction/scores.h"
 #include "problems/row_table.h"
 

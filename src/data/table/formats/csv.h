@@ -3,7 +3,7 @@
 #include <string>
 #include <string_view>
 
-#include "data/table/cell_table.h"
+#include "data/table/cells/cell_table.h"
 #include "data/table/formats/table_request.h"
 
 namespace nestgrad {

@@ -4,7 +4,7 @@
 #include <map>
 
 #include "base/text.h"
-#include "data/table/written_number.h"
+#include "data/table/cells/written_number.h"
 
 namespace nestgrad {
 namespace {

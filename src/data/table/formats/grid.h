@@ -2,7 +2,7 @@
 
 #include <span>
 
-#include "data/table/cell_table.h"
+#include "data/table/cells/cell_table.h"
 #include "data/table/formats/layout.h"
 
 namespace nestgrad {
@@ -45,7 +45,7 @@ class Grid {
   bool is_sheet() const { return table_.delimiter == 0; }
   /// Finds the layout in the held rows, and adds those of them that are data.
   void lay_out();
-  void mention_layout(const TableLayout& layout, Index first_header_line) const;
+  void mention_layout(const TableLayout& layout, Index naming_line) const;
   /// Passes the held rows from `first` on to `take`, and lets them go.
   void release(Index first, Take take);
   /// Holds back a row that looks like a note, until it is known whether any data follows.

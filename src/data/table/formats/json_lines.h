@@ -3,7 +3,7 @@
 #include <string>
 #include <string_view>
 
-#include "data/table/cell_table.h"
+#include "data/table/cells/cell_table.h"
 #include "data/table/formats/table_request.h"
 
 // JSON records: an object on each line (JSONL), or one array of objects. Each key is a column, and

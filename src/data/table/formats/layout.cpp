@@ -6,9 +6,9 @@
 #include <set>
 #include <span>
 
-#include "data/table/cell_table.h"
-#include "data/table/written_date.h"
-#include "data/table/written_number.h"
+#include "data/table/cells/cell_table.h"
+#include "data/table/cells/written_date.h"
+#include "data/table/cells/written_number.h"
 
 namespace nestgrad {
 namespace {

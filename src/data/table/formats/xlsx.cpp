@@ -6,10 +6,10 @@
 #include <map>
 
 #include "base/memory.h"
+#include "data/table/cells/written_date.h"
 #include "data/table/formats/grid.h"
 #include "data/table/formats/workbook.h"
 #include "data/table/formats/xml_events.h"
-#include "data/table/written_date.h"
 #include "nestgrad/core/error.h"
 
 namespace nestgrad {

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "data/formats/zip_archive.h"
-#include "data/table/cell_table.h"
+#include "data/table/cells/cell_table.h"
 #include "data/table/formats/table_request.h"
 
 // Excel's .xlsx workbooks, which are zip archives of XML files (ECMA-376, SpreadsheetML).

@@ -1,4 +1,4 @@
-#include "data/table/first_rules.h"
+#include "data/table/cells/first_rules.h"
 
 #include <algorithm>
 

@@ -1,11 +1,11 @@
-#include "data/table/date_column.h"
+#include "data/table/cells/date_column.h"
 
 #include <algorithm>
 #include <chrono>
 #include <map>
 #include <set>
 
-#include "data/table/written_date.h"
+#include "data/table/cells/written_date.h"
 
 namespace nestgrad {
 namespace {

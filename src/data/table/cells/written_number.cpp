@@ -1,4 +1,4 @@
-#include "data/table/written_number.h"
+#include "data/table/cells/written_number.h"
 
 #include <algorithm>
 #include <array>

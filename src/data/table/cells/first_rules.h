@@ -4,8 +4,8 @@
 #include <string>
 #include <string_view>
 
-#include "data/table/cell_table.h"
-#include "data/table/written_number.h"
+#include "data/table/cells/cell_table.h"
+#include "data/table/cells/written_number.h"
 
 // How `data.rules = 1` reads cells. Runs of format 1 depend on every detail, so none may change.
 

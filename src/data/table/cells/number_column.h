@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "data/data_options.h"
-#include "data/table/cell_table.h"
+#include "data/table/cells/cell_table.h"
 
 namespace nestgrad {
 

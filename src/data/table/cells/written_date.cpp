@@ -1,4 +1,4 @@
-#include "data/table/written_date.h"
+#include "data/table/cells/written_date.h"
 
 #include <fmt/core.h>
 

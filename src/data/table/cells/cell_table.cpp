@@ -1,4 +1,4 @@
-#include "data/table/cell_table.h"
+#include "data/table/cells/cell_table.h"
 
 #include <fmt/core.h>
 

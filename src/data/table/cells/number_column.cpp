@@ -1,4 +1,4 @@
-#include "data/table/number_column.h"
+#include "data/table/cells/number_column.h"
 
 #include <algorithm>
 #include <array>
@@ -8,8 +8,8 @@
 
 #include "base/interruption.h"
 #include "base/unicode.h"
-#include "data/table/first_rules.h"
-#include "data/table/written_number.h"
+#include "data/table/cells/first_rules.h"
+#include "data/table/cells/written_number.h"
 
 namespace nestgrad {
 namespace {

@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
+#include "data/table/cells/number_column.h"
 #include "data/table/columns.h"
-#include "data/table/number_column.h"
 
 namespace nestgrad {
 
