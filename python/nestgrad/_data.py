@@ -132,6 +132,8 @@ class Staging:
         self, path: Path, frame: Any, extras: Mapping[str, np.ndarray], names: Mapping[str, Any]
     ) -> None:
         frame = frame.set_axis([str(column) for column in frame.columns], axis=1)
+        durations = frame.select_dtypes("timedelta")
+        frame = frame.assign(**{name: durations[name].dt.total_seconds() for name in durations})
         categories = [name for name, kind in frame.dtypes.items() if kind.name == "category"]
         for kind, values in reversed(list(extras.items())):  # The label must be the last column.
             name = str(self._keys.get(f"data.{kind}") or names[kind] or kind)

@@ -71,6 +71,7 @@ void Dataset::keep_rows(const std::vector<bool>& is_kept) {
   for (auto* of_rows : {&labels.codes, &groups.codes}) compact(*of_rows, is_kept, std::identity());
   for (auto* of_rows : {&origin.numbers, &origin.lines})
     compact(*of_rows, is_kept, std::identity());
+  compact(origin.times, is_kept, std::identity());
   compact(files, is_kept, std::identity());
   if (!starts.empty()) {
     Pages<Index> kept{0};

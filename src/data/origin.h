@@ -38,8 +38,8 @@ struct Origin {
   Index left_out = 0;
   /// If the chosen column of a table cannot be the label, this names the columns that could.
   std::string label_advice = {};
-  /// Whether the dates of a time series run backwards.
-  bool newest_first = false;
+  /// For a time series with dates, a number for each row that is larger the later the row is.
+  std::vector<double> times = {};
 };
 
 }  // namespace nestgrad

@@ -89,10 +89,17 @@ Fence Fence::around(std::vector<float> values, double leniency) {
   if (values.empty()) return {};
   std::ranges::sort(values);
   const float median = values[values.size() / 2];
+  // A constant has no range to go by, and neither has one with a single exception.
+  constexpr Index kEnoughValues = 20;
+  const Index others = std::ssize(values) - std::ranges::count(values, median);
+  if (others == 0 || (others == 1 && std::ssize(values) >= kEnoughValues)) {
+    const float reach = 100 * std::max(1.0F, std::abs(median));
+    return std::ssize(values) < kEnoughValues ? Fence{.median = median}
+                                              : Fence{median - reach, median + reach, median};
+  }
   values.erase(std::unique(values.begin(), values.end()), values.end());
   const Index count = std::ssize(values),
               middle = std::ranges::find(values, median) - values.begin();
-  if (count == 1) return {.median = median};
   // The inner values are trusted. They take in each further one that is within their reach, so that
   // a long tail is no outlier. A few different values say little, so their reach is longer.
   const Index doubted = std::max({Index{1}, std::min(kFewOutliers, count / 5), count / 100});

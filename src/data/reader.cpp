@@ -226,7 +226,7 @@ Columns Reader::roles_for(CellTable& table, const DataSource& source) const {
   std::vector<std::string> names = table.names;
   const std::vector<Index> time_index =
       options_.needs.time_series ? time_index_columns(table) : std::vector<Index>();
-  if (!time_index.empty()) table.origin.newest_first = runs_backwards(table.columns[time_index[0]]);
+  table.origin.times = times_of_rows(table, time_index);
   if (!columns_.roles.empty()) {
     std::vector<std::string> unused = options_.columns.ignore;
     if (!options_.needs.classes) unused.push_back(options_.columns.label);
@@ -245,6 +245,7 @@ Columns Reader::roles_for(CellTable& table, const DataSource& source) const {
       !parse_number(choice.label) && std::ranges::none_of(names, is_label);
   if (!source.labels.empty() || label_only_in_validation) choice.label.clear();
   if (new_rows_ && count == width) choice = {};
+  choice.ignore.insert(choice.ignore.end(), table.lists.begin(), table.lists.end());
   choice.time_index = time_index;
   for (const Index column : time_index) {
     notify_(fmt::format("{}: {} holds dates, and is left out", source.path,

@@ -66,6 +66,8 @@ Dataset chosen_rows(const Dataset& all, const DataSource& source) {
   Origin& origin = part.origin = all.origin;
   if (!origin.lines.empty())
     origin.lines = {origin.lines.begin() + first, origin.lines.begin() + end};
+  if (!origin.times.empty())
+    origin.times = {origin.times.begin() + first, origin.times.begin() + end};
   std::erase_if(origin.bad_rows,
                 [&](const BadRow& bad) { return bad.row < first || bad.row >= end; });
   return part;

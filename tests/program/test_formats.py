@@ -263,7 +263,17 @@ def clean(path, ignored, given):
 
 def test_cleaned_csv_changes_only_labels_and_formulas():
     noisy = noisy_customers()
-    plain = ["+49 30 1234", "-5 kg", "- see note", " padded ", "007", "1e3", "@john", "-$1,200.50"]
+    plain = [
+        "+49 30 1234",
+        "-5 kg",
+        "- see note",
+        " padded ",
+        "007",
+        "1e3",
+        "@john",
+        "'so'",
+        "-$1,200.50",
+    ]
     formulas = ["=1+1", "+SUM(A1)", "-2+3+cmd|' /C calc'!A0", "@SUM(1)", "-A1", " =A1"]
     remarks = (plain + formulas) * ROWS
     noisy = {"remark": remarks[:ROWS]} | noisy | {"left": changed(noisy["left"], {3: ""})}
@@ -273,6 +283,14 @@ def test_cleaned_csv_changes_only_labels_and_formulas():
     with open("run/cleaned.csv", newline="") as file:
         assert list(csv.reader(file))[1:] == [list(map(str, row)) for row in rows_of(expected)]
     assert sorted(column("run/suspects.csv", "row", int)) == [0, 1, 2, *range(4, ROWS)]
+
+
+def test_a_list_in_json_is_no_feature_and_stays_in_cleaned_csv():
+    noisy = noisy_customers()
+    tags = [[row % 2, "a,[", {"b": None, "c": []}] for row in range(ROWS)]
+    write_jsonl("a.jsonl", noisy | {"tags": tags})
+    assert clean("a.jsonl", "plan", noisy["left"]) == list(column("run/cleaned.csv", "left", str))
+    assert [json.loads(row["tags"]) for row in table("run/cleaned.csv")] == tags
 
 
 @pytest.mark.parametrize("suffix", ["parquet", "feather"])

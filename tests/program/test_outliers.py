@@ -124,13 +124,35 @@ def test_a_wild_return_is_refused():
     assert mentions(refusal("run", "portfolio", "--train", "a.csv"), "'y'", 9999, "row 7")
 
 
-@pytest.mark.parametrize("order", [1, -1])
+def test_a_price_of_zero_is_named():
+    prices = 20 * np.cumprod(1 + np.random.default_rng(0).normal(0, 0.01, (300, 2)), axis=0)
+    prices[50, 1] = 0
+    write_table("a.csv", ["x", "y"], prices)
+    assert mentions(refusal("run", "portfolio", "--train", "a.csv"), "'y'", "price", "row 50")
+
+
+def test_neither_a_wild_cell_nor_a_date_takes_discrepancy_over():
+    random = np.random.default_rng(0)
+    source, target = (np.c_[random.normal(mean, 1, 300), np.zeros(300)] for mean in (0, 0.5))
+    arguments = ["discrepancy", "--train", "a.csv", "--validation", "b.csv", "--steps", 100]
+    write_table("a.csv", ["x", "k"], source)
+    write_table("b.csv", ["x", "k"], target)
+    run(*arguments, out="clean")
+    target[3, 1] = 9999
+    for path, rows in (("a.csv", source), ("b.csv", target)):
+        dates = np.datetime64("2023-01-01") + random.integers(0, 365, 300)
+        write_table(path, ["day", "x", "k"], zip(dates, *rows.T))
+    assert the_note(run(*arguments).stderr, "b.csv", 9999)
+    assert summary()["metrics"] == summary("clean")["metrics"]
+
+
+@pytest.mark.parametrize("order", [range(300), range(299, -1, -1), np.arange(300) * 7 % 300])
 @pytest.mark.parametrize("form", ["%Y-%m-%d", "%b-%y", "%Y/%m"])
-def test_prices_become_returns_in_either_order(order, form):
+def test_prices_become_returns_in_any_order(order, form):
     returns = np.random.default_rng(0).normal([0.004, -0.004], 0.01, (300, 2))
     prices = [20, 50] * np.cumprod(1 + returns, axis=0)
     dates = [f"{month:{form}}" for month in (np.datetime64("1990-01") + np.arange(300)).tolist()]
-    write_table("a.csv", ["date", "rising", "falling"], list(zip(dates, *prices.T))[::order])
+    write_table("a.csv", ["date", "rising", "falling"], ([dates[k], *prices[k]] for k in order))
     done = run("portfolio", "--train", "a.csv", "--steps", 2000, keys={"problem.limit": 1})
     assert the_note(done.stderr, "prices", "problem.values")
     assert list(column("run/weights.csv", "weight")) == [1, 0]

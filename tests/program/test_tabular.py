@@ -208,6 +208,17 @@ def test_classes_that_overlap_are_left_alone(model):
     assert metrics["estimated_wrong_share_high"] > 0.1
 
 
+def test_a_few_other_labels_in_classes_that_are_apart_are_not_called_overlap():
+    truth = np.arange(500) % 2
+    frame = pd.DataFrame(np.random.default_rng(0).normal(size=(500, 2))).add_prefix("x")
+    frame = frame.assign(x0=frame.x0 + 10 * truth, label=truth ^ (np.arange(500) % 21 == 0))
+    frame.to_csv("train.csv", index=False)
+    done = run("hyperclean", "--train", "train.csv")
+    assert mentions(done.stdout, "look wrong", "exceptions") and not mentions(
+        done.stdout, "overlap"
+    )
+
+
 def test_unequal_overlap_is_not_ranked_as_unequal_noise():
     random = np.random.default_rng(0)
     signal = random.normal(size=3000)

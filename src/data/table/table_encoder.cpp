@@ -122,6 +122,8 @@ ColumnKind TableEncoder::kind_of(Index column, const std::vector<bool>& counted,
   const std::string name = columns_.names.empty() ? "" : columns_.names[column];
   const ColumnKind kind = infer_kind(parsed_[column], name, columns_.roles[column] == 0, counted,
                                      options_.has_first_rules());
+  // A problem without classes compares features in their own units, where days would dominate.
+  if (kind == ColumnKind::kDates && !options_.needs.classes) return ColumnKind::kUnusedDates;
   const bool is_nominal = std::ranges::count(table_.declared_categorical, name) > 0;
   return is_nominal && kind != ColumnKind::kConstant ? ColumnKind::kCategories : kind;
 }

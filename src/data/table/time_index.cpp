@@ -6,6 +6,7 @@
 #include <array>
 #include <cmath>
 #include <functional>
+#include <set>
 
 #include "base/text.h"
 #include "data/table/cells/written_date.h"
@@ -50,6 +51,34 @@ bool is_date_column(const std::string& name, std::vector<std::string> cells) {
          (std::all_of(cells.begin(), cells.end(), is_date_text) || is_time_index(cells));
 }
 
+/// A column of a time index, read in one order of the day and the month.
+struct TimeReading {
+  TimeReading(const Cells& cells, double WrittenDate::*order) {
+    double last = 0;
+    cells.for_each([&](Index row, std::string_view cell) {
+      const std::optional<WrittenDate> date = parse_written_date(cell);
+      const double time = date ? (*date).*order : parse_number(cell).value_or(NAN);
+      has_dates = has_dates || date;
+      if (!cell.empty()) filled.push_back(time);
+      if (row > 0) trend += time > last ? 1 : time < last ? -1 : 0;
+      // A row without a date stays beside the one before it.
+      if (!std::isnan(time)) last = time;
+      times.push_back(last);
+    });
+  }
+
+  bool tells_rows_apart() const {
+    return std::ranges::none_of(filled, [](double time) { return std::isnan(time); }) &&
+           10 * std::set(filled.begin(), filled.end()).size() > 9 * times.size();
+  }
+
+  std::vector<double> times;
+  std::vector<double> filled;
+  /// How many more rows follow their predecessor in time than precede it.
+  Index trend = 0;
+  bool has_dates = false;
+};
+
 }  // namespace
 
 bool is_date_text(const std::string& cell) {
@@ -85,20 +114,24 @@ std::vector<Index> time_index_columns(const CellTable& table) {
   return found;
 }
 
-bool runs_backwards(const Cells& index) {
-  Index balance = 0;
-  WrittenDate last{NAN, NAN};
-  index.for_each([&](Index /*row*/, std::string_view cell) {
-    const double number = parse_number(cell).value_or(NAN);
-    const WrittenDate date = parse_written_date(cell).value_or(WrittenDate{number, number});
-    // From one period to the next, both readings of a date mostly move in the same direction.
-    for (const double step :
-         {date.day_first - last.day_first, date.month_first - last.month_first}) {
-      balance += step > 0 ? 1 : step < 0 ? -1 : 0;
+std::vector<double> times_of_rows(const CellTable& table, const std::vector<Index>& index) {
+  std::optional<TimeReading> best, first;
+  for (const Index column : index) {
+    for (const auto order : {&WrittenDate::day_first, &WrittenDate::month_first}) {
+      TimeReading reading(table.columns[column], order);
+      if (!first) first = reading;
+      // A count of the rows is in order too, but a date says more.
+      const auto merit = [](const TimeReading& own) {
+        return std::pair(own.has_dates, std::abs(own.trend));
+      };
+      if (reading.tells_rows_apart() && (!best || merit(reading) > merit(*best)))
+        best = std::move(reading);
     }
-    last = date;
-  });
-  return balance < 0;
+  }
+  if (best) return best->times;
+  std::vector<double> times(first ? table.rows : 0);
+  for (Index row = 0; row < std::ssize(times); ++row) times[row] = first->trend < 0 ? -row : row;
+  return times;
 }
 
 }  // namespace nestgrad

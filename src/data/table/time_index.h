@@ -18,7 +18,9 @@ bool is_date_text(const std::string& cell);
 /// be read as one more period.
 std::vector<Index> time_index_columns(const CellTable& table);
 
-/// Returns whether a time index runs from the newest period to the oldest.
-bool runs_backwards(const Cells& index);
+/// Returns a number for each row that orders the rows in time. It comes from an `index` column that
+/// gives each row a date of its own. If none does, the rows are taken to be sorted, in the
+/// direction of the first such column.
+std::vector<double> times_of_rows(const CellTable& table, const std::vector<Index>& index);
 
 }  // namespace nestgrad

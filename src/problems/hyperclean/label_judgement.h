@@ -27,6 +27,8 @@ struct LabelJudgement {
     kFewRows,
     /// The labels are explained about as well by classes that overlap as by noise.
     kOverlap,
+    /// The classes are apart, but the other labels are few enough to be real exceptions.
+    kExceptions,
     kWeakModel,
   };
 

@@ -225,8 +225,10 @@ LabelJudgement NoiseEvidence::judge(const LabelledLogits& rows, const LabelNoise
   constexpr double kNarrowRange = 0.03;
   const bool in_doubt =
       certainty * in_found_classes <= wrong_share(rates_) / 2 || found.range->first == 0;
-  if (in_doubt && found.range->second - found.range->first > kNarrowRange)
-    found.doubt = LabelJudgement::Doubt::kOverlap;
+  if (in_doubt && found.range->second - found.range->first > kNarrowRange) {
+    const bool are_apart = belief_at(overlap_) == 1 && share > wrong_share(rates_) / 2;
+    found.doubt = are_apart ? LabelJudgement::Doubt::kExceptions : LabelJudgement::Doubt::kOverlap;
+  }
 
   // The odds shrink with the estimate, which keeps their order.
   const double shrinkage = std::clamp(found.share / scored_share, 0.01, 1.0);

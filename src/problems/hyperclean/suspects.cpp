@@ -114,6 +114,10 @@ std::string Suspects::estimate() const {
                         found_.range ? " (" + range + ")" : "");
   text += fmt::format(" cleaned.csv changes those that the evidence gives another class: {}.",
                       with_commas(changed));
+  if (found_.doubt == kExceptions) {
+    text +=
+        "\nSo few rows could also be real exceptions, so check the top of suspects.csv yourself.";
+  }
   if (found_.doubt == kFewRows) {
     text +=
         "\nOn so few rows the model learns some wrong labels, so the true share may be far higher.";

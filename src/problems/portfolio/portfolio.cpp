@@ -54,10 +54,12 @@ class Portfolio final : public Experiment {
         names_(data.schema.feature_names()),
         values_(config.detects_values ? detect_values(data.train) : config.values) {
     if (values_ == AssetValues::kPrices) {
-      notify(data.train.source + " holds prices, with the " +
-             (data.train.origin.newest_first ? "newest" : "oldest") +
-             " first, so they are turned into returns; "
-             "problem.values = \"returns\" takes the cells as they are");
+      notify(
+          fmt::format("{} holds prices, which are turned into returns {}; problem.values = "
+                      "\"returns\" takes the cells as they are",
+                      data.train.source,
+                      data.train.origin.times.empty() ? "from the first row on"
+                                                      : "in the order of their dates"));
     }
     const auto complete = [&](const char* name, const Dataset& set) {
       return data.statistics.once(name, [&] {

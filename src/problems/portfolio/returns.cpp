@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 #include <charconv>
+#include <utility>
 
 #include "base/interruption.h"
 #include "base/text.h"
@@ -21,22 +22,30 @@ double as_written(float value) {
   return parse_number({text.data(), end}).value_or(value);
 }
 
+/// Returns the numbers of the rows, the oldest first.
+std::vector<Index> oldest_first(const Dataset& data) {
+  std::vector<Index> rows = row_numbers(data.rows);
+  const std::vector<double>& times = data.origin.times;
+  if (!times.empty()) std::ranges::stable_sort(rows, {}, [&](Index row) { return times[row]; });
+  return rows;
+}
+
 /// Returns an asset's return in each row. The oldest price has none.
-std::vector<double> returns_of(const Dataset& data, Index asset, const std::string& name,
-                               AssetValues values) {
+std::vector<double> returns_of(const Dataset& data, const std::vector<Index>& order, Index asset,
+                               const std::string& name, AssetValues values) {
   std::vector<double> cells(data.rows);
   const Index width = data.width();
   for (Index row = 0; row < data.rows; ++row) cells[row] = as_written(data.at(row, asset, width));
   if (values == AssetValues::kReturns) return cells;
   std::vector<double> returns(data.rows, NAN);
-  for (Index row = 0; row < data.rows; ++row) {
+  double before = NAN;
+  for (const Index row : order) {
     if (cells[row] <= 0) {
       throw InputError(
           fmt::format("{}: {} has the price {} in row {}; data.missing marks a value as missing",
                       data.source, quote(name), cells[row], data.number_of(row)));
     }
-    const Index before = data.origin.newest_first ? row + 1 : row - 1;
-    if (before >= 0 && before < data.rows) returns[row] = cells[row] / cells[before] - 1;
+    returns[row] = cells[row] / std::exchange(before, cells[row]) - 1;
   }
   return returns;
 }
@@ -72,13 +81,15 @@ void refuse_outlier(const Dataset& data, const std::vector<std::string>& assets,
 AssetValues detect_values(const Dataset& data) {
   constexpr Index kFewestRows = 8;
   const Index width = data.width();
-  Index persistent = 0;
+  const std::vector<Index> order = oldest_first(data);
+  Index persistent = 0, not_positive = 0;
   for (Index asset = 0; asset < width; ++asset) {
     std::vector<double> cells, steps, gaps;
-    for (Index row = 0; row < data.rows; ++row) {
+    for (const Index row : order) {
       const double cell = data.at(row, asset, width);
-      if (cell <= 0) return AssetValues::kReturns;
-      if (!std::isnan(cell)) cells.push_back(cell);
+      // A few such cells among prices are mistakes, which `complete_rows` names.
+      if (cell <= 0 && 20 * ++not_positive > data.rows * width) return AssetValues::kReturns;
+      if (cell > 0) cells.push_back(cell);
     }
     if (std::ssize(cells) < kFewestRows) continue;
     // A return is about as far from the last one as from any other. A price is much nearer.
@@ -104,9 +115,10 @@ Pages<double> complete_rows(const Dataset& data, const std::vector<std::string>&
   Eigen::Map<ReturnTable> returns(table.data(), data.rows, width);
   Eigen::ArrayXi gaps = Eigen::ArrayXi::Zero(width);
   Index kept = 0, asset = 0;
+  const std::vector<Index> order = oldest_first(data);
   for (Index i = 0; i < width; ++i) {
     interruption_point();
-    const std::vector<double> own = returns_of(data, i, assets[i], values);
+    const std::vector<double> own = returns_of(data, order, i, assets[i], values);
     returns.col(i) = Eigen::VectorXd::Map(own.data(), data.rows);
   }
   if (refuses_outliers) refuse_outlier(data, assets, returns);

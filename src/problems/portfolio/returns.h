@@ -16,7 +16,7 @@ using Returns = Eigen::Ref<const ReturnTable>;
 /// What the cells of a portfolio's table are.
 enum class AssetValues { kReturns, kPrices };
 
-/// Returns kPrices if every cell is positive, and most columns stay near their last value.
+/// Returns kPrices if nearly every cell is positive, and most columns stay near their last value.
 AssetValues detect_values(const Dataset& data);
 
 /// Returns the periods that have no missing return, in row-major order. Prices become the shares by

@@ -99,6 +99,8 @@ struct CellTable {
   /// The columns that the file itself declares as categories, and as the label.
   std::vector<std::string> declared_categorical;
   std::string declared_label;
+  /// The columns that hold lists, as text. They give no features.
+  std::vector<std::string> lists;
   /// The columns of the frame that pandas saved, in order. A partition is among them.
   std::vector<std::string> frame_names;
   /// For a table that is made of several files, each one's path and first row.

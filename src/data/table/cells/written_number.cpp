@@ -96,7 +96,8 @@ bool is_unit(std::string_view text) {
 
 /// Parses what the usual spellings cannot: a number with brackets, a unit or grouping.
 std::optional<WrittenNumber> parse_decorated(std::string_view text) {
-  take_prefix(text, {"'"});  // A spreadsheet marks a number that is stored as text in this way.
+  // Single quotes may enclose a number, and a spreadsheet puts one before a number that is text.
+  if (!take_prefix(text, {"'"}).empty() && text.ends_with('\'')) text.remove_suffix(1);
   const auto take_brackets = [&] {
     if (!text.starts_with('(') || !text.ends_with(')')) return false;
     text = trim(text.substr(1, text.size() - 2));

@@ -10,7 +10,8 @@ namespace nestgrad {
 
 CellTable parse_csv(std::string_view text, const std::string& source, const TableRequest& request) {
   const char given = request.options.table.delimiter_character();
-  const CsvDialect dialect = detect_dialect(text, given);
+  CsvDialect dialect = detect_dialect(text, given);
+  if (request.options.has_first_rules()) dialect.quote = '"';
   const auto name = [](char delimiter) {
     return delimiter == '\t' ? "tabs" : delimiter == ' ' ? "blanks" : quote({&delimiter, 1});
   };

@@ -23,6 +23,7 @@ struct DialectFit {
       has_stray_quote.push_back(widths.back() <= kCellsOfARecord && records.has_stray_quote());
       cells += widths.back();
       quoted_cells += records.quoted_cells();
+      if (widths.size() == 1) quoted_in_first = quoted_cells;
       for (Index i = 0; i < std::min(widths.back(), kCellsOfARecord); ++i, ++seen) {
         numbers += parse_written_number(trim(records.cells()[i])) ? 1 : 0;
       }
@@ -49,6 +50,7 @@ struct DialectFit {
   /// Each record of that width counts two, or one if it has a quote out of place.
   Index regular_records = 0;
   Index quoted_cells = 0;
+  Index quoted_in_first = 0;
   double share_of_numbers = 0;
 };
 
@@ -56,8 +58,11 @@ DialectFit fit_with_quotes(std::string_view text, char delimiter) {
   const DialectFit doubled(text, {delimiter, '"'});
   if (doubled.quoted_cells > 0) return doubled;
   const DialectFit single(text, {delimiter, '\''});
-  return single.quoted_cells > 0 && single.regular_records >= doubled.regular_records ? single
-                                                                                      : doubled;
+  // Where single quotes are not needed, and not the file's habit, they are a part of their cell.
+  const bool is_better = single.quoted_in_first >= 2
+                             ? single.regular_records >= doubled.regular_records
+                             : single.regular_records > doubled.regular_records;
+  return is_better && single.quoted_cells > 0 ? single : doubled;
 }
 
 }  // namespace

@@ -116,7 +116,7 @@ class RecordHandler final : public nlohmann::json_sax<nlohmann::json> {
     return true;
   }
 
-  bool null() override { return value(""); }
+  bool null() override { return value(lists_open_ > 0 ? "null" : ""); }
   bool boolean(bool flag) override { return value(flag ? "true" : "false"); }
   bool number_integer(number_integer_t number) override { return value(std::to_string(number)); }
   bool number_unsigned(number_unsigned_t number) override { return value(std::to_string(number)); }
@@ -125,13 +125,13 @@ class RecordHandler final : public nlohmann::json_sax<nlohmann::json> {
   }
   bool string(string_t& text) override {
     std::erase(text, '\0');
-    return value(text);
+    return value(lists_open_ > 0 ? nlohmann::json(text).dump() : text);
   }
   bool binary(binary_t& /*bytes*/) override { return false; }
 
   bool start_object(std::size_t /*size*/) override {
     constexpr Index kDeepest = 16;
-    if (lists_open_ > 0) return true;
+    if (lists_open_ > 0) return add_to_list("{");
     if (++depth_ > kDeepest) return fail(fmt::format("its objects nest over {} deep", kDeepest));
     if (depth_ == 1) fields_.clear();
     prefixes_.push_back(depth_ == 1 ? "" : key_ + '.');
@@ -139,23 +139,28 @@ class RecordHandler final : public nlohmann::json_sax<nlohmann::json> {
   }
   bool key(string_t& name) override {
     constexpr std::size_t kLongest = 1000;
-    if (lists_open_ == 0) key_ = prefixes_.back() + name;
+    if (lists_open_ > 0) return add_to_list(nlohmann::json(name).dump() + ':');
+    key_ = prefixes_.back() + name;
     return key_.size() <= kLongest || fail(fmt::format("a key has over {} letters", kLongest));
   }
   bool end_object() override {
-    if (lists_open_ > 0) return true;
+    if (lists_open_ > 0) return add_to_list("}");
     prefixes_.pop_back();
     if (--depth_ == 0 && in_array_) collector.add(fields_, line_);
     return true;
   }
   bool start_array(std::size_t /*size*/) override {
     if (depth_ == 0) return (in_array_ && !std::exchange(has_opened_, true)) || value("");
-    if (lists_open_++ == 0) lists.insert(key_);
-    return true;
+    if (lists_open_++ == 0) {
+      lists.insert(key_);
+      fields_.emplace_back(key_, "");
+    }
+    return add_to_list("[");
   }
   bool end_array() override {
-    lists_open_ -= depth_ > 0 ? 1 : 0;
-    return true;
+    if (depth_ == 0) return true;
+    --lists_open_;
+    return add_to_list("]");
   }
   bool parse_error(std::size_t /*position*/, const std::string& token,
                    const nlohmann::json::exception& error) override {
@@ -177,8 +182,19 @@ class RecordHandler final : public nlohmann::json_sax<nlohmann::json> {
  private:
   bool value(const std::string& text) {
     if (depth_ == 0) return fail(fmt::format("a row is not a JSON object; {}", kRecordsAdvice));
-    if (lists_open_ == 0) fields_.emplace_back(key_, text);
-    has_plain_field = has_plain_field || (depth_ == 1 && lists_open_ == 0);
+    if (lists_open_ > 0) return add_to_list(text);
+    fields_.emplace_back(key_, text);
+    has_plain_field = has_plain_field || depth_ == 1;
+    return true;
+  }
+
+  /// Writes the current list out again, so that a copy of the table can have it.
+  bool add_to_list(const std::string& token) {
+    std::string& list = fields_.back().second;
+    const bool follows_item =
+        !list.empty() && list.back() != '[' && list.back() != '{' && list.back() != ':';
+    if (follows_item && token != "]" && token != "}") list += ',';
+    list += token;
     return true;
   }
 
@@ -235,9 +251,9 @@ CellTable parse_json(std::string_view text, const std::string& source,
     throw InputError(fmt::format("{} is JSON, but has no records; {}", source, kRecordsAdvice));
   }
   handler.collector.sort_columns();
-  if (!handler.lists.empty()) {
-    request.notify(fmt::format("{}: left out the lists under {}", source,
-                               quote_some({handler.lists.begin(), handler.lists.end()})));
+  table.lists.assign(handler.lists.begin(), handler.lists.end());
+  if (!table.lists.empty()) {
+    request.notify(fmt::format("{}: left out the lists under {}", source, quote_some(table.lists)));
   }
   return table;
 }

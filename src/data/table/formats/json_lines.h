@@ -7,7 +7,7 @@
 #include "data/table/formats/table_request.h"
 
 // JSON records: an object on each line (JSONL), or one array of objects. Each key is a column, and
-// a key of a nested object is named like "address.city". Lists are left out.
+// a key of a nested object is named like "address.city". A list stays JSON text.
 
 namespace nestgrad {
 
