@@ -29,7 +29,7 @@ endif()
 
 # With these links, PYTHONPATH=build/python imports the package as it stands in the checkout.
 file(MAKE_DIRECTORY "${package}")
-file(GLOB modules CONFIGURE_DEPENDS nestgrad/*.py)
+file(GLOB modules CONFIGURE_DEPENDS nestgrad/*.py nestgrad/_modules)
 foreach(module IN LISTS modules)
   cmake_path(GET module FILENAME name)
   file(CREATE_LINK "${module}" "${package}/${name}" SYMBOLIC)

@@ -3,7 +3,7 @@
 # scikit-learn, scikit-build-core and ruff. It makes one if need be. PEERS may name another.
 set -euo pipefail
 
-environment=${PEERS:-${XDG_CACHE_HOME:-$HOME/.cache}/nestgrad/conda-1}
+environment=${PEERS:-${XDG_CACHE_HOME:-$HOME/.cache}/nestgrad/conda-2}
 if [[ -z ${PEERS:-} ]]; then
   mkdir -p "$(dirname "$environment")"
   exec 9>"$environment.lock"
@@ -16,7 +16,8 @@ if [[ -z ${PEERS:-} ]]; then
     rm -rf "$environment"
     # Debian's version of Python, so that it imports the module in build/python too.
     micromamba create -q -y -p "$environment" -c conda-forge python=3.11 pip numpy scipy pandas \
-      h5py pillow scikit-learn jax pytorch-cpu pytest scikit-build-core pybind11 ruff >&2
+      h5py pillow scikit-learn jax pytorch-cpu 'torchvision=*=cpu*' transformers timm pytest \
+      scikit-build-core pybind11 ruff >&2
     touch "$environment/complete"
   fi
 fi

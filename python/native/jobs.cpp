@@ -5,6 +5,7 @@
 #include "config/toml.h"
 #include "data/formats/file_bytes.h"
 #include "distributed/serialization.h"
+#include "nestgrad/api/cli.h"
 
 namespace nestgrad::python {
 namespace {
@@ -21,6 +22,17 @@ RunResult finish(Collective& collective, const Request& request) {
   collective.max(std::span(&signal, 1));
   result.signal = static_cast<int>(signal);
   return result;
+}
+
+/// Collective.
+void share_weights(Collective& collective, const RunRequest& request) {
+  if (collective.size() == 1 || !request.give_weights) return;
+  std::string weights;
+  on_aggregator(collective, [&] { weights = request.give_weights(); });
+  broadcast_values(collective, weights);
+  on_every_rank(collective, [&] {
+    if (!collective.is_aggregator() && !weights.empty()) request.take_weights(weights);
+  });
 }
 
 }  // namespace
@@ -44,9 +56,11 @@ RunResult run_job(const RunRequest& run_request) {
     request.resume = run_request.resume;
     request.hooks.problem = run_request.hooks.problem;
     request.hooks.sink = run_request.hooks.sink;
+    request.hooks.sink_redraws = run_request.hooks.sink_redraws;
     request.hooks.on_metrics = run_request.hooks.on_metrics;
     on_aggregator(embedding.collective(),
                   [&] { request.overrides = run_request.assignments().settings(); });
+    share_weights(embedding.collective(), run_request);
     return finish(embedding.collective(), request);
   } catch (...) {
     const Error error = to_error(std::current_exception());
@@ -67,6 +81,12 @@ RunResult run_arguments(const std::vector<std::string>& words, const EmbeddingHo
   const Status status = run_command_line(static_cast<int>(argv.size()), argv.data(), hooks, run);
   result.status = status;
   return result;
+}
+
+int run_program(const std::vector<std::string>& words) {
+  std::vector<const char*> argv{"nestgrad"};
+  for (const std::string& word : words) argv.push_back(word.c_str());
+  return run_cli(static_cast<int>(argv.size()), argv.data());
 }
 
 std::map<std::string, std::string> read_run(const Path& directory) {

@@ -39,6 +39,9 @@ struct RunRequest {
   /// Returns the settings. It is called on rank 0 only, since it may write in-memory data to files.
   std::function<Assignments()> assignments;
   EmbeddingHooks hooks;
+  /// Rank 0 returns the weights of a module that the user passed, and the other ranks take them.
+  std::function<std::string()> give_weights = {};
+  std::function<void(const std::string&)> take_weights = {};
 };
 
 /// How a run ended. It is the same on every rank.
@@ -57,6 +60,9 @@ RunResult run_job(const RunRequest& run_request);
 /// `before_run` first.
 RunResult run_arguments(const std::vector<std::string>& words, const EmbeddingHooks& hooks,
                         const std::function<void()>& before_run);
+
+/// Collective. Executes a command line as the native program does, and returns its exit status.
+int run_program(const std::vector<std::string>& words);
 
 /// Reads the files of a run's directory that Python's class `Run` holds, and returns their content
 /// by name.

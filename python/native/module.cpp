@@ -2,10 +2,14 @@
 // python/nestgrad/_native.pyi.
 
 #include "checkpoint/snapshot_file.h"
+
+#include <sys/mman.h>
 #include "distributed/failure.h"
 #include "job/predictor.h"
 #include "job/provenance.h"
 #include "jobs.h"
+#include "model/batch_loader.h"
+#include "modules.h"
 #include "nestgrad/problem/derivative_check.h"
 #include "problems.h"
 
@@ -118,12 +122,16 @@ RunRequest run_request_of(const py::object& given, const Bridge& bridge) {
           field<bool>(given, "alone"),
           field<bool>(given, "handle_signals"),
           assignments,
-          {.sink = sink_into(bridge)}};
+          {.sink = sink_into(bridge), .sink_redraws = field<bool>(given, "redraws")}};
 }
 
 py::tuple run(const py::object& given, const py::object& target) {
   const Bridge bridge(target);
-  const RunRequest run_request = run_request_of(given, bridge);
+  RunRequest run_request = run_request_of(given, bridge);
+  run_request.give_weights = [&] { return bridge.get<std::string>("give_weights"); };
+  run_request.take_weights = [&](const std::string& weights) {
+    bridge.get<bool>("take_weights", weights);
+  };
   return to_python(without_gil([&] { return run_job(run_request); }));
 }
 
@@ -199,6 +207,30 @@ py::tuple answer(const std::string& result) {
   return py::make_tuple(vector("x"), vector("y"), classes);
 }
 
+/// Reads what is needed to rebuild a trained module from a result.h5.
+py::tuple trained_module(const std::string& result) {
+  const TrainedModel model = TrainedModel::load(read_snapshot(result, "result").content);
+  const Schema& schema = model.schema;
+  const Index classes = model.ways > 0 ? model.ways : std::ssize(schema.classes);
+  return py::make_tuple(py::bytes(model.options.kind), schema.external_shape.value_or(schema.shape),
+                        schema.external_shape.has_value(), model.sides.empty() ? classes : 1,
+                        span_of(model.shared.parameters), span_of(model.shared.statistics));
+}
+
+/// Returns the shape of a row, and the scaled rows of a file as they reach the model.
+py::tuple inputs(const std::string& result, const std::string& data, const py::object& given) {
+  Predictor predictor(result, assignments_of(given).settings(), ignore_notice);
+  const Dataset rows = predictor.read(data);
+  const Schema& schema = predictor.model().schema;
+  BatchLoader loader(schema, {}, 1);
+  std::vector<float> values;
+  for (Index row = 0; row < rows.rows; ++row) {
+    const ConstMatrix own = loader.inputs(rows, Rows(&row, 1));
+    values.insert(values.end(), own[0], own[0] + own.columns);
+  }
+  return py::make_tuple(schema.shape, span_of(values));
+}
+
 py::object predict(const std::string& result, const std::string& data, const std::string& adapt,
                    bool features, const py::object& given, const py::function& on_notice) {
   Settings overrides = assignments_of(given).settings();
@@ -257,6 +289,15 @@ void define(py::module_& module) {
   module.attr("version") = version();
   module.def("run", run).def("solve", solve).def("command_line", command_line).def("check", check);
   module.def("answer", answer).def("predict", predict).def("noise", noise);
+  module.def("trained_module", trained_module).def("inputs", inputs);
+  module.def("install_modules",
+             [](const py::object& dispatcher) { install_modules(dispatcher.inc_ref()); });
+  module.def("run_program", run_program, py::call_guard<py::gil_scoped_release>());
+  module.def("memory_file", [] {
+    const int descriptor = memfd_create("nestgrad", MFD_CLOEXEC);
+    if (descriptor < 0) throw_write_error("a file in memory");
+    return descriptor;
+  });
   module.def("read_run", [](const std::string& path) { return to_python(read_run(path)); });
 }
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 import sys
+import traceback
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -14,6 +15,8 @@ from ._data import Data, Staging
 from ._errors import BAD_INPUT, InputError
 from ._problems import COMPOSITIONS, Batch, Problem, Progress
 from ._settings import Assignments
+
+ERASE_LINE = "\x1b[K"
 
 
 @dataclass(frozen=True)
@@ -26,6 +29,7 @@ class RunRequest:
     communicator: int | None
     alone: bool
     handle_signals: bool
+    redraws: bool
 
 
 class Bridge:
@@ -38,6 +42,8 @@ class Bridge:
     def __init__(self, staging: Staging, verbose: bool, data: dict[str, Data]) -> None:
         self.staging, self._verbose, self._data = staging, verbose, data
         self.raised: BaseException | None = None
+        # A command cannot raise it again, so prints it at once, before its launcher ends the rank.
+        self.prints_tracebacks = False
 
     def __call__(self, method: str, *arguments: Any) -> Any:
         try:
@@ -45,6 +51,8 @@ class Bridge:
         except BaseException as error:
             if self.raised is None and method != "write":
                 self.raised = error
+                if self.prints_tracebacks and not isinstance(error, InputError):
+                    traceback.print_exception(error)
             raise
 
     @staticmethod
@@ -55,7 +63,7 @@ class Bridge:
         return 1, f"{type(error).__name__}: {error}".encode(errors="replace")
 
     def assignments(self) -> Assignments:
-        """Write the in-memory data to files, and return all the settings of the run."""
+        """Stage the in-memory data, and return all the settings of the run."""
         for role, rows in self._data.items():
             self.staging.add(role, rows)
         return self.staging.assignments()
@@ -64,6 +72,11 @@ class Bridge:
         """Print an answer to stdout, or any other text to stderr, if the run is verbose."""
         if self._verbose:
             shown = self.staging.unstaged(text).decode(errors="replace")
+            # A notebook does not erase to the end of a line, so spaces do that.
+            if shown.endswith(ERASE_LINE):
+                shown = shown.removesuffix(ERASE_LINE).ljust(120) + "\r" * (
+                    shown == "\r" + ERASE_LINE
+                )
             print(shown, end="", file=sys.stdout if answer else sys.stderr, flush=True)
         return True
 

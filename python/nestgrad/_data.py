@@ -1,8 +1,10 @@
-"""Writes in-memory data to temporary files, so that it is read exactly as the command reads it."""
+"""Writes in-memory data to files in memory, so that it is read exactly as the command reads it."""
 
 from __future__ import annotations
 
+import contextlib
 import csv
+import functools
 import os
 import sys
 import tempfile
@@ -12,13 +14,18 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
+from . import _native
 from ._errors import InputError
+from ._modules.items import ItemForm, as_array
+from ._modules.rows import as_arrays, is_dataset
 from ._settings import Assignments, Settings, assignments
 
 StrPath: TypeAlias = str | os.PathLike[str]
-# A path; features as an array, a pandas frame or a sparse matrix; or a tuple (features, labels) or
-# (features, labels, groups).
+# A path; features as an array, a pandas frame, a sparse matrix or a Dataset; or a tuple
+# (features, labels) or (features, labels, groups).
 Data: TypeAlias = Any
+# Rows that stay in Python have paths that start with this.
+HELD_PREFIX = b"/<python>/"
 
 
 def is_frame(value: object) -> bool:
@@ -31,7 +38,7 @@ def is_sparse(value: object) -> bool:
 
 def as_numbers(features: Any, name: str) -> np.ndarray:
     try:
-        array = np.asarray(features)
+        array = as_array(features)
         return array if array.dtype.kind in "biufc" else array.astype(float)
     except (TypeError, ValueError) as error:
         raise InputError(
@@ -45,7 +52,7 @@ def as_column(values: Any, rows: int, name: str) -> np.ndarray:
 
     A missing value becomes an empty string, which the reader takes for a row without one.
     """
-    column = np.asarray(values)
+    column = as_array(values)
     if column.shape not in ((rows,), (rows, 1)):
         raise InputError(f"{name} have the shape {column.shape}, but there are {rows} rows")
     column = column.ravel()
@@ -59,21 +66,39 @@ def as_column(values: Any, rows: int, name: str) -> np.ndarray:
 
 
 class Staging:
-    """A temporary directory of data files, together with the settings that describe them."""
+    """Data files that exist only in memory, together with the settings that describe them."""
 
     def __init__(self, keys: Settings) -> None:
         self._keys = dict(keys)
         self._paths: dict[str, bytes] = {}
         self._train_columns: dict[str, str] = {}
         self._wrote_frame = self._reads_files = False
-        self._scratch = tempfile.TemporaryDirectory(prefix="nestgrad-")
-        self.folder = Path(self._scratch.name)
+        self._cleanup = contextlib.ExitStack()
+        self._names: dict[bytes, bytes] = {}
 
     def __enter__(self) -> Staging:
         return self
 
     def __exit__(self, *exception: object) -> None:
-        self._scratch.cleanup()
+        self._cleanup.close()
+
+    @functools.cached_property
+    def folder(self) -> Path:
+        """A temporary directory, for HDF5, which cannot open a file in memory by its path."""
+        return Path(self._cleanup.enter_context(tempfile.TemporaryDirectory(prefix="nestgrad-")))
+
+    def set_path(self, role: str, path: bytes) -> None:
+        self._paths[f"data.{role}"] = path
+
+    def item_form(self) -> ItemForm:
+        return ItemForm(*(self._keys.get(f"data.{kind}") for kind in ("label", "group")))
+
+    def _new_file(self, name: str) -> Path:
+        descriptor = _native.memory_file()
+        self._cleanup.callback(os.close, descriptor)
+        path = Path(f"/proc/{os.readlink('/proc/self')}/fd/{descriptor}")
+        self._names[os.fsencode(path)] = name.encode()
+        return path
 
     def assignments(self) -> Assignments:
         """Return the user's settings, plus those that describe the files written so far."""
@@ -83,8 +108,10 @@ class Staging:
         return assignments(header | self._keys, self._paths)
 
     def unstaged(self, message: bytes) -> bytes:
-        """Remove the temporary directory from a message, which then names a file as `train`."""
-        return message.replace(os.fsencode(self.folder) + b"/", b"")
+        """Replace the staged paths in a message by names such as `train`."""
+        for path in sorted(self._names, key=len, reverse=True):
+            message = message.replace(path, self._names[path])
+        return message.replace(HELD_PREFIX, b"")
 
     def add(self, role: str, data: Data) -> None:
         """Use `data` for the given role, which is "train", "validation" or "test"."""
@@ -105,7 +132,9 @@ class Staging:
         parts = data if isinstance(data, tuple) else (data,)
         if not 1 <= len(parts) <= 3:
             raise InputError(f"{name} must be (features, labels) or (features, labels, groups)")
-        features, path = parts[0], self.folder / name
+        if is_dataset(parts[0]):
+            parts = as_arrays(name, parts, self.item_form())
+        features, path = parts[0], self._new_file(name)
         if not is_frame(features) and not is_sparse(features):
             features = as_numbers(features, name)
         if not features.shape or 0 in features.shape:
@@ -119,9 +148,9 @@ class Staging:
         }
         if is_frame(features):
             names = {kind: getattr(part, "name", None) for kind, part in given.items()}
-            self._write_frame(path, features, extras, {**names, **columns})
+            self._write_frame(path, name == "train", features, extras, {**names, **columns})
         elif is_sparse(features):
-            self._write_sparse(path, features, extras)
+            self._write_sparse(path, name, features, extras)
         else:
             arrays: dict[str, Any] = {f"{kind}s": values for kind, values in extras.items()}
             with open(path, "wb") as file:
@@ -129,7 +158,12 @@ class Staging:
         return os.fsencode(path)
 
     def _write_frame(
-        self, path: Path, frame: Any, extras: Mapping[str, np.ndarray], names: Mapping[str, Any]
+        self,
+        path: Path,
+        is_train: bool,
+        frame: Any,
+        extras: Mapping[str, np.ndarray],
+        names: Mapping[str, Any],
     ) -> None:
         frame = frame.set_axis([str(column) for column in frame.columns], axis=1)
         durations = frame.select_dtypes("timedelta")
@@ -142,9 +176,9 @@ class Staging:
             while name.lower() in frame.columns.str.lower():
                 name += "_"
             frame = frame.assign(**{name: values})
-            if path.name == "train":
+            if is_train:
                 self._keys[f"data.{kind}"] = name
-        if path.name == "train":
+        if is_train:
             self._describe(frame, categories)
         self._wrote_frame = True
         # The reader would skip a row whose cells are all blank, so write blank cells as NA.
@@ -170,19 +204,22 @@ class Staging:
         if more := [name for name in categories if name not in others]:
             self._keys["data.categorical"] = listed("data.categorical") + more
 
-    def _write_sparse(self, path: Path, matrix: Any, extras: Mapping[str, np.ndarray]) -> None:
+    def _write_sparse(
+        self, path: Path, name: str, matrix: Any, extras: Mapping[str, np.ndarray]
+    ) -> None:
         """Write a sparse matrix as a LIBSVM file, with its labels in a separate NumPy file."""
         if "group" in extras:
-            raise InputError(f"{path.name}: sparse rows cannot have groups")
+            raise InputError(f"{name}: sparse rows cannot have groups")
         matrix = matrix.tocsr().astype(float)
         matrix.sum_duplicates()
         if not np.isfinite(matrix.data).all():
-            raise InputError(f"{path.name}: sparse rows cannot have NaN or infinite values")
+            raise InputError(f"{name}: sparse rows cannot have NaN or infinite values")
         with open(path, "w") as file:
             for first, end in zip(matrix.indptr, matrix.indptr[1:]):
                 pairs = zip(matrix.indices[first:end].tolist(), matrix.data[first:end].tolist())
                 print(0, " ".join(f"{i + 1}:{value!r}" for i, value in pairs) or "1:0", file=file)
         if "label" in extras:
-            labels = path.with_name(f"{path.name}-labels.npy")
-            np.save(labels, extras["label"])
-            self._paths[f"data.{path.name}.labels"] = os.fsencode(labels)
+            labels = self._new_file(f"{name}-labels")
+            with open(labels, "wb") as array:
+                np.save(array, extras["label"])
+            self._paths[f"data.{name}.labels"] = os.fsencode(labels)

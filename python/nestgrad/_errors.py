@@ -1,5 +1,8 @@
 """The exceptions that are raised when a run ends without an answer."""
 
+import contextlib
+from collections.abc import Iterator
+
 # These are the command's exit statuses.
 BAD_INPUT, DIVERGED, STOPPED = 2, 3, 75
 
@@ -34,3 +37,16 @@ class Stopped(SystemExit):
 def error_of(status: int, message: bytes) -> Error:
     kind = {BAD_INPUT: InputError, DIVERGED: Diverged}.get(status, Error)
     return kind(message.decode(errors="replace"))
+
+
+@contextlib.contextmanager
+def needs_extra(package: str) -> Iterator[None]:
+    """Turn a failure to import `package` into a message that says how to install it."""
+    try:
+        yield
+    except ModuleNotFoundError as error:
+        if error.name != package:
+            raise
+        raise InputError(
+            f'this model needs the package {package}; `pip install "nestgrad[torch]"` installs it'
+        ) from None

@@ -15,6 +15,7 @@ from . import _native
 from ._bridge import Bridge, ProblemBridge, RunRequest
 from ._data import Data, Staging, StrPath
 from ._errors import STOPPED, Error, InputError, Stopped, error_of
+from ._models import ModelBridge, is_module, stays_in_python, torch_side
 from ._problems import BilevelProblem, CompositionalProblem, Progress
 from ._run import Run
 from ._settings import Settings, dotted
@@ -30,7 +31,15 @@ def make_request(subject: StrPath, out: StrPath | None, resume: bool, comm: Any)
     handle = None if comm is None or alone else comm.py2f()
     on_main_thread = threading.current_thread() is threading.main_thread()
     directory = b"" if out is None else os.fsencode(out)
-    return RunRequest(os.fsencode(subject), directory, resume, handle, alone, on_main_thread)
+    return RunRequest(
+        os.fsencode(subject),
+        directory,
+        resume,
+        handle,
+        alone,
+        on_main_thread,
+        "ipykernel" in sys.modules,
+    )
 
 
 def finished_run(result: _native.RunResult, bridge: Bridge, out: StrPath | None) -> Run:
@@ -44,7 +53,7 @@ def finished_run(result: _native.RunResult, bridge: Bridge, out: StrPath | None)
         raise Stopped
     if status != 0:
         raise error_of(status, bridge.staging.unstaged(message))
-    return Run(files, None if out is None else Path(out))
+    return Run(files, None if out is None else Path(out), getattr(bridge, "module", None))
 
 
 def run(
@@ -55,7 +64,7 @@ def run(
     *,
     label: str | int | None = None,
     group: str | int | None = None,
-    model: str | None = None,
+    model: Any = None,
     solver: str | None = None,
     steps: int | None = None,
     seed: int | None = None,
@@ -63,22 +72,27 @@ def run(
     out: StrPath | None = None,
     resume: bool = False,
     comm: Any = None,
+    workers: int | None = None,
     verbose: bool = True,
 ) -> Run:
     """Solve a built-in problem, as `nestgrad run` does, and with the same result.
 
     Args:
         subject: A problem's name, such as "hyperclean", or a configuration file.
-        train, validation, test: Each is a path; features as an array, a pandas frame or a SciPy
-            sparse matrix; or (features, labels) or (features, labels, groups). Only the values
-            that rank 0 passes are used.
+        train, validation, test: Each is a path; features as an array, a pandas frame, a SciPy
+            sparse matrix or a map-style Dataset; or (features, labels) or (features, labels,
+            groups). Only the values that rank 0 passes are used, except that every rank needs the
+            arrays or the Dataset that a PyTorch module reads.
         label, group: The columns of a frame or a table that hold the labels and the groups. By
             default the label is the last column.
-        model, solver, steps, seed: Short for model.kind, solver.kind, run.steps and run.seed.
+        model: A value of model.kind, or a torch.nn.Module, a copy of which is trained.
+        solver, steps, seed: Short for solver.kind, run.steps and run.seed.
         settings: Any other keys, as in {"solver.batch": 512}.
         out: The run's directory. If it is None, no file is kept.
         resume: Go on from the newest checkpoint in `out`, if there is one.
         comm: A communicator of mpi4py, or "alone". By default, all ranks that mpirun started.
+        workers: The processes that load a Dataset's items ahead of the step. By default a few, or
+            none if loading is quick.
         verbose: Print notes, progress and the closing summary.
 
     Raises:
@@ -86,12 +100,22 @@ def run(
         KeyboardInterrupt, Stopped: The first is raised after Ctrl-C, and the second after another
             signal or at the time limit. The checkpoint has been written by then.
     """
-    shorthands = {"data.label": label, "data.group": group, "model.kind": model}
+    module = model if is_module(model) else None
+    if module is None and not isinstance(model, str | None):
+        raise TypeError(f"model must be a name or a torch.nn.Module, not a {type(model).__name__}")
+    kind = model if module is None else torch_side().kind_of(module)
+    shorthands = {"data.label": label, "data.group": group, "model.kind": kind}
     shorthands |= {"solver.kind": solver, "run.steps": steps, "run.seed": seed}
+    keys = dotted(settings, shorthands)
+    sets = {"train": train, "validation": validation, "test": test}
+    is_held = stays_in_python(keys.get("model.kind"), list(sets.values()), keys)
     request = make_request(subject, out, resume, comm)
-    with Staging(dotted(settings, shorthands)) as staging:
-        bridge = Bridge(staging, verbose, {"train": train, "validation": validation, "test": test})
-        return finished_run(_native.run(request, bridge), bridge, out)
+    with Staging(keys) as staging:
+        with ModelBridge(staging, verbose, {} if is_held else sets, module) as bridge:
+            for role, rows in sets.items():
+                if is_held and rows is not None:
+                    staging.set_path(role, bridge.hold(role, rows, staging.item_form(), workers))
+            return finished_run(_native.run(request, bridge), bridge, out)
 
 
 def solve(

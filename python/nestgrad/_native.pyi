@@ -42,6 +42,21 @@ def predict(
 ) -> tuple[int, list[str], Span, Span, Span]:
     """Return the number of rows, and their labels, scores, probabilities and features."""
 
+def trained_module(result: bytes, /) -> tuple[bytes, list[int], bool, int, Span, Span]:
+    """Return the fields of a result's ModuleSpec, and then its parameters and its statistics."""
+
+def inputs(result: bytes, data: bytes, overrides: Assignments, /) -> tuple[list[int], Span]:
+    """Return the shape of a row, and the rows of a file as the engine passes them to the model."""
+
+def install_modules(dispatcher: Any, /) -> None:
+    """Let the engine make networks and open rows through this object; see _models.py."""
+
+def run_program(words: list[bytes], /) -> int:
+    """Execute a command line as the native program does, and return its exit status."""
+
+def memory_file() -> int:
+    """Return the descriptor of a new file in memory. Not every Python has os.memfd_create."""
+
 def noise(place: tuple[int, ...], rows: int, count: int, normal: bool, /) -> Span:
     """Return `count` normal or uniform numbers for each of a batch's rows.
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import csv
+import html
 import io
 import json
 import os
@@ -17,8 +18,10 @@ from typing import Any
 import numpy as np
 
 from . import _native
-from ._data import Data, Staging, StrPath
+from ._data import HELD_PREFIX, Data, Staging, StrPath, is_frame
 from ._errors import Error, InputError
+from ._models import ModelBridge, torch_side
+from ._modules.items import ItemForm
 from ._settings import Assignments, dotted
 
 # Matches the apostrophe that is written before a CSV cell that a spreadsheet could take for a
@@ -47,7 +50,7 @@ class Run:
     """A finished run, as returned by `run`, `solve` and `load`.
 
     A Run keeps the contents of its files in memory. It therefore works without its directory, and
-    can be pickled.
+    can be pickled. A notebook shows it as its report.
 
     Attributes:
         x, y: The solver's answer, as flat arrays.
@@ -60,8 +63,14 @@ class Run:
         directory: The directory of the run's files, or None if no files were kept.
     """
 
-    def __init__(self, files: Mapping[str, bytes], directory: Path | None) -> None:
+    # A Run that was pickled before there were modules has no such attribute of its own.
+    _module: Any = None
+
+    def __init__(
+        self, files: Mapping[str, bytes], directory: Path | None, module: Any = None
+    ) -> None:
         self._files = dict(files)
+        self._module = module
         self.directory = directory
         self.summary: dict[str, Any] = json.loads(files["summary.json"])
         self.metrics = with_nan(self.summary["metrics"])
@@ -76,6 +85,11 @@ class Run:
     def __repr__(self) -> str:
         figures = "".join(f", {name}={value}" for name, value in list(self.metrics.items())[:3])
         return f"<Run of {self.summary['problem']}: steps={self.steps}{figures}>"
+
+    def _repr_html_(self) -> str:
+        page = html.escape(self.report())
+        style = "width:100%;height:40em;border:0"
+        return f'<iframe srcdoc="{page}" sandbox="allow-scripts" style="{style}"></iframe>'
 
     def table(self, name: str) -> dict[str, np.ndarray]:
         """Return one of the run's CSV files as a dict of columns, which a DataFrame accepts.
@@ -128,6 +142,41 @@ class Run:
         rows, *_, features = self._apply(data, None, features=True)
         return np.array(features).reshape(rows, -1)
 
+    def module(self) -> Any:
+        """Return a torch.nn.Module with the trained weights, on the CPU and in evaluation mode."""
+        spec, parameters, statistics = self._stored_module()
+        return torch_side().trained_module(spec, self._module, parameters, statistics)
+
+    def inputs(self, data: Data) -> Any:
+        """Return the tensor that `module()` takes for a file or a frame, which nestgrad scales.
+
+        Arrays and Datasets reach a module as they are, and so do not need this.
+        """
+        spec = self._stored_module()[0]
+        if spec.is_external:
+            raise InputError(
+                "this run's rows reached the module as they were, so pass it yours too"
+            )
+        with Staging({}) as staging, ModelBridge(staging, False, {}, self._module):
+            path = staging.write("data", data, self._column_names())
+            overrides = Assignments(staging.assignments().toml)
+            shape, values = _native.inputs(self._result_in(staging), path, overrides)
+        return torch_side().module_inputs(spec, self._module, shape, values)
+
+    def _stored_module(self) -> tuple[Any, Any, Any]:
+        if ":" not in (kind := self.settings.get("model.kind", "")):
+            raise InputError(f"this run's model is {kind or 'none'}, which is no PyTorch module")
+        with Staging({}) as staging:
+            stored, shape, is_external, outputs, *values = _native.trained_module(
+                self._result_in(staging)
+            )
+        spec = torch_side().ModuleSpec(os.fsdecode(stored), tuple(shape), outputs, is_external)
+        return spec, values[0], values[1]
+
+    def _column_names(self) -> dict[str, str]:
+        names = {kind: self.settings.get(f"data.{kind}", "") for kind in ("label", "group")}
+        return {kind: name for kind, name in names.items() if not name.lstrip("-").isdigit()}
+
     def _labels(self, texts: Sequence[str]) -> np.ndarray:
         """Convert labels together with the class names, so that they get the type of `classes`."""
         known = self._class_names
@@ -141,11 +190,20 @@ class Run:
     def _apply(
         self, data: Data, adapt: Data, features: bool = False
     ) -> tuple[int, list[str], Any, Any, Any]:
-        names = {kind: self.settings.get(f"data.{kind}", "") for kind in ("label", "group")}
-        names = {kind: name for kind, name in names.items() if not name.lstrip("-").isdigit()}
-        with Staging({}) as staging:
-            rows = staging.write("data", data, names)
-            support = b"" if adapt is None else staging.write("adapt", adapt, names)
+        names = self._column_names()
+        was_held = os.fsencode(self.settings.get("data.train", "")).startswith(HELD_PREFIX)
+        with Staging({}) as staging, ModelBridge(staging, False, {}, self._module) as bridge:
+
+            def path_of(name: str, rows: Data) -> bytes:
+                features = rows[0] if isinstance(rows, tuple) else rows
+                if was_held and not isinstance(rows, str | os.PathLike) and not is_frame(features):
+                    return bridge.hold(
+                        name, rows, ItemForm(names.get("label"), names.get("group")), None
+                    )
+                return staging.write(name, rows, names)
+
+            rows = path_of("data", data)
+            support = b"" if adapt is None else path_of("adapt", adapt)
             overrides = Assignments(staging.assignments().toml)  # The data's paths are left out.
 
             def warn(notice: bytes) -> None:
@@ -155,13 +213,16 @@ class Run:
                 result = self._result_in(staging)
                 return _native.predict(result, rows, support, features, overrides, warn)
             except Error as error:
+                if bridge.raised is not None:
+                    raise bridge.raised from None
                 raise type(error)(staging.unstaged(str(error).encode()).decode()) from None
 
 
-def load(directory: StrPath) -> Run:
+def load(directory: StrPath, *, model: Any = None) -> Run:
     """Load the finished run in a directory, whether Python, C++ or the command wrote it.
 
-    An InputError is raised if the directory does not hold a finished run.
+    If the run was given a torch.nn.Module, pass the same kind of module as `model` to predict with
+    it. An InputError is raised if the directory does not hold a finished run.
     """
     files = _native.read_run(os.fsencode(directory))
     for name in ("result.h5", "summary.json", "config.toml"):
@@ -170,4 +231,4 @@ def load(directory: StrPath) -> Run:
     status = json.loads(files["summary.json"])["status"]
     if status != "finished":
         raise InputError(f"the run in {directory} is {status}, not finished; resume it first")
-    return Run(files, Path(directory))
+    return Run(files, Path(directory), model)

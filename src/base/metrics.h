@@ -22,8 +22,8 @@ inline constexpr const char* kScoredRows = "test_rows";
 
 /// Returns -1 if lower values of the metric are better, and 1 if higher values are.
 inline double direction_of(std::string_view name) {
-  const bool falls =
-      name.ends_with("loss") || name.ends_with("risk") || name.ends_with("discrepancy");
+  const bool falls = name.ends_with("loss") || name.ends_with("risk") ||
+                     name.ends_with("discrepancy") || name.ends_with("perplexity");
   return falls ? -1 : 1;
 }
 

@@ -6,6 +6,7 @@
 #include "cli/commands.h"
 #include "config/toml.h"
 #include "job/configuration.h"
+#include "nn/module_kinds.h"
 #include "nn/registry.h"
 #include "problems/catalog.h"
 
@@ -56,6 +57,7 @@ std::string list_all() {
     models.push_back(model.name);
     model_rows += row(model.name, model.summary);
   }
+  for (const ModelKind& family : module_families()) model_rows += row(family.name, family.summary);
   std::string text = "Problems (the first solver is the default)\n";
   for (const ProblemDescription& problem : all_problems()) {
     text += row(problem.name, problem.summary);

@@ -7,6 +7,7 @@
 
 #include "base/hash.h"
 #include "base/text.h"
+#include "data/external_rows.h"
 #include "data/reader.h"
 #include "data/table/categories.h"
 #include "data/table/classes.h"
@@ -65,6 +66,10 @@ Data read_data(const DataOptions& options, const Notify& notify) {
   if (!options.test.path.empty()) data.test = reader.read(options.test);
   data.schema.shape = data.train.shape;
   data.schema.columns = reader.columns();
+  for (const Dataset* set : {&data.validation, &data.test}) {
+    if (!set->empty()) require_same_holder(*set, data.train.external != nullptr);
+  }
+  if (data.train.external && data.train.external->description.is_text) return data;
   if (own_classes) {
     require_labels(data, options);
   } else if (options.needs.classes) {
@@ -114,7 +119,8 @@ std::string describe(const Data& data) {
   if (!data.validation.empty()) sets.push_back(with_commas(data.validation.rows) + " validation");
   if (!data.test.empty()) sets.push_back(with_commas(data.test.rows) + " test");
   std::string text = fmt::format("{} rows; {}", join(sets),
-                                 data.train.shape.size() > 1
+                                 data.train.external ? "read as they are needed"
+                                 : data.train.shape.size() > 1
                                      ? "images of " + ImageShape::of(data.train.shape).text()
                                      : count_of(data.train.width(), "feature"));
   if (!data.train.groups.empty())
@@ -131,6 +137,7 @@ std::string fingerprint(const Dataset& data) {
   if (data.empty()) return "none";
   Hash hash;
   hash.add_number(data.rows).add(data.bytes).add(data.numbers);
+  if (data.external) hash.add(data.external->description.fingerprint);
   if (data.sparse()) hash.add(data.starts).add(data.columns);
   for (const Categories* categories : {&data.labels, &data.groups}) {
     hash.add(categories->codes);

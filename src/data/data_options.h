@@ -85,6 +85,12 @@ struct DataNeeds {
   /// user.
   std::string own_data = {};
   Embedding embedding = Embedding::kNever;
+  /// The model's kind if it is a module, which may fetch its rows itself; see ExternalRows.
+  std::string module = {};
+  /// If the problem can train a language model, the tokens in a row of its text. Otherwise 0.
+  Index context = 0;
+  /// The most tokens that are sampled from each source of such text.
+  Index most_tokens = 0;
 };
 
 /// The `data.*` keys, which say what to load and how to prepare it.

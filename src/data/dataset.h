@@ -24,16 +24,18 @@ struct Categories {
   std::vector<std::vector<Index>> rows_by_name() const;
 };
 
+class ExternalRows;
 struct Selection;
 struct Shard;
 
 /// A set of examples, with one row each. The features are unscaled; Schema holds the scaling.
 ///
-/// The features are stored in one of four ways:
+/// The features are stored in one of five ways:
 /// - dense, in `bytes` or `numbers`;
 /// - sparse, in `numbers`, `starts` and `columns`;
 /// - sharded over the ranks, in `shard`;
-/// - in another data set, of which `selection` makes this one a view.
+/// - in another data set, of which `selection` makes this one a view;
+/// - outside the engine, in `external`.
 ///
 /// The labels and groups are always held here, for all rows.
 struct Dataset {
@@ -62,6 +64,7 @@ struct Dataset {
   /// This is set in a view made by `select`. `for_each_row` then gives access to the features.
   std::shared_ptr<const Selection> selection = {};
   Origin origin = {};
+  std::shared_ptr<ExternalRows> external = {};
 
   /// Returns a row's number in its file, which every output gives.
   Index number_of(Index row) const {

@@ -106,7 +106,9 @@ std::string Diagnosis::description() const {
   const Columns& columns = data_.schema.columns;
   const Index count = std::ssize(columns.roles);
   std::string text;
-  if (count == 0 || columns.sparse || data_.train.shape.size() > 1) {
+  if (data_.train.external) {
+    text = "  features that only the model reads\n";
+  } else if (count == 0 || columns.sparse || data_.train.shape.size() > 1) {
     text = fmt::format("  features from {:.6g} to {:.6g}{}\n",
                        std::ranges::min(statistics_, {}, &Statistics::lowest).lowest,
                        std::ranges::max(statistics_, {}, &Statistics::highest).highest,
@@ -153,7 +155,7 @@ std::vector<std::string> Diagnosis::likely_mistakes() const {
   if (const std::vector<std::string> leaking = leaking_inputs(data_); !leaking.empty()) {
     mistakes.push_back(leak_warning(leaking));
   }
-  const bool is_table = train.shape.size() == 1 && !train.sparse();
+  const bool is_table = train.shape.size() == 1 && !train.sparse() && !train.external;
   if (is_table) {
     report("features that never change",
            [&](Index k) { return statistics_[k].lowest == statistics_[k].highest; });
@@ -170,7 +172,7 @@ std::vector<std::string> Diagnosis::likely_mistakes() const {
       static_cast<double>(std::unique(known.begin(), known.end()) - known.begin());
   known.resize(static_cast<std::size_t>(different));
   for (const Dataset* set : {&data_.validation, &data_.test}) {
-    if (set->empty()) continue;
+    if (set->empty() || set->external) continue;
     const auto repeated = std::ranges::count_if(
         row_hashes(*set), [&](auto hash) { return std::ranges::binary_search(known, hash); });
     if (repeated > set->rows * (0.01 + 2 * (1 - different / train.rows))) {

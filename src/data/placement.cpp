@@ -5,6 +5,7 @@
 #include <numeric>
 
 #include "base/hash.h"
+#include "data/external_rows.h"
 #include "data/formats/hdf5/hdf5_data.h"
 #include "data/quantiles.h"
 #include "data/reader.h"
@@ -93,6 +94,22 @@ void load_shard(Collective& collective, const DataOptions& options, IndexRange o
   data.fingerprints[0] = fmt::format("{:016x}", hash.value());
 }
 
+/// Collective. Opens on the other ranks the external rows that rank 0 has read.
+void open_external_sets(Collective& collective, const DataOptions& options, Data& data) {
+  for (Dataset* set : {&data.train, &data.validation, &data.test}) {
+    std::string expected = set->external ? set->external->description.fingerprint : "";
+    broadcast_values(collective, expected);
+    if (expected.empty()) continue;
+    on_every_rank(collective, [&] {
+      if (!set->external) set->external = open_external(set->source, options);
+      if (set->external && set->external->description.fingerprint == expected) return;
+      throw InputError(fmt::format(
+          "{} differs from rank 0's; every rank must be given the same rows", set->source));
+    });
+  }
+  if (data.train.external) data.schema.external_shape = data.train.external->description.shape;
+}
+
 /// Returns the Data of a problem that holds its own data, and checks that all ranks report the same
 /// `sizes`. That text also acts as the fingerprint in checkpoints, since nothing else is known
 /// about such data.
@@ -148,6 +165,7 @@ Data load_data(Collective& collective, const DataOptions& options,
   }
   for (Dataset* set : {&data.validation, &data.test})
     once = broadcast_set(collective, *set) && once;
+  if (!options.needs.module.empty()) open_external_sets(collective, options, data);
   if (!once) notify("the ranks of a node cannot share memory here, so each has a copy of the data");
   return data;
 }

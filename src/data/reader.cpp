@@ -10,6 +10,7 @@
 #include "base/shape.h"
 #include "base/text.h"
 #include "base/unicode.h"
+#include "data/external_rows.h"
 #include "data/formats/file_bytes.h"
 #include "data/formats/image_records.h"
 #include "data/formats/label_file.h"
@@ -61,6 +62,14 @@ Reader::Reader(DataOptions options, Notify notify, Columns columns, std::vector<
       shape_(std::move(shape)) {}
 
 Dataset Reader::read(const DataSource& source) {
+  if (auto external = open_external(source.path, options_)) {
+    if (!source.rows.empty() || !source.labels.empty()) {
+      throw InputError(
+          fmt::format("{0}.rows and {0}.labels do not apply to {1}, which the model reads itself",
+                      source.key, source.path));
+    }
+    return external_dataset(std::move(external), source.path, notify_);
+  }
   Dataset data = read_range(source);
   finish_rows(data, options_, notify_);
   return data;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -35,6 +36,8 @@ struct Schema {
   /// The features that are often missing in the training rows. For each, a row gains a last feature
   /// that is 1 where the value was missing, so that the model can learn from that.
   std::vector<Index> flagged = {};
+  /// This is set if the training rows are ExternalRows, to the shape of one of their examples.
+  std::optional<std::vector<Index>> external_shape = {};
 
   /// Returns the shape and the width of a row as it is read from a file, before the flags.
   std::vector<Index> read_shape() const {

@@ -112,6 +112,7 @@ void Schema::save(Snapshot& snapshot) const {
   save_inputs(columns, snapshot);
   save_fences(fences.of_features, snapshot);
   if (!flagged.empty()) snapshot.put("preprocessing/flagged", flagged);
+  if (external_shape) snapshot.put("preprocessing/external_shape", *external_shape);
   snapshot.put("preprocessing/mean", mean);
   snapshot.put("preprocessing/shift", shift);
   snapshot.put("preprocessing/scale", scale);
@@ -145,7 +146,10 @@ Schema Schema::load(const Snapshot& snapshot) {
           std::move(bin_means),
           load_fences(snapshot),
           snapshot.contains("preprocessing/flagged") ? snapshot.get<Index>("preprocessing/flagged")
-                                                     : std::vector<Index>()};
+                                                     : std::vector<Index>(),
+          snapshot.contains("preprocessing/external_shape")
+              ? std::optional(snapshot.get<Index>("preprocessing/external_shape"))
+              : std::nullopt};
 }
 
 }  // namespace nestgrad

@@ -55,13 +55,13 @@ void PairSum::sum(std::span<T> values) const {
     };
     auto own = half(rank_), others = half(1 - rank_);
     auto sent = buffer(rank_, others.size()), received = buffer(1 - rank_, own.size());
-    wide(sent) = others;
+    assign_on_host(std::span(sent.data(), sent.size()), others);
     barrier();
     with_widest_instructions([to = own.data(), from = received.data(), count = own.size()] {
       for (Index i = 0; i < count; ++i) from[i] = to[i] += from[i];
     });
     barrier();
-    wide(others) = sent;
+    assign_on_host(std::span(others.data(), others.size()), sent);
     values = values.subspan(size);
   }
 }

@@ -24,7 +24,7 @@ Snapshot provenance_of(const Preparation& prepared) {
 Job::Job(Collective& collective, Request request)
     : collective_(collective),
       request_(std::move(request)),
-      console_(request_.hooks.sink),
+      console_(request_.hooks.sink, request_.hooks.sink_redraws),
       notify_(notes_on(console_, collective)),
       directory_(directory_of(request_)) {
   ResumeState resume;

@@ -5,15 +5,16 @@
 
 #include "base/text.h"
 #include "checkpoint/snapshot_file.h"
+#include "data/external_rows.h"
 #include "data/reader.h"
 #include "job/provenance.h"
 
 namespace nestgrad {
 namespace {
 
-constexpr std::array<const char*, 9> kKeysOfNewRows{
-    "data.header",     "data.delimiter", "data.encoding", "data.sheet",   "data.decimal",
-    "data.date_order", "data.missing",   "data.bad_rows", "data.outliers"};
+constexpr std::array<const char*, 10> kKeysOfNewRows{
+    "data.header",     "data.delimiter", "data.encoding", "data.sheet",    "data.decimal",
+    "data.date_order", "data.missing",   "data.bad_rows", "data.outliers", "model.device"};
 
 /// Returns the options with which the run read its data, so that new files are parsed in the same
 /// way. data.header is reset, since it described only the run's own files.
@@ -41,6 +42,13 @@ Predictor::Predictor(const Path& result, const Settings& overrides, Notify notif
   const Snapshot content = read_snapshot(result, "result").content;
   model_ = TrainedModel::load(content);
   options_ = reading_options(content, overrides);
+  Options given(overrides);
+  model_.options.declare_device(given);
+  if (model_.schema.classes.empty() && model_.ways == 0 && model_.sides.empty()) {
+    throw InputError(
+        "a language model has no labels to predict; in Python, nestgrad.load(DIR).module() gives "
+        "it");
+  }
   if (!options_.replaces_outliers()) model_.schema.fences = {};
 }
 
@@ -52,8 +60,10 @@ void Predictor::adapt(const std::string& path) {
 Dataset Predictor::read(const std::string& path, bool labelled) {
   DataOptions options = options_;
   options.needs = {.classes = labelled, .training_groups = model_.inner_step.has_value()};
+  if (model_.options.is_module()) options.needs.module = model_.options.kind;
   Dataset rows = Reader(options, notify_, model_.schema.columns, model_.schema.read_shape())
                      .read({"DATA", path == "-" ? "/dev/stdin" : path});
+  require_same_holder(rows, model_.schema.external_shape.has_value());
   model_.schema.prepare(rows, Fences::Use::kScoring, notify_);
   return rows;
 }

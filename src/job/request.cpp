@@ -16,10 +16,27 @@
 namespace nestgrad {
 namespace {
 
-/// Returns the settings with each relative path of a data file resolved against `base`.
+/// Returns a module's kind with the file or folder that it names, if any, resolved against `base`.
+std::string with_path_from(const Path& base, const std::string& kind) {
+  const std::size_t first = kind.find(':') + 1;
+  const bool is_function = kind.starts_with("torch:");
+  const std::size_t end = is_function ? std::max(kind.rfind(':'), first) : kind.size();
+  const Path path = base / kind.substr(first, end - first);
+  std::error_code ignored;
+  if (end == first ||
+      !(is_function ? path.extension() == ".py" : std::filesystem::is_directory(path, ignored)))
+    return kind;
+  return kind.substr(0, first) + std::filesystem::weakly_canonical(path).string() +
+         kind.substr(end);
+}
+
+/// Returns the settings with each relative path of data or of a model resolved against `base`.
 Settings with_paths_from(const Path& base, const Settings& settings) {
   Settings resolved = settings;
   for (const auto& [key, setting] : settings.entries()) {
+    if (key == "model.kind" && setting.value.text.find(':') != std::string::npos) {
+      resolved.replace_value(key, with_path_from(base, setting.value.text));
+    }
     if (!is_path_key(key) || setting.value.text.empty()) continue;
     const Path path = base / (setting.value.text == "-" ? "/dev/stdin" : setting.value.text);
     // A path with ".." is not normalized, since the component before it may be a symbolic link.

@@ -24,6 +24,8 @@ struct EmbeddingHooks {
   bool keeps_files = true;
   /// Receives the run's text in place of stdout and stderr, if it is set.
   Sink sink = {};
+  /// Whether the sink gets progress as a terminal does: as one line, after a carriage return.
+  bool sink_redraws = false;
   /// Called after each row of metrics. If it returns false, the solver finishes at that step.
   std::function<bool(Index steps, const Metrics&)> on_metrics = {};
   /// Called after each checkpoint has been written.

@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "distributed/failure.h"
 #include "distributed/serialization.h"
+#include "math/device_vectors.h"
 
 namespace nestgrad {
 namespace {
@@ -178,14 +179,29 @@ bool Loop::take_steps(RunningPhase& phase, Index until) {
     if (s.t == until) return true;
     if (phase.finished()) break;
 
-    const Requests requests = take_step(phase);
+    const Requests requests = step_until_needed(phase, until);
     if (requests.stop && !phases_.back().finished()) return false;
-    const bool due = &phase != holdout_phase() && options_.checkpoint_steps > 0 &&
-                     s.t % options_.checkpoint_steps == 0;
-    if ((due || requests.checkpoint) && !phase.finished()) checkpoint(phase);
+    if (requests.checkpoint && !phase.finished()) checkpoint(phase);
   }
   conclude(phase);
   return true;
+}
+
+Requests Loop::step_until_needed(RunningPhase& phase, Index until) {
+  const auto take = [&] {
+    const Index& t = phase.context.t;
+    while (true) {
+      Requests requests = take_step(phase);
+      requests.checkpoint |= &phase != holdout_phase() && options_.checkpoint_steps > 0 &&
+                             t % options_.checkpoint_steps == 0;
+      const bool is_measured = phase.is_main() && t % options_.metrics_every == 0;
+      if (requests.stop || requests.checkpoint || is_measured || t == until || phase.finished())
+        return requests;
+    }
+  };
+  if (!phase.method->keeps_vectors_on_device()) return take();
+  const DeviceScope on_device;
+  return take();
 }
 
 Requests Loop::take_step(RunningPhase& phase) {

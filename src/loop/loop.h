@@ -85,6 +85,9 @@ class Loop {
   /// The first also handles a divergence.
   bool run_phase(RunningPhase& phase, Index until);
   bool take_steps(RunningPhase& phase, Index until);
+  /// Takes at least one step, and goes on until the state is needed on the host: for metrics, a
+  /// checkpoint or the end.
+  Requests step_until_needed(RunningPhase& phase, Index until);
   Requests take_step(RunningPhase& phase);
   /// Runs `work`, adds its time to this rank's computing and waiting, and returns its seconds.
   template <class Work>

@@ -33,7 +33,7 @@ RandomKey RunOptions::key(std::string_view purpose) const {
 
 bool is_execution_key(std::string_view key) {
   return is_within(key, "checkpoint") || is_within(key, "cluster") || key == "run.time_limit" ||
-         key == "run.progress" || key == "run.threads";
+         key == "run.progress" || key == "run.threads" || key == "model.device";
 }
 
 bool may_change_on_resume(std::string_view key) {

@@ -26,6 +26,12 @@ Population Population::sharded(Index count) const {
   return population;
 }
 
+Population Population::announced_to(Listener listener) const {
+  Population population = *this;
+  population.listener_ = std::make_shared<const Listener>(std::move(listener));
+  return population;
+}
+
 void Population::draw(const RandomKey& key, Index first_slot, std::span<Index> rows,
                       Index run) const {
   Index slot = first_slot;

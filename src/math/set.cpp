@@ -5,6 +5,7 @@
 #include <cmath>
 #include <limits>
 
+#include "math/wide.h"
 #include "nestgrad/core/error.h"
 
 namespace nestgrad {
@@ -46,6 +47,21 @@ void project_onto_simplex(std::span<T> point) {
     previous = count;
   }
   for (T& value : point) value = static_cast<T>(std::max(value - largest - threshold, 0.0));
+}
+
+/// Projects onto a ball, if the point is on a device. Returns whether it was.
+template <class T>
+bool shrink_on_device(std::span<T> point, double radius) {
+  if constexpr (std::is_same_v<T, float>) {
+    const DeviceVectors* device = DeviceVectors::active();
+    if (device == nullptr || !device->holds(point)) return false;
+    const auto values = Vector<T>::Map(point.data(), std::ssize(point));
+    const float length = norm(values);
+    const float factor = std::isfinite(length) ? static_cast<float>(radius / length) : NAN;
+    if (!(factor >= 1)) wide(point) = factor * values;
+    return true;
+  }
+  return false;
 }
 
 }  // namespace
@@ -102,6 +118,8 @@ void Set::project_blocks(std::span<T> point) const {
     const std::span<T> part = point.first(block.size);
     point = point.subspan(block.size);
     if (block.kind == Kind::kFree) continue;
+    if (block.kind == Kind::kBall && shrink_on_device(part, block.upper)) continue;
+    bring_to_host(part);
     const double norm = std::sqrt(squared_norm(part));
     // Clamping an infinity would hide that the solver has diverged, so the block becomes NaN.
     if (!std::isfinite(norm)) {

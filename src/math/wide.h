@@ -1,14 +1,18 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <numeric>
 #include <span>
 
 #include "base/instructions.h"
+#include "math/device_vectors.h"
+#include "math/linear_terms.h"
 #include "nestgrad/core/vector.h"
 
 // Eigen is compiled for the instructions that every processor has. The loops here use AVX2 if the
-// processor has it, which is decided at run time. They give the same bits either way.
+// processor has it, which is decided at run time. They give the same bits either way. An operation
+// on a vector that is on a model's device runs there; see DeviceVectors.
 
 namespace nestgrad {
 
@@ -28,6 +32,20 @@ auto with_widest_instructions(const Loop& loop) {
   return loop();
 }
 
+/// Does `target = values` in such a loop, for any expression of vectors that are on the host.
+template <class T, class Values>
+void assign_on_host(std::span<T> target, const Eigen::DenseBase<Values>& values) {
+  with_widest_instructions([&] {
+    const Eigen::internal::evaluator<Values> in(values.derived());
+    T* const out = target.data();
+    const Index count = std::ssize(target);
+#ifndef __clang__
+#pragma GCC ivdep
+#endif
+    for (Index i = 0; i < count; ++i) out[i] = in.coeff(i);
+  });
+}
+
 /// The left side of `wide(vector) = expression`.
 template <class T>
 class WideTarget {
@@ -40,15 +58,18 @@ class WideTarget {
     if (values.size() != std::ssize(values_)) {
       detail::throw_wrong_size(values.size(), std::ssize(values_));
     }
-    with_widest_instructions([&] {
-      const Eigen::internal::evaluator<Values> in(values.derived());
-      T* const out = values_.data();
-      const Index count = std::ssize(values_);
-#ifndef __clang__
-#pragma GCC ivdep
-#endif
-      for (Index i = 0; i < count; ++i) out[i] = in.coeff(i);
-    });
+    if constexpr (std::is_same_v<T, float>) {
+      if (DeviceVectors* device = DeviceVectors::active()) {
+        return device->combine(values_, LinearTerms(values.derived()).terms);
+      }
+    }
+    assign_on_host(values_, values);
+  }
+  void set_zero() const {
+    if constexpr (std::is_same_v<T, float>) {
+      if (DeviceVectors* device = DeviceVectors::active()) return device->combine(values_, {});
+    }
+    std::fill_n(values_.data(), values_.size(), T{0});
   }
   template <class Values>
   void operator+=(const Eigen::MatrixBase<Values>& values) const {
@@ -65,9 +86,9 @@ class WideTarget {
   std::span<T> values_;
 };
 
-/// `wide(vector) = expression`, `+=` and `-=` do what Eigen's operators do, in such a loop. Entry i
-/// of the expression may read the vector only at entry i. The vector is never resized: an
-/// expression of another size throws an Error.
+/// `wide(vector) = expression`, `+=` and `-=` do what Eigen's operators do, in such a loop. The
+/// expression is a sum of multiples of vectors, and may read the vector only at the same entry. The
+/// vector is never resized: an expression of another size throws an Error.
 template <class Target>
 auto wide(Target&& vector) {
   return WideTarget(std::span(vector.data(), vector.size()));
@@ -77,6 +98,10 @@ auto wide(Target&& vector) {
 /// register.
 template <class T>
 T squared_norm(std::span<const T> values) {
+  if constexpr (std::is_same_v<T, float>) {
+    DeviceVectors* device = DeviceVectors::active();
+    if (device != nullptr && device->holds(values)) return device->squared_norm(values);
+  }
   return with_widest_instructions([values] {
     std::array<T, 32> sums{};
     std::size_t i = 0;

@@ -6,6 +6,7 @@
 namespace nestgrad {
 
 ModelOptions with_columns(ModelOptions options, const Schema& schema) {
+  options.external_shape = schema.external_shape;
   options.columns.clear();
   for (Index k = 0; k < std::ssize(schema.quantiles); ++k) {
     options.columns.push_back(

@@ -6,8 +6,8 @@
 
 namespace nestgrad {
 
-/// Returns `options` with the columns that the schema describes, if it has been fitted for a model
-/// that embeds them.
+/// Returns `options` with what the schema says of the examples: their columns, if it has been
+/// fitted for a model that embeds them, and the shape of external rows.
 ModelOptions with_columns(ModelOptions options, const Schema& schema);
 
 /// A model whose outputs are logits, together with the cross-entropy loss and its derivatives.
@@ -37,7 +37,7 @@ class Classifier : public Model {
                     View<float> sum, const Weigh& weigh) {
     const Index most = network_->sizes().points, count = std::ssize(points);
     batch.for_each_block(block_rows(), [&](const InputBatch& block, Index first) {
-      const ConstMatrix inputs = load(*examples.data, block);
+      const ConstMatrix inputs = load(*examples.data, block, count > 1);
       for (Index done = 0; done < count; done += most) {
         const Network::Points pass = points.subspan(done, std::min(most, count - done));
         network_->forward(inputs, pass, block.normalization);

@@ -1,5 +1,7 @@
 #include "model/gather.h"
 
+#include "data/external_rows.h"
+
 #include <array>
 
 namespace nestgrad {
@@ -35,6 +37,27 @@ void gather_from(const Dataset& data, const Index* rows, Scaling scaling, Matrix
     }
     i += run.rows;
   }
+}
+
+void announce(const Dataset& data, const InputBatch& batch) {
+  const auto noise_of = batch.noise_of_rows();
+  std::vector<Index> rows;
+  std::vector<std::uint64_t> noise;
+  for (const Index row : batch.rows) {
+    if (row >= data.rows) continue;
+    rows.push_back(data.stored_row(row));
+    noise.push_back(noise_of(row));
+  }
+  if (!rows.empty()) data.stored().external->announce(rows, noise);
+}
+
+Population read_ahead(const Dataset& data, const Population& rows) {
+  if (!data.stored().external) return rows;
+  return rows.announced_to([&data](const Batch& batch) { announce(data, batch); });
+}
+
+Population drawn_from(const Dataset& data, const Population& rows) {
+  return read_ahead(data, rows).sharded(data.stored().shard ? data.rows : 0);
 }
 
 }  // namespace nestgrad

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "data/dataset.h"
+#include "model/input_batch.h"
 #include "nestgrad/core/batch.h"
 #include "nn/cpu/kernels/elementwise.h"
 
@@ -11,9 +12,11 @@ namespace nestgrad {
 /// numbers instead.
 void gather_from(const Dataset& data, const Index* rows, Scaling scaling, Matrix out);
 
-/// Returns the population `rows`, marked as sharded if the data set is sharded.
-inline Population drawn_from(const Dataset& data, const Population& rows) {
-  return rows.sharded(data.stored().shard ? data.rows : 0);
-}
+/// Tells external rows that these of them will soon be needed. It skips rows that `data` lacks.
+void announce(const Dataset& data, const InputBatch& batch);
+/// Returns the population `rows`, which announces its minibatches if the data set is external.
+Population read_ahead(const Dataset& data, const Population& rows);
+/// Does the same, and marks the population as sharded if the data set is sharded.
+Population drawn_from(const Dataset& data, const Population& rows);
 
 }  // namespace nestgrad

@@ -39,14 +39,14 @@ void GradientStep::add_values(const Examples& examples, const InputBatch& batch,
 
 void GradientStep::add_pullback(const Examples& examples, const InputBatch& batch,
                                 const Point<float>& at, ConstView<float> u, View<float> sum) {
-  sum += at.weight * batch.size() * u;
-  const float length = options_.pullback == Pullback::kFirstOrder ? 0 : u.norm();
+  wide(sum) += at.weight * batch.size() * u;
+  const float length = options_.pullback == Pullback::kFirstOrder ? 0 : norm(u);
   if (length == 0) return;
 
   // The Hessian times u is a central difference of gradients, at a distance of 0.01 on each side.
   const float delta = 0.01F / length;
-  above_ = at.x.head(u.size()) + delta * u;
-  below_ = at.x.head(u.size()) - delta * u;
+  wide(above_) = at.x.head(u.size()) + delta * u;
+  wide(below_) = at.x.head(u.size()) - delta * u;
   const auto weight = static_cast<float>(-options_.size * at.weight / (2 * delta));
   const std::array<const float*, 2> probes{above_.data(), below_.data()};
   classifier_.add_gradient(examples, batch, probes, sum,

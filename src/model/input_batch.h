@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "base/interruption.h"
+#include "math/device_vectors.h"
 #include "nestgrad/core/batch.h"
 #include "nestgrad/nn/network.h"
 
@@ -24,6 +25,11 @@ struct InputBatch {
   // NOLINTEND(google-explicit-constructor)
 
   Index size() const { return std::ssize(rows); }
+  /// Returns a function that gives the RowContext::noise of a row.
+  auto noise_of_rows() const {
+    return [is_noisy = noise.has_value(), key = noise.value_or(RandomKey()).child("context")](
+               Index row) { return is_noisy ? Random(key, row).bits() | 1U : 0; };
+  }
   InputBatch with_rows(Rows others) const {
     InputBatch batch = *this;
     batch.rows = others;
@@ -39,13 +45,21 @@ struct InputBatch {
   /// block's first row)` for each.
   template <class Work>
   void for_each_block(Index block_rows, const Work& work) const {
+    const DeviceScope on_device;
+    const auto rows_from = [&](Index first) {
+      return first < size() ? rows.subspan(first, std::min(block_rows, size() - first)) : Rows();
+    };
     for (Index first = 0; first < size(); first += block_rows) {
       interruption_point();
-      work(with_rows(rows.subspan(first, std::min(block_rows, size() - first))), first);
+      InputBatch block = with_rows(rows_from(first));
+      block.upcoming = rows_from(first + block_rows);
+      work(block, first);
     }
   }
 
   Rows rows;
+  /// The rows of the next block, which can be loaded while this one is worked on.
+  Rows upcoming = {};
   /// This key and a row's number determine the row's augmentation and dropout. Without a key there
   /// is neither.
   std::optional<RandomKey> noise;

@@ -1,5 +1,8 @@
 #include "model/model.h"
 
+#include "data/external_rows.h"
+#include "model/gather.h"
+
 #include <algorithm>
 
 namespace nestgrad {
@@ -20,21 +23,26 @@ void Model::assign_folds(const Dataset& data, std::span<const std::int32_t> labe
   for (Index i = 0; i < data.rows; ++i) folds[order[i]] = static_cast<std::uint8_t>(i % folds_);
 }
 
-ConstMatrix Model::load(const Dataset& data, const InputBatch& block) {
+ConstMatrix Model::load(const Dataset& data, const InputBatch& block, bool is_differenced) {
   if (context_taker_ == nullptr) return loader_.inputs(data, block);
   const auto folds = folds_of_rows_.find(&data);
-  const RandomKey key = block.noise.value_or(RandomKey()).child("context");
+  const auto noise_of = block.noise_of_rows();
+  const ExternalRows* external = data.stored().external.get();
   for (Index i = 0; i < block.size(); ++i) {
     const Index row = block.rows[i];
-    context_[i] = {
-        .noise = block.noise ? Random(key, row).bits() | 1U : 0,
-        .fold = folds == folds_of_rows_.end() ? RowContext::kNoFold : folds->second[row]};
+    context_[i] = {.noise = noise_of(row),
+                   .fold = folds == folds_of_rows_.end() ? RowContext::kNoFold : folds->second[row],
+                   .source = external != nullptr ? external->description.id : -1,
+                   .row = data.stored_row(row),
+                   .is_differenced = is_differenced};
   }
   context_taker_->set_context(std::span(context_).first(block.size()));
+  if (external != nullptr) announce(data, block.with_rows(block.upcoming));
   return loader_.inputs(data, block);
 }
 
 FrozenModel Model::freeze(const ConstView<float>& point, const Dataset& data, Rows rows) {
+  bring_to_host({point.data(), point.data() + point.size()});
   FrozenModel model{{point.begin(), point.end()}, std::vector<float>(statistic_count())};
   if (model.statistics.empty()) return model;
   // An incomplete last chunk is dropped, because it would count as much as a whole one.
@@ -45,6 +53,7 @@ FrozenModel Model::freeze(const ConstView<float>& point, const Dataset& data, Ro
       .for_each_block(block_rows(), [&](const InputBatch& block, Index /*first*/) {
         forward(data, block, std::array{point.data()});
       });
+  bring_to_host({point.data(), point.data() + point.size()});
   for (float& sum : model.statistics) sum /= chunks;
   return model;
 }
@@ -74,6 +83,7 @@ std::vector<float> Model::apply(const Dataset& data, Rows rows, const FrozenMode
     filled.push_back(filled.back());
   }
   std::vector<float> values = apply(data, model.batch_of(filled), model.parameters.data());
+  bring_to_host(model.parameters);
   values.resize(rows.size() * outputs());
   return values;
 }

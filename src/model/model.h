@@ -34,9 +34,12 @@ class Model {
   Index outputs() const { return network_->sizes().outputs; }
   Index statistic_count() const { return network_->sizes().statistics; }
   Index block_rows() const { return network_->sizes().block_rows; }
-  /// The number of rows that share batch norm statistics, or 1 without batch norm. A minibatch may
-  /// be split only between such chunks.
-  Index chunk() const { return statistic_count() > 0 ? network_->sizes().norm_rows : 1; }
+  /// The number of rows that share batch norm statistics or a module's random numbers, or else 1. A
+  /// minibatch may be split only between such chunks.
+  Index chunk() const {
+    const Network::Sizes& sizes = network_->sizes();
+    return sizes.statistics > 0 || sizes.couples_rows ? sizes.norm_rows : 1;
+  }
 
   void initialize(View<float> parameters, const RandomKey& key) const;
   bool is_cross_fitted() const { return folds_ > 1; }
@@ -79,7 +82,7 @@ class Model {
 
  protected:
   /// Returns a block's inputs, and gives the network their context if it takes that.
-  ConstMatrix load(const Dataset& data, const InputBatch& block);
+  ConstMatrix load(const Dataset& data, const InputBatch& block, bool is_differenced = false);
 
   std::unique_ptr<Network> network_;
   Index folds_ = 1;

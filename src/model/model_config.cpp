@@ -47,6 +47,7 @@ DataNeeds ModelConfig::needs(DataNeeds needs) const {
   needs.convolutional = traits().needs_images;
   const ModelTraits& on_flat_rows = kind_is_auto_ ? find_model(for_rows_).traits : traits();
   needs.takes_sparse = on_flat_rows.takes_sparse_rows && !options.needs_body;
+  if (is_module()) needs.module = options.kind;
   if (traits().embeds_columns) needs.embedding = DataNeeds::Embedding::kAlways;
   if (awaits_choice()) needs.embedding = DataNeeds::Embedding::kForTables;
   return needs;
@@ -83,7 +84,7 @@ Classifier ModelConfig::classifier(const Schema& schema, Index outputs,
   constexpr Index kUsualSide = 32;
   const ModelKind& kind = find_model(options.kind);
   require_room_to_train(options, schema, outputs);
-  if (kind.traits.needs_images) {
+  if (kind.traits.needs_images && !is_module()) {
     const Volume image = Volume::of(schema.shape);
     if (const Index times = image.pixels() / (kUsualSide * kUsualSide); times > 4) {
       notify(fmt::format(

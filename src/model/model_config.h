@@ -40,6 +40,7 @@ class ModelConfig {
 
   const ModelTraits& traits() const { return options.traits(); }
   bool is_linear() const { return options.is_linear(); }
+  bool is_module() const { return options.is_module(); }
   bool is_deep() const { return traits().depth == ModelTraits::Depth::kDeep; }
   bool is_cross_fitted() const { return options.folds > 1; }
   /// The rate of Adam that suits the model.

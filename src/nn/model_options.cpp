@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "base/text.h"
 #include "nestgrad/core/error.h"
 #include "nn/cross_fitted.h"
 
@@ -47,7 +48,10 @@ ModelOptions ModelOptions::of_kind(const std::string& other, Index other_folds) 
 void ModelOptions::declare(Options& option) {
   std::vector<std::string> kinds;
   for (const ModelKind& model : all_models()) kinds.push_back(model.name);
-  option("model.kind", kind, kinds, "The model");
+  if (option.has("model.kind") && module_family(option.given("model.kind").text) != nullptr) {
+    kinds.push_back(option.given("model.kind").text);
+  }
+  option("model.kind", kind, kinds, "The model; also torch:FILE:NAME, timm:NAME or hf:NAME");
   hidden = usual_widths(traits());
   option("model.hidden", hidden, {1, 5e5}, "The widths of the hidden layers of mlp and tabular");
   hidden_is_given = option.has("model.hidden");
@@ -55,16 +59,28 @@ void ModelOptions::declare(Options& option) {
          "Batch norm takes its statistics over this many rows at a time, all on one rank");
   option("model.kernels", kernels, {"tuned", "reference"},
          "The fast kernels, or the slow ones in double precision that check them");
+  declare_device(option);
+  option("model.precision", precision, {"float32", "bfloat16"},
+         "The precision of a PyTorch module's training passes; differences stay in float32");
+  option("model.pass_rows", pass_rows, {0, kMostNormRows},
+         "Rows in one pass through a PyTorch module; 0 chooses them by their memory");
+}
+
+void ModelOptions::declare_device(Options& option) {
+  option("model.device", device, "Where a PyTorch module runs: auto, cpu, cuda or cuda:N");
+  if (!is_module() && !is_one_of(device, {"auto", "cpu"})) {
+    option.refuse("model.device", "needs a PyTorch model; the others run on the CPU");
+  }
 }
 
 ModelSpec ModelOptions::spec(const std::vector<Index>& shape, Index outputs) const {
-  if (traits().needs_images && shape.size() == 1) {
+  if (traits().needs_images && shape.size() == 1 && !is_module()) {
     throw InputError(
         fmt::format("{} takes images, but these rows are flat; if their {} features are pixels, "
                     "give data.shape = [height, width] or [height, width, channels]",
                     kind, shape[0]));
   }
-  return {.input_shape = shape,
+  return {.input_shape = external_shape.value_or(shape),
           .outputs = outputs,
           .hidden = hidden,
           .norm_rows = norm_rows,
@@ -79,6 +95,10 @@ std::unique_ptr<Network> make_network(const ModelOptions& options, const std::ve
   const ModelKind& kind = find_model(options.kind);
   ModelSpec spec = options.spec(shape, outputs);
   spec.sparse_rows = sparse_rows;
+  if (options.is_module()) {
+    if (options.folds > 1) throw InputError("model.folds above 1 needs a built-in model");
+    return module_factory(options.kind)(options, spec, false);
+  }
   const auto make = [&] { return checked_network(kind.make(spec), kind, outputs); };
   if (options.folds == 1) return make();
   if (sparse_rows || kind.traits.has_batch_statistics) {
@@ -89,6 +109,8 @@ std::unique_ptr<Network> make_network(const ModelOptions& options, const std::ve
 
 std::unique_ptr<Network> make_body(const ModelOptions& options, const std::vector<Index>& shape) {
   const ModelKind& kind = find_model(options.kind);
+  if (options.is_module())
+    return module_factory(options.kind)(options, options.spec(shape, 0), true);
   if (!kind.make_body) {
     throw InputError(fmt::format(
         "the model {} gives no features, since it was registered without make_body", kind.name));

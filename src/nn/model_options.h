@@ -1,10 +1,12 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
 #include "config/options.h"
+#include "nn/module_kinds.h"
 #include "nn/registry.h"
 
 namespace nestgrad {
@@ -25,11 +27,19 @@ struct ModelOptions {
   /// The data's columns, which `with_columns` sets; see ModelSpec.
   std::vector<ColumnSpec> columns = {};
   bool hidden_is_given = false;
+  /// The keys that only a module reads.
+  std::string device = "auto";
+  std::string precision = "float32";
+  Index pass_rows = 0;
+  /// For rows that a module fetches itself, their Schema::external_shape.
+  std::optional<std::vector<Index>> external_shape = {};
 
   void declare(Options& option);
+  void declare_device(Options& option);
   /// Returns these options for another model, with that model's widths unless the user gave some.
   ModelOptions of_kind(const std::string& other, Index other_folds) const;
   const ModelTraits& traits() const { return find_model(kind).traits; }
+  bool is_module() const { return module_family(kind) != nullptr; }
   bool is_linear() const { return traits().depth == ModelTraits::Depth::kLinear; }
   /// The request for a network on examples of this shape. Throws an InputError if the model needs
   /// images, and the examples are flat.

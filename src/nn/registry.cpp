@@ -9,6 +9,7 @@
 #include "base/text.h"
 #include "nestgrad/core/error.h"
 #include "nn/builtin_models.h"
+#include "nn/module_kinds.h"
 
 namespace nestgrad {
 namespace {
@@ -45,6 +46,10 @@ void register_model(ModelKind kind) {
 const std::deque<ModelKind>& all_models() { return registered_models(); }
 
 const ModelKind& find_model(const std::string& name) {
+  if (const ModelKind* family = module_family(name)) {
+    module_factory(name);
+    return *family;
+  }
   const auto found = std::ranges::find(all_models(), name, &ModelKind::name);
   if (found != all_models().end()) return *found;
   throw InputError(

@@ -16,6 +16,12 @@ struct RowContext {
   std::uint64_t noise = 0;
   /// The fold of a training row, in a cross-fitted model.
   Index fold = kNoFold;
+  /// For an example whose features the network fetches itself, the id of their ExternalRows and the
+  /// row's number there. Otherwise `source` is -1.
+  Index source = -1;
+  Index row = 0;
+  /// Whether the pass is one side of a difference, which low precision would spoil.
+  bool is_differenced = false;
 };
 
 /// A network whose passes depend on the context of each example. Until it is told otherwise, it

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "math/wide.h"
 #include "nestgrad/core/error.h"
 
 namespace nestgrad {
@@ -44,7 +45,7 @@ void CompositionalProblem<T>::chain(const Batch& outer_batch, const Batch& inner
   auto derivative = Vector<T>::Map(outer_derivative_.data(), layout_.z_size);
   for (Index first = 0; first < outer_batch.size(); first += chunk) {
     const Index count = std::min(chunk, outer_batch.size() - first);
-    derivative.setZero();
+    wide(derivative).set_zero();
     outer(outer_batch.slice(first, count), z, at, derivative, sum);
     pullback(inner_batch.slice(first, count), {1 / static_cast<T>(count), at.x, at.y}, derivative,
              sum);

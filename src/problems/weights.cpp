@@ -10,9 +10,11 @@
 namespace nestgrad {
 
 Findings::File Weights::csv() const {
-  std::string text = "name,weight\n";
-  for (Index i = 0; i < values.size(); ++i)
-    text += fmt::format("{},{}\n", csv_cell(names[i]), values[i]);
+  std::string text = low.size() > 0 ? "name,weight,low,high\n" : "name,weight\n";
+  for (Index i = 0; i < values.size(); ++i) {
+    text += fmt::format("{},{}{}\n", csv_cell(names[i]), values[i],
+                        low.size() > 0 ? fmt::format(",{},{}", low[i], high[i]) : "");
+  }
   return {"weights.csv", text};
 }
 
@@ -20,11 +22,15 @@ std::string Weights::summary(const std::string& noun) const {
   constexpr Index kMostShown = 10, kLongestBar = 30;
   const std::vector<Index> order = highest_first({values.data(), names.size()});
   const double largest = values[order[0]];
-  std::string text = fmt::format("The largest weights, of {}:\n", count_of(values.size(), noun));
+  std::string text = fmt::format("The largest weights, of {}{}:\n", count_of(values.size(), noun),
+                                 low.size() > 0 ? ", with their 90% intervals" : "");
   for (Index k = 0; k < std::min(kMostShown, values.size()); ++k) {
     const double weight = values[order[k]];
     if (weight < 0.005 * largest) break;
-    text += fmt::format("  {:5.1f}%  {:{}}  {}\n", 100 * weight,
+    text += fmt::format("  {:5.1f}%{}  {:{}}  {}\n", 100 * weight,
+                        low.size() > 0 ? fmt::format(" ({:4.1f} to {:4.1f})", 100 * low[order[k]],
+                                                     100 * high[order[k]])
+                                       : "",
                         std::string(std::lround(kLongestBar * weight / largest), '#'), kLongestBar,
                         quote(names[order[k]]));
   }
@@ -39,7 +45,9 @@ ReportFigure Weights::figure(const std::string& noun) const {
                   values.size() > kMostShown ? "The largest of " : "",
                   count_of(values.size(), "weight"), 1.0 / values.size())};
   for (const Index i : highest_first({values.data(), names.size()})) {
-    bars.texts.push_back(names[i]);
+    bars.texts.push_back(low.size() > 0
+                             ? fmt::format("{} ({:.2f} to {:.2f})", names[i], low[i], high[i])
+                             : names[i]);
     bars.values.push_back(values[i]);
     if (std::ssize(bars.values) == kMostShown) break;
   }

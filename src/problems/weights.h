@@ -23,6 +23,9 @@ struct Weights {
 
   std::vector<std::string> names;
   Vector<double> values;
+  /// The ends of a 90% interval for each weight. They are empty if that is not known.
+  Vector<double> low = {};
+  Vector<double> high = {};
 };
 
 }  // namespace nestgrad

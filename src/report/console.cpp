@@ -21,9 +21,9 @@ std::size_t terminal_width() {
 
 }  // namespace
 
-Console::Console(Sink sink)
+Console::Console(Sink sink, bool sink_redraws)
     : sink_(std::move(sink)),
-      terminal_(!sink_ && isatty(STDERR_FILENO) != 0),
+      terminal_(sink_ ? sink_redraws : isatty(STDERR_FILENO) != 0),
       interval_(terminal_ ? kRedrawInterval : kFirstLogInterval) {}
 
 void Console::say(std::string_view line) {
@@ -52,7 +52,8 @@ void Console::progress(const Phase& phase, Index steps_done) {
     constexpr Index kBar = 12;
     const std::string bar =
         fmt::format("[{:{}}] ", std::string(kBar * steps_done / phase.steps, '#'), kBar);
-    emit('\r' + (bar + line).substr(0, terminal_width() - 1) + "\x1b[K");
+    emit('\r' + (bar + line).substr(0, sink_ ? std::string::npos : terminal_width() - 1) +
+         "\x1b[K");
     line_open_ = true;
   } else {
     emit(line + '\n');

@@ -19,7 +19,8 @@ using Sink = std::function<void(const std::string& text, bool answer)>;
 /// each update is a new line, and the interval between updates doubles up to one minute.
 class Console {
  public:
-  explicit Console(Sink sink = {});
+  /// `sink_redraws` says that the sink shows a carriage return as a terminal does.
+  explicit Console(Sink sink = {}, bool sink_redraws = false);
   Console(const Console&) = delete;
   Console& operator=(const Console&) = delete;
   ~Console() { clear_progress(); }

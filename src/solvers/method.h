@@ -27,6 +27,9 @@ class Method {
   /// Whether the method needs no more steps. It must follow from the listed state, and be the same
   /// on every rank. A main phase's method never converges; see Plateau.
   virtual bool has_converged() const { return false; }
+  /// Whether `step` keeps to the rules of DeviceVectors. Otherwise a model on a device gets its
+  /// parameters from the host, and returns its gradient there, in every call of an oracle.
+  virtual bool keeps_vectors_on_device() const { return false; }
   /// Returns measures of convergence, which only need to be correct on the aggregator. It must not
   /// change the listed state.
   virtual Metrics measure(StepContext& /*s*/) { return {}; }

@@ -47,6 +47,7 @@ class OutputKeeper final : public Solver<T> {
     if (rule_ == Output::kSampled) list("output_weight", total_weight_);
   }
 
+  bool keeps_vectors_on_device() const override { return solver_->keeps_vectors_on_device(); }
   Metrics measure(StepContext& s) override { return solver_->measure(s); }
   Answer<T> answer() const override {
     if (lazy_x_ != nullptr) lazy_x_->refresh_all();
@@ -69,7 +70,7 @@ class OutputKeeper final : public Solver<T> {
 
   static void blend(Vector<T>& kept, T share, const ConstView<T>& iterate) {
     if (share == 1) {
-      kept = iterate;
+      wide(kept) = iterate;
     } else if (share > 0) {
       wide(kept) += share * (iterate - kept);
     }

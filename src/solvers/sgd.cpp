@@ -31,6 +31,8 @@ class Sgd final : public Solver<float> {
     });
   }
 
+  bool keeps_vectors_on_device() const override { return true; }
+
   void state(StateList& list) override {
     list("x", x_);
     descent_.state(list);

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from support import ENVIRONMENT, ROOT
 
-PATHS = [str(ROOT / "build/python"), str(Path(__file__).parent)]
+PATHS = [str(ROOT / "build/python"), str(Path(__file__).parent), str(ROOT / "tests/program")]
 
 
 def start(script, *arguments, ranks=0):

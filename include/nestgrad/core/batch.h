@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <span>
 #include <vector>
@@ -55,6 +56,12 @@ class Population {
   /// Returns the `count` that was passed to `sharded`, or 0 if the population is not sharded.
   Index sharded_rows() const { return sharded_rows_; }
 
+  /// Returns this distribution with a function that is told each minibatch one step before it is
+  /// used, so that its rows can be loaded meanwhile. It gets only this rank's slots.
+  using Listener = std::function<void(const Batch&)>;
+  Population announced_to(Listener listener) const;
+  const Listener* listener() const { return listener_.get(); }
+
   bool empty() const { return rows_ == 0; }
   Index size() const { return rows_; }
   /// Returns the number of strata, or 0 if the population was not made by `balanced`.
@@ -69,6 +76,7 @@ class Population {
   Index rows_;
   Index sharded_rows_ = 0;
   std::shared_ptr<const std::vector<std::vector<Index>>> strata_;
+  std::shared_ptr<const Listener> listener_;
 };
 
 }  // namespace nestgrad

@@ -51,6 +51,9 @@ class Network {
     bool whole_blocks = false;
     /// The number of consecutive examples that share their batch statistics.
     Index norm_rows = block_rows;
+    /// Whether those examples belong together even without batch statistics, as they do if their
+    /// dropout comes from one stream of random numbers.
+    bool couples_rows = false;
   };
 
   /// Throws an Error if the sizes are out of range.

@@ -9,6 +9,7 @@
 #include "base/text.h"
 #include "model/cross_fitting.h"
 #include "model/gather.h"
+#include "model/module_defaults.h"
 #include "model/prediction/trained_model.h"
 #include "model/training.h"
 #include "problems/auc/auc_problem.h"
@@ -83,7 +84,10 @@ class Auc final : public Experiment {
 
   SelectionCriterion criterion() const override {
     const std::string name = config_.metric.name();
-    const Index steps = !model_.is_cross_fitted() ? 2500 : config_.uses_sox() ? 500 : 200;
+    const Index steps = model_.is_module()          ? module_.steps(2)
+                        : !model_.is_cross_fitted() ? 2500
+                        : config_.uses_sox()        ? 500
+                                                    : 200;
     return {.source = Holdout::Source::kTrainingRows,
             .metric = "test_" + name,
             .validation_metric = !data_.validation.empty()  ? "validation_" + name
@@ -101,6 +105,7 @@ class Auc final : public Experiment {
   void choose_defaults(Settings& settings) override {
     const Index rows = positives_ + negatives_, held_out = data_.test.rows + data_.validation.rows;
     settings.choose("model.folds", model_.options.folds);
+    if (model_.is_module()) choose_module_defaults(settings);
     settings.choose("solver.batch", model_.is_cross_fitted()
                                         ? cross_fitted_sgd(model_.options, data_.train).batch
                                         : config_.batch);
@@ -208,6 +213,19 @@ class Auc final : public Experiment {
     settings.choose("solver.eta_x",
                     rounded(cross_fitted_sgd(model_.options, data_.train).rate.value * 0.3));
     settings.choose("problem.inner_step", 0.01);
+  }
+
+  void choose_module_defaults(Settings& settings) const {
+    module_.choose_adam(settings, "sgd", "rate");
+    module_.choose_adam(settings, "solver", "eta_x");
+    settings.choose("sgd.batch", module_.batch());
+    settings.choose("solver.batch", module_.batch());
+    settings.choose("problem.warm_start", module_.steps(4));
+    if (!module_.is_large()) return;
+    // A decay would pull pretrained weights toward zero, and Adam would make that pull a strong
+    // one.
+    settings.choose("problem.weight_decay", 0.0);
+    settings.choose("sgd.weight_decay", 0.0);
   }
 
   Training plain_training() {
@@ -358,6 +376,7 @@ class Auc final : public Experiment {
   const RunOptions& run_;
   const ModelConfig model_;
   Classifier classifier_;
+  const ModuleDefaults module_{classifier_, data_.train.rows};
   const Sides sides_;
   const Examples train_;
   const Examples validation_;

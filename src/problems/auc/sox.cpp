@@ -61,6 +61,8 @@ class Sox final : public Solver<float> {
     });
   }
 
+  bool keeps_vectors_on_device() const override { return true; }
+
   void state(StateList& list) override {
     list("x", x_);
     list("u", u_);

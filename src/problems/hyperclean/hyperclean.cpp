@@ -11,6 +11,7 @@
 
 #include "model/cross_fitting.h"
 #include "model/cross_validation.h"
+#include "model/module_defaults.h"
 #include "model/prediction/scores.h"
 #include "model/prediction/trained_model.h"
 #include "model/training.h"
@@ -106,7 +107,10 @@ class Hyperclean final : public Experiment {
   /// fewer steps. It may also stop sooner, because the refit makes up for a solver that stopped
   /// short.
   SelectionCriterion criterion() const override {
-    const Index steps = model_.is_cross_fitted() ? 100 : model_.is_linear() ? 2000 : 4000;
+    const Index steps = model_.is_module()         ? module_.steps(0.5)
+                        : model_.is_cross_fitted() ? 100
+                        : model_.is_linear()       ? 2000
+                                                   : 4000;
     return {
         .source = has_trusted() ? Holdout::Source::kValidationRows : Holdout::Source::kTrainingRows,
         .metric = "test_loss",
@@ -115,7 +119,7 @@ class Hyperclean final : public Experiment {
                                                        : "held_out_loss",
         .least_gain = model_.is_linear() || model_.is_cross_fitted() ? 0.02 : 0.005,
         .usual_steps = steps,
-        .most_steps = model_.most_steps(steps),
+        .most_steps = model_.is_module() ? 0 : model_.most_steps(steps),
         .tuned = {"problem.l2", "sgd.rate"},
         .out_of_fold_rows = model_.is_cross_fitted() ? evaluation_.upper().data->rows : 0};
   }
@@ -123,6 +127,7 @@ class Hyperclean final : public Experiment {
   void choose_defaults(Settings& settings) override {
     choose_plain_estimates(settings);
     if (model_.is_cross_fitted()) choose_cross_fitted_defaults(settings);
+    if (model_.is_module()) choose_module_defaults(settings);
     settings.choose("model.folds", model_.options.folds);
     settings.choose("problem.warm_start", 0);
     const auto choose_batch = [&](const char* key) {
@@ -130,7 +135,9 @@ class Hyperclean final : public Experiment {
       return settings.integer(key);
     };
     const Index batch = choose_batch("solver.batch"), sgd_batch = choose_batch("sgd.batch");
-    model_.choose_defaults(settings, 4 * batch, data_.test.rows + data_.validation.rows);
+    const Index scored = data_.test.rows + data_.validation.rows;
+    model_.choose_defaults(settings, 4 * batch,
+                           scored == 0 && model_.is_module() ? data_.train.rows : scored);
     const auto rows = static_cast<double>(data_.train.rows);
     settings.choose("problem.l2", rounded(2 / rows));
     // The refit makes 20 passes over the rows. Many more would let the model memorize wrong labels.
@@ -139,15 +146,18 @@ class Hyperclean final : public Experiment {
     const double decay = 2 * settings.number("problem.l2");
     StableStepSize stable_step(classifier_, noisy_, data_.train.rows, run_.key("model"));
     // A warm start leaves the model more sharply curved than it began.
-    const double step =
-        stable_step(batch, decay) / (settings.integer("problem.warm_start") > 0 ? 4 : 1);
+    const double step = stable_step(batch, decay) / (settings.integer("problem.warm_start") == 0 ? 1
+                                                     : model_.is_module() ? 10
+                                                                          : 4);
     settings.choose("solver.beta", rounded(step));
     settings.choose("solver.lambda", rounded(step));
     // The weights' step grows with the rows, because each row gives only 1 / rows of the gradient.
     choose_scaling(
         settings, "solver", false, "alpha",
         [&] {
-          return rows / (model_.is_cross_fitted() ? 4 : model_.is_linear() ? 50 : 200);
+          return rows / (model_.is_cross_fitted() || model_.is_module() ? 4
+                         : model_.is_linear()                           ? 50
+                                                                        : 200);
         },
         10 * kAdamRate);
     choose_scaling(settings, "sgd", model_.is_deep(), "rate",
@@ -234,26 +244,45 @@ class Hyperclean final : public Experiment {
     settings.choose("problem.l2", cross_fitted_decay(model_.options, data_.train) / 2);
   }
 
-  /// Ordinary training on `examples`. Its penalty, relative to the sum of the rows' losses, is that
-  /// of the lower level.
-  Training plain_training(const Examples& examples) {
-    const double weight_decay = 2 * config_.l2 * data_.train.rows / examples.data->rows;
-    return make_training(classifier_,
-                         cross_entropy_objective(classifier_, examples, examples.data->rows,
-                                                 weight_decay, run_.key("model")),
-                         config_.sgd, [&] { return held_out_loss(classifier_, examples); });
+  /// A network learns the classes before it memorizes wrong labels, so a few passes suffice, and no
+  /// hold-out run is needed to end them.
+  void choose_module_defaults(Settings& settings) const {
+    module_.choose_adam(settings, "sgd", "rate");
+    settings.choose("sgd.batch", module_.batch());
+    settings.choose("solver.batch", module_.batch());
+    settings.choose("problem.warm_start", module_.steps(4));
+    settings.choose("problem.refit", module_.steps(4));
+    settings.choose("problem.l2", 0.0);
+    settings.choose("data.holdout", 0.0);
   }
 
+  /// Ordinary training on `examples`. Its penalty, relative to the sum of the rows' losses, is that
+  /// of the lower level.
+  Training plain_training(const Examples& examples, bool follows_warm_start = false) {
+    const double weight_decay = 2 * config_.l2 * data_.train.rows / examples.data->rows;
+    Objective objective = cross_entropy_objective(classifier_, examples, examples.data->rows,
+                                                  weight_decay, run_.key("model"));
+    if (follows_warm_start) objective.initialize = [this](View<float> x) { x = warm_->model; };
+    return make_training(classifier_, std::move(objective), config_.sgd,
+                         [&] { return held_out_loss(classifier_, examples); });
+  }
+
+  /// A module's baseline on the noisy rows goes on from the warm start for as long as the refit.
   Phase baseline(const std::string& name, const Examples& examples) {
-    const Training plain = baselines_.emplace(name, plain_training(examples)).first->second;
-    return {
-        .role = Phase::Role::kBaseline,
-        .name = name,
-        .steps = model_.is_cross_fitted() ? cross_fitted_steps(examples.data->rows) : run_.steps,
-        .method = plain.method,
-        .evaluate = [this, plain,
-                     &examples] { return evaluation_.metrics(frozen(plain.model, examples)); },
-        .follows_main = !model_.is_cross_fitted()};
+    const bool goes_on = model_.is_module() && warm_ && refit_ && &examples == &noisy_;
+    const Training plain =
+        baselines_.emplace(name, plain_training(examples, goes_on)).first->second;
+    const Index rows = examples.data->rows;
+    return {.role = Phase::Role::kBaseline,
+            .name = name,
+            .steps = goes_on                    ? config_.refit_steps
+                     : model_.is_module()       ? ModuleDefaults(classifier_, rows).steps(5)
+                     : model_.is_cross_fitted() ? cross_fitted_steps(rows)
+                                                : run_.steps,
+            .method = plain.method,
+            .evaluate = [this, plain,
+                         &examples] { return evaluation_.metrics(frozen(plain.model, examples)); },
+            .follows_main = !model_.is_cross_fitted() && !model_.is_module()};
   }
 
   /// The noise that the refit trains under, which is estimated with the solver's model.
@@ -273,7 +302,7 @@ class Hyperclean final : public Experiment {
     };
     // Steps as long as the warm start's would undo much of what that has found.
     SgdOptions sgd = config_.sgd;
-    if (warm_) sgd.rate.value *= 0.3;
+    if (warm_ && !model_.is_module()) sgd.rate.value *= 0.3;
     const Training& refit = refit_.emplace(
         make_training(classifier_,
                       refit_objective(classifier_, noisy_, trusted_, y, 2 * config_.l2,
@@ -292,11 +321,13 @@ class Hyperclean final : public Experiment {
       return evidence.judge(rows, refit_ ? refit_noise() : evidence.noise());
     }
     const LabelNoise noise(classifier_, noisy_, model);
-    const bool is_table = data_.schema.shape.size() == 1 && !data_.train.sparse();
+    const bool is_table = data_.schema.external_shape.value_or(data_.schema.shape).size() == 1 &&
+                          !data_.train.sparse();
     LabelJudgement found = is_table && !has_trusted() ? NoiseEvidence(rows).judge(rows, noise)
                                                       : judge_labels(rows, noise);
-    if (found.doubt == LabelJudgement::Doubt::kNone &&
-        data_.train.rows < std::max<Index>(2 * classifier_.parameter_count(), 2000)) {
+    const Index enough =
+        model_.is_module() ? 4000 : std::max<Index>(2 * classifier_.parameter_count(), 2000);
+    if (found.doubt == LabelJudgement::Doubt::kNone && data_.train.rows < enough) {
       found.doubt = LabelJudgement::Doubt::kFewRows;
     }
     return found;
@@ -363,6 +394,7 @@ class Hyperclean final : public Experiment {
   const RunOptions& run_;
   const ModelConfig model_;
   Classifier classifier_;
+  const ModuleDefaults module_{classifier_, data_.train.rows};
   Examples noisy_;
   Examples trusted_;
   const CleaningEvaluation evaluation_{classifier_, data_, noisy_, trusted_, doubt()};

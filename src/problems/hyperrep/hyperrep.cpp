@@ -7,6 +7,7 @@
 
 #include "base/text.h"
 #include "model/model_config.h"
+#include "model/module_defaults.h"
 #include "model/prediction/trained_model.h"
 #include "model/training.h"
 #include "nestgrad/core/error.h"
@@ -25,7 +26,6 @@ struct HyperrepConfig final : ProblemConfig {
     model.declare(option);
     model.options.needs_body = true;
     make_solver = read_bilevel_solver<float>(option);
-    batch = option.resolved().integer("solver.batch");
     sgd.declare(option);
   }
 
@@ -35,7 +35,6 @@ struct HyperrepConfig final : ProblemConfig {
   HyperrepOptions objective;
   ModelConfig model{"lenet", "mlp"};
   SolverFactory<float, BilevelProblem> make_solver;
-  Index batch = 0;
   SgdOptions sgd;
 };
 
@@ -66,22 +65,31 @@ class Hyperrep final : public Experiment {
   }
 
   SelectionCriterion criterion() const override {
-    constexpr Index kSteps = 2000;
+    const Index steps = model_.is_module() ? module_.steps(3) : 2000;
     return {.source = Holdout::Source::kTrainingRows,
             .metric = "test_accuracy",
             .least_gain = 0.002,
-            .usual_steps = kSteps,
-            .most_steps = model_.most_steps(kSteps),
+            .usual_steps = steps,
+            .most_steps = model_.most_steps(steps),
             .tuned = {"problem.l2", "problem.weight_decay"}};
   }
 
   void choose_defaults(Settings& settings) override {
     choose_plain_estimates(settings);
+    if (model_.is_module()) {
+      module_.choose_adam(settings, "sgd", "rate");
+      module_.choose_adam(settings, "solver", "alpha");
+      if (module_.is_large()) settings.choose("problem.weight_decay", 0.0);
+    }
+    const Index usual_batch = model_.is_module() ? module_.batch() : 256;
+    settings.choose("solver.batch", usual_batch);
+    settings.choose("sgd.batch", usual_batch);
+    const Index batch = settings.integer("solver.batch");
     const Index held_out = data_.test.rows + data_.validation.rows;
-    model_.choose_defaults(settings, 2 * config_.batch, held_out > 0 ? held_out : data_.train.rows);
+    model_.choose_defaults(settings, 2 * batch, held_out > 0 ? held_out : data_.train.rows);
     settings.choose("problem.weight_decay", rounded(5.0 / upper_.data->rows));
     StableStepSize stable_step(whole_, lower_, data_.train.rows, run_.key("model"));
-    const auto plain_rate = [&] { return stable_step(config_.batch, 0); };
+    const auto plain_rate = [&] { return stable_step(batch, 0); };
     choose_scaling(settings, "solver", true, "alpha", plain_rate, 3 * kAdamRate);
     choose_scaling(settings, "sgd", true, "rate", plain_rate, 3 * kAdamRate);
     // Each feature is of size about 1, so the last layer's curvature grows with their number, and
@@ -139,6 +147,7 @@ class Hyperrep final : public Experiment {
   /// The whole network, and the network without its last layer.
   Classifier whole_;
   Model body_;
+  const ModuleDefaults module_{whole_, data_.train.rows};
   Examples lower_;
   Examples upper_;
   std::optional<HyperrepProblem> problem_;
@@ -148,7 +157,6 @@ class Hyperrep final : public Experiment {
 }  // namespace
 
 ProblemDescription describe_hyperrep() {
-  constexpr Index kBatch = 256;
   return describe_problem<HyperrepConfig, Hyperrep>(
       "hyperrep", "features on which a linear classifier does well", Nesting::kBilevel,
       ModelConfig::with_defaults({{"problem.weight_decay", "auto"},
@@ -158,13 +166,13 @@ ProblemDescription describe_hyperrep() {
                                   {"solver.lambda", "auto"},
                                   {"solver.eta", "auto"},
                                   {"solver.radius", 10.0},
-                                  {"solver.batch", kBatch},
+                                  {"solver.batch", "auto"},
                                   {"solver.unit_direction", true},
                                   {"solver.batches", "shared"},
                                   {"solver.output", "average"},
                                   {"sgd.scaling", "adam"},
                                   {"sgd.rate", "auto"},
-                                  {"sgd.batch", kBatch}}));
+                                  {"sgd.batch", "auto"}}));
 }
 
 }  // namespace nestgrad

@@ -2,6 +2,7 @@
 
 #include <stdexcept>
 
+#include "math/wide.h"
 #include "model/prediction/scores.h"
 
 namespace nestgrad {
@@ -44,7 +45,8 @@ void FewShotProblem::initialize(View<float> x, View<float> y) {
 
 InputBatch FewShotProblem::adapt(const Episodes::Episode& episode, const ConstView<float>& model) {
   const Point<float> at{1.0F / episode.support_rows, model, empty_view<float>()};
-  step_.add_values(episode.examples, episode.support(), {&at, 1}, adapted_.setZero());
+  wide(adapted_).set_zero();
+  step_.add_values(episode.examples, episode.support(), {&at, 1}, adapted_);
   if (classifier_.statistic_count() > 0) return episode.all.with({.anchors = episode.support_rows});
   return episode.all.with_rows(episode.all.rows.subspan(episode.support_rows));
 }
@@ -70,8 +72,9 @@ void FewShotProblem::outer(const Batch& batch, ConstView<float> /*z*/, const Poi
     const float weight = at.weight * episodes_.task_count();
     const bool moves_x = sum.wants_x() && at.y[task] != 0;
     const Episodes::Episode episode = episodes_.draw(task, batch.noise(i), true);
-    const double loss = query_loss(
-        episode, at.x, moves_x ? View<float>(query_gradient_.setZero()) : empty_view<float>());
+    if (moves_x) wide(query_gradient_).set_zero();
+    const double loss =
+        query_loss(episode, at.x, moves_x ? View<float>(query_gradient_) : empty_view<float>());
     if (sum.wants_y()) sum.y[task] += weight * static_cast<float>(loss);
     if (!moves_x) continue;
     step_.add_pullback(episode.examples, episode.support(),
@@ -81,7 +84,7 @@ void FewShotProblem::outer(const Batch& batch, ConstView<float> /*z*/, const Poi
 }
 
 void FewShotProblem::add_h_gradient(ConstView<float> x, View<float> sum) {
-  sum += weight_decay_ * x;
+  wide(sum) += weight_decay_ * x;
 }
 
 std::optional<double> FewShotProblem::outer_value(const Batch& batch, ConstView<float> /*z*/,

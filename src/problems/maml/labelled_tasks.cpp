@@ -1,3 +1,4 @@
+#include "model/module_defaults.h"
 #include "model/training.h"
 #include "problems/maml/task_family.h"
 
@@ -24,6 +25,11 @@ class LabelledTasks final : public TaskFamily {
 
   void choose_defaults(Settings& settings) override {
     settings.choose("solver.batch", 64);
+    if (model_config_.is_module()) {
+      const ModuleDefaults module(classifier_, data_.train.rows);
+      module.choose_adam(settings, "solver", "eta_x");
+      if (module.is_large()) settings.choose("problem.weight_decay", 0.0);
+    }
     const auto batch = settings.integer("solver.batch");
     const Index step_rows = batch * std::ssize(names());
     model_config_.choose_defaults(settings, 3 * step_rows, evaluation_rows_);

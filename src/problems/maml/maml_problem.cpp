@@ -1,12 +1,15 @@
 #include "problems/maml/maml_problem.h"
 
+#include "math/wide.h"
+#include "model/gather.h"
+
 namespace nestgrad {
 namespace {
 
-CompositionalLayout layout_for(const Categories& groups, const Classifier& classifier,
+CompositionalLayout layout_for(const Dataset& data, const Classifier& classifier,
                                const MamlOptions& options) {
-  const Index tasks = std::ssize(groups.names), size = classifier.parameter_count();
-  const Population rows = Population::balanced(groups.rows_by_name());
+  const Index tasks = std::ssize(data.groups.names), size = classifier.parameter_count();
+  const Population rows = read_ahead(data, Population::balanced(data.groups.rows_by_name()));
   return {.x_set = Set::free(size),
           .y_set = options.task_weights(tasks),
           .z_size = size,
@@ -22,7 +25,7 @@ CompositionalLayout layout_for(const Categories& groups, const Classifier& class
 
 MamlProblem::MamlProblem(Classifier& classifier, const Examples& examples,
                          const MamlOptions& options, const RandomKey& initial_key)
-    : CompositionalProblem(layout_for(examples.data->groups, classifier, options)),
+    : CompositionalProblem(layout_for(*examples.data, classifier, options)),
       classifier_(classifier),
       examples_(examples),
       step_(classifier, options.inner),
@@ -46,7 +49,9 @@ void MamlProblem::outer(const Batch& batch, ConstView<float> z, const Point<floa
                            });
 }
 
-void MamlProblem::add_h_gradient(ConstView<float> x, View<float> sum) { sum += weight_decay_ * x; }
+void MamlProblem::add_h_gradient(ConstView<float> x, View<float> sum) {
+  wide(sum) += weight_decay_ * x;
+}
 
 std::optional<double> MamlProblem::outer_value(const Batch& batch, ConstView<float> z,
                                                ConstView<float> /*x*/, ConstView<float> y) {

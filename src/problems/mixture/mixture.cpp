@@ -4,83 +4,17 @@
 // equally weighted sources. See docs/methods/mixture.md.
 
 #include <algorithm>
-#include <numeric>
 
-#include "model/model_config.h"
 #include "model/prediction/trained_model.h"
 #include "model/training.h"
 #include "nestgrad/core/error.h"
 #include "problems/catalog.h"
-#include "problems/mixture/mixture_problem.h"
+#include "problems/mixture/mixture_config.h"
+#include "problems/mixture/weighted_sources.h"
 #include "problems/weights.h"
 
 namespace nestgrad {
 namespace {
-
-/// Draws training rows so that source j has the probability `weights[j]`. The weights are not read
-/// until the first pick, so they may be a view of an earlier phase's answer.
-class WeightedSources {
- public:
-  WeightedSources(const Categories& groups, const ConstView<float>& weights)
-      : strata_(groups.rows_by_name()), weights_(weights) {}
-
-  Index pick(Random random) {
-    if (cumulative_.empty()) {
-      cumulative_.assign(weights_.begin(), weights_.end());
-      std::partial_sum(cumulative_.begin(), cumulative_.end(), cumulative_.begin());
-    }
-    const auto source = std::upper_bound(cumulative_.begin(), cumulative_.end() - 1,
-                                         random.uniform() * cumulative_.back());
-    const std::vector<Index>& stratum = strata_[source - cumulative_.begin()];
-    return stratum[random.below(std::ssize(stratum))];
-  }
-
- private:
-  std::vector<std::vector<Index>> strata_;
-  ConstView<float> weights_;
-  std::vector<double> cumulative_;
-};
-
-struct MixtureConfig final : ProblemConfig {
-  void declare(Options& option) override {
-    option("problem.objective", objective.objective, {"mixed", "per-source"},
-           "Match the target by the mixture as a whole, or by each source on its own");
-    option("problem.spread", objective.spread, kNonNegative,
-           "The penalty C that pulls the sources' weights toward their shares of the rows");
-    option("problem.radius", objective.radius, kPositive,
-           "The bound on the length of the model that compares sources with the target");
-    option("problem.smoothing", objective.smoothing, {1e-30, 1e30}, "c in |t|_c = sqrt(t^2 + c)");
-    option.steps("problem.final_steps", final_steps, kPositive,
-                 "Steps that then train the final model on the weighted sources");
-    model.declare(option);
-    // A deep adversary memorizes a small target, and weight then leaks to unlike sources.
-    linear_adversary = model.is_deep();
-    option("problem.linear_adversary", linear_adversary,
-           "Compare sources with the target through a linear model, whatever the final model is");
-    make_solver = read_compositional_solver<float>(option, Composition::kDual);
-    sgd.declare(option);
-    option("sgd.weight_decay", weight_decay, kNonNegative,
-           "The weight of |w|^2 / 2 in plain training");
-  }
-
-  DataNeeds needs() const override { return model.needs({.training_groups = true}); }
-  const ModelConfig* model_config() const override { return &model; }
-
-  MixtureOptions objective;
-  Index final_steps = 3000;
-  ModelConfig model;
-  bool linear_adversary = false;
-  SolverFactory<float, CompositionalProblem> make_solver;
-  SgdOptions sgd;
-  double weight_decay = 0;
-};
-
-Examples target_examples(const Data& data) {
-  if (data.validation.empty()) {
-    throw InputError("mixture needs some labelled rows of the target; give --validation FILE");
-  }
-  return {&data.validation, data.validation.labels.codes};
-}
 
 class Mixture final : public Experiment {
  public:
@@ -93,6 +27,11 @@ class Mixture final : public Experiment {
         target_(target_examples(data)),
         model_(config.model.resolved(data.schema, run.threads)),
         classifier_(model_.classifier(data.schema, std::ssize(data.schema.classes), notify)) {
+    if (config.linear_adversary && data.schema.external_shape) {
+      throw InputError(
+          "a linear adversary cannot see rows that only the module reads; set "
+          "problem.linear_adversary = false");
+    }
     if (config.linear_adversary)
       linear_.emplace(Classifier::linear(data.schema, classifier_.outputs()));
   }
@@ -121,6 +60,8 @@ class Mixture final : public Experiment {
     settings.choose("solver.batch", count * std::max<Index>(4, (256 + count - 1) / count));
     model_.choose_defaults(settings, 1, 0);
     settings.choose("sgd.weight_decay", rounded(10 / rows));
+    settings.choose("problem.final_steps", 3000);
+    settings.choose("sgd.batch", config_.sgd.batch);
     settings.choose("problem.linear_adversary", config_.linear_adversary);
     const auto stable_step = [&](Classifier& model) {
       return StableStepSize(model, sources_, data_.train.rows, run_.key("model"))(
@@ -142,7 +83,8 @@ class Mixture final : public Experiment {
     solver_ = config_.make_solver(
         problem_.emplace(adversary(), sources_, target_, config_.objective, run_.key("model")));
     Objective weighted = plain(sources_, data_.train.rows);
-    weighted_.emplace(data_.train.groups, solver_->answer().x);
+    weighted_.emplace(data_.train.groups,
+                      [this]() -> Vector<double> { return solver_->answer().x.cast<double>(); });
     weighted.pick = [this](Random random) { return weighted_->pick(random); };
     final_ = make_sgd(weighted, config_.sgd);
     return {{Phase::Role::kMain, kMainPhase, run_.steps, solver_, [this] { return progress(); }},
@@ -202,9 +144,8 @@ class Mixture final : public Experiment {
   }
 
   FrozenModel final_model() {
-    std::vector<Index> rows(classifier_.calibration_rows());
-    for (Index i = 0; i < std::ssize(rows); ++i) rows[i] = weighted_->pick(Batch().noise(i));
-    return classifier_.freeze(final_->answer().x, data_.train, rows);
+    return classifier_.freeze(final_->answer().x, data_.train,
+                              weighted_->sample(classifier_.calibration_rows()));
   }
 
   Metrics progress() const {
@@ -233,7 +174,7 @@ class Mixture final : public Experiment {
 }  // namespace
 
 ProblemDescription describe_mixture() {
-  return describe_problem<MixtureConfig, Mixture>(
+  ProblemDescription description = describe_problem<MixtureConfig, Mixture>(
       "mixture", "which sources to train on for a target", Nesting::kDual,
       ModelConfig::with_defaults({{"problem.spread", "auto"},
                                   {"problem.radius", "auto"},
@@ -245,7 +186,17 @@ ProblemDescription describe_mixture() {
                                   {"sgd.rate", "auto"},
                                   {"sgd.weight_decay", "auto"},
                                   {"sgd.scaling", "auto"},
+                                  {"sgd.batch", "auto"},
+                                  {"problem.final_steps", "auto"},
                                   {"problem.linear_adversary", "auto"}}));
+  description.make_experiment = [adversarial = description.make_experiment](
+                                    const ProblemConfig& config, const Data& data,
+                                    const RunOptions& run, const Notify& notify) {
+    const auto& own = dynamic_cast<const MixtureConfig&>(config);
+    return own.matches_gradients ? make_matched_mixture(own, data, run, notify)
+                                 : adversarial(config, data, run, notify);
+  };
+  return description;
 }
 
 }  // namespace nestgrad

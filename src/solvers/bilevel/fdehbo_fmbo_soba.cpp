@@ -102,6 +102,8 @@ class Fdehbo final : public BilevelSolver<T> {
     x.descend(s);
   }
 
+  bool keeps_vectors_on_device() const override { return true; }
+
   void state(StateList& list) override {
     Base::state(list);
     v_.state(list);

@@ -50,14 +50,16 @@ class Coda final : public CompositionalSolver<T> {
     y.remember();
     s.apply_update({x, y}, [&] {
       // x+ = P_X(x - eta_x (Gx + grad h(x) + alpha x + prox (x - x_k)))
-      if (alpha != 0) gradient.x += alpha * x.now;
+      if (alpha != 0) wide(gradient.x) += alpha * x.now;
       descend_x(s, gradient.x, prox, x_anchor_);
       // y+ = P_Y(y + eta_y (Gy - grad r(y) - prox (y - y_k)))
-      if (prox != 0) gradient.y -= prox * (y.now - y_anchor_);
+      if (prox != 0) wide(gradient.y) -= prox * (y.now - y_anchor_);
       ascend_y(s, gradient.y);
     });
     if (options_.stages.ends_at(s.t)) move_anchor();
   }
+
+  bool keeps_vectors_on_device() const override { return true; }
 
   void state(StateList& list) override {
     Base::state(list);
@@ -78,8 +80,8 @@ class Coda final : public CompositionalSolver<T> {
 
   void move_anchor() {
     if (!has_anchor()) return;
-    x_anchor_ = x.now;
-    y_anchor_ = y.now;
+    wide(x_anchor_) = x.now;
+    wide(y_anchor_) = y.now;
   }
 
   const CodaOptions options_;

@@ -142,7 +142,7 @@ template <class T>
 void CompositionalSolver<T>::descend_x(const StepContext& s, View<T> gx, T prox,
                                        const Vector<T>& anchor) {
   problem.add_h_gradient(x.now, gx);
-  if (prox != 0) x.now -= static_cast<T>(common.eta_x(s.t)) * prox * (x.now - anchor);
+  if (prox != 0) wide(x.now) -= static_cast<T>(common.eta_x(s.t)) * prox * (x.now - anchor);
   descent_.move(s.t, common.eta_x(s.t), gx, x.now);
   layout.x_set.project(x.now);
 }
@@ -150,10 +150,11 @@ void CompositionalSolver<T>::descend_x(const StepContext& s, View<T> gx, T prox,
 template <class T>
 void CompositionalSolver<T>::ascend_y(const StepContext& s, View<T> gy, T relaxation) {
   // The oracle can only add grad r, so gy becomes grad r - gy, and then the projected step.
-  problem.add_r_gradient(y.now, gy *= -1);
-  gy = y.now - static_cast<T>(common.eta_y(s.t)) * gy;
+  wide(gy) = T{-1} * gy;
+  problem.add_r_gradient(y.now, gy);
+  wide(gy) = y.now - static_cast<T>(common.eta_y(s.t)) * gy;
   layout.y_set.project(gy);
-  y.now = relaxation * gy + (1 - relaxation) * y.now;
+  wide(y.now) = relaxation * gy + (1 - relaxation) * y.now;
 }
 
 template class CompositionalSolver<float>;

@@ -35,13 +35,29 @@ void Descent<T>::move(Index t, double rate, const ConstView<T>& gradient, Vector
     return;
   }
   constexpr double kMeanDecay = 0.9, kSquareDecay = 0.999, kEpsilon = 1e-8;
-  wide(mean_) += static_cast<T>(1 - kMeanDecay) * (gradient - mean_);
-  wide(square_) += static_cast<T>(1 - kSquareDecay) * (gradient.cwiseAbs2() - square_);
   // Both averages start at zero, which biases them toward zero. These factors correct that bias.
   const double mean_correction = 1 - std::pow(kMeanDecay, t + 1);
   const double root_correction = std::sqrt(1 - std::pow(kSquareDecay, t + 1));
-  x.array() -= static_cast<T>(rate * root_correction / mean_correction) * mean_.array() /
-               (square_.array().sqrt() + static_cast<T>(kEpsilon * root_correction));
+  const auto mean_rate = static_cast<T>(1 - kMeanDecay),
+             square_rate = static_cast<T>(1 - kSquareDecay);
+  const auto step = static_cast<T>(rate * root_correction / mean_correction);
+  const auto epsilon = static_cast<T>(kEpsilon * root_correction);
+  const auto on_host = [&](Index first, Index count) {
+    auto mean = mean_.segment(first, count), square = square_.segment(first, count);
+    const auto slope = gradient.segment(first, count);
+    assign_on_host(std::span(mean.data(), count), mean + mean_rate * (slope - mean));
+    assign_on_host(std::span(square.data(), count),
+                   square + square_rate * (slope.cwiseAbs2() - square));
+    x.segment(first, count).array() -= step * mean.array() / (square.array().sqrt() + epsilon);
+  };
+  if constexpr (std::is_same_v<T, float>) {
+    if (DeviceVectors* device = DeviceVectors::active()) {
+      return device->move_by_adam({x.data(), x.data() + x.size()}, mean_.data(), square_.data(),
+                                  gradient.data(), {mean_rate, square_rate, step, epsilon},
+                                  on_host);
+    }
+  }
+  on_host(0, x.size());
 }
 
 template <class T>

@@ -1,9 +1,9 @@
 #pragma once
 
-#include <algorithm>
 #include <string>
 
 #include "checkpoint/state_list.h"
+#include "math/wide.h"
 #include "nestgrad/core/vector.h"
 #include "solvers/step/step_context.h"
 
@@ -20,7 +20,7 @@ struct Iterate {
   Index size() const { return now.size(); }
 
   /// Sets old = now. Call it outside `apply_update`, because every rank needs the old value.
-  virtual void remember() { std::copy_n(now.data(), now.size(), old.data()); }
+  virtual void remember() { wide(old) = now; }
 
   virtual void state(StateList& list) {
     list(name, now);

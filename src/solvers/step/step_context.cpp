@@ -60,7 +60,17 @@ Batch StepContext::fill_all(Sampler& sampler) {
   return all;
 }
 
+/// Tells the population's listener which rows the slots of `batch` will have in the next step.
+void StepContext::announce_next(const Sampler& sampler, const Batch& batch) {
+  Sampler next = sampler;
+  ++t;
+  const Batch upcoming = fill(next, {batch.first_slot, batch.first_slot + batch.size()});
+  --t;
+  (*sampler.population.listener())(upcoming);
+}
+
 Batch StepContext::counted(const Sampler& sampler, const Batch& batch) {
+  if (sampler.population.listener() != nullptr && !script) announce_next(sampler, batch);
   if (!sampler.population.empty()) counts.samples += batch.slots;
   own_slots += batch.size();
   return batch;
@@ -88,13 +98,19 @@ Batch StepContext::draw_beside(const Batch& partner, Sampler& sampler) {
 
 std::span<const Index> StepContext::all_rows(Sampler& sampler) { return fill_all(sampler).rows; }
 
+void StepContext::sum_over_ranks(std::span<float> message) {
+  DeviceVectors* device = DeviceVectors::active();
+  if (device == nullptr || collective_.size() == 1) return collective_.sum(message);
+  device_reduction_.sum(collective_, *device, message);
+}
+
 template <class T>
 void StepContext::reduce(std::span<T> message) {
   const std::span<T> control = message.last(kControlSize);
   control[0] = failure_ ? 1 : 0;
   control[1] = requests.stop ? 1 : 0;
   control[2] = requests.checkpoint ? 1 : 0;
-  collective_.sum(message);
+  sum_over_ranks(message);
   ++counts.reductions;
   counts.bytes_reduced += static_cast<Index>(message.size_bytes());
   if (control[0] > 0) raise_failures();
@@ -107,6 +123,7 @@ template void StepContext::reduce(std::span<double>);
 void StepContext::publish(const Variable& variable) {
   const auto [floats, doubles] = variable.values;
   if (!mirrored() && !variable.owned) {
+    bring_to_host(floats);
     collective_.broadcast(floats.empty() ? std::as_writable_bytes(doubles)
                                          : std::as_writable_bytes(floats));
   }

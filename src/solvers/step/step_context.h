@@ -11,6 +11,7 @@
 
 #include "nestgrad/core/batch.h"
 #include "solvers/step/cluster_options.h"
+#include "solvers/step/device_reduction.h"
 
 namespace nestgrad {
 
@@ -107,6 +108,8 @@ class StepContext {
 
   /// The items that this rank gets when `count` items are divided as a minibatch is.
   IndexRange share(Index count) const { return range_of(count, own_parts_, parts_); }
+  /// The same inside `all_reduce_mean`, where a reproducible run takes one part at a time.
+  IndexRange drawn_share(Index count) const { return range_of(count, drawn_parts_, parts_); }
   /// Draws this rank's part of this step's minibatch.
   Batch draw(Sampler& sampler);
   /// Draws the same slots as `partner` has. The rows are independent of the partner's rows.
@@ -179,6 +182,7 @@ class StepContext {
       drawn_parts_ = {part, std::min(part + 1, own_parts_.end)};
       sums.clear();
       attempt(estimate);
+      bring_to_host(sums.message());
       exact.add(sums.message());
     } while (++part < own_parts_.end);
     drawn_parts_ = own_parts_;
@@ -193,6 +197,9 @@ class StepContext {
   Batch fill(Sampler& sampler, IndexRange share);
   Batch fill_all(Sampler& sampler);
   Batch counted(const Sampler& sampler, const Batch& batch);
+  void announce_next(const Sampler& sampler, const Batch& batch);
+  void sum_over_ranks(std::span<float> message);
+  void sum_over_ranks(std::span<double> message) { collective_.sum(message); }
   template <class T>
   void reduce(std::span<T> message);
   void publish(const Variable& variable);
@@ -206,6 +213,7 @@ class StepContext {
   IndexRange own_parts_;
   IndexRange drawn_parts_ = own_parts_;
   bool updates_ = true;
+  DeviceReduction device_reduction_;
   std::exception_ptr failure_;
 };
 

@@ -1,10 +1,10 @@
 #pragma once
 
-#include <algorithm>
 #include <initializer_list>
 #include <span>
 #include <vector>
 
+#include "math/wide.h"
 #include "nestgrad/core/vector.h"
 #include "solvers/step/exact_sum.h"
 #include "solvers/step/step_context.h"
@@ -27,7 +27,7 @@ class Sums {
     return values_.segment(starts_[part], starts_[part + 1] - starts_[part]);
   }
   bool owned() const { return owned_; }
-  void clear() { std::fill_n(values_.data(), values_.size(), T{0}); }
+  void clear() { wide(values_).set_zero(); }
   /// All the vectors, followed by room for StepContext's control numbers.
   std::span<T> message() { return {values_.data(), values_.data() + values_.size()}; }
   /// Returns an empty ExactSum with room for `terms` of these messages.
