@@ -5,6 +5,9 @@ if(CMAKE_CXX_COMPILER MATCHES "smpicxx$")
   add_library(MPI::MPI_CXX INTERFACE IMPORTED)
   add_compile_definitions(SMPI_HELPERS_H)
   add_compile_options(-fno-semantic-interposition) # Inline as the ordinary build does.
+elseif(SKBUILD)
+  # The Python package loads MPI at run time, and pip builds nothing else.
+  add_library(MPI::MPI_CXX INTERFACE IMPORTED)
 else()
   set(MPI_CXX_SKIP_MPICXX ON)
   find_package(MPI REQUIRED COMPONENTS CXX)

@@ -7,22 +7,24 @@ nestgrad_group_sources(nestgrad_python "${CMAKE_CURRENT_SOURCE_DIR}")
 target_link_libraries(nestgrad_python PRIVATE nestgrad_static)
 # Other modules of the process have their own Eigen and fmt.
 target_link_options(nestgrad_python PRIVATE LINKER:--exclude-libs,ALL)
+# A conda environment has newer copies of libstdc++ and OpenSSL, which its packages need, and a
+# process can hold only one of each. Its Python leads to them through DT_RPATH, which the dynamic
+# linker ignores for a module that has the newer DT_RUNPATH.
+target_link_options(nestgrad_python PRIVATE LINKER:--disable-new-dtags)
 set(package "${CMAKE_CURRENT_BINARY_DIR}/nestgrad")
 set_target_properties(nestgrad_python PROPERTIES
-  OUTPUT_NAME _native LIBRARY_OUTPUT_DIRECTORY "${package}")
+  OUTPUT_NAME _native LIBRARY_OUTPUT_DIRECTORY "${package}" NESTGRAD_LOADS_MPI ON)
+if(TARGET nestgrad_arrow)
+  add_dependencies(nestgrad_python nestgrad_arrow)
+endif()
 
 if(SKBUILD)
-  set_target_properties(nestgrad_python nestgrad_program PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
+  set_target_properties(nestgrad_python PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
   if(TARGET nestgrad_arrow)
     nestgrad_install_arrow(nestgrad/arrow)
-    set(packages "lib/python${Python_VERSION_MAJOR}.${Python_VERSION_MINOR}")
     set_property(TARGET nestgrad_python APPEND PROPERTY INSTALL_RPATH "$ORIGIN/arrow")
-    set_property(TARGET nestgrad_program APPEND PROPERTY INSTALL_RPATH
-      "$ORIGIN/../${packages}/site-packages/nestgrad/arrow"
-      "$ORIGIN/../${packages}/dist-packages/nestgrad/arrow")
   endif()
   install(TARGETS nestgrad_python DESTINATION nestgrad)
-  install(TARGETS nestgrad_program DESTINATION "${SKBUILD_SCRIPTS_DIR}")
   install(PROGRAMS ../cluster/nestgrad-launch.sh DESTINATION "${SKBUILD_SCRIPTS_DIR}")
   return()
 endif()

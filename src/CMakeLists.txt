@@ -1,17 +1,25 @@
-# What the headers under src/ need. Only our own program, Python module and tests use them.
+# What the headers under src/ need. Only our own program, Python module and tests use them. A target
+# with the property NESTGRAD_LOADS_MPI is not linked with MPI; see distributed/mpi/library.h.
 add_library(nestgrad_internals INTERFACE)
 target_include_directories(nestgrad_internals INTERFACE
   "${CMAKE_CURRENT_SOURCE_DIR}" "${PROJECT_SOURCE_DIR}/include")
 target_link_libraries(nestgrad_internals INTERFACE
-  Boost::serialization Eigen3::Eigen fmt::fmt HDF5::HDF5 MPI::MPI_CXX)
+  Boost::serialization Eigen3::Eigen fmt::fmt HDF5::HDF5
+  $<$<NOT:$<BOOL:$<TARGET_PROPERTY:NESTGRAD_LOADS_MPI>>>:MPI::MPI_CXX>)
 # Unfused products round alike with every instruction set, so mixed processors keep equal states.
 target_compile_options(nestgrad_internals INTERFACE -ffp-contract=off)
 
 # The program, the Python module and the tests link this, so they need no library of ours to run.
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
 list(FILTER sources EXCLUDE REGEX "/arrow/plugin[.]cpp$")
+if(SKBUILD)
+  list(FILTER sources EXCLUDE REGEX "/mpi/linked_library[.]cpp$")
+endif()
 add_library(nestgrad_static STATIC ${sources})
 nestgrad_group_sources(nestgrad_static "${CMAKE_CURRENT_SOURCE_DIR}")
+# This file is an object of its own, so that the linker can leave it out of the Python module.
+set_source_files_properties(distributed/mpi/linked_library.cpp PROPERTIES
+  SKIP_UNITY_BUILD_INCLUSION ON)
 nestgrad_optimize_lightly(nestgrad_static checkpoint cli config job report search)
 set_target_properties(nestgrad_static PROPERTIES POSITION_INDEPENDENT_CODE ON)
 target_compile_options(nestgrad_static PRIVATE -fno-semantic-interposition)

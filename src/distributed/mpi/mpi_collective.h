@@ -1,7 +1,7 @@
 #pragma once
 
-#include <mpi.h>
-
+#include <cstdint>
+#include <numeric>
 #include <optional>
 
 #include "distributed/collective.h"
@@ -11,38 +11,133 @@ namespace nestgrad {
 
 /// A Collective on an MPI communicator. It uses a duplicate of the communicator, so that its
 /// messages cannot be confused with the owner's. The constructor and the destructor are collective.
+/// `Functions` is an MpiFunctions.
+template <class Functions>
 class MpiCollective final : public Collective {
+  using Comm = typename Functions::Comm;
+  using Type = typename Functions::Type;
+  using Op = typename Functions::Op;
+
  public:
-  explicit MpiCollective(MPI_Comm communicator,
-                         std::shared_ptr<Watchdog> watchdog = std::make_shared<Watchdog>());
+  MpiCollective(const Functions& mpi, Comm communicator, std::shared_ptr<Watchdog> watchdog)
+      : mpi_(mpi), watchdog_(std::move(watchdog)) {
+    const Watchdog::Wait wait(*watchdog_);
+    mpi_.comm_dup(communicator, &communicator_);
+    mpi_.comm_set_errhandler(communicator_, mpi_.errors_are_fatal);
+    mpi_.comm_rank(communicator_, &rank_);
+    mpi_.comm_size(communicator_, &size_);
+  }
   MpiCollective(const MpiCollective&) = delete;
   MpiCollective& operator=(const MpiCollective&) = delete;
-  ~MpiCollective() override;
+
+  ~MpiCollective() override {
+    int ended = 0;  // A program's Session may outlive its call of MPI_Finalize.
+    mpi_.finalized(&ended);
+    const Watchdog::Wait wait(*watchdog_);
+    if (ended == 0) mpi_.comm_free(&communicator_);
+  }
 
   int rank() const override { return rank_; }
   int size() const override { return size_; }
-  void sum(std::span<float> values) override;
-  void sum(std::span<double> values) override;
-  void max(std::span<double> values) override;
-  void broadcast(std::span<std::byte> bytes) override;
-  void gather(std::span<const std::byte> part, std::span<std::byte> whole) override;
-  std::vector<std::string> all_gather(const std::string& message) override;
-  std::unique_ptr<Collective> split(int group) override;
-  bool allows_threads() const override;
+  void sum(std::span<float> values) override { add_up(values, mpi_.float_type); }
+  void sum(std::span<double> values) override { add_up(values, mpi_.double_type); }
+  void max(std::span<double> values) override { all_reduce(values, mpi_.double_type, mpi_.max); }
+
+  void broadcast(std::span<std::byte> bytes) override {
+    in_pieces(bytes, [&](std::byte* data, int count) {
+      mpi_.bcast(data, count, mpi_.byte_type, 0, communicator_);
+    });
+  }
+
+  void gather(std::span<const std::byte> part, std::span<std::byte> whole) override {
+    const std::uint64_t length = part.size();
+    std::vector<std::uint64_t> lengths(size_);
+    {
+      const Watchdog::Wait wait(*watchdog_);
+      mpi_.gather(&length, 1, mpi_.uint64_type, lengths.data(), 1, mpi_.uint64_type, 0,
+                  communicator_);
+    }
+    if (rank_ != 0) {
+      return in_pieces(part, [&](const std::byte* data, int count) {
+        mpi_.send(data, count, mpi_.byte_type, 0, 0, communicator_);
+      });
+    }
+    std::copy(part.begin(), part.end(), whole.begin());
+    for (int rank = 1; rank < size_; ++rank) {
+      whole = whole.subspan(lengths[rank - 1]);
+      in_pieces(whole.first(lengths[rank]), [&](std::byte* data, int count) {
+        mpi_.recv(data, count, mpi_.byte_type, rank, 0, communicator_, mpi_.status_ignore);
+      });
+    }
+  }
+
+  std::vector<std::string> all_gather(const std::string& message) override {
+    const Watchdog::Wait wait(*watchdog_);
+    const int length = static_cast<int>(message.size());
+    std::vector<int> lengths(size_), starts(size_);
+    mpi_.allgather(&length, 1, mpi_.int_type, lengths.data(), 1, mpi_.int_type, communicator_);
+    std::exclusive_scan(lengths.begin(), lengths.end(), starts.begin(), 0);
+    std::string joined(starts.back() + lengths.back(), '\0');
+    mpi_.allgatherv(message.data(), length, mpi_.byte_type, joined.data(), lengths.data(),
+                    starts.data(), mpi_.byte_type, communicator_);
+    std::vector<std::string> messages(size_);
+    for (int rank = 0; rank < size_; ++rank)
+      messages[rank] = joined.substr(starts[rank], lengths[rank]);
+    return messages;
+  }
+
+  std::unique_ptr<Collective> split(int group) override {
+    Comm part = mpi_.comm_null;
+    {
+      const Watchdog::Wait wait(*watchdog_);
+      mpi_.comm_split(communicator_, group, rank_, &part);
+    }
+    auto collective = std::make_unique<MpiCollective>(mpi_, part, watchdog_);
+    mpi_.comm_free(&part);
+    return collective;
+  }
+
+  bool allows_threads() const override {
+    int level = 0;
+    mpi_.query_thread(&level);
+    return level >= mpi_.thread_serialized;
+  }
+
   Watchdog& watchdog() override { return *watchdog_; }
 
  private:
   /// Calls `send(data, count)` on pieces whose counts fit an int. The watchdog times each piece on
   /// its own.
   template <class T, class Send>
-  void in_pieces(std::span<T> values, const Send& send);
-  template <class T>
-  void all_reduce(std::span<T> values, MPI_Datatype type, MPI_Op operation);
-  template <class T>
-  void add_up(std::span<T> values, MPI_Datatype type);
+  void in_pieces(std::span<T> values, const Send& send) {
+    constexpr std::size_t kLongest = std::size_t{1} << 26;
+    for (std::size_t first = 0; first < values.size(); first += kLongest) {
+      const Watchdog::Wait wait(*watchdog_);
+      send(values.data() + first, static_cast<int>(std::min(kLongest, values.size() - first)));
+    }
+  }
 
+  template <class T>
+  void all_reduce(std::span<T> values, Type type, Op operation) {
+    in_pieces(values, [&](T* data, int count) {
+      mpi_.allreduce(mpi_.in_place, data, count, type, operation, communicator_);
+    });
+  }
+
+  template <class T>
+  void add_up(std::span<T> values, Type type) {
+    if (size_ == 2 && values.size_bytes() >= PairSum::kFewestBytes) {
+      if (!pair_) pair_.emplace(*this, [this] { mpi_.barrier(communicator_); });
+      if (pair_->usable()) {
+        return in_pieces(values, [&](T* data, int count) { pair_->sum(std::span(data, count)); });
+      }
+    }
+    all_reduce(values, type, mpi_.sum);
+  }
+
+  const Functions& mpi_;
   std::shared_ptr<Watchdog> watchdog_;
-  MPI_Comm communicator_ = MPI_COMM_NULL;
+  Comm communicator_ = mpi_.comm_null;
   int rank_ = 0;
   int size_ = 1;
   /// With two ranks, this is made at the first sum that is long enough to gain from it.

@@ -1,68 +1,51 @@
 #include "distributed/mpi/world.h"
 
-#include <algorithm>
-#include <array>
+#include <fmt/core.h>
+
 #include <cstdlib>
 
-#include "distributed/mpi/mpi_collective.h"
+#include "distributed/mpi/launcher.h"
+#include "distributed/mpi/library.h"
 
 namespace nestgrad {
-namespace {
-
-bool started_by_launcher() {
-  // An srun step with several tasks counts as launched even if it sets none of these variables. It
-  // then fails in MPI_Init, instead of running as many unconnected processes.
-  constexpr std::array kVariables{"OMPI_COMM_WORLD_SIZE", "PMIX_RANK", "PMI_RANK"};
-  const char* tasks = std::getenv("SLURM_STEP_NUM_TASKS");
-  return std::any_of(kVariables.begin(), kVariables.end(), std::getenv) ||
-         (tasks != nullptr && std::string_view(tasks) != "1");
-}
-
-/// Returns the flag from an MPI query such as MPI_Initialized.
-bool mpi_flag(int (*query)(int*)) {
-  int answer = 0;
-  query(&answer);
-  return answer != 0;
-}
-
-void end_mpi() {
-  if (!mpi_flag(MPI_Finalized)) MPI_Finalize();
-}
-
-}  // namespace
 
 World::World(double timeout, Ending ending, const Communicator& communicator) {
   using Kind = Communicator::Kind;
   const bool borrows = communicator.kind_ == Kind::kBorrowed;
-  uses_mpi_ = borrows || (communicator.kind_ == Kind::kLaunched && started_by_launcher());
-  if (!uses_mpi_) {
+  if (!borrows && (communicator.kind_ == Kind::kAlone || !started_by_launcher())) {
     collective_ = std::make_unique<SingleRank>();
     return;
   }
-  if (mpi_flag(MPI_Finalized)) throw InputError("MPI has been ended in this process");
+  mpi_ = &mpi_library(borrows);
+  if (mpi_->has_ended()) throw InputError("MPI has been ended in this process");
   watchdog_->arm(timeout);
-  if (!mpi_flag(MPI_Initialized)) {
+  if (!mpi_->has_started()) {
     if (borrows)
       throw InputError(
-          "a communicator was lent, but the MPI that nestgrad was built with has not been started");
+          "a communicator was lent, but the MPI that nestgrad uses has not been started");
     const Watchdog::Wait wait(*watchdog_);
-    int granted = 0;
-    MPI_Init_thread(nullptr, nullptr, MPI_THREAD_SERIALIZED, &granted);
-    ends_mpi_ = ending == Ending::kWithThis || std::atexit(end_mpi) != 0;
+    mpi_->start();
+    ends_mpi_ = ending == Ending::kWithThis || std::atexit([] { mpi_library(false).end(); }) != 0;
   }
-  MPI_Comm ranks = borrows ? MPI_Comm_f2c(communicator.handle_) : MPI_COMM_WORLD;
-  if (ranks == MPI_COMM_NULL) throw InputError("the communicator that was lent is MPI_COMM_NULL");
-  collective_ = std::make_unique<MpiCollective>(ranks, watchdog_);
+  collective_ =
+      mpi_->ranks(borrows ? std::optional(communicator.handle_) : std::nullopt, watchdog_);
+  // An MPI that does not understand the launcher makes each process a world of its own.
+  if (!borrows && collective_->size() == 1 && launched_ranks() > 1) {
+    throw InputError(fmt::format(
+        "the launcher started {} ranks, but MPI did not connect them; use the mpirun of the MPI "
+        "that nestgrad uses, or give srun the --mpi that fits it",
+        launched_ranks()));
+  }
 }
 
 World::~World() {
   collective_.reset();
   const Watchdog::Wait wait(*watchdog_);
-  if (ends_mpi_) end_mpi();
+  if (ends_mpi_) mpi_->end();
 }
 
 void World::abort(Status status) const {
-  if (uses_mpi_) MPI_Abort(MPI_COMM_WORLD, static_cast<int>(status));
+  if (mpi_ != nullptr) mpi_->abort(static_cast<int>(status));
   std::_Exit(static_cast<int>(status));
 }
 

@@ -8,6 +8,8 @@
 
 namespace nestgrad {
 
+class MpiLibrary;
+
 /// Turns a Communicator into a Collective, and initializes and finalizes MPI if necessary.
 ///
 /// A process that no launcher started gets a SingleRank and never calls MPI, because MPI's start-up
@@ -31,7 +33,8 @@ class World {
   [[noreturn]] void abort(Status status) const;
 
  private:
-  bool uses_mpi_ = false;
+  /// This is null for a process that runs alone.
+  const MpiLibrary* mpi_ = nullptr;
   bool ends_mpi_ = false;
   std::shared_ptr<Watchdog> watchdog_ = std::make_shared<Watchdog>();
   std::unique_ptr<Collective> collective_;

@@ -1,0 +1,108 @@
+#include "distributed/mpi/abi.h"
+
+#include <dlfcn.h>
+#include <fmt/core.h>
+
+#include "distributed/mpi/functions.h"
+#include "distributed/mpi/library_of.h"
+
+namespace nestgrad {
+namespace {
+
+/// Open MPI's handles are the addresses of its objects, and MPICH's are numbers.
+using OpenMpiFunctions = MpiFunctions<void*, void*, void*, void*, void>;
+using MpichFunctions = MpiFunctions<int, int, int, int, void>;
+
+/// Both interfaces give MPI_THREAD_SERIALIZED this value.
+constexpr int kThreadSerialized = 2;
+
+void* mpi_symbol(void* handle, const char* name) {
+  void* address = dlsym(handle, name);
+  if (address == nullptr) throw InputError(fmt::format("the MPI library lacks {}", name));
+  return address;
+}
+
+/// Returns one of the small numbers that MPI passes in the place of an address.
+void* marker_address(std::intptr_t value) {
+  return reinterpret_cast<void*>(value);  // NOLINT(performance-no-int-to-ptr)
+}
+
+/// Returns a table with what the two interfaces have in common.
+template <class Functions>
+Functions common_functions(void* handle) {
+  Functions mpi{};
+  const auto find = [handle]<class Function>(Function*& function, const char* name) {
+    function = reinterpret_cast<Function*>(mpi_symbol(handle, name));
+  };
+  find(mpi.init_thread, "MPI_Init_thread");
+  find(mpi.initialized, "MPI_Initialized");
+  find(mpi.query_thread, "MPI_Query_thread");
+  find(mpi.finalize, "MPI_Finalize");
+  find(mpi.finalized, "MPI_Finalized");
+  find(mpi.abort, "MPI_Abort");
+  find(mpi.comm_dup, "MPI_Comm_dup");
+  find(mpi.comm_split, "MPI_Comm_split");
+  find(mpi.comm_free, "MPI_Comm_free");
+  find(mpi.comm_set_errhandler, "MPI_Comm_set_errhandler");
+  find(mpi.comm_rank, "MPI_Comm_rank");
+  find(mpi.comm_size, "MPI_Comm_size");
+  find(mpi.barrier, "MPI_Barrier");
+  find(mpi.bcast, "MPI_Bcast");
+  find(mpi.allreduce, "MPI_Allreduce");
+  find(mpi.gather, "MPI_Gather");
+  find(mpi.allgather, "MPI_Allgather");
+  find(mpi.allgatherv, "MPI_Allgatherv");
+  find(mpi.send, "MPI_Send");
+  find(mpi.recv, "MPI_Recv");
+  mpi.thread_serialized = kThreadSerialized;
+  return mpi;
+}
+
+OpenMpiFunctions open_mpi_functions(void* handle) {
+  auto mpi = common_functions<OpenMpiFunctions>(handle);
+  mpi.comm_f2c = reinterpret_cast<void* (*)(int)>(mpi_symbol(handle, "MPI_Comm_f2c"));
+  mpi.comm_world = [world = mpi_symbol(handle, "ompi_mpi_comm_world")] { return world; };
+  mpi.comm_null = mpi_symbol(handle, "ompi_mpi_comm_null");
+  mpi.byte_type = mpi_symbol(handle, "ompi_mpi_byte");
+  mpi.int_type = mpi_symbol(handle, "ompi_mpi_int");
+  mpi.uint64_type = mpi_symbol(handle, "ompi_mpi_uint64_t");
+  mpi.float_type = mpi_symbol(handle, "ompi_mpi_float");
+  mpi.double_type = mpi_symbol(handle, "ompi_mpi_double");
+  mpi.sum = mpi_symbol(handle, "ompi_mpi_op_sum");
+  mpi.max = mpi_symbol(handle, "ompi_mpi_op_max");
+  mpi.errors_are_fatal = mpi_symbol(handle, "ompi_mpi_errors_are_fatal");
+  mpi.in_place = marker_address(1);
+  mpi.status_ignore = nullptr;
+  return mpi;
+}
+
+MpichFunctions mpich_functions(void* handle) {
+  auto mpi = common_functions<MpichFunctions>(handle);
+  mpi.comm_f2c = [](int fortran_handle) { return fortran_handle; };
+  mpi.comm_world = [] { return 0x44000000; };
+  mpi.comm_null = 0x04000000;
+  mpi.byte_type = 0x4c00010d;
+  mpi.int_type = 0x4c000405;
+  mpi.uint64_type = 0x4c00083e;
+  mpi.float_type = 0x4c00040a;
+  mpi.double_type = 0x4c00080b;
+  mpi.sum = 0x58000003;
+  mpi.max = 0x58000001;
+  mpi.errors_are_fatal = 0x54000000;
+  mpi.in_place = marker_address(-1);
+  mpi.status_ignore = marker_address(1);
+  return mpi;
+}
+
+}  // namespace
+
+std::unique_ptr<MpiLibrary> mpi_behind(void* handle) {
+  if (dlsym(handle, "ompi_mpi_comm_world") != nullptr)
+    return std::make_unique<MpiLibraryOf<OpenMpiFunctions>>(open_mpi_functions(handle));
+  // MPICH's <mpi.h> names this function, so every library with its interface has it.
+  if (dlsym(handle, "MPIR_Dup_fn") != nullptr)
+    return std::make_unique<MpiLibraryOf<MpichFunctions>>(mpich_functions(handle));
+  return nullptr;
+}
+
+}  // namespace nestgrad

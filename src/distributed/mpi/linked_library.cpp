@@ -1,0 +1,52 @@
+// The MPI that the program and the C++ library are linked with.
+
+#include <mpi.h>
+
+#include "distributed/mpi/functions.h"
+#include "distributed/mpi/library_of.h"
+
+namespace nestgrad {
+
+const MpiLibrary& mpi_library(bool /*lent*/) {
+  using Functions = MpiFunctions<MPI_Comm, MPI_Datatype, MPI_Op, MPI_Errhandler, MPI_Status>;
+  // It is never destroyed, since a Session may live until the process exits.
+  static const auto* const library = new MpiLibraryOf(Functions{
+      .init_thread = MPI_Init_thread,
+      .initialized = MPI_Initialized,
+      .query_thread = MPI_Query_thread,
+      .finalize = MPI_Finalize,
+      .finalized = MPI_Finalized,
+      .abort = MPI_Abort,
+      .comm_dup = MPI_Comm_dup,
+      .comm_split = MPI_Comm_split,
+      .comm_free = MPI_Comm_free,
+      .comm_set_errhandler = MPI_Comm_set_errhandler,
+      .comm_rank = MPI_Comm_rank,
+      .comm_size = MPI_Comm_size,
+      .barrier = MPI_Barrier,
+      .bcast = MPI_Bcast,
+      .allreduce = MPI_Allreduce,
+      .gather = MPI_Gather,
+      .allgather = MPI_Allgather,
+      .allgatherv = MPI_Allgatherv,
+      .send = MPI_Send,
+      .recv = MPI_Recv,
+      .comm_f2c = [](int handle) -> MPI_Comm { return MPI_Comm_f2c(handle); },
+      .comm_world = []() -> MPI_Comm { return MPI_COMM_WORLD; },
+      .comm_null = MPI_COMM_NULL,
+      .byte_type = MPI_BYTE,
+      .int_type = MPI_INT,
+      .uint64_type = MPI_UINT64_T,
+      .float_type = MPI_FLOAT,
+      .double_type = MPI_DOUBLE,
+      .sum = MPI_SUM,
+      .max = MPI_MAX,
+      .errors_are_fatal = MPI_ERRORS_ARE_FATAL,
+      .in_place = MPI_IN_PLACE,
+      .status_ignore = MPI_STATUS_IGNORE,
+      .thread_serialized = MPI_THREAD_SERIALIZED,
+  });
+  return *library;
+}
+
+}  // namespace nestgrad
