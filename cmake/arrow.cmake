@@ -1,5 +1,6 @@
 # Builds the plug-in that reads Parquet and Feather, if Apache Arrow is found. Arrow is taken from
 # the pyarrow package in NESTGRAD_PYARROW or on the prefix path, or else from an installation of it.
+option(NESTGRAD_COPY_ARROW "Install the libraries of the pyarrow package beside the plug-in" ON)
 if(NOT NESTGRAD_PYARROW)
   unset(NESTGRAD_PYARROW CACHE)
 endif()
@@ -23,7 +24,8 @@ set_target_properties(nestgrad_arrow PROPERTIES LIBRARY_OUTPUT_DIRECTORY "${plug
 if(pyarrow_libraries)
   target_include_directories(nestgrad_arrow SYSTEM PRIVATE "${NESTGRAD_PYARROW}/include")
   target_link_libraries(nestgrad_arrow PRIVATE ${pyarrow_libraries})
-  set_target_properties(nestgrad_arrow PROPERTIES INSTALL_RPATH "$ORIGIN")
+  set_target_properties(nestgrad_arrow PROPERTIES
+    INSTALL_RPATH "$<IF:$<BOOL:${NESTGRAD_COPY_ARROW}>,$ORIGIN,${NESTGRAD_PYARROW}>")
 else()
   target_link_libraries(nestgrad_arrow PRIVATE Parquet::parquet_shared)
   set_target_properties(nestgrad_arrow PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
@@ -32,12 +34,15 @@ endif()
 list(APPEND CMAKE_BUILD_RPATH "${plugin_folder}")
 
 # Installs the plug-in. The libraries of a pyarrow package go beside it, with their licence, since
-# no package manager provides them.
+# no package manager provides them. scripts/wheel.sh leaves the copying to auditwheel.
 function(nestgrad_install_arrow destination)
   install(TARGETS nestgrad_arrow LIBRARY DESTINATION "${destination}")
   if(pyarrow_libraries)
     file(GLOB_RECURSE notices "${NESTGRAD_PYARROW}-*.dist-info/*.txt")
     list(FILTER notices INCLUDE REGEX "(LICENSE|NOTICE)[.]txt$")
-    install(FILES ${pyarrow_libraries} ${notices} DESTINATION "${destination}")
+    install(FILES ${notices} DESTINATION "${destination}")
+    if(NESTGRAD_COPY_ARROW)
+      install(FILES ${pyarrow_libraries} DESTINATION "${destination}")
+    endif()
   endif()
 endfunction()

@@ -2,6 +2,7 @@
 # Installs the Debian packages that are missing, as root or through sudo. For a user who may do
 # neither, it only names them: they may come from elsewhere, as in docs/guides/clusters.md.
 # Usage: scripts/install.sh [build] [python] [demo] [test] [cluster] [lint] [bench] [smpi] [fuzz]
+#                           [bare]
 set -euo pipefail
 
 packages=()
@@ -28,9 +29,10 @@ for purpose in "${@:-build}"; do
     lint) packages+=(git clang-format clang-tidy libomp-14-dev shellcheck mypy) ;;
     bench) packages+=(time iproute2 procps) ;;
     smpi) packages+=(libsimgrid-dev) ;;
+    bare) packages+=(debootstrap iproute2) ;;
     fuzz) packages+=(clang libclang-rt-dev libomp-dev) ;;
     *)
-      echo "usage: $0 [build] [python] [demo] [test] [cluster] [lint] [bench] [smpi] [fuzz]" >&2
+      echo "usage: $0 [build] [python] [demo] [test] [cluster] [lint] [bench] [smpi] [fuzz] [bare]" >&2
       exit 2
       ;;
   esac

@@ -1,7 +1,8 @@
 #!/usr/bin/env bash
 # Installs nestgrad in each way, and uses it from a directory outside the checkout.
-# Usage: scripts/packages.sh [prefix] [deb] [wheel] [git] [fetch]; all of them by default.
-# The last two take the last commit. `deb` installs the package, as root, and then removes it.
+# Usage: scripts/packages.sh [prefix] [deb] [wheel] [git] [fetch] [bare]; all but `bare` by default.
+# `git` and `fetch` take the last commit. `deb` installs the package, as root, and then removes it.
+# `bare` needs root, and tries the wheel of scripts/wheel.sh on a Debian that has only Python.
 set -euo pipefail
 root=$(cd "$(dirname "$0")/.." && pwd)
 ways=("$@")
@@ -19,9 +20,10 @@ export CMAKE_BUILD_PARALLEL_LEVEL=${CMAKE_BUILD_PARALLEL_LEVEL:-$(nproc)}
 unset PYTHONPATH
 pyarrow=$("$root/scripts/arrow.sh")
 
+# Takes the folder of the command, and its binary if that is another file.
 main_job() {
   cp "$root/configs/data/sites.csv" rows.csv
-  if ldd "$1/nestgrad" | grep -F "$root/build"; then return 1; fi
+  if ldd "${2:-$1/nestgrad}" | grep -F "$root/build"; then return 1; fi
   test -s "$1/nestgrad-launch.sh"
   mpirun --oversubscribe -np 2 "$1/nestgrad" run hyperclean --train rows.csv --steps 200 --out run
   test -s run/suspects.csv
@@ -37,8 +39,10 @@ examples() {
 }
 
 python_job() {
-  main_job "$PWD/venv/bin"
-  venv/bin/python -c 'import nestgrad, sys
+  local module=(venv/lib/python*/site-packages/nestgrad/_native*.so)
+  main_job "$PWD/venv/bin" "${module[0]}"
+  if ldd "${module[0]}" | grep -F libmpi; then return 1; fi
+  venv/bin/python -c 'import nestgrad, scipy.spatial, sys
 assert nestgrad.__file__.startswith(sys.prefix)
 assert nestgrad.run("hyperclean", "rows.csv", steps=200).predict("rows.parquet").shape == (600,)'
   venv/bin/python "$root/examples/python/numpy_ridge.py"
@@ -50,11 +54,11 @@ make_venv() {
 }
 pip() { venv/bin/python -m pip --disable-pip-version-check "$1" --no-index --no-deps "${@:2}"; }
 
+compiler=$(sed -n 's/^CMAKE_CXX_COMPILER:[A-Z]*=//p' "$root/build/CMakeCache.txt")
+werror=$(sed -n 's/^NESTGRAD_WERROR:BOOL=//p' "$root/build/CMakeCache.txt")
+
 # A copy that builds in build/, with the checkout's flags, finds its objects in ccache.
 build_with_pip() {
-  local werror compiler
-  compiler=$(sed -n 's/^CMAKE_CXX_COMPILER:[A-Z]*=//p' "$root/build/CMakeCache.txt")
-  werror=$(sed -n 's/^NESTGRAD_WERROR:BOOL=//p' "$root/build/CMakeCache.txt")
   CXX=$compiler TMPDIR=$PWD CCACHE_BASEDIR=$PWD pip "$@" --no-build-isolation -C build-dir=build \
     -C cmake.define.NESTGRAD_WERROR="$werror" -C cmake.define.NESTGRAD_PYARROW="$pyarrow"
 }
@@ -108,9 +112,16 @@ try_fetch() {
   test ! -e examples-build/_deps/nestgrad-build/tests
 }
 
+try_bare() {
+  local wheel
+  wheel=$(CXX=$compiler CCACHE_BASEDIR=$root "$root/scripts/wheel.sh" \
+    --config-settings cmake.define.NESTGRAD_WERROR="$werror")
+  "$root/scripts/bare.sh" "$wheel"
+}
+
 for way in "${ways[@]}"; do
   if ! declare -F "try_$way" >/dev/null; then
-    echo "usage: $0 [prefix] [deb] [wheel] [git] [fetch]" >&2
+    echo "usage: $0 [prefix] [deb] [wheel] [git] [fetch] [bare]" >&2
     exit 2
   fi
   cd "$(mktemp -d "$scratch/$way.XXXX")"
