@@ -1,0 +1,41 @@
+"""The package loads MPI only when it needs it, and never runs a launcher's ranks unconnected."""
+
+from pathlib import Path
+
+import pytest
+from scripting import python
+
+SOLVE = """
+    import os, sys
+    import nestgrad
+    from golden_problems import Bilevel
+
+    os.environ.update(assignment.split("=") for assignment in sys.argv[1:])
+    try:
+        print(nestgrad.solve(Bilevel(), steps=2, verbose=False, out="run").summary["ranks"])
+    except nestgrad.InputError as error:
+        print(error)
+        sys.exit(2)
+    print("libmpi" in open("/proc/self/maps").read())
+"""
+
+
+def test_a_process_without_a_launcher_does_not_load_mpi() -> None:
+    assert python(SOLVE).split() == ["1", "False"]
+
+
+def test_the_named_library_is_taken() -> None:
+    assert python(SOLVE, "NESTGRAD_LIBMPI=libmpi.so.40", ranks=1).split() == ["1", "True"]
+
+
+@pytest.mark.parametrize(
+    ("assignment", "message"),
+    [
+        ("NESTGRAD_LIBMPI=absent.so", "cannot load MPI: absent.so"),
+        ("NESTGRAD_LIBMPI=libm.so.6", "libm.so.6 is neither Open MPI nor"),
+        ("OMPI_COMM_WORLD_SIZE=4", "started 4 ranks, but MPI did not connect them"),
+    ],
+)
+def test_a_launched_process_does_not_run_alone(assignment: str, message: str) -> None:
+    assert python(SOLVE, assignment, ranks=1, status=2).count(message) == 1
+    assert not Path("run").exists()
