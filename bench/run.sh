@@ -37,4 +37,5 @@ export PYTHONPATH=$PWD/build/python
 peers=$(scripts/conda_env.sh)
 [[ $1 != *_tables ]] || "$peers/bin/python" -m pip install -q lightgbm catboost cleanlab rdata \
   pyarrow >&2
+[[ $1 != clean_module ]] || "$peers/bin/python" -m pip install -q torchopt >&2
 exec "$peers/bin/python" -m "${module//\//.}" "${@:2}"

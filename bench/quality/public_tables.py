@@ -6,8 +6,6 @@ The packages are downloaded and unpacked, not installed. Their manuals credit ea
 from __future__ import annotations
 
 import lzma
-import subprocess
-import tempfile
 import warnings
 from pathlib import Path
 from typing import NamedTuple
@@ -15,6 +13,7 @@ from typing import NamedTuple
 import pandas as pd
 import rdata
 
+from bench.common.debian import unpack_package
 from bench.quality.tables import Table
 
 
@@ -57,12 +56,7 @@ SOURCES = DEVELOPMENT | UNSEEN
 def r_data_folder(package: str, work: Path) -> Path:
     folder = work / "debian/usr/lib/R/site-library" / package / "data"
     if not folder.exists():
-        with tempfile.TemporaryDirectory() as scratch:
-            subprocess.run(
-                ["apt-get", "-qq", "download", f"r-cran-{package}"], cwd=scratch, check=True
-            )
-            archive = next(Path(scratch).glob("*.deb"))
-            subprocess.run(["dpkg", "-x", archive, work / "debian"], check=True)
+        unpack_package(f"r-cran-{package}", work / "debian")
     return folder
 
 

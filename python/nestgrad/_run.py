@@ -63,9 +63,6 @@ class Run:
         directory: The directory of the run's files, or None if no files were kept.
     """
 
-    # A Run that was pickled before there were modules has no such attribute of its own.
-    _module: Any = None
-
     def __init__(
         self, files: Mapping[str, bytes], directory: Path | None, module: Any = None
     ) -> None:

@@ -354,3 +354,9 @@ def test_a_network_of_a_library_is_trained_from_a_folder(family):
     assert run.predict("pictures.npz").tolist() == labels.tolist()
     outputs = run.module()(run.inputs("pictures.npz"))
     assert getattr(outputs, "logits", outputs).argmax(1).tolist() == labels.tolist()
+
+
+def test_the_guide_runs():
+    guide = (ROOT / "docs/guides/pytorch.md").read_text()
+    python(guide.split("```python")[1].split("```")[0])
+    assert Path("run1/suspects.csv").exists()
