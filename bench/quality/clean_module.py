@@ -4,7 +4,8 @@ A fifth of 59,000 training labels are changed at random, and 1,000 other rows ar
 use the same small convolutional module, each in a process of its own. TorchOpt runs "Learning to
 reweight examples" (Ren and others, 2018), which differentiates through one step. The two peers
 train with Adam, and are scored after each pass over the rows by their doubt in each label, or by
-the learned weights if that is better. That scoring is not timed.
+the learned weights if that is better. That scoring is not timed. On the CPU, each has one thread,
+and the seconds are its processor time.
 """
 
 from __future__ import annotations
@@ -49,6 +50,8 @@ class Task:
         self.trusted = features[:TRUSTED], labels[:TRUSTED]
         self.train = features[TRUSTED:], labels[TRUSTED:]
         self.wrong, self.seed, self.device = wrong[TRUSTED:], seed, device
+        self.clock = time.process_time if device == "cpu" else time.perf_counter
+        torch.set_num_threads(1)
         torch.manual_seed(seed)
         self.module = make_module()
 
@@ -58,7 +61,7 @@ class Task:
     def run_nestgrad(self, settings: dict[str, Any]) -> Curve:
         import nestgrad
 
-        began = time.perf_counter()
+        began = self.clock()
         run = nestgrad.run(
             "hyperclean",
             self.train,
@@ -70,7 +73,7 @@ class Task:
         )
         suspects = run.table("suspects")
         scores = suspects["score"][np.argsort(suspects["row"])]
-        return [(time.perf_counter() - began, self.precision(scores))]
+        return [(self.clock() - began, self.precision(scores))]
 
     def run_peer(self, reweights: bool, passes: int) -> Curve:
         module = self.module.to(self.device)
@@ -80,7 +83,7 @@ class Task:
         harm = torch.zeros(len(labels), device=self.device)
         curve, seconds = [], 0.0
         for _ in range(passes):
-            began = time.perf_counter()
+            began = self.clock()
             for rows in torch.randperm(len(labels), device=self.device).split(BATCH):
                 weights = torch.full((len(rows),), 1 / len(rows), device=self.device)
                 if weigh:
@@ -93,7 +96,7 @@ class Task:
                 (weights @ losses).backward()
                 optimizer.step()
             harms = harm.cpu()
-            seconds += time.perf_counter() - began
+            seconds += self.clock() - began
             with torch.no_grad():
                 logits = torch.cat([module(part) for part in features.split(BATCH)])
             doubts = cross_entropy(logits, labels, reduction="none").cpu()
@@ -149,7 +152,7 @@ def main() -> None:
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--device", default="cpu")
     parser.add_argument(
-        "--passes", type=int, default=5, help="of TorchOpt; plain training gets twice as many"
+        "--passes", type=int, default=4, help="of TorchOpt; plain training gets twice as many"
     )
     parser.add_argument("--methods", nargs="+", choices=METHODS, default=list(METHODS))
     parser.add_argument("--child", help=argparse.SUPPRESS)
