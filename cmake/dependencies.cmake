@@ -33,6 +33,8 @@ find_package(tomlplusplus 3.3 REQUIRED)
 find_package(LibArchive 3.3.3)
 find_package(EXPAT 2.2 MODULE)
 find_package(liblzf QUIET CONFIG)
+find_path(Leptonica_INCLUDE_DIR leptonica/allheaders.h)
+find_library(Leptonica_LIBRARY NAMES leptonica lept)
 
 # Debian's CMake file for libzip asks for its programs, and the other two have none.
 function(nestgrad_find_plain name header)

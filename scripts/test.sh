@@ -25,5 +25,5 @@ if [[ -z ${PEERS:-} ]] && ! command -v micromamba >/dev/null; then
   exit 0
 fi
 environment=$(scripts/conda_env.sh)
-"$environment/bin/python" -m pytest -q -rs tests/python/test_{frameworks,modules,devices,language,estimators,run}.py
+"$environment/bin/python" -m pytest -q -rs tests/python/test_{frameworks,modules,devices,language,encoders,import_order,estimators,run}.py
 scripts/packages.sh prefix deb wheel

@@ -217,18 +217,23 @@ py::tuple trained_module(const std::string& result) {
                         span_of(model.shared.parameters), span_of(model.shared.statistics));
 }
 
-/// Returns the shape of a row, and the scaled rows of a file as they reach the model.
+/// Returns the scaled rows of a file as they reach the model: the shape of one, and their values.
+/// For sparse rows the starts and the columns of the CSR form follow.
 py::tuple inputs(const std::string& result, const std::string& data, const py::object& given) {
   Predictor predictor(result, assignments_of(given).settings(), ignore_notice);
   const Dataset rows = predictor.read(data);
   const Schema& schema = predictor.model().schema;
-  BatchLoader loader(schema, {}, 1);
   std::vector<float> values;
-  for (Index row = 0; row < rows.rows; ++row) {
+  BatchLoader loader(schema, {}, 1);
+  for (Index row = 0; row < rows.rows && !rows.sparse(); ++row) {
     const ConstMatrix own = loader.inputs(rows, Rows(&row, 1));
     values.insert(values.end(), own[0], own[0] + own.columns);
   }
-  return py::make_tuple(schema.shape, span_of(values));
+  for (std::size_t k = 0; k < rows.columns.size(); ++k)
+    values.push_back(rows.numbers[k] * schema.scale[rows.columns[k]]);
+  return py::make_tuple(schema.shape, span_of(values),
+                        Span::of(rows.starts.data(), std::ssize(rows.starts)),
+                        Span::of(rows.columns.data(), std::ssize(rows.columns)));
 }
 
 py::object predict(const std::string& result, const std::string& data, const std::string& adapt,

@@ -1,5 +1,6 @@
 #include "modules.h"
 
+#include "data/content/encoder.h"
 #include "data/data_options.h"
 #include "data/external_rows.h"
 #include "data/table/categories.h"
@@ -121,20 +122,49 @@ std::unique_ptr<Network> make_torch_network(const Bridge& bridge, const ModelOpt
                      options.pass_rows, spec.norm_rows, spec.threads);
 }
 
-std::shared_ptr<ExternalRows> open_python_rows(const Bridge& bridge, const std::string& path,
-                                               const DataOptions& options) {
-  const auto wrap = [&](const py::object& rows) -> std::shared_ptr<ExternalRows> {
-    if (rows.is_none()) return nullptr;
-    return std::make_shared<PythonRows>(
-        ExternalRows::Description{
-            rows.attr("number").cast<Index>(), static_cast<Index>(py::len(rows)),
-            rows.attr("shape").cast<std::vector<Index>>(), rows.attr("is_text").cast<bool>(),
-            rows.attr("fingerprint").cast<std::string>()},
-        PythonObject(bridge, rows));
+std::shared_ptr<ExternalRows> wrapped_rows(const Bridge& bridge, const py::object& rows) {
+  if (rows.is_none()) return nullptr;
+  return std::make_shared<PythonRows>(
+      ExternalRows::Description{
+          rows.attr("number").cast<Index>(), static_cast<Index>(py::len(rows)),
+          rows.attr("shape").cast<std::vector<Index>>(), rows.attr("is_text").cast<bool>(),
+          rows.attr("fingerprint").cast<std::string>()},
+      PythonObject(bridge, rows));
+}
+
+/// See _modules/encoders.py.
+class TorchEncoder final : public Encoder {
+ public:
+  explicit TorchEncoder(PythonObject encoder) : encoder_(std::move(encoder)) {}
+
+  void add_text(const std::string& text) override { encoder_.run("add_text", text); }
+  void add_image(const Image& image) override {
+    encoder_.run("add_image", Span::of(image.pixels.data(), image.shape.size()),
+                 image.shape.dimensions());
+  }
+  std::vector<float> take_features() override {
+    return encoder_.get<std::vector<float>>("take_features");
+  }
+
+ private:
+  PythonObject encoder_;
+};
+
+void install_encoders(const std::shared_ptr<const Bridge>& bridge) {
+  encoder_library().resolve = [bridge](const std::string& name,
+                                       const std::vector<std::string>& texts,
+                                       const Notify& notify) {
+    const auto [resolved, notice] =
+        bridge->get<std::pair<std::string, std::string>>("resolve_encoder", name, texts);
+    if (!notice.empty()) notify(notice);
+    return resolved;
   };
-  const DataNeeds& needs = options.needs;
-  return bridge.call("open_rows", wrap, path, needs.module, options.columns.group,
-                     options.table.encoding, needs.context, needs.most_tokens);
+  encoder_library().open = [bridge](const std::string& name, const std::string& device) {
+    const auto wrap = [&](const py::object& encoder) {
+      return std::make_unique<TorchEncoder>(PythonObject(*bridge, encoder));
+    };
+    return bridge->call("open_encoder", wrap, name, device);
+  };
 }
 
 }  // namespace
@@ -144,9 +174,17 @@ void install_modules(py::handle dispatcher) {
   set_module_factory([bridge](const ModelOptions& options, const ModelSpec& spec, bool only_body) {
     return make_torch_network(*bridge, options, spec, only_body);
   });
-  set_external_opener([bridge](const std::string& path, const DataOptions& options) {
-    return open_python_rows(*bridge, path, options);
-  });
+  const auto wrap = [bridge](const py::object& rows) { return wrapped_rows(*bridge, rows); };
+  set_external_opener(
+      [bridge, wrap](const std::string& path, const DataOptions& options) {
+        const DataNeeds& needs = options.needs;
+        return bridge->call("open_rows", wrap, path, needs.module, options.columns.group,
+                            options.table.encoding, needs.context, needs.most_tokens);
+      },
+      [bridge, wrap](const std::vector<std::string>& texts) {
+        return bridge->call("hold_texts", wrap, texts);
+      });
+  install_encoders(bridge);
 }
 
 }  // namespace nestgrad::python

@@ -42,6 +42,9 @@ class TorchDevice final : public DeviceBackend {
   bool connect(int rank, int ranks, const AllGather& all_gather) override {
     const std::vector<std::string> places = all_gather(device_.get<std::string>("place"));
     if (!device_.get<bool>("can_connect", places)) return false;
+    const std::vector<std::string> known =
+        all_gather(device_.get<bool>("is_connected_to", places) ? "yes" : "no");
+    if (std::ranges::count(known, "yes") == ranks) return true;
     const std::string port = all_gather(device_.get<std::string>("listen", rank, places))[0];
     device_.run("connect", rank, ranks, places, port);
     return true;

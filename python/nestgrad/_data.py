@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import csv
 import functools
+import json
 import os
 import sys
 import tempfile
@@ -34,6 +35,12 @@ def is_frame(value: object) -> bool:
 
 def is_sparse(value: object) -> bool:
     return "scipy.sparse" in sys.modules and bool(sys.modules["scipy.sparse"].issparse(value))
+
+
+def is_texts(value: Any) -> bool:
+    """Return whether `value` is a flat sequence that starts with a string."""
+    is_flat = isinstance(value, list) or getattr(value, "ndim", 0) == 1
+    return is_flat and isinstance(next(iter(value), None), str)
 
 
 def as_numbers(features: Any, name: str) -> np.ndarray:
@@ -135,7 +142,9 @@ class Staging:
         if is_dataset(parts[0]):
             parts = as_arrays(name, parts, self.item_form())
         features, path = parts[0], self._new_file(name)
-        if not is_frame(features) and not is_sparse(features):
+        if is_texts(features):
+            features = np.array(features, object)
+        elif not is_frame(features) and not is_sparse(features):
             features = as_numbers(features, name)
         if not features.shape or 0 in features.shape:
             raise InputError(f"{name} is empty: it has the shape {features.shape}")
@@ -149,6 +158,8 @@ class Staging:
         if is_frame(features):
             names = {kind: getattr(part, "name", None) for kind, part in given.items()}
             self._write_frame(path, name == "train", features, extras, {**names, **columns})
+        elif features.dtype == object:
+            self._write_texts(path, name == "train", features, extras)
         elif is_sparse(features):
             self._write_sparse(path, name, features, extras)
         else:
@@ -189,6 +200,18 @@ class Staging:
             **{c: frame[c].mask(blanks[c]) for c in blanks if blanks[c].any(axis=None)}
         )
         frame.to_csv(path, index=False, na_rep="NA", quoting=csv.QUOTE_NONNUMERIC)
+
+    def _write_texts(
+        self, path: Path, is_train: bool, texts: np.ndarray, extras: Mapping[str, np.ndarray]
+    ) -> None:
+        """Write a table with the column "text", and the groups and the labels after it."""
+        columns = {"text": texts, **dict(reversed(extras.items()))}
+        with open(path, "w", encoding="utf-8", errors="replace") as file:
+            for row in zip(*(column.tolist() for column in columns.values())):
+                cells = ("" if cell != cell or cell is None else cell for cell in row)
+                print(json.dumps(dict(zip(columns, cells)), ensure_ascii=False), file=file)
+        if is_train:
+            self._keys |= {f"data.{name}": name for name in columns}
 
     def _describe(self, train: Any, categories: list[str]) -> None:
         """Record the training frame's label column, and declare its categorical columns."""

@@ -108,7 +108,7 @@ def run(
     shorthands |= {"solver.kind": solver, "run.steps": steps, "run.seed": seed}
     keys = dotted(settings, shorthands)
     sets = {"train": train, "validation": validation, "test": test}
-    is_held = stays_in_python(keys.get("model.kind"), list(sets.values()), keys)
+    is_held = stays_in_python(keys.get("model.kind"), train, keys)
     request = make_request(subject, out, resume, comm)
     with Staging(keys) as staging:
         with ModelBridge(staging, verbose, {} if is_held else sets, module) as bridge:

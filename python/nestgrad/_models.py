@@ -3,11 +3,10 @@
 from __future__ import annotations
 
 import contextlib
-import copy
 import dataclasses
 import os
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from contextvars import ContextVar
 from types import ModuleType
 from typing import TYPE_CHECKING, Any
@@ -16,8 +15,9 @@ from . import _native
 from ._bridge import Bridge
 from ._data import HELD_PREFIX, Data, Staging, is_frame, is_sparse
 from ._errors import InputError, needs_extra
+from ._modules.encoder_choice import resolve_encoder
 from ._modules.items import ItemForm
-from ._modules.rows import Rows, is_dataset, rows_of
+from ._modules.rows import ArrayRows, Rows, is_dataset, rows_of
 from ._modules.text import TextOptions
 from ._settings import Settings
 
@@ -25,7 +25,14 @@ if TYPE_CHECKING:
     from ._modules.host import ModuleHost
 
 # With one of these keys, the user asks the engine to prepare the arrays.
-PREPARING_KEYS = ("data.scaling", "data.shape", "data.image_size", "data.channels", "augment.")
+PREPARING_KEYS = (
+    "data.scaling",
+    "data.shape",
+    "data.image_size",
+    "data.channels",
+    "data.encoder",
+    "augment.",
+)
 
 
 def torch_side() -> ModuleType:
@@ -39,23 +46,29 @@ def is_module(value: object) -> bool:
     return "torch" in sys.modules and isinstance(value, sys.modules["torch"].nn.Module)
 
 
-def stays_in_python(kind: str | None, data: Sequence[Data], keys: Settings) -> bool:
-    """Return whether the module gets these sets as they are, and not from the engine's readers."""
+def features_of(data: Data) -> Any:
+    return data[0] if isinstance(data, tuple) and data else data
+
+
+def is_for_engine(data: Data) -> bool:
+    """Return whether only the engine's readers can turn this into features."""
+    features = features_of(data)
+    is_path = isinstance(features, str | os.PathLike) or (
+        isinstance(features, Mapping) and "path" in features
+    )
+    return is_path or is_frame(features) or is_sparse(features)
+
+
+def stays_in_python(kind: str | None, train: Data, keys: Settings) -> bool:
+    """Return whether the module gets the rows as they are, and not from the engine's readers."""
     family = str(kind).partition(":")[0]
-    features = [
-        one[0] if isinstance(one, tuple) and one else one for one in data if one is not None
-    ]
-    is_path = [
-        isinstance(x, str | os.PathLike) or isinstance(x, Mapping) and "path" in x for x in features
-    ]
-    if family not in ("torch", "timm", "hf") or not features or any(is_path):
-        return False
-    if any(is_frame(x) or is_sparse(x) for x in features):
+    if family not in ("torch", "timm", "hf") or train is None or is_for_engine(train):
         return False
     if any(key.startswith(PREPARING_KEYS) for key in keys):
         return False
     # A pretrained network has its own scale of pixels, to which the engine brings plain images.
-    return family == "torch" or any(is_dataset(x) or getattr(x, "ndim", 0) < 3 for x in features)
+    features = features_of(train)
+    return family == "torch" or is_dataset(features) or getattr(features, "ndim", 0) < 3
 
 
 class ModelBridge(Bridge):
@@ -83,6 +96,8 @@ class ModelBridge(Bridge):
 
     def hold(self, name: str, data: Data, form: ItemForm, workers: int | None) -> bytes:
         """Keep rows in Python, and return the path under which the engine will ask for them."""
+        if is_for_engine(data):
+            raise InputError(f"{name} must be arrays or a Dataset, as the training rows were")
         path = HELD_PREFIX + name.encode()
         self._held[path] = rows_of(name, data, form, workers)
         self._cleanup.callback(self._held[path].close)
@@ -98,8 +113,7 @@ class ModelBridge(Bridge):
     def take_weights(self, weights: bytes) -> bool:
         if self.module is None:
             raise InputError("every rank must be given the module that rank 0 has")
-        self.module = copy.deepcopy(self.module)
-        torch_side().load_weights(self.module, weights)
+        self.module = torch_side().with_weights(self.module, weights)
         return True
 
     def open_rows(
@@ -118,10 +132,23 @@ class ModelBridge(Bridge):
         if rows is None and context > 0:
             options = TextOptions(context, most_tokens, group.decode(), encoding.decode())
             rows = self._modules().text_rows(os.fsdecode(kind), os.fsdecode(path), options)
-        if rows is not None:
-            rows.number = len(self._opened)
-            self._opened[rows.number] = rows
+        return rows and self._numbered(rows)
+
+    def hold_texts(self, texts: list[str]) -> Rows:
+        return self._numbered(ArrayRows("the text", texts, None, None))
+
+    def _numbered(self, rows: Rows) -> Rows:
+        rows.number = len(self._opened)
+        self._opened[rows.number] = rows
         return rows
+
+    @staticmethod
+    def resolve_encoder(name: bytes, texts: list[str]) -> tuple[bytes, str]:
+        resolved, notice = resolve_encoder(os.fsdecode(name), texts)
+        return os.fsencode(resolved), notice
+
+    def open_encoder(self, name: bytes, device: bytes) -> Any:
+        return self._modules().encoder(os.fsdecode(name), device.decode())
 
     def make_network(
         self,

@@ -45,8 +45,10 @@ def predict(
 def trained_module(result: bytes, /) -> tuple[bytes, list[int], bool, int, Span, Span]:
     """Return the fields of a result's ModuleSpec, and then its parameters and its statistics."""
 
-def inputs(result: bytes, data: bytes, overrides: Assignments, /) -> tuple[list[int], Span]:
-    """Return the shape of a row, and the rows of a file as the engine passes them to the model."""
+def inputs(
+    result: bytes, data: bytes, overrides: Assignments, /
+) -> tuple[list[int], Span, Span, Span]:
+    """Return a row's shape, a file's scaled values, and their CSR starts and columns, if any."""
 
 def install_modules(dispatcher: Any, /) -> None:
     """Let the engine make networks and open rows through this object; see _models.py."""

@@ -18,7 +18,7 @@ from typing import Any
 import numpy as np
 
 from . import _native
-from ._data import HELD_PREFIX, Data, Staging, StrPath, is_frame
+from ._data import HELD_PREFIX, Data, Staging, StrPath
 from ._errors import Error, InputError
 from ._models import ModelBridge, torch_side
 from ._modules.items import ItemForm
@@ -145,20 +145,29 @@ class Run:
         return torch_side().trained_module(spec, self._module, parameters, statistics)
 
     def inputs(self, data: Data) -> Any:
-        """Return the tensor that `module()` takes for a file or a frame, which nestgrad scales.
+        """Return rows as they reach the model, after scaling, n-grams or an encoder.
 
-        Arrays and Datasets reach a module as they are, and so do not need this.
+        For a PyTorch model it is the tensor that `module()` takes. Otherwise it is a NumPy array,
+        or a SciPy matrix if the rows are sparse.
         """
-        spec = self._stored_module()[0]
-        if spec.is_external:
-            raise InputError(
-                "this run's rows reached the module as they were, so pass it yours too"
-            )
+        spec = self._stored_module()[0] if ":" in self.settings.get("model.kind", "") else None
+        if spec is not None and spec.is_external:
+            raise InputError("this run's rows reached the module as they were; pass it yours too")
         with Staging({}) as staging, ModelBridge(staging, False, {}, self._module):
             path = staging.write("data", data, self._column_names())
             overrides = Assignments(staging.assignments().toml)
-            shape, values = _native.inputs(self._result_in(staging), path, overrides)
-        return torch_side().module_inputs(spec, self._module, shape, values)
+            shape, values, starts, columns = _native.inputs(
+                self._result_in(staging), path, overrides
+            )
+        if spec is not None:
+            return torch_side().module_inputs(spec, self._module, shape, values)
+        if len(starts := np.array(starts)) == 0:
+            return np.array(values).reshape(-1, *shape)
+        from scipy.sparse import csr_matrix
+
+        return csr_matrix(
+            (np.array(values), np.array(columns), starts), (len(starts) - 1, shape[0])
+        )
 
     def _stored_module(self) -> tuple[Any, Any, Any]:
         if ":" not in (kind := self.settings.get("model.kind", "")):
@@ -192,8 +201,7 @@ class Run:
         with Staging({}) as staging, ModelBridge(staging, False, {}, self._module) as bridge:
 
             def path_of(name: str, rows: Data) -> bytes:
-                features = rows[0] if isinstance(rows, tuple) else rows
-                if was_held and not isinstance(rows, str | os.PathLike) and not is_frame(features):
+                if was_held:
                     return bridge.hold(
                         name, rows, ItemForm(names.get("label"), names.get("group")), None
                     )

@@ -4,6 +4,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cmath>
 #include <numeric>
 
 namespace nestgrad {
@@ -161,6 +162,13 @@ std::optional<double> parse_number(std::string_view text, char decimal_point) {
   const auto result = fast_float::from_chars_advanced(text.data(), end, number, format);
   if (result.ec != std::errc() || result.ptr != end) return std::nullopt;
   return sign * number;
+}
+
+std::string clock_text(double seconds) {
+  if (seconds < 59.95) return fmt::format("{:.1f} s", seconds);
+  const long whole = std::lround(seconds);
+  if (whole < 3600) return fmt::format("{}:{:02}", whole / 60, whole % 60);
+  return fmt::format("{}:{:02}:{:02}", whole / 3600, whole / 60 % 60, whole % 60);
 }
 
 }  // namespace nestgrad

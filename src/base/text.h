@@ -59,4 +59,7 @@ constexpr bool is_letter(char letter) { return (letter | 32) >= 'a' && (letter |
 /// sign is accepted, and so are "inf" and "nan".
 std::optional<double> parse_number(std::string_view text, char decimal_point = '.');
 
+/// Formats a duration as "4.2 s", "3:05" or "1:02:03".
+std::string clock_text(double seconds);
+
 }  // namespace nestgrad

@@ -3,8 +3,10 @@
 #include <fmt/core.h>
 #include <unicode/locid.h>
 #include <unicode/normalizer2.h>
+#include <unicode/ubrk.h>
 #include <unicode/ucnv.h>
 #include <unicode/ucsdet.h>
+#include <unicode/utext.h>
 
 #include <algorithm>
 #include <array>
@@ -117,6 +119,26 @@ std::string folded(std::string_view text) {
   return normalized(text, icu::Normalizer2::getNFKCInstance)
       .toLower(icu::Locale::getRoot())
       .toUTF8String(result);
+}
+
+std::vector<std::string_view> words_in(std::string_view text) {
+  UErrorCode status = U_ZERO_ERROR;
+  thread_local const icu::LocalUBreakIteratorPointer breaks(
+      ubrk_open(UBRK_WORD, "", nullptr, 0, &status));
+  const icu::LocalUTextPointer utf8(
+      utext_openUTF8(nullptr, text.data(), std::ssize(text), &status));
+  ubrk_setUText(breaks.getAlias(), utf8.getAlias(), &status);
+  if (U_FAILURE(status) != 0)
+    throw Error(Status::kFailed, std::string("ICU cannot split words: ") + u_errorName(status));
+  std::vector<std::string_view> words;
+  for (std::int32_t first = 0, end = 0; (end = ubrk_next(breaks.getAlias())) != UBRK_DONE;
+       first = end) {
+    // A symbol of four bytes is probably an emoji, which says as much as a word.
+    if (ubrk_getRuleStatus(breaks.getAlias()) >= UBRK_WORD_NONE_LIMIT || text[first] == '\xF0') {
+      words.push_back(text.substr(first, end - first));
+    }
+  }
+  return words;
 }
 
 }  // namespace nestgrad

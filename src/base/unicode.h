@@ -2,6 +2,7 @@
 
 #include <string>
 #include <string_view>
+#include <vector>
 
 // Encodings and normal forms of text, through ICU.
 
@@ -31,5 +32,9 @@ std::string composed(std::string_view text);
 /// Returns UTF-8 text in the normal form NFKC and in lower case, for loose comparison. That form
 /// also makes full-width letters plain, and no-break spaces ordinary.
 std::string folded(std::string_view text);
+
+/// Returns the words of UTF-8 text, without spaces and punctuation, as views of it. Scripts that
+/// are written without spaces, such as Chinese and Thai, are split by ICU's dictionaries.
+std::vector<std::string_view> words_in(std::string_view text);
 
 }  // namespace nestgrad

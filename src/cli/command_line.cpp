@@ -22,13 +22,15 @@ struct Shorthand {
   const char* help;
 };
 
-constexpr std::array<Shorthand, 10> kShorthands{{
+constexpr std::array<Shorthand, 11> kShorthands{{
     {"--train", "data.train", "FILE",
      "The training rows: a table, an array, or a folder of images"},
     {"--validation", "data.validation", "FILE", "The validation rows; for hyperclean, the trusted"},
     {"--test", "data.test", "FILE", "Rows that are only scored"},
     {"--label", "data.label", "COLUMN", "The label's column, by name or number; else the last"},
     {"--group", "data.group", "COLUMN", "The column that names each row's source or task"},
+    {"--encoder", "data.encoder", "NAME",
+     "Turns text or images into features: auto, none, hf:NAME or timm:NAME"},
     {"--model", "model.kind", "NAME", "The model; see `nestgrad list`"},
     {"--solver", "solver.kind", "NAME", "The solver; see `nestgrad list`"},
     {"--steps", "run.steps", "N", "The solver's steps"},

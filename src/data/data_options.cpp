@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "base/unicode.h"
+#include "data/content/encoder.h"
 
 namespace nestgrad {
 
@@ -73,6 +74,16 @@ void DataOptions::declare(Options& option) {
          "A table's columns to take for categories, whatever they look like");
   option("data.dates", columns.dates,
          "A table's columns to take for dates, whatever they look like");
+  option("data.text", columns.text, "A table's columns of free text; else they are detected");
+  option("data.images", columns.images,
+         "A table's column with paths of images, relative to the table; else it is detected");
+  option(
+      "data.encoder", encoder,
+      "A frozen network that turns text or images into features: auto, none, hf:NAME or timm:NAME");
+  if (!is_one_of(encoder, {"auto", "none"}) && !encoder.starts_with("hf:") &&
+      !encoder.starts_with("timm:")) {
+    option.refuse("data.encoder", "must be auto, none, hf:NAME or timm:NAME");
+  }
   option("data.exact_labels", exact_labels,
          "Keep labels apart that differ only by case or a final full stop");
   option("data.missing", missing, "Further values that mean 'missing'");
@@ -94,6 +105,15 @@ void DataOptions::declare(Options& option) {
 void DataOptions::declare_holdout(Options& option) {
   option("data.holdout", holdout, {0, 0.5},
          "The share of rows that the hold-out run leaves out, to be scored on; 0 for no such run");
+}
+
+bool DataOptions::may_encode() const {
+  if (needs.is_for_prediction) return encoder != "none";
+  if (encoder == "none" || !encoder_library().resolve || !needs.classes || sharded() ||
+      needs.convolutional || needs.embedding == DataNeeds::Embedding::kAlways)
+    return false;
+  return encoder != "auto" || (needs.welcomes_encoder && images.size.empty() &&
+                               images.channels == 0 && !has_first_rules());
 }
 
 bool DataOptions::embeds(const std::vector<Index>& shape) const {

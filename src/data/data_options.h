@@ -91,6 +91,13 @@ struct DataNeeds {
   Index context = 0;
   /// The most tokens that are sampled from each source of such text.
   Index most_tokens = 0;
+  /// Whether the problem and the model leave it to data.encoder = "auto" to use an encoder.
+  bool welcomes_encoder = false;
+  /// The value of model.device, which an encoder uses too.
+  std::string device = "auto";
+  bool is_for_prediction = false;
+
+  bool module_reads_text() const { return module.starts_with("hf:"); }
 };
 
 /// The `data.*` keys, which say what to load and how to prepare it.
@@ -108,6 +115,7 @@ struct DataOptions {
   /// The share of rows that the hold-out run leaves out. Only problems with classes declare it.
   double holdout = 0;
   ImageOptions images;
+  std::string encoder = "auto";
   TableOptions table;
   BadRowPolicy bad_rows = BadRowPolicy::kRefuse;
   Outliers outliers = Outliers::kReplace;
@@ -125,12 +133,14 @@ struct DataOptions {
   /// The first rules leave dates out, fill missing cells without a flag, and round long codes.
   bool has_first_rules() const { return rules == 1; }
   bool replaces_outliers() const { return outliers == Outliers::kReplace && !has_first_rules(); }
+  /// Whether an encoder may turn the rows' content into features.
+  bool may_encode() const;
   bool sharded() const { return placement == Placement::kSharded; }
   /// Whether dense rows of this shape are prepared for a model that embeds columns.
   bool embeds(const std::vector<Index>& shape) const;
   /// The same for rows that have been read, whose categories may be expanded already.
   bool embeds(const std::vector<Index>& shape, const Columns& read_as) const {
-    return read_as.coded || (embeds(shape) && !read_as.has_levels());
+    return read_as.coded || (embeds(shape) && !read_as.has_levels() && !read_as.has_content());
   }
 };
 

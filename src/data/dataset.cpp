@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <numeric>
 
+#include "base/files.h"
 #include "base/shape.h"
 
 namespace nestgrad {
@@ -39,6 +40,8 @@ std::vector<std::vector<Index>> Categories::rows_by_name() const {
   return rows;
 }
 
+std::string Dataset::image_path(Index row) const { return Path(origin.image_folder) / files[row]; }
+
 Index Dataset::width() const { return size_of(shape); }
 
 Dataset Dataset::slice(Index first, Index end) const {
@@ -54,14 +57,17 @@ Dataset Dataset::slice(Index first, Index end) const {
                .groups = {groups.names, part_of(groups.codes, first, end)},
                .files = part_of(files, first, end),
                .starts = part_of(starts, first, end + 1),
-               .columns = part_of(columns, from, to)};
+               .columns = part_of(columns, from, to),
+               .texts = part_of(texts, first, end)};
   for (Index& start : part.starts) start -= from;
   return part;
 }
 
 void Dataset::keep_rows(const std::vector<bool>& is_kept) {
-  origin.numbers.resize(rows);
-  std::iota(origin.numbers.begin(), origin.numbers.end(), first_row);
+  if (origin.numbers.empty()) {
+    origin.numbers.resize(rows);
+    std::iota(origin.numbers.begin(), origin.numbers.end(), first_row);
+  }
   const auto start = [&, size = width()](Index row) {
     return starts.empty() ? row * size : starts[row];
   };
@@ -72,7 +78,7 @@ void Dataset::keep_rows(const std::vector<bool>& is_kept) {
   for (auto* of_rows : {&origin.numbers, &origin.lines})
     compact(*of_rows, is_kept, std::identity());
   compact(origin.times, is_kept, std::identity());
-  compact(files, is_kept, std::identity());
+  for (auto* of_rows : {&files, &texts}) compact(*of_rows, is_kept, std::identity());
   if (!starts.empty()) {
     Pages<Index> kept{0};
     for (Index row = 0; row < rows; ++row) {
@@ -80,8 +86,8 @@ void Dataset::keep_rows(const std::vector<bool>& is_kept) {
     }
     starts = std::move(kept);
   }
-  origin.left_out = rows - std::ssize(origin.numbers);
-  rows -= origin.left_out;
+  origin.left_out += rows - std::ssize(origin.numbers);
+  rows = std::ssize(origin.numbers);
 }
 
 Dataset Dataset::select(std::vector<Index> chosen) const {

@@ -52,7 +52,7 @@ struct Dataset {
   Pages<float> numbers;
   Categories labels;
   Categories groups;
-  /// For a folder of images, each row's file, relative to the folder. It is empty for other
+  /// For files of images, each row's file, relative to `origin.image_folder`. It is empty for other
   /// formats, and on all ranks but rank 0.
   std::vector<std::string> files = {};
   /// This is set if the features are sharded. `for_each_block` then gives access to all of them.
@@ -65,11 +65,19 @@ struct Dataset {
   std::shared_ptr<const Selection> selection = {};
   Origin origin = {};
   std::shared_ptr<ExternalRows> external = {};
+  /// On rank 0, the content that gives further features; see Content. It is each row's text, or the
+  /// same rows as arrays of pixels, or else `files` that have not been decoded.
+  std::vector<std::string> texts = {};
+  std::shared_ptr<const Dataset> pictures = {};
 
   /// Returns a row's number in its file, which every output gives.
   Index number_of(Index row) const {
     return origin.numbers.empty() ? first_row + row : origin.numbers[row];
   }
+  bool has_content() const {
+    return !texts.empty() || pictures || (!files.empty() && shape.size() == 1);
+  }
+  std::string image_path(Index row) const;
   bool empty() const { return rows == 0; }
   bool sparse() const { return !stored().starts.empty(); }
   /// Returns the set that holds the features: the underlying set of a view, and otherwise this one.

@@ -108,7 +108,8 @@ std::string Diagnosis::description() const {
   std::string text;
   if (data_.train.external) {
     text = "  features that only the model reads\n";
-  } else if (count == 0 || columns.sparse || data_.train.shape.size() > 1) {
+  } else if (count == 0 || columns.sparse || columns.has_content() ||
+             data_.train.shape.size() > 1) {
     text = fmt::format("  features from {:.6g} to {:.6g}{}\n",
                        std::ranges::min(statistics_, {}, &Statistics::lowest).lowest,
                        std::ranges::max(statistics_, {}, &Statistics::highest).highest,
@@ -155,7 +156,8 @@ std::vector<std::string> Diagnosis::likely_mistakes() const {
   if (const std::vector<std::string> leaking = leaking_inputs(data_); !leaking.empty()) {
     mistakes.push_back(leak_warning(leaking));
   }
-  const bool is_table = train.shape.size() == 1 && !train.sparse() && !train.external;
+  const bool is_table = train.shape.size() == 1 && !train.sparse() && !train.external &&
+                        !data_.schema.content.has_features();
   if (is_table) {
     report("features that never change",
            [&](Index k) { return statistics_[k].lowest == statistics_[k].highest; });

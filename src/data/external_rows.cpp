@@ -11,9 +11,19 @@ ExternalOpener& installed_opener() {
   return opener;
 }
 
+TextHolder& installed_text_holder() {
+  static TextHolder holder;
+  return holder;
+}
+
 }  // namespace
 
-void set_external_opener(ExternalOpener opener) { installed_opener() = std::move(opener); }
+void set_external_opener(ExternalOpener opener, TextHolder holder) {
+  installed_opener() = std::move(opener);
+  installed_text_holder() = std::move(holder);
+}
+
+void hand_texts_to_module(Dataset& data) { data.external = installed_text_holder()(data.texts); }
 
 std::shared_ptr<ExternalRows> open_external(const std::string& path, const DataOptions& options) {
   if (options.needs.module.empty() || !installed_opener()) return nullptr;

@@ -43,7 +43,10 @@ class ExternalRows {
 using ExternalOpener =
     std::function<std::shared_ptr<ExternalRows>(const std::string& path, const DataOptions&)>;
 
-void set_external_opener(ExternalOpener opener);
+using TextHolder =
+    std::function<std::shared_ptr<ExternalRows>(const std::vector<std::string>& texts)>;
+
+void set_external_opener(ExternalOpener opener, TextHolder holder);
 /// Returns null unless the model is a module that fetches these rows itself.
 std::shared_ptr<ExternalRows> open_external(const std::string& path, const DataOptions& options);
 
@@ -51,6 +54,9 @@ std::shared_ptr<ExternalRows> open_external(const std::string& path, const DataO
 /// looks at features needs no special case.
 Dataset external_dataset(std::shared_ptr<ExternalRows> rows, const std::string& path,
                          const Notify& notify);
+
+/// Makes the texts of a table external rows, which the module tokenizes.
+void hand_texts_to_module(Dataset& data);
 
 /// Throws an InputError unless `data` is external exactly if the training rows are. The engine
 /// scales the rows that it holds, so the two kinds would reach the model in different units.

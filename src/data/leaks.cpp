@@ -48,7 +48,8 @@ std::vector<std::string> leaking_inputs(const Data& data) {
   const Dataset& train = data.train.shard ? data.train.shard->held : data.train;
   const Schema& schema = data.schema;
   const Index classes = std::ssize(schema.classes), width = train.width();
-  if (classes == 0 || train.sparse() || train.shape.size() > 1) return {};
+  if (classes == 0 || train.sparse() || train.shape.size() > 1 || schema.content.has_features())
+    return {};
   const bool is_table = !schema.columns.roles.empty();
   const std::vector<Index> starts =
       is_table ? schema.columns.feature_starts() : row_numbers(schema.read_width() + 1);

@@ -40,6 +40,8 @@ struct Origin {
   std::string label_advice = {};
   /// For a time series with dates, a number for each row that is larger the later the row is.
   std::vector<double> times = {};
+  /// The folder in which the paths of the rows' images start.
+  std::string image_folder = {};
 };
 
 }  // namespace nestgrad

@@ -5,6 +5,7 @@
 #include <numeric>
 
 #include "base/hash.h"
+#include "data/content/content_features.h"
 #include "data/external_rows.h"
 #include "data/formats/hdf5/hdf5_data.h"
 #include "data/quantiles.h"
@@ -19,6 +20,7 @@ void serialize(Archive& archive, Schema& schema, unsigned /*version*/) {
   archive& schema.shape& schema.columns.names& schema.columns.roles& schema.classes;
   archive& schema.columns.levels& schema.columns.sparse& schema.columns.coded;
   archive& schema.columns.inputs& schema.flagged;
+  archive& schema.content.method& schema.content.width& schema.content.encoder;
   archive& schema.mean& schema.shift& schema.scale& schema.quantiles& schema.bin_means;
 }
 
@@ -94,6 +96,25 @@ void load_shard(Collective& collective, const DataOptions& options, IndexRange o
   data.fingerprints[0] = fmt::format("{:016x}", hash.value());
 }
 
+/// Reads the files, and sets `options.encoder` of the result to the one that will be used, or
+/// "none".
+Data read_with_encoder_chosen(DataOptions options, const Notify& notify) {
+  Data data = read_data(options, notify);
+  const bool was_possible = options.may_encode();
+  options.encoder = choose_encoder(data.train, options, notify);
+  if (options.encoder != "none" && options.needs.embedding == DataNeeds::Embedding::kForTables) {
+    options.needs.embedding = DataNeeds::Embedding::kNever;
+  }
+  // Without the encoder for which they were left, images must be decoded, and text may be of no
+  // use.
+  const bool is_usable = !data.train.texts.empty() && options.needs.takes_sparse;
+  if (options.encoder == "none" && was_possible && data.train.has_content() && !is_usable) {
+    return read_data(options, ignore_notice);
+  }
+  data.options = options;
+  return data;
+}
+
 /// Collective. Opens on the other ranks the external rows that rank 0 has read.
 void open_external_sets(Collective& collective, const DataOptions& options, Data& data) {
   for (Dataset* set : {&data.train, &data.validation, &data.test}) {
@@ -136,26 +157,30 @@ Data load_data(Collective& collective, const DataOptions& options,
   Data data;
   const auto finish_schema = [&] {
     if (options.needs.time_series) return;
-    if (!data.train.sparse() && options.embeds(data.train.shape, data.schema.columns)) {
+    if (!data.train.sparse() && data.options.embeds(data.train.shape, data.schema.columns)) {
       fit_quantiles(data.train, data.schema);
     }
     data.schema.prepare(data.validation, Fences::Use::kValidation, notify);
     data.schema.prepare(data.test, Fences::Use::kScoring, notify);
   };
   on_aggregator(collective, [&] {
-    data = read_data(options, notify);
+    data = read_with_encoder_chosen(options, notify);
     for (Dataset* set : {&data.validation, &data.test}) store_compactly(*set);
     // Sharded data gets its means only in load_shard, and their last bits depend on the number of
     // ranks. Its fingerprints are therefore taken before missing values are filled in.
     if (!options.sharded()) {
       SingleRank alone;
-      fit_training_rows(alone, options, data.train, 0, data.train.rows, data.schema, notify);
+      fit_training_rows(alone, data.options, data.train, 0, data.train.rows, data.schema, notify);
       finish_schema();
     }
     data.fingerprints = {fingerprint(data.train), fingerprint(data.validation),
                          fingerprint(data.test)};
   });
+  std::string encoder = data.options.encoder;
+  broadcast_values(collective, encoder);
   data.options = options;
+  data.options.encoder = encoder;
+  add_content_features(collective, data, notify);
   broadcast_object(collective, data.schema);
   bool once = broadcast_set(collective, data.train);
   if (options.sharded()) {

@@ -20,6 +20,7 @@
 #include "data/image/image_folder.h"
 #include "data/image/resize.h"
 #include "data/table/categories.h"
+#include "data/table/content_columns.h"
 #include "data/table/table_encoder.h"
 #include "data/table/time_index.h"
 #include "data/usable_rows.h"
@@ -72,7 +73,43 @@ Dataset Reader::read(const DataSource& source) {
   }
   Dataset data = read_range(source);
   finish_rows(data, options_, notify_);
+  if (data.shape.size() > 1 && encodes(ImageShape::of(data.shape))) set_pictures_aside(data);
   return data;
+}
+
+bool Reader::encodes(const ImageShape& shape) {
+  constexpr Index kSmallestPhotograph = 32;
+  if (!encodes_images_) {
+    const bool is_photograph =
+        shape.channels == 3 && std::max(shape.height, shape.width) >= kSmallestPhotograph;
+    encodes_images_ = options_.may_encode() &&
+                      (options_.encoder != "auto" || is_photograph || columns_.role_count() > 1);
+  }
+  return *encodes_images_;
+}
+
+void Reader::set_pictures_aside(Dataset& data) {
+  if (!fits_bytes(data)) {
+    const auto [lowest, highest] = std::ranges::minmax(data.numbers);
+    const float white = highest <= 1 ? 1 : 255;
+    if (!(lowest >= 0 && highest <= white)) {
+      if (options_.encoder == "auto" && shape_.empty()) {
+        encodes_images_ = false;
+        return check_shape(data);
+      }
+      throw InputError(data.source +
+                       " has pixels outside 0 to 1 and 0 to 255, which an encoder cannot take; set "
+                       "data.encoder = \"none\"");
+    }
+    for (float& value : data.numbers) value = std::round(value * 255 / white);
+  }
+  store_compactly(data);
+  auto pictures = std::make_shared<Dataset>();
+  pictures->rows = data.rows;
+  pictures->shape = std::exchange(data.shape, {1});
+  pictures->bytes = std::exchange(data.bytes, Pages<std::uint8_t>(data.rows, 0));
+  data.pictures = std::move(pictures);
+  check_shape(data);
 }
 
 Dataset Reader::read_range(const DataSource& source) {
@@ -131,6 +168,8 @@ Dataset Reader::read_whole(const DataSource& source) {
                  : content.libsvm ? place_libsvm(std::move(*content.libsvm))
                  : content.npy    ? read_npy(*content.npy, source)
                                   : std::move(*content.arrays);
+  if (content.table && !data.files.empty())
+    read_images_of_table(data, image_request(source), notify_);
   if (content.arrays && !content.are_pictures) mark_missing(data, options_.missing);
   const std::string& labels =
       source.labels.empty() && options_.needs.classes ? content.labels_beside : source.labels;
@@ -141,7 +180,7 @@ Dataset Reader::read_whole(const DataSource& source) {
   return data;
 }
 
-FileContent Reader::read_content(const DataSource& source) const {
+FileContent Reader::read_content(const DataSource& source) {
   const std::string& path = source.path;
   std::error_code ignored;
   const bool is_folder = std::filesystem::is_directory(path, ignored);
@@ -159,12 +198,12 @@ FileContent Reader::read_content(const DataSource& source) const {
   if (!is_folder) {
     require_readable_file(path);
     const std::string start = read_start(path, kSignatureSize);
-    if (!is_png(start) && !is_jpeg(start)) return read_file_content(path, source.key, request);
+    if (!is_readable_image(start)) return read_file_content(path, source.key, request);
   }
   return {.arrays = read_images(source), .are_pictures = true};
 }
 
-Dataset Reader::read_images(const DataSource& source) const {
+FolderRequest Reader::image_request(const DataSource& source) {
   const ImageShape shape = shape_.size() > 1 ? ImageShape::of(shape_) : requested_shape();
   const bool follows_training = shape_.size() > 1 && options_.images.size.empty();
   if (shape.channels == 2 || shape.channels > 3) {
@@ -173,8 +212,12 @@ Dataset Reader::read_images(const DataSource& source) const {
   }
   const bool needs_layout = (options_.needs.classes && source.labels.empty()) ||
                             (options_.needs.training_groups && !new_rows_);
-  return read_image_folder(source.path, {shape, follows_training, needs_layout, options_.bad_rows},
-                           notify_);
+  return {shape, follows_training, needs_layout, options_.bad_rows,
+          [this](const ImageShape& usual) { return encodes(usual); }};
+}
+
+Dataset Reader::read_images(const DataSource& source) {
+  return read_image_folder(source.path, image_request(source), notify_);
 }
 
 Dataset Reader::encode_table(CellTable table, const DataSource& source, bool infers) {
@@ -247,6 +290,9 @@ Columns Reader::roles_for(CellTable& table, const DataSource& source) const {
   ColumnChoice choice = options_.columns;
   if (choice.label == kLastColumn && !table.declared_label.empty())
     choice.label = table.declared_label;
+  if (choice.label == kLastColumn && options_.needs.classes && !options_.has_first_rules()) {
+    if (const std::string other = label_beside_content(table); !other.empty()) choice.label = other;
+  }
   const auto is_label = [&](const std::string& name) { return same_name(name, choice.label); };
   // A problem without classes may name a label column that only the validation file has.
   const bool label_only_in_validation =
@@ -292,7 +338,7 @@ void Reader::apply_image_options(Dataset& data) {
                         count_of(data.shape[2], "channel")));
   }
   const ImageShape request = requested_shape();
-  if (request == ImageShape{}) return;
+  if (request == ImageShape{} || data.has_content()) return;
   if (data.shape.size() > 1) {
     store_compactly(data);  // So that equal pixels are rounded alike, whatever their type.
     resize_rows(data, request.applied_to(ImageShape::of(data.shape)));
@@ -305,11 +351,12 @@ void Reader::apply_image_options(Dataset& data) {
 }
 
 void Reader::check_shape(Dataset& data) {
-  if (columns_.sparse && !data.sparse()) {
+  if (columns_.sparse && !data.sparse() && !columns_.has_content()) {
     throw InputError(data.source +
                      " must be in the LIBSVM format, as the sparse training rows are");
   }
   if (data.shape.size() == 3 && data.shape[2] == 1) data.shape.pop_back();
+  if (data.shape.size() > 1 && encodes(ImageShape::of(data.shape))) return;
   if (shape_.empty()) shape_ = data.shape;
   const std::vector<Index> own = std::exchange(data.shape, shape_);
   const Index own_width = size_of(own);

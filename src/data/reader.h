@@ -8,6 +8,7 @@
 #include "data/file_content.h"
 #include "data/formats/hdf5/hdf5_data.h"
 #include "data/image/image.h"
+#include "data/image/image_folder.h"
 
 namespace nestgrad {
 
@@ -42,8 +43,14 @@ class Reader {
   Dataset outline_of(const Hdf5Data& file, const DataSource& source);
   /// Reads all rows of a source that is not HDF5, even if `source.rows` selects only some.
   Dataset read_whole(const DataSource& source);
-  FileContent read_content(const DataSource& source) const;
-  Dataset read_images(const DataSource& source) const;
+  FileContent read_content(const DataSource& source);
+  Dataset read_images(const DataSource& source);
+  FolderRequest image_request(const DataSource& source);
+  /// Whether images go to an encoder. With "auto", the first file decides: they do if they look
+  /// like photographs, which are in colour and not tiny.
+  bool encodes(const ImageShape& shape);
+  /// Replaces arrays of pixels that go to an encoder by one feature, and keeps them as `pictures`.
+  void set_pictures_aside(Dataset& data);
   Dataset place_libsvm(Dataset data);
   /// A matrix with no separate label file is treated as a table without a header, unless its width
   /// shows that it holds only the features.
@@ -66,6 +73,7 @@ class Reader {
   /// These describe the first file, and are empty until it has been read.
   Columns columns_;
   std::vector<Index> shape_;
+  std::optional<bool> encodes_images_;
   /// The files whose images were found to have their channels first.
   std::set<std::string> channels_first_;
   /// The whole of the last file from which a range of rows was taken. It is cached because the next

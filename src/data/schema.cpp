@@ -67,7 +67,7 @@ void average_by_period(std::vector<double>& values, std::size_t period) {
 
 }  // namespace
 
-Index Schema::read_width() const { return size_of(shape) - std::ssize(flagged); }
+Index Schema::read_width() const { return size_of(shape) - std::ssize(flagged) - content.width; }
 
 std::vector<std::string> Schema::feature_names() const {
   std::vector<std::string> names = columns.feature_names();

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "checkpoint/snapshot.h"
+#include "data/content/content.h"
 #include "data/data_options.h"
 #include "data/dataset.h"
 #include "data/outliers.h"
@@ -38,10 +39,12 @@ struct Schema {
   std::vector<Index> flagged = {};
   /// This is set if the training rows are ExternalRows, to the shape of one of their examples.
   std::optional<std::vector<Index>> external_shape = {};
+  Content content = {};
 
-  /// Returns the shape and the width of a row as it is read from a file, before the flags.
+  /// Returns the shape and the width of a row as it is read from a file, before the flags and the
+  /// content's features.
   std::vector<Index> read_shape() const {
-    return flagged.empty() ? shape : std::vector{read_width()};
+    return flagged.empty() && !content.has_features() ? shape : std::vector{read_width()};
   }
   Index read_width() const;
   /// Returns a name for every feature, or its number if the data is not a table.

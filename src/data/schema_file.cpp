@@ -91,6 +91,24 @@ Fences load_fences(const Snapshot& snapshot) {
   return fences;
 }
 
+void save_content(const Content& content, Snapshot& snapshot) {
+  if (content.method == Content::Method::kNone) return;
+  snapshot.put_scalar("preprocessing/content/method", static_cast<Index>(content.method));
+  snapshot.put_scalar("preprocessing/content/width", content.width);
+  snapshot.put_text("preprocessing/content/encoder", content.encoder);
+  snapshot.put("preprocessing/content/ngram_hashes", content.ngrams.hashes);
+  snapshot.put("preprocessing/content/ngram_weights", content.ngrams.weights);
+}
+
+Content load_content(const Snapshot& snapshot) {
+  if (!snapshot.contains("preprocessing/content/method")) return {};
+  return {static_cast<Content::Method>(snapshot.scalar<Index>("preprocessing/content/method")),
+          snapshot.scalar<Index>("preprocessing/content/width"),
+          snapshot.text("preprocessing/content/encoder"),
+          {snapshot.get<Index>("preprocessing/content/ngram_hashes"),
+           snapshot.get<float>("preprocessing/content/ngram_weights")}};
+}
+
 }  // namespace
 
 void Schema::save(Snapshot& snapshot) const {
@@ -110,6 +128,7 @@ void Schema::save(Snapshot& snapshot) const {
     snapshot.put("preprocessing/bin_means", concatenated(bin_means));
   }
   save_inputs(columns, snapshot);
+  save_content(content, snapshot);
   save_fences(fences.of_features, snapshot);
   if (!flagged.empty()) snapshot.put("preprocessing/flagged", flagged);
   if (external_shape) snapshot.put("preprocessing/external_shape", *external_shape);
@@ -149,7 +168,8 @@ Schema Schema::load(const Snapshot& snapshot) {
                                                      : std::vector<Index>(),
           snapshot.contains("preprocessing/external_shape")
               ? std::optional(snapshot.get<Index>("preprocessing/external_shape"))
-              : std::nullopt};
+              : std::nullopt,
+          load_content(snapshot)};
 }
 
 }  // namespace nestgrad

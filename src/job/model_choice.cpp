@@ -19,6 +19,56 @@ Data read_plainly(DataOptions options) {
   return load_data(alone, options, {}, ignore_notice);
 }
 
+/// Content gets a linear model. If text that the user did not name stands beside other columns, it
+/// is left out if the network for tables does clearly better without it.
+Settings choose_for_content(const Configuration& configuration, const Data& data,
+                            const Notify& notify) {
+  constexpr Index kFewestRows = 100;
+  const ModelOptions& model = configuration.problem_config->model_config()->options;
+  const Columns& columns = data.schema.columns;
+  Settings settings = configuration.settings;
+  settings.choose("model.folds",
+                  data.train.rows >= 2 * ModelConfig::kUsualFolds ? ModelConfig::kUsualFolds : 1);
+  DataOptions without = configuration.data;
+  for (Index column = 0; column < std::ssize(columns.roles); ++column) {
+    const Index role = columns.roles[column];
+    if (role < 0 || columns.input(columns.inputs_of(role).first).part != Columns::Part::kText)
+      continue;
+    without.columns.ignore.push_back(columns.names.empty() ? std::to_string(column)
+                                                           : columns.names[column]);
+  }
+  const Index texts =
+      std::ssize(without.columns.ignore) - std::ssize(configuration.data.columns.ignore);
+  const bool is_wanted =
+      !without.columns.text.empty() || !is_one_of(without.encoder, {"auto", "none"});
+  if (texts > 0 && texts < columns.role_count() && !is_wanted && data.train.rows >= kFewestRows) {
+    const std::vector<std::int32_t> labels = configuration.problem_config->targets(data.train);
+    const auto losses_of = [&](const char* kind, const Data& own) {
+      return cross_validated_losses(model.of_kind(kind, ModelConfig::kUsualFolds), own, labels,
+                                    configuration.run.key("choice"));
+    };
+    without.validation.path.clear();
+    without.test.path.clear();
+    SingleRank alone;
+    const Data table = load_data(alone, without, {}, ignore_notice);
+    if (table.schema.is_embedded() && table.train.labels.codes == data.train.labels.codes) {
+      const LossComparison losses(losses_of(ModelConfig::kTableKind, table),
+                                  losses_of(ModelConfig::kPlainKind, data));
+      if (losses.first_is_clearly_lower()) {
+        notify(fmt::format(
+            "left the text out: on held-out rows, {} has a loss of {:.3f} without it, and {} of "
+            "{:.3f} with it; data.text keeps it",
+            ModelConfig::kTableKind, losses.first, ModelConfig::kPlainKind, losses.second));
+        settings.set("data.ignore", std::vector<Value>(without.columns.ignore.begin(),
+                                                       without.columns.ignore.end()));
+        settings.choose("model.kind", ModelConfig::kTableKind);
+      }
+    }
+  }
+  settings.choose("model.kind", ModelConfig::kPlainKind);
+  return settings;
+}
+
 }  // namespace
 
 Settings choose_model(const Configuration& configuration, const Data& data, const Notify& notify) {
@@ -26,6 +76,7 @@ Settings choose_model(const Configuration& configuration, const Data& data, cons
   const ModelConfig& model = *configuration.problem_config->model_config();
   Settings settings = configuration.settings;
   const Index rows = data.train.rows;
+  if (data.schema.content.has_features()) return choose_for_content(configuration, data, notify);
   if (!data.schema.is_embedded() || rows < kFewestRows) {
     settings.choose("model.kind", ModelConfig::kPlainKind);
     return settings;

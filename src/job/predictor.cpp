@@ -5,7 +5,7 @@
 
 #include "base/text.h"
 #include "checkpoint/snapshot_file.h"
-#include "data/external_rows.h"
+#include "data/content/content_features.h"
 #include "data/reader.h"
 #include "job/provenance.h"
 
@@ -61,10 +61,19 @@ Dataset Predictor::read(const std::string& path, bool labelled) {
   DataOptions options = options_;
   options.needs = {.classes = labelled, .training_groups = model_.inner_step.has_value()};
   if (model_.options.is_module()) options.needs.module = model_.options.kind;
+  const Content& content = model_.schema.content;
+  options.encoder = content.method == Content::Method::kEncoder ? content.encoder : "none";
+  options.needs.device = model_.options.device;
+  options.needs.is_for_prediction = true;
+  if (model_.schema.external_shape && content.method == Content::Method::kNone &&
+      file_exists(path)) {
+    throw InputError(
+        "this run's module got its rows in Python, unscaled, so it cannot score a file");
+  }
   Dataset rows = Reader(options, notify_, model_.schema.columns, model_.schema.read_shape())
                      .read({"DATA", path == "-" ? "/dev/stdin" : path});
-  require_same_holder(rows, model_.schema.external_shape.has_value());
   model_.schema.prepare(rows, Fences::Use::kScoring, notify_);
+  add_content_features(rows, model_.schema, options, notify_);
   return rows;
 }
 

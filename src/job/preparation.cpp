@@ -6,6 +6,7 @@
 #include <set>
 
 #include "base/instructions.h"
+#include "base/text.h"
 #include "data/placement.h"
 #include "distributed/failure.h"
 #include "distributed/hung_rank_detector.h"
@@ -57,6 +58,21 @@ void Preparation::read(const Notify& notify) {
   data_ = nestgrad::load_data(collective_, configuration_->data, rows_of_this_rank, notify);
 }
 
+void Preparation::record_encoder() {
+  const DataOptions& options = configuration_->data;
+  if (configuration_->is_user_problem) return;
+  on_every_rank(collective_, [&] {
+    const bool uses_device = !options.needs.module.empty() || data_.options.encoder != "none";
+    if (!uses_device && !is_one_of(options.needs.device, {"auto", "cpu"})) {
+      configuration_->options.refuse(
+          "model.device", "needs a PyTorch model or an encoder; the others run on the CPU");
+    }
+    Settings settings = configuration_->settings;
+    settings.set("data.encoder", data_.options.encoder);
+    configuration_->complete(settings);
+  });
+}
+
 /// A table is first read for the model that embeds columns, and again if another is chosen. The
 /// second reading gives only the notices that the first has not given.
 void Preparation::read_and_choose_model(const Notify& notify) {
@@ -69,7 +85,9 @@ void Preparation::read_and_choose_model(const Notify& notify) {
   on_aggregator(collective_, [&] { chosen = choose_model(*configuration_, data_, notify); });
   broadcast_object(collective_, chosen);
   on_every_rank(collective_, [&] { configuration_->complete(chosen); });
-  if (data_.schema.is_embedded() && !configuration_->data.embeds(data_.schema.shape)) {
+  const bool drops_text = configuration_->data.columns.ignore != data_.options.columns.ignore;
+  if (drops_text ||
+      (data_.schema.is_embedded() && !configuration_->data.embeds(data_.schema.shape))) {
     data_ = {};
     read(notify_once);
   }
@@ -85,10 +103,11 @@ void Preparation::load_data(const Notify& notify) {
     read(notify);
   }
   if (model != nullptr && !model->ruling_key().empty() && !data_.schema.columns.roles.empty() &&
-      !data_.train.sparse()) {
+      !data_.train.sparse() && !data_.schema.columns.has_content()) {
     notify(fmt::format("the value of {} keeps the model {}; --model {} is often better on a table",
                        model->ruling_key(), ModelConfig::kPlainKind, ModelConfig::kTableKind));
   }
+  record_encoder();
   limit_threads(*configuration_, data_.schema, placements_, notify);
 }
 

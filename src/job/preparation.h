@@ -35,6 +35,8 @@ class Preparation {
 
  private:
   void read(const Notify& notify);
+  /// Replaces data.encoder by the one that was used, with its revision.
+  void record_encoder();
   void read_and_choose_model(const Notify& notify);
 
   Collective& collective_;

@@ -47,7 +47,10 @@ bool has_begun(const Snapshot& checkpoint) { return checkpoint.contains("run/dat
 Settings stored_settings(const Snapshot& stored) {
   Settings settings = parse_toml(stored.text("run/config"), "");
   // A run of format 1 has no such key, and must keep the features with which it began.
-  if (has_begun(stored) && settings.find("data.train") != nullptr) settings.choose("data.rules", 1);
+  if (has_begun(stored) && settings.find("data.train") != nullptr) {
+    settings.choose("data.rules", 1);
+    settings.choose("data.encoder", "none");
+  }
   return settings;
 }
 

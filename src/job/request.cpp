@@ -34,7 +34,8 @@ std::string with_path_from(const Path& base, const std::string& kind) {
 Settings with_paths_from(const Path& base, const Settings& settings) {
   Settings resolved = settings;
   for (const auto& [key, setting] : settings.entries()) {
-    if (key == "model.kind" && setting.value.text.find(':') != std::string::npos) {
+    if ((key == "model.kind" || key == "data.encoder") &&
+        setting.value.text.find(':') != std::string::npos) {
       resolved.replace_value(key, with_path_from(base, setting.value.text));
     }
     if (!is_path_key(key) || setting.value.text.empty()) continue;

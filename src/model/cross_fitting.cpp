@@ -16,7 +16,15 @@ double excess_width(const Dataset& train) {
 
 }  // namespace
 
-SgdOptions cross_fitted_sgd(const ModelOptions& model, const Dataset& train) {
+SgdOptions cross_fitted_sgd(const ModelOptions& model, const Data& data) {
+  const Dataset& train = data.train;
+  if (model.is_linear() && data.schema.content.has_features()) {
+    // A step updates every weight, however few rows it has, so sparse rows get large batches.
+    const Index blocks = train.sparse() ? std::clamp<Index>(train.rows / 2500, 2, 8) : 1;
+    return {.rate = 0.1,
+            .batch = blocks * Network::kBlockRows * model.folds,
+            .scaling = StepScaling::kAdam};
+  }
   const double rate = model.is_linear() ? rounded(0.03 / std::sqrt(excess_width(train)))
                       : model.traits().embeds_columns ? 0.01
                                                       : 3 * kAdamRate;
@@ -25,15 +33,18 @@ SgdOptions cross_fitted_sgd(const ModelOptions& model, const Dataset& train) {
 
 /// Each copy gets 1 / folds of a minibatch's weight, so its decay is divided alike. A network is
 /// restrained mostly by its early end, and a linear model by a normal prior on its weights.
-double cross_fitted_decay(const ModelOptions& model, const Dataset& train) {
-  const double precision = model.is_linear() ? excess_width(train) : 0.2;
+double cross_fitted_decay(const ModelOptions& model, const Data& data) {
+  const Dataset& train = data.train;
+  const double precision = data.schema.content.has_features() ? 0.1
+                           : model.is_linear()                ? excess_width(train)
+                                                              : 0.2;
   return rounded(precision / static_cast<double>(train.rows * model.folds));
 }
 
 Index cross_fitted_steps(Index rows) { return std::max<Index>(3000, rows / 25); }
 
-void choose_cross_fitted_sgd(Settings& settings, const ModelOptions& model, const Dataset& train) {
-  const SgdOptions usual = cross_fitted_sgd(model, train);
+void choose_cross_fitted_sgd(Settings& settings, const ModelOptions& model, const Data& data) {
+  const SgdOptions usual = cross_fitted_sgd(model, data);
   settings.choose("sgd.batch", usual.batch);
   settings.choose("sgd.scaling", "adam");
   settings.choose("sgd.rate", usual.rate.value);

@@ -8,13 +8,13 @@
 namespace nestgrad {
 
 /// The options of plain training that suit a cross-fitted model of these rows.
-SgdOptions cross_fitted_sgd(const ModelOptions& model, const Dataset& train);
+SgdOptions cross_fitted_sgd(const ModelOptions& model, const Data& data);
 /// The weight of |w|^2 / 2 that suits it.
-double cross_fitted_decay(const ModelOptions& model, const Dataset& train);
+double cross_fitted_decay(const ModelOptions& model, const Data& data);
 /// The most steps that it may need on this many rows.
 Index cross_fitted_steps(Index rows);
 /// Chooses the `sgd.*` keys as `cross_fitted_sgd` has them.
-void choose_cross_fitted_sgd(Settings& settings, const ModelOptions& model, const Dataset& train);
+void choose_cross_fitted_sgd(Settings& settings, const ModelOptions& model, const Data& data);
 
 /// Returns at most `most` of the rows, evenly spaced.
 std::vector<Index> evenly_spaced(Rows rows, Index most);

@@ -22,8 +22,8 @@ std::vector<float> cross_validated_losses(const ModelOptions& model, const Data&
   const auto [training, trained] =
       make_training(classifier,
                     cross_entropy_objective(classifier, examples, data.train.rows,
-                                            cross_fitted_decay(model, data.train), key),
-                    cross_fitted_sgd(model, data.train), [&] { return HeldOutScore(score); });
+                                            cross_fitted_decay(model, data), key),
+                    cross_fitted_sgd(model, data), [&] { return HeldOutScore(score); });
   SingleRank alone;
   StepContext s(alone, {}, key);
   for (training->start(s); s.t < kMostSteps && !training->has_converged(); ++s.t) training->step(s);

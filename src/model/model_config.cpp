@@ -22,6 +22,7 @@ void ModelConfig::declare(Options& option) {
   options.declare(option);
   kind_is_auto_ = option.is_automatic("model.kind");
   if (kind_is_auto_) options.kind = for_images_;
+  has_encoder_ = option.has("data.encoder") && !(option.given("data.encoder") == "none");
   augmentation.declare(option);
   crop_is_auto_ = option.is_automatic("augment.crop");
 }
@@ -44,9 +45,11 @@ void ModelConfig::declare_with_folds(Options& option,
 }
 
 DataNeeds ModelConfig::needs(DataNeeds needs) const {
-  needs.convolutional = traits().needs_images;
+  needs.convolutional = traits().needs_images && !(kind_is_auto_ && has_encoder_);
   const ModelTraits& on_flat_rows = kind_is_auto_ ? find_model(for_rows_).traits : traits();
   needs.takes_sparse = on_flat_rows.takes_sparse_rows && !options.needs_body;
+  needs.device = options.device;
+  needs.welcomes_encoder = awaits_choice() && !augmentation.any();
   if (is_module()) needs.module = options.kind;
   if (traits().embeds_columns) needs.embedding = DataNeeds::Embedding::kAlways;
   if (awaits_choice()) needs.embedding = DataNeeds::Embedding::kForTables;

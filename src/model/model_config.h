@@ -61,6 +61,7 @@ class ModelConfig {
   std::string for_rows_;
   bool kind_is_auto_ = false;
   bool crop_is_auto_ = false;
+  bool has_encoder_ = false;
   bool chooses_ = false;
   std::string ruling_key_;
 };

@@ -101,6 +101,9 @@ class CrossFitted final : public Network, public TakesRowContext {
 
   void forward_block(ConstMatrix inputs, const float* parameters) {
     Block& block = blocks_[used_++];
+    // Packed rows are as long as the longest of their block.
+    if (block.inputs.left(0).stride < inputs.columns)
+      block.inputs = {copy_.block_rows, 2 * inputs.columns};
     const Matrix gathered = block.inputs.corner(std::ssize(block.examples), inputs.columns);
     for (Index i = 0; i < gathered.rows; ++i) {
       std::copy_n(inputs[block.examples[i]], inputs.columns, gathered[i]);

@@ -59,4 +59,8 @@ std::unique_ptr<Network> make_sparse_linear(Index inputs, Index outputs);
 /// tested.
 std::unique_ptr<Network> make_reference_dense(const std::vector<Index>& widths);
 
+/// Makes a linear model of PackedRows whose weights are an inputs x outputs matrix, followed by the
+/// biases. With many classes that layout is several times faster than the usual one.
+std::unique_ptr<Network> make_linear_by_columns(Index inputs, Index outputs);
+
 }  // namespace nestgrad

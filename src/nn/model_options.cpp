@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "nestgrad/core/error.h"
 #include "nn/cross_fitted.h"
+#include "nn/dense.h"
 
 namespace nestgrad {
 namespace {
@@ -51,7 +52,8 @@ void ModelOptions::declare(Options& option) {
   if (option.has("model.kind") && module_family(option.given("model.kind").text) != nullptr) {
     kinds.push_back(option.given("model.kind").text);
   }
-  option("model.kind", kind, kinds, "The model; also torch:FILE:NAME, timm:NAME or hf:NAME");
+  option("model.kind", kind, kinds, "The model; also torch:FILE:NAME, timm:NAME or hf:NAME",
+         "a PyTorch model is torch:FILE:NAME, timm:NAME or hf:NAME");
   hidden = usual_widths(traits());
   option("model.hidden", hidden, {1, 5e5}, "The widths of the hidden layers of mlp and tabular");
   hidden_is_given = option.has("model.hidden");
@@ -67,10 +69,8 @@ void ModelOptions::declare(Options& option) {
 }
 
 void ModelOptions::declare_device(Options& option) {
-  option("model.device", device, "Where a PyTorch module runs: auto, cpu, cuda or cuda:N");
-  if (!is_module() && !is_one_of(device, {"auto", "cpu"})) {
-    option.refuse("model.device", "needs a PyTorch model; the others run on the CPU");
-  }
+  option("model.device", device,
+         "Where a PyTorch module or an encoder runs: auto, cpu, cuda or cuda:N");
 }
 
 ModelSpec ModelOptions::spec(const std::vector<Index>& shape, Index outputs) const {
@@ -101,8 +101,13 @@ std::unique_ptr<Network> make_network(const ModelOptions& options, const std::ve
   }
   const auto make = [&] { return checked_network(kind.make(spec), kind, outputs); };
   if (options.folds == 1) return make();
-  if (sparse_rows || kind.traits.has_batch_statistics) {
-    throw InputError("model.folds above 1 needs dense rows, and a model without batch norm");
+  if (kind.traits.has_batch_statistics)
+    throw InputError("model.folds above 1 needs a model without batch norm");
+  if (sparse_rows) {
+    if (!options.is_linear())
+      throw InputError("model.folds above 1 needs dense rows, or a linear model");
+    return make_cross_fitted([&] { return make_linear_by_columns(spec.input_size(), outputs); },
+                             options.folds, 1);
   }
   return make_cross_fitted(make, options.folds, spec.input_size());
 }

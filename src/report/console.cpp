@@ -82,11 +82,4 @@ void Console::emit(const std::string& text, bool answer) const {
   if (answer) static_cast<void>(std::fflush(stdout));
 }
 
-std::string clock_text(double seconds) {
-  if (seconds < 59.95) return fmt::format("{:.1f} s", seconds);
-  const long whole = std::lround(seconds);
-  if (whole < 3600) return fmt::format("{}:{:02}", whole / 60, whole % 60);
-  return fmt::format("{}:{:02}:{:02}", whole / 3600, whole / 60 % 60, whole % 60);
-}
-
 }  // namespace nestgrad

@@ -51,7 +51,4 @@ class Console {
   std::string headline_;
 };
 
-/// Formats a duration as "4.2 s", "3:05" or "1:02:03".
-std::string clock_text(double seconds);
-
 }  // namespace nestgrad

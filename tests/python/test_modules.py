@@ -360,3 +360,93 @@ def test_the_guide_runs():
     guide = (ROOT / "docs/guides/pytorch.md").read_text()
     python(guide.split("```python")[1].split("```")[0])
     assert Path("run1/suspects.csv").exists()
+
+
+def test_a_deep_module_ranks_a_rare_class():
+    features, labels = blobs(1000, classes=34)
+    torch.manual_seed(0)
+    hidden = [layer for _ in range(3) for layer in (nn.Linear(32, 32), nn.ReLU())]
+    module = seeded(lambda: nn.Sequential(nn.Linear(8, 32), nn.ReLU(), *hidden, nn.Linear(32, 1)))
+    run = nestgrad.run("auc", (features, labels == 0), model=module, steps=20, verbose=False)
+    assert run.metrics["test_auc"] > 0.9
+
+
+class Wrapping(nn.Module):
+    def __init__(self, finish):
+        super().__init__()
+        self.inner, self.finish = mlp((8,), 2), finish
+
+    def forward(self, x):
+        return self.finish(self.inner(x))
+
+
+def test_the_rows_of_the_output_are_those_of_the_input():
+    features, labels = blobs(classes=2)
+    run = clean((features, labels), seeded(Wrapping, torch.squeeze), steps=2)
+    singly = [run.predict(features[row : row + 1])[0] for row in range(6)]
+    assert singly == run.predict(features[:6]).tolist()
+    with pytest.raises(nestgrad.InputError, match="an output of the shape"):
+        clean((features, labels), Wrapping(lambda x: x.view(-1, 1)), steps=2)
+    with pytest.raises(nestgrad.InputError, match="returns probabilities"):
+        clean((features, labels), Wrapping(lambda x: x.sigmoid()[:, 0]), steps=2)
+
+
+def test_workers_do_not_share_the_position_in_a_file():
+    features, labels = blobs()
+    features.tofile("rows")
+
+    class Seeking:
+        file = open("rows", "rb", buffering=0)
+
+        def __len__(self):
+            return len(labels)
+
+        def __getitem__(self, row):
+            self.file.seek(32 * row)
+            time.sleep(1e-4)
+            return np.frombuffer(self.file.read(32), np.float32), labels[row]
+
+    module = seeded(mlp)
+    read, given = (
+        clean(Seeking(), module, steps=2, workers=3),
+        clean((features, labels), module, steps=2),
+    )
+    Seeking.file.close()
+    assert np.array_equal(read.y, given.y)
+
+
+def test_a_module_may_be_recurrent_and_reassign_its_weights():
+    class Recurrent(nn.Module):
+        def __init__(self, reassigns):
+            super().__init__()
+            self.cell, self.head = nn.GRU(2, 8, 2, batch_first=True, dropout=0.3), nn.Linear(8, 3)
+            self.reassigns = reassigns
+
+        def forward(self, other=None, **rest):
+            if self.reassigns:
+                self.head.weight.data = self.head.weight.data.clone()
+            return self.head(self.cell(rest["steps"].view(-1, 4, 2) + other[:, None])[0][:, -1])
+
+    features, labels = blobs()
+    rows = {"steps": features, "other": features[:, :2]}
+    plain, reassigning = (
+        clean((rows, labels), seeded(Recurrent, it), steps=5) for it in (False, True)
+    )
+    assert np.array_equal(plain.y, reassigning.y)
+    with torch.no_grad():
+        logits = plain.module()(**{name: torch.from_numpy(part) for name, part in rows.items()})
+    np.testing.assert_allclose(plain.predict_proba(rows), logits.softmax(1), atol=1e-5)
+
+
+def test_a_run_knows_its_modules_buffers_and_the_form_of_its_rows():
+    def with_buffer(value):
+        module = seeded(mlp)
+        module.register_buffer("shift", torch.tensor(value))
+        return module
+
+    features, labels = blobs()
+    run = clean((features, labels), with_buffer(1.0), steps=2, out="run")
+    with pytest.raises(nestgrad.InputError, match="buffers"):
+        nestgrad.load("run", model=with_buffer(2.0)).predict(features)
+    with pytest.raises(nestgrad.InputError, match="must be arrays or a Dataset"):
+        run.predict(pd.DataFrame(features))

@@ -1,4 +1,5 @@
 """PyTorch modules as models of the built-in problems, and the rows that they read themselves.
 
-`items`, `rows` and `seeds` work without PyTorch. The other files import it.
+`items`, `rows`, `seeds`, `text` and `encoder_choice` work without PyTorch.
+The other files import it.
 """

@@ -7,6 +7,7 @@ through this class. "cpu:0" is such a device too, so the same code can be tested
 
 from __future__ import annotations
 
+import contextlib
 import ctypes
 import os
 import socket
@@ -68,11 +69,16 @@ class Device:
         self.has_copies = self.torch.index is not None
         self._copies: dict[int, torch.Tensor] = {}
         self._views: dict[tuple[int, int], torch.Tensor] = {}
-        self._staging = torch.empty(STAGING_SIZE * self.has_copies, pin_memory=self.is_gpu)
+        self._staging = torch.empty(
+            STAGING_SIZE * self.has_copies, dtype=torch.float32, pin_memory=self.is_gpu
+        )
         self._store: Any = None
         self._group: Any = None
+        self._places: list[str] = []
+        self._cleanup = contextlib.ExitStack()
         if self.is_gpu:
-            torch.cuda.set_device(self.torch)
+            self._cleanup.enter_context(torch.cuda.device(self.torch))
+            self._cleanup.enter_context(torch.random.fork_rng([self.torch]))
 
     def vector(self, address: int, size: int) -> torch.Tensor:
         """Return the tensor of a vector that the engine has passed to a network."""
@@ -88,11 +94,12 @@ class Device:
         if self.is_gpu:
             torch.cuda.default_generators[self.torch.index].manual_seed(seed)
 
-    def random_state(self) -> torch.Tensor:
-        return torch.cuda.get_rng_state(self.torch) if self.is_gpu else torch.get_rng_state()
+    def random_states(self) -> list[list[int]]:
+        on_gpu = [torch.cuda.get_rng_state(self.torch)] if self.is_gpu else []
+        return [state.tolist() for state in (torch.get_rng_state(), *on_gpu)]
 
     def create(self, address: int, size: int, has_values: bool) -> None:
-        self._copies[address] = torch.empty(size, device=self.torch)
+        self._copies[address] = torch.empty(size, dtype=torch.float32, device=self.torch)
         if has_values:
             self.upload(address)
 
@@ -157,6 +164,9 @@ class Device:
         """NCCL needs a GPU for each rank."""
         return all(places) and len(set(places)) == len(places)
 
+    def is_connected_to(self, places: list[str]) -> bool:
+        return places == self._places
+
     @staticmethod
     def _meeting_host(places: list[str]) -> str:
         hosts = [place.split()[0] for place in places]
@@ -181,9 +191,14 @@ class Device:
             )
         group = getattr(distributed, "ProcessGroupNCCL" if self.is_gpu else "ProcessGroupGloo")
         self._group = group(self._store, rank, ranks)
+        self._places = places
 
     def all_reduce(self, address: int) -> None:
         self._group.allreduce([self._copies[address]]).wait()
+        if self.is_gpu:
+            # NCCL's wait returns at once, and the engine's watchdog must see a rank that hangs.
+            torch.cuda.synchronize()
 
     def close(self) -> None:
         self._group = self._store = None
+        self._cleanup.close()

@@ -12,7 +12,21 @@ from .._errors import InputError
 
 
 def flattened(tensors: Iterable[torch.Tensor]) -> torch.Tensor:
-    return torch.cat([torch.zeros(0), *(part.detach().reshape(-1).cpu() for part in tensors)])
+    return torch.cat(
+        [
+            torch.zeros(0, dtype=torch.float32),
+            *(part.detach().reshape(-1).cpu() for part in tensors),
+        ]
+    )
+
+
+def trained_parts(module: nn.Module) -> list[nn.Module]:
+    return [part for part in module.modules() if part.training or not module.training]
+
+
+def trained_norms(module: nn.Module) -> list[_BatchNorm]:
+    norms = (part for part in trained_parts(module) if isinstance(part, _BatchNorm))
+    return [norm for norm in norms if norm.weight is None or norm.weight.requires_grad]
 
 
 def last_dense_layer(module: nn.Module) -> nn.Linear | None:
@@ -43,13 +57,8 @@ class FlatModule:
         self.size = sum(p.numel() for p in self.parameters)
         self.head_size = sum(p.numel() for p in last)
 
-        trained = [m for m in module.modules() if m.training or not module.training]
-        self._others = [m for m in trained if not isinstance(m, _BatchNorm)]
-        self.norms = [
-            m
-            for m in trained
-            if isinstance(m, _BatchNorm) and (m.weight is None or m.weight.requires_grad)
-        ]
+        self._others = [m for m in trained_parts(module) if not isinstance(m, _BatchNorm)]
+        self.norms = trained_norms(module)
         self._moments = [
             moment
             for norm in self.norms
@@ -58,7 +67,7 @@ class FlatModule:
         ]
         module.eval()
         self._modes = (False, False)
-        self._bound: torch.Tensor | None = None
+        self._recurrent: list[tuple[nn.RNNBase, float]] = []
 
     def values(self) -> torch.Tensor:
         return flattened(self.parameters)
@@ -83,6 +92,12 @@ class FlatModule:
             moment.data = part
         for norm in self.norms:
             norm.momentum = 1.0
+        # cuDNN differentiates a recurrent layer only in training mode, so only its dropout varies.
+        for layer in self.module.modules():
+            if isinstance(layer, nn.RNNBase):
+                self._recurrent.append((layer, layer.dropout if layer in self._others else 0))
+                layer.training, layer.dropout = True, 0.0
+        self._others = [part for part in self._others if not isinstance(part, nn.RNNBase)]
 
     def set_modes(self, is_training: bool, takes_statistics: bool) -> None:
         if self._modes != (is_training, takes_statistics):
@@ -90,14 +105,15 @@ class FlatModule:
             for modules, mode in zip((self._others, self.norms), self._modes):
                 for module in modules:
                     module.training = mode
+            for layer, dropout in self._recurrent:
+                layer.dropout = dropout * is_training
 
     def bind(self, vector: torch.Tensor) -> None:
         """Make the parameters views of `vector`. If that lacks the head, the head has its own."""
-        if vector is not self._bound:
-            views = self._views_of(vector)
-            for parameter, view in zip(self.parameters, views + self._own[len(views) :]):
-                parameter.data = view
-            self._bound = vector
+        # This is repeated for every pass, because some modules assign to their parameters' data.
+        views = self._views_of(vector)
+        for parameter, view in zip(self.parameters, views + self._own[len(views) :]):
+            parameter.data = view
 
     def backward(self, outputs: torch.Tensor, slopes: torch.Tensor, total: torch.Tensor) -> None:
         """Add the gradient to `total`, in place."""
@@ -115,7 +131,6 @@ class FlatModule:
         """Let go of the engine's memory, which is about to be freed."""
         for parameter, own in zip(self.parameters, self._own):
             parameter.data = own
-        self._bound = None
 
     def _views_of(self, vector: torch.Tensor) -> list[torch.Tensor]:
         # The views are kept on the tensor, so that they end with it.

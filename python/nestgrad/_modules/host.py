@@ -12,9 +12,10 @@ import torch
 
 from .._errors import InputError
 from . import pretrained
-from .device import Device, threads_for_rank
+from .device import Device, choose_device, threads_for_rank
+from .encoders import Encoder
 from .flat import FlatModule
-from .kinds import Builder, ModuleSpec, is_object_kind
+from .kinds import Builder, ModuleSpec, copy_of, is_object_kind
 from .kinds import kind_of as kind_of
 from .network import Network
 from .passes import Runner
@@ -60,6 +61,10 @@ class ModuleHost:
         assert self._latest is not None
         return Network(self._latest, self._sources, only_body, precision, pass_rows, norm_rows)
 
+    def encoder(self, name: str, device: str) -> Encoder:
+        torch.set_num_threads(threads_for_rank(1))
+        return Encoder(name, choose_device(device))
+
     def _example(self, spec: ModuleSpec) -> Any:
         if spec.is_external:
             return self._sources[0].sample(2)
@@ -91,8 +96,10 @@ def saved_weights(module: torch.nn.Module) -> bytes:
     return file.getvalue()
 
 
-def load_weights(module: torch.nn.Module, weights: bytes) -> None:
-    module.load_state_dict(torch.load(io.BytesIO(weights), "cpu", weights_only=True), strict=False)
+def with_weights(module: torch.nn.Module, weights: bytes) -> torch.nn.Module:
+    own = copy_of(module)
+    own.load_state_dict(torch.load(io.BytesIO(weights), "cpu", weights_only=True), strict=False)
+    return own
 
 
 def trained_module(

@@ -19,7 +19,10 @@ Features = Any
 
 
 def as_array(value: Any) -> np.ndarray:
-    return value.detach().cpu().numpy() if hasattr(value, "detach") else np.asarray(value)
+    if not hasattr(value, "detach"):
+        return np.asarray(value)
+    # NumPy has no bfloat16.
+    return (value.float() if "bfloat16" in str(value.dtype) else value).detach().cpu().numpy()
 
 
 def map_features(function: Callable[[Any], Any], features: Features) -> Features:
@@ -33,6 +36,10 @@ def as_feature(value: Any) -> Any:
     if isinstance(value, str):
         return value
     if hasattr(value, "getbands"):
+        if value.mode.startswith("I;16"):
+            return np.asarray(value, np.float32)[None] / 65535
+        if value.mode in ("I", "F"):
+            return np.asarray(value, np.float32)[None]
         return np.atleast_3d(value.convert("L" if value.mode in "1L" else "RGB")).transpose(2, 0, 1)
     return as_array(value)
 

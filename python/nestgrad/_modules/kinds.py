@@ -14,12 +14,14 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import torch
 from torch import nn
 
 from .._errors import InputError
 from . import pretrained
-from .items import Features
+from .flat import trained_norms
+from .items import Features, as_array
 from .seeds import generators_restored, seed_globally
 
 
@@ -46,18 +48,39 @@ class ModuleSpec:
         return rows.clone(memory_format=torch.contiguous_format)
 
 
+def unwrapped(module: nn.Module) -> nn.Module:
+    """Return a module without a wrapper that spreads it over GPUs, which is the ranks' job."""
+    if isinstance(module, torch.jit.ScriptModule):
+        raise InputError("a scripted or traced module hides its layers; pass the plain one")
+    is_wrapper = isinstance(module, nn.DataParallel | nn.parallel.DistributedDataParallel)
+    return module.get_submodule("module") if is_wrapper else module
+
+
+def copy_of(module: nn.Module) -> nn.Module:
+    """Copy a module, even one that keeps computed tensors, as the old weight_norm does."""
+    kept = (value for part in module.modules() for value in vars(part).values())
+    computed = (value for value in kept if isinstance(value, torch.Tensor) and not value.is_leaf)
+    return copy.deepcopy(module, {id(value): value.detach().clone() for value in computed})
+
+
 def kind_of(module: nn.Module) -> str:
     """Return the model.kind of a module that was passed as an object.
 
-    It ends in a hash of the module's structure and of its frozen parameters, so that a stored run
-    is never continued or applied with another module.
+    It ends in a hash of the module's structure and of all that training leaves as it is, so that a
+    stored run is never continued or applied with another module.
     """
-    state = hashlib.sha256()
-    for name, parameter in module.named_parameters():
-        if not nn.parameter.is_lazy(parameter):
-            state.update(f"{name} {tuple(parameter.shape)} {parameter.requires_grad}".encode())
-            if not parameter.requires_grad:
-                state.update(parameter.detach().float().cpu().numpy().tobytes())
+    module = unwrapped(module)
+    state = hashlib.sha256(" ".join(type(part).__name__ for part in module.modules()).encode())
+    replaced = {id(buffer) for norm in trained_norms(module) for buffer in norm.buffers()}
+    for name, tensor in (*module.named_parameters(), *module.named_buffers()):
+        if not nn.parameter.is_lazy(tensor) and id(tensor) not in replaced:
+            state.update(f"{name} {tuple(tensor.shape)} {tensor.requires_grad}".encode())
+            if not tensor.requires_grad:
+                state.update(
+                    as_array(tensor.to_dense())
+                    .astype(np.complex64 if tensor.is_complex() else np.float32)
+                    .tobytes()
+                )
     return f"torch:{type(module).__name__}#{state.hexdigest()[:12]}"
 
 
@@ -97,12 +120,14 @@ def load_function(kind: str) -> Callable[..., Any]:
 class Builder:
     """Makes fresh modules for a spec, in float32 on the CPU.
 
-    `prepare` turns a batch into the module's input. `given` is the user's own module, if any.
+    `prepare` turns a batch into the module's input. Before that, `normalise_pixels` is applied
+    to a batch that was given as bytes. `given` is the user's own module, if any.
     """
 
     def __init__(self, spec: ModuleSpec, given: nn.Module | None) -> None:
         self.spec = spec
         self.prepare: Callable[[Features], Features] = lambda batch: batch
+        self.normalise_pixels = self.prepare
         self.is_given = is_object_kind(spec.kind)
         family, _, name = spec.kind.partition(":")
         self._make: Callable[[], Any]
@@ -115,18 +140,20 @@ class Builder:
             if kind_of(given) != spec.kind:
                 raise InputError(
                     f"this run's model is {spec.kind}, and this module differs from it in its "
-                    "class, its parameters' names or shapes, or its frozen values"
+                    "layers, their shapes, or its frozen values and buffers"
                 )
-            self._make = lambda: copy.deepcopy(given)
+            self._make = lambda: copy_of(given)
         elif family == "torch":
             function = load_function(spec.kind)
             self._make = lambda: function(spec.input_shape, spec.outputs)
         else:
             network = pretrained.FAMILIES[family](name, spec.outputs)
-            self._make, self.prepare = (
-                network.make,
-                network.preparation(spec.input_shape, spec.is_external),
-            )
+            self._make = network.make
+            if (images := network.image_input()) is None:
+                self.prepare = network.text_preparation(spec.is_external)
+            else:
+                self.prepare = images.preparation(spec.kind, spec.input_shape, spec.is_external)
+                self.normalise_pixels = images.normalised
 
     def build(self, seed: int, example: Callable[[], Features] | None = None) -> nn.Module:
         """Return a new module. `example` gives a batch, which fixes the sizes of lazy layers."""
@@ -137,7 +164,7 @@ class Builder:
                 raise InputError(
                     f"{self.spec.kind} returned a {type(module).__name__}, not a torch.nn.Module"
                 )
-            module = module.to("cpu", torch.float32)
+            module = unwrapped(module).to("cpu", torch.float32)
             if any(map(nn.parameter.is_lazy, module.parameters())):
                 batch = example() if example else torch.zeros(2, *self.spec.input_shape)
                 copy_of_modes = [(part, part.training) for part in module.modules()]
@@ -151,18 +178,18 @@ class Builder:
 def caller_of(module: nn.Module) -> Callable[[Features], Any]:
     """Return a function that passes a batch to the module.
 
-    A dict becomes keyword arguments, unless `forward` takes just one argument of another name.
+    A dict becomes keyword arguments, unless `forward` has none of its names.
     """
-    parameters = inspect.signature(module.forward).parameters
+    parameters = inspect.signature(getattr(module, "_orig_mod", module).forward).parameters
     takes_any = any(one.kind is one.VAR_KEYWORD for one in parameters.values())
 
     def call(batch: Features) -> Any:
         if not isinstance(batch, Mapping):
             return module(batch)
-        if named := {name: part for name, part in batch.items() if name in parameters}:
-            return module(**named)
-        if takes_any and len(parameters) == 1:
-            return module(**batch)
-        return module(batch)
+        named = {name: part for name, part in batch.items() if name in parameters}
+        first = next(iter(parameters.values()))
+        if not named and first.kind not in (first.VAR_POSITIONAL, first.VAR_KEYWORD):
+            return module(batch)
+        return module(**(batch if takes_any else named))
 
     return call

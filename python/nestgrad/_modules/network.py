@@ -64,8 +64,8 @@ class Network:
         self._fetched: tuple[Any, Features] = (None, None)
         if only_body and (runner.features == 0 or self._flat.size == self._flat.head_size):
             raise InputError(
-                "to give features, a module must end in a Linear with a bias and an output for "
-                "each class, and have trainable parameters before that"
+                "to give features, the last Linear that a module declares must give its logits, as "
+                "many as the problem has outputs, and have a bias and trainable layers before it"
             )
 
         # The engine reads these attributes.
@@ -138,7 +138,7 @@ class Network:
         batch = one.batch if self._spec.is_external else self._spec.from_engine(one.batch)
         inputs = self._runner.inputs(batch)
         uses_batch = one.takes_statistics and bool(self._flat.norms)
-        if uses_batch and one.rows == 1:
+        if is_doubled := uses_batch and one.rows == 1:
             # PyTorch refuses the statistics of a single value.
             inputs = map_features(
                 lambda x: x * 2 if isinstance(x, list) else torch.cat([x, x]), inputs
@@ -152,7 +152,7 @@ class Network:
             if uses_batch and one.anchors:
                 stack.enter_context(AnchoredNorm(one.anchors))
             outputs = self._runner.outputs(inputs, one.seed, self._only_body)
-            if len(outputs) > one.rows:
-                outputs = outputs[: one.rows]
+            if is_doubled:
+                outputs = outputs[:1]
         one.outputs = outputs if keeps_graph else None
         return outputs

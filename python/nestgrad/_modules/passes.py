@@ -43,15 +43,31 @@ class AnchoredNorm(TorchFunctionMode):
 @contextlib.contextmanager
 def full_precision(is_wanted: bool) -> Iterator[None]:
     """Turn off TF32, in which a GPU would round away a finite difference."""
-    backends = (torch.backends.cudnn, torch.backends.cuda.matmul) if is_wanted else ()
-    allowed = [backend.allow_tf32 for backend in backends]
+    cudnn, matmul = torch.backends.cudnn, torch.backends.cuda.matmul
+    # PyTorch 2.9 has new switches, and refuses a mix of those with the old ones.
+    is_new = hasattr(cudnn, "conv")
+    name, off = ("fp32_precision", "ieee") if is_new else ("allow_tf32", False)
+    backends = (
+        [matmul, *(getattr(cudnn, part) if is_new else cudnn for part in ("conv", "rnn"))]
+        if is_wanted
+        else []
+    )
+    before = [getattr(backend, name) for backend in backends]
     for backend in backends:
-        backend.allow_tf32 = False
+        setattr(backend, name, off)
     try:
         yield
     finally:
-        for backend, was_allowed in zip(backends, allowed):
-            backend.allow_tf32 = was_allowed
+        for backend, value in zip(backends, before):
+            setattr(backend, name, value)
+
+
+def ends_in_probabilities(result: torch.Tensor) -> bool:
+    """Return whether the last operation that does more than reshape is a sigmoid or a softmax."""
+    node: Any = result.grad_fn
+    while node is not None and node.name().startswith(("View", "Squeeze", "Unsqueeze", "Select")):
+        node = node.next_functions[0][0]
+    return node is not None and node.name().startswith(("Sigmoid", "Softmax"))
 
 
 def as_tensor(part: Any) -> Any:
@@ -65,7 +81,11 @@ def as_tensor(part: Any) -> Any:
     tensor = torch.from_numpy(part.astype(np.float32) if part.dtype.kind == "f" else part.copy())
     if part.dtype.kind == "f" and not tensor.sum().isfinite():
         raise InputError("some features are NaN or infinite, and a module gets them as they are")
-    return tensor / 255 if part.dtype == np.uint8 else tensor
+    return tensor.float() / 255 if part.dtype == np.uint8 else tensor
+
+
+def count_rows(inputs: Features) -> int:
+    return count_rows(next(iter(inputs.values()))) if isinstance(inputs, Mapping) else len(inputs)
 
 
 class Runner:
@@ -105,7 +125,10 @@ class Runner:
         def placed(part: Any) -> Any:
             return part.to(self.device.torch) if isinstance(part, torch.Tensor) else part
 
-        prepared = self.builder.prepare(map_features(lambda part: placed(as_tensor(part)), batch))
+        tensors = map_features(lambda part: placed(as_tensor(part)), batch)
+        if isinstance(batch, np.ndarray) and batch.dtype == np.uint8:
+            tensors = self.builder.normalise_pixels(tensors)
+        prepared = self.builder.prepare(tensors)
         return map_features(placed, prepared)
 
     def outputs(self, inputs: Features, seed: int, only_body: bool = False) -> torch.Tensor:
@@ -123,7 +146,7 @@ class Runner:
         self._wants_head = only_body
         result = self._call(inputs)
         features, self._head_input = self._head_input, None
-        return (self._logits(result) if features is None else features).float()
+        return (self._logits(result, count_rows(inputs)) if features is None else features).float()
 
     def _keep_head_input(self, _: Any, inputs: tuple[torch.Tensor]) -> None:
         if self._wants_head:
@@ -134,7 +157,7 @@ class Runner:
             seed, lambda: self.builder.prepare(map_features(as_tensor, self._example))
         )
 
-    def _logits(self, result: Any) -> torch.Tensor:
+    def _logits(self, result: Any, rows: int) -> torch.Tensor:
         if isinstance(result, Mapping):
             result = result.get("logits")
         elif isinstance(result, tuple | list):
@@ -144,7 +167,15 @@ class Runner:
             raise InputError(
                 f"{name} must return its logits: alone, first in a tuple, or as 'logits'"
             )
-        logits = result[:, None] if result.ndim == 1 else result
+        if ends_in_probabilities(result):
+            raise InputError(f"{name} returns probabilities; remove its softmax or its sigmoid")
+        # A module that ends in squeeze() loses the axis of a single row.
+        logits = result.reshape(1, -1) if rows == 1 and result.ndim < 2 else result
+        if logits.shape[:1] != (rows,):
+            raise InputError(
+                f"{name} gives {rows} rows an output of the shape {tuple(result.shape)}"
+            )
+        logits = logits[:, None] if logits.ndim == 1 else logits
         if logits.ndim == 2 and logits.shape[1] == self._outputs:
             return logits
         if logits.shape[1:] == (2,) and self._outputs == 1:
@@ -174,10 +205,6 @@ class Runner:
                 f"nestgrad passed {type(module).__name__} a batch of the shape {shapes}."
             )
             raise
-        if self._outputs > 1 and logits.min() >= 0 and (logits.sum(1) - 1).abs().max() < 1e-5:
-            raise InputError(
-                f"{type(module).__name__} returns probabilities, not logits; remove its softmax"
-            )
         self.features = self._count_features(inputs(), logits)
 
         own = {id(b) for norm in self.flat.norms for b in norm.buffers()}
@@ -213,7 +240,7 @@ class Runner:
         ]
 
     def _next_random_numbers(self) -> tuple[Any, ...]:
-        return random.random(), np.random.random(), self.device.random_state().tolist()
+        return random.random(), np.random.random(), self.device.random_states()
 
     def _count_features(self, inputs: Features, logits: torch.Tensor) -> int:
         head = self.flat.head

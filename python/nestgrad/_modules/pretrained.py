@@ -5,8 +5,9 @@ from __future__ import annotations
 import contextlib
 import importlib
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, Protocol
 
 import torch
 from torch import nn
@@ -27,6 +28,14 @@ def library(name: str) -> Any:
         return importlib.import_module(name)
 
 
+def quiet_transformers() -> Any:
+    """Import Transformers, without its reports of the layers that a new task replaces."""
+    transformers = library("transformers")
+    transformers.logging.set_verbosity_error()
+    transformers.logging.disable_progress_bar()
+    return transformers
+
+
 @contextlib.contextmanager
 def loading(kind: str) -> Iterator[None]:
     """Turn the libraries' many errors about an unknown or unreachable model into one message."""
@@ -39,28 +48,57 @@ def loading(kind: str) -> Iterator[None]:
         raise InputError(f"cannot load the model {kind}: {reason}") from None
 
 
-def image_preparation(
-    kind: str, shape: Sequence[int], channels: int, side: int | None, deviation: float
-) -> Preparation:
-    """Fit the engine's standardised images to a network, which may need a fixed `side`."""
-    if len(shape) != 3:
-        raise InputError(
-            f"{kind} takes images, but these rows are flat; if they are pixels, give data.shape"
-        )
-    if shape[0] not in (1, channels):
-        raise InputError(f"{kind} takes {channels} channels, and these images have {shape[0]}")
-    enlargement = max(1, SMALLEST_SIDE / min(shape[1:]))
-    size = (side, side) if side else tuple(round(length * enlargement) for length in shape[1:])
+@dataclass(frozen=True)
+class ImageInput:
+    """The images that a network was trained on. `side` is None if it takes any size."""
 
-    def prepare(images: torch.Tensor) -> torch.Tensor:
-        if images.shape[2:] != size:
-            images = interpolate(images, size, mode="bilinear", antialias=True)
-        return images.expand(-1, channels, -1, -1) * (USUAL_DEVIATION / deviation)
+    channels: int
+    side: int | None
+    mean: Sequence[float]
+    deviation: Sequence[float]
 
-    return prepare
+    def normalised(self, pixels: torch.Tensor) -> torch.Tensor:
+        mean, deviation = (pixels.new_tensor(x).view(-1, 1, 1) for x in (self.mean, self.deviation))
+        return (pixels - mean) / deviation
+
+    def preparation(self, kind: str, shape: Sequence[int], is_external: bool) -> Preparation:
+        """Fit images to the network. Those of the engine are standardised, and are rescaled too."""
+        if is_external and not shape:
+            return lambda batch: batch
+        if len(shape) != 3:
+            cure = (
+                "give each as channels x height x width"
+                if is_external
+                else "if they are pixels, give data.shape"
+            )
+            raise InputError(f"{kind} takes images, but these rows have the shape {shape}; {cure}")
+        if shape[0] not in (1, self.channels):
+            raise InputError(
+                f"{kind} takes {self.channels} channels, and these images have {shape[0]}"
+            )
+        factor = 1 if is_external else USUAL_DEVIATION / self.deviation[0]
+
+        def prepare(images: torch.Tensor) -> torch.Tensor:
+            enlargement = max(1, SMALLEST_SIDE / min(images.shape[2:]))
+            size = tuple(self.side or round(length * enlargement) for length in images.shape[2:])
+            if images.shape[2:] != size:
+                images = interpolate(images, size, mode="bilinear", antialias=True)
+            return images.expand(-1, self.channels, -1, -1) * factor
+
+        return prepare
 
 
-class TimmNetwork:
+class Network(Protocol):
+    def make(self) -> nn.Module: ...
+
+    def image_input(self) -> ImageInput | None:
+        """Return None for a network of text."""
+
+    def text_preparation(self, is_external: bool) -> Preparation:
+        raise NotImplementedError
+
+
+class TimmNetwork(Network):
     def __init__(self, name: str, outputs: int) -> None:
         self._kind, self._outputs = f"timm:{name}", outputs
         self._name = f"local-dir:{name}" if Path(name).is_dir() else name.removeprefix("timm/")
@@ -71,17 +109,15 @@ class TimmNetwork:
         with loading(self._kind):
             return library("timm").create_model(self._name, pretrained, num_classes=self._outputs)
 
-    def preparation(self, shape: Sequence[int], is_external: bool) -> Preparation:
-        if is_external:
-            return lambda batch: batch
+    def image_input(self) -> ImageInput:
         with torch.device("meta"):
             config: Any = self.make(pretrained=False).pretrained_cfg
         channels, side, _ = config["input_size"]
         fixed_side = side if config.get("fixed_input_size") else None
-        return image_preparation(self._kind, shape, channels, fixed_side, config["std"][0])
+        return ImageInput(channels, fixed_side, config["mean"], config["std"])
 
 
-class TransformersNetwork:
+class TransformersNetwork(Network):
     """A classifier of images or of text, or with 0 outputs a causal language model.
 
     A folder that has a config.json and no weights gives a model with random weights.
@@ -89,9 +125,7 @@ class TransformersNetwork:
 
     def __init__(self, name: str, outputs: int) -> None:
         self._name, self._outputs = name, outputs
-        self._library = library("transformers")
-        self._library.logging.set_verbosity_error()
-        self._library.logging.disable_progress_bar()
+        self._library = quiet_transformers()
         with loading(f"hf:{name}"):
             labels = {"num_labels": outputs} if outputs else {}
             self._config = self._library.AutoConfig.from_pretrained(name, **labels)
@@ -122,26 +156,23 @@ class TransformersNetwork:
                 self._name, config=self._config, ignore_mismatched_sizes=True
             )
 
-    def preparation(self, shape: Sequence[int], is_external: bool) -> Preparation:
-        kind = f"hf:{self._name}"
-        if self._takes_images and not is_external:
-            side = getattr(self._config, "image_size", None)
-            channels = getattr(self._config, "num_channels", 3)
-            return image_preparation(kind, shape, channels, side, self._pixel_deviation())
-        if not is_external:
-            raise InputError(
-                f"{kind} takes text, which only Python can pass to it so far, as in "
-                f'nestgrad.run(PROBLEM, (texts, labels), model="{kind}")'
-            )
-        return self._tokenized if self._outputs and not shape else lambda batch: batch
-
-    def _pixel_deviation(self) -> float:
-        processor = self._library.ImageProcessingMixin
+    def image_input(self) -> ImageInput | None:
+        if not self._takes_images:
+            return None
+        usual = {"image_mean": [0.45], "image_std": [USUAL_DEVIATION]}
         with contextlib.suppress(OSError):
-            return processor.get_image_processor_dict(self._name)[0].get(
-                "image_std", [USUAL_DEVIATION]
-            )[0]
-        return USUAL_DEVIATION
+            usual |= self._library.ImageProcessingMixin.get_image_processor_dict(self._name)[0]
+        side = getattr(self._config, "image_size", None)
+        crop: Any = usual.get("crop_size")
+        if side and crop:
+            side = crop["height"] if isinstance(crop, dict) else crop
+        channels = getattr(self._config, "num_channels", 3)
+        return ImageInput(channels, side, usual["image_mean"], usual["image_std"])
+
+    def text_preparation(self, is_external: bool) -> Preparation:
+        if not is_external:
+            raise InputError(f"hf:{self._name} takes text, and the rows have none; see data.text")
+        return self._tokenized
 
     def _tokenized(self, batch: Features) -> Features:
         texts = batch.get("text") if isinstance(batch, dict) and "input_ids" not in batch else batch
@@ -162,7 +193,10 @@ class TransformersNetwork:
         )
 
 
-FAMILIES = {"timm": TimmNetwork, "hf": TransformersNetwork}
+FAMILIES: dict[str, Callable[[str, int], Network]] = {
+    "timm": TimmNetwork,
+    "hf": TransformersNetwork,
+}
 
 
 def tokenizer_of(config: Any) -> tuple[Callable[[list[str]], list[list[int]]], bool]:

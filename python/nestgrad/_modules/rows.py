@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import fcntl
 import multiprocessing
 import os
 import signal
@@ -135,10 +136,25 @@ class ItemReader:
 worker_reader: ItemReader
 
 
-def start_worker(reader: ItemReader) -> None:
+def reopen_files() -> None:
+    """Give this process its own position in each file that it has inherited for reading."""
+    for number in map(int, os.listdir("/proc/self/fd")):
+        path = f"/proc/self/fd/{number}"
+        if (
+            os.path.isfile(path)
+            and fcntl.fcntl(number, fcntl.F_GETFL) & os.O_ACCMODE == os.O_RDONLY
+        ):
+            own = os.open(path, os.O_RDONLY)
+            os.lseek(own, os.lseek(number, 0, os.SEEK_CUR), os.SEEK_SET)
+            os.dup2(own, number)
+            os.close(own)
+
+
+def start_worker(reader: ItemReader, started: Any) -> None:
     """Prepare a worker, which leaves stop signals to its parent, and ends when that does."""
     global worker_reader
     worker_reader = reader
+    reopen_files()
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGUSR1):
         signal.signal(number, signal.SIG_IGN)
     if "torch" in sys.modules:
@@ -151,10 +167,18 @@ def start_worker(reader: ItemReader) -> None:
         os._exit(1)
 
     threading.Thread(target=follow_parent, daemon=True).start()
+    started.wait()
 
 
 def in_worker(method: str, argument: Any) -> Any:
     return getattr(worker_reader, method)(argument)
+
+
+def is_on_gpu(item: Any) -> bool:
+    """A forked process cannot use CUDA."""
+    if isinstance(item, Mapping | tuple | list):
+        return any(map(is_on_gpu, item.values() if isinstance(item, Mapping) else item))
+    return getattr(item, "is_cuda", False)
 
 
 class DatasetRows(Rows):
@@ -179,7 +203,11 @@ class DatasetRows(Rows):
         self.describe()
         if workers is None:
             is_cheap = time.perf_counter() - began < 16 * self.CHEAP_ITEM_SECONDS
-            workers = 0 if is_cheap else min(4, max(1, len(os.sched_getaffinity(0)) // 2))
+            workers = (
+                0
+                if is_cheap or is_on_gpu(dataset[0])
+                else min(4, max(1, len(os.sched_getaffinity(0)) // 2))
+            )
         self._workers = workers
         if workers > 0:
             self._start_workers()
@@ -187,9 +215,14 @@ class DatasetRows(Rows):
     def _start_workers(self) -> None:
         others = multiprocessing.active_children()
         context = multiprocessing.get_context("fork")
-        self._pool = ProcessPoolExecutor(self._workers, context, start_worker, (self._reader,))
-        # The first task forks all workers, so none inherits the run's files or its lock.
-        self._pool.submit(int).result()
+        started = context.Barrier(self._workers + 1)
+        self._pool = ProcessPoolExecutor(
+            self._workers, context, start_worker, (self._reader, started)
+        )
+        # The first task forks all workers, so none inherits the run's files or its lock. This
+        # process must not move in a shared file until each has noted its position.
+        self._pool.submit(int)
+        started.wait(timeout=120)
         self._processes = set(multiprocessing.active_children()) - set(others)
 
     def close(self) -> None:
@@ -255,6 +288,15 @@ class DatasetRows(Rows):
 
 def is_dataset(value: object) -> bool:
     """Return whether `value` is a map-style Dataset, and not an array or a plain container."""
+    if isinstance(value, list) and value:
+        first = value[0]
+        is_pair = isinstance(first, tuple) and len(first) > 0 and not np.isscalar(first[0])
+        return (
+            is_pair
+            or isinstance(first, Mapping)
+            or hasattr(first, "getbands")
+            or hasattr(first, "detach")
+        )
     plain = str | bytes | list | tuple | Mapping
     if isinstance(value, plain) or hasattr(value, "dtype") or hasattr(value, "iloc"):
         return False

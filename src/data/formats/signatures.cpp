@@ -48,12 +48,16 @@ bool is_png(std::string_view start) { return start.starts_with("\x89PNG\r\n\x1A\
 
 bool is_jpeg(std::string_view start) { return start.starts_with("\xFF\xD8\xFF"); }
 
-bool is_unread_image(std::string_view start) {
+bool is_other_image(std::string_view start) {
   return (start.starts_with("BM") && has_at(start, 6, "\0\0\0\0"sv)) ||
          start.starts_with("GIF87a") || start.starts_with("GIF89a") ||
          start.starts_with("II*\0"sv) || start.starts_with("MM\0*"sv) ||
-         (start.starts_with("RIFF") && has_at(start, 8, "WEBP")) || has_at(start, 4, "ftypheic") ||
-         has_at(start, 4, "ftypmif1") || has_at(start, 4, "ftypavif");
+         (start.starts_with("RIFF") && has_at(start, 8, "WEBP"));
+}
+
+bool is_unread_image(std::string_view start) {
+  return has_at(start, 4, "ftypheic") || has_at(start, 4, "ftypmif1") ||
+         has_at(start, 4, "ftypavif");
 }
 
 void refuse_unread_format(std::string_view start, const std::string& source) {

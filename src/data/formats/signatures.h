@@ -19,8 +19,12 @@ bool is_parquet(std::string_view start);
 bool is_feather(std::string_view start);
 bool is_png(std::string_view start);
 bool is_jpeg(std::string_view start);
-/// Returns whether this is an image in a format that nestgrad recognizes but cannot read: BMP, GIF,
-/// TIFF, WebP, HEIF or AVIF.
+/// Returns whether this is BMP, GIF, TIFF or WebP.
+bool is_other_image(std::string_view start);
+inline bool is_readable_image(std::string_view start) {
+  return is_png(start) || is_jpeg(start) || is_other_image(start);
+}
+/// Returns whether this is HEIF or AVIF, which nestgrad recognizes but cannot read.
 bool is_unread_image(std::string_view start);
 
 /// Throws an InputError if the file is in a format that nestgrad recognizes but does not read, such

@@ -29,30 +29,34 @@ ImageFile::ImageFile(std::string path)
 }
 
 ImageFile::Content ImageFile::content() const {
-  if (is_png(start_) || is_jpeg(start_)) return Content::kImage;
+  if (is_readable_image(start_)) return Content::kImage;
   if (is_unread_image(start_) ||
-      has_extension(path_, {".bmp",  ".gif", ".tif", ".tiff", ".webp", ".heic", ".heif",
-                            ".avif", ".jp2", ".jxl", ".pbm",  ".pgm",  ".ppm",  ".pnm",
-                            ".tga",  ".svg", ".psd", ".dcm",  ".ico",  ".exr"})) {
+      has_extension(path_, {".heic", ".heif", ".avif", ".jp2", ".jxl", ".pbm", ".pgm", ".ppm",
+                            ".pnm", ".tga", ".svg", ".psd", ".dcm", ".ico", ".exr"})) {
     return Content::kUnreadImage;
   }
   if (!is_named_as_image(path_)) return Content::kOther;
-  throw InputError(path_ +
-                   (start_.empty() ? " is empty" : " is damaged: it is neither PNG nor JPEG"));
+  throw InputError(path_ + (start_.empty() ? " is empty" : " is damaged: it is no image"));
 }
 
 ImageShape ImageFile::shape() {
   std::rewind(file_.get());
-  return is_png(start_) ? png_shape(file_.get(), path_) : jpeg_shape(file_.get(), path_);
+  if (is_png(start_)) return png_shape(file_.get(), path_);
+  return is_jpeg(start_) ? jpeg_shape(file_.get(), path_) : decode().shape;
 }
 
 Image ImageFile::decode() {
+  if (content() != Content::kImage)
+    throw InputError(path_ + " is no image in a format that nestgrad reads");
   std::rewind(file_.get());
-  return is_png(start_) ? decode_png(file_.get(), path_) : decode_jpeg(file_.get(), path_);
+  return (is_png(start_)    ? decode_png
+          : is_jpeg(start_) ? decode_jpeg
+                            : decode_other)(file_.get(), path_);
 }
 
 bool is_named_as_image(const std::string& path) {
-  return has_extension(path, {".png", ".jpg", ".jpeg", ".jpe", ".jfif"});
+  return has_extension(
+      path, {".png", ".jpg", ".jpeg", ".jpe", ".jfif", ".bmp", ".gif", ".tif", ".tiff", ".webp"});
 }
 
 }  // namespace nestgrad

@@ -93,36 +93,74 @@ void mention_changes(const std::string& path, const std::vector<ImageShape>& sha
   }
 }
 
+/// Decodes the files of all rows that are not bad. `shapes` has those of the sound files.
+void decode_files(Dataset& data, const std::vector<ImageShape>& shapes,
+                  const FolderRequest& request, const Notify& notify) {
+  const ImageShape shape = request.shape.applied_to(natural_shape(shapes));
+  data.shape = shape.dimensions();
+  require_memory_for(data.rows, shape, data.source);
+  mention_changes(data.source, shapes, shape, request, notify);
+
+  std::vector<bool> is_bad(data.rows);
+  for (const BadRow& bad : data.origin.bad_rows) is_bad[bad.row] = true;
+  data.bytes.reserve(data.rows * shape.size());
+  for (Index row = 0; row < data.rows; ++row) {
+    interruption_point();
+    data.bytes.resize((row + 1) * shape.size());
+    if (is_bad[row]) continue;
+    try {
+      const Image image = ImageFile(data.image_path(row)).decode();
+      resize_image(image.pixels.data(), image.shape, &data.bytes[row * shape.size()], shape);
+    } catch (const InputError& error) {
+      reject_row({data.image_path(row), row, error.what()}, request.bad_rows, data.origin.bad_rows);
+    }
+  }
+}
+
 }  // namespace
 
 Dataset read_image_folder(const std::string& path, const FolderRequest& request,
                           const Notify& notify) {
   ImageHeaders headers = read_image_headers(path, request.bad_rows, notify);
-  const ImageShape shape = request.shape.applied_to(natural_shape(headers.shapes));
   Dataset data;
   data.source = path;
   data.rows = std::ssize(headers.files);
-  data.shape = shape.dimensions();
   data.files = std::move(headers.files);
+  data.origin.image_folder = headers.folder;
+  data.origin.bad_rows = headers.bad_rows;
   label_by_folders(data, request.needs_layout);
-  require_memory_for(data.rows, shape, path);
-  mention_changes(path, headers.shapes, shape, request, notify);
-
-  data.bytes.reserve(data.rows * shape.size());
-  std::vector<BadRow>& bad_rows = data.origin.bad_rows = headers.bad_rows;
-  for (Index row = 0; row < data.rows; ++row) {
-    interruption_point();
-    data.bytes.resize((row + 1) * shape.size());
-    if (std::ranges::binary_search(headers.bad_rows, row, {}, &BadRow::row)) continue;
-    const Path file = headers.folder / data.files[row];
-    try {
-      const Image image = ImageFile(file).decode();
-      resize_image(image.pixels.data(), image.shape, &data.bytes[row * shape.size()], shape);
-    } catch (const InputError& error) {
-      reject_row({file, row, error.what()}, request.bad_rows, bad_rows);
-    }
+  if (request.is_for_encoder(natural_shape(headers.shapes))) {
+    data.shape = {1};
+    data.bytes.assign(data.rows, 0);
+  } else {
+    decode_files(data, headers.shapes, request, notify);
   }
   return data;
+}
+
+void read_images_of_table(Dataset& table, const FolderRequest& request, const Notify& notify) {
+  table.origin.image_folder = Path(table.source).parent_path();
+  std::vector<bool> is_bad(table.rows);
+  for (const BadRow& bad : table.origin.bad_rows) is_bad[bad.row] = true;
+  std::vector<ImageShape> shapes;
+  for (Index row = 0; row < table.rows; ++row) {
+    interruption_point();
+    if (is_bad[row]) continue;
+    try {
+      if (table.files[row].empty()) throw InputError("the path of the image is missing");
+      shapes.push_back(ImageFile(table.image_path(row)).shape());
+    } catch (const InputError& error) {
+      const std::string place = table.origin.lines.empty()
+                                    ? fmt::format(", row {}", row)
+                                    : fmt::format(":{}", table.origin.lines[row]);
+      reject_row({table.source, row, table.source + place + ": " + error.what(), table.files[row]},
+                 request.bad_rows, table.origin.bad_rows);
+    }
+  }
+  if (shapes.empty()) throw InputError(table.origin.bad_rows[0].reason);
+  if (request.is_for_encoder(natural_shape(shapes))) return;
+  table.numbers = Pages<float>();
+  decode_files(table, shapes, request, notify);
 }
 
 }  // namespace nestgrad

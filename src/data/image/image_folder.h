@@ -19,12 +19,19 @@ struct FolderRequest {
   /// are read without labels.
   bool needs_layout = true;
   BadRowPolicy bad_rows = BadRowPolicy::kRefuse;
+  /// Says whether images of this usual shape are left to an encoder. They are then not decoded, and
+  /// a row has one feature, which is 0.
+  std::function<bool(const ImageShape&)> is_for_encoder = {};
 };
 
-/// Reads all PNG and JPEG images below a folder, or a single image file, as one row each. The paths
+/// Reads all images below a folder, or a single image file, as one row each. The paths
 /// below the folder have the form `image`, `class/image` or `task/class/image`. The class becomes
 /// the row's label, and the task its group. An image that is skipped is still a row, of zeros.
 Dataset read_image_folder(const std::string& path, const FolderRequest& request,
                           const Notify& notify);
+
+/// Gives the rows of a table the pixels of their `files`, which are relative to the table, in place
+/// of their features. Images that are left to an encoder are only checked.
+void read_images_of_table(Dataset& table, const FolderRequest& request, const Notify& notify);
 
 }  // namespace nestgrad

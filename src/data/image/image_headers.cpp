@@ -94,7 +94,7 @@ ImageHeaders read_image_headers(const std::string& path, BadRowPolicy policy,
 
   if (headers.shapes.empty()) {
     if (!headers.bad_rows.empty()) throw InputError(headers.bad_rows[0].reason);
-    std::string message = path + " is a folder with no PNG or JPEG images";
+    std::string message = path + " is a folder with no readable images";
     if (!unread.empty()) {
       message += fmt::format("; convert those that it has ({})", quote_some(unread));
     } else if (!others.empty()) {
@@ -108,9 +108,9 @@ ImageHeaders read_image_headers(const std::string& path, BadRowPolicy policy,
     notify(fmt::format("{}: skipped {} {}: {}", path, count_of(std::ssize(skipped), noun), reason,
                        quote_some(skipped)));
   };
-  mention(unread, "image", "in a format other than PNG or JPEG");
+  mention(unread, "image", "in a format that nestgrad does not read");
   mention(others, "file", "with no image");
-  mention(folders_without(headers.files, listing.folders), "folder", "with no PNG or JPEG images");
+  mention(folders_without(headers.files, listing.folders), "folder", "with no readable images");
   mention(listing.loops, "link", "that would loop");
   mention_train_and_test(path, listing.folders, notify);
   return headers;

@@ -20,7 +20,7 @@ struct ImageHeaders {
   std::vector<BadRow> bad_rows = {};
 };
 
-/// Reads the headers of all PNG and JPEG images below a folder, or of a single image file. The user
+/// Reads the headers of all images below a folder, or of a single image file. The user
 /// is told which files and folders were skipped. Throws an InputError if there is no image.
 ImageHeaders read_image_headers(const std::string& path, BadRowPolicy policy, const Notify& notify);
 

@@ -7,16 +7,19 @@
 
 namespace nestgrad {
 
-/// What a feature column holds. Only the first three kinds give features.
+/// What a feature column holds. Only the first five kinds give features.
 enum class ColumnKind {
   kNumbers,
   kCategories,
   kDates,
+  kText,
+  kImages,
   kIdentifiers,
   kRowNumbers,
   kFreeText,
   kConstant,
   kUnusedDates,
+  kBesidePixels,
 };
 
 /// Infers the kind of a column from its name, and from its cells in the rows that are `counted`. A

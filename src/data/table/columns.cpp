@@ -98,6 +98,10 @@ bool Columns::has_levels() const {
   return std::ranges::any_of(levels, [](const auto& own) { return !own.empty(); });
 }
 
+bool Columns::has_part(Part part) const {
+  return std::ranges::count(inputs, part, &Input::part) > 0;
+}
+
 IndexRange Columns::inputs_of(Index role) const {
   if (inputs.empty()) return {role, role + 1};
   return {std::ranges::lower_bound(inputs, role, {}, &Input::role) - inputs.begin(),
@@ -150,7 +154,8 @@ std::vector<std::string> Columns::feature_names() const {
 }
 
 std::string_view name_of(Columns::Part part) {
-  constexpr std::array<std::string_view, 5> kNames{"value", "age", "weekday", "month", "hour"};
+  constexpr std::array<std::string_view, 7> kNames{"value", "age",  "weekday", "month",
+                                                   "hour",  "text", "image"};
   return kNames.at(static_cast<std::size_t>(part));
 }
 
@@ -171,6 +176,11 @@ Columns choose_columns(std::vector<std::string> names, Index count, const Column
   for (const std::string& name : choice.categorical) {
     columns.categorical.push_back(find_column(columns, name, "data.categorical", source));
   }
+  for (const std::string& name : choice.text) {
+    columns.texts.push_back(find_column(columns, name, "data.text", source));
+  }
+  if (!choice.images.empty())
+    columns.images = {find_column(columns, choice.images, "data.images", source)};
   const auto assign = [&](const std::string& wanted, const char* key, Index role) {
     const Index column = find_column(columns, wanted, key, source);
     if (columns.roles[column] < 0 && columns.roles[column] != role) {

@@ -34,8 +34,9 @@ struct Columns {
   /// The roles of columns that hold no features.
   static constexpr Index kIgnored = -1, kLabel = -2, kGroup = -3;
 
-  /// What an input takes from its column. Results store these numbers.
-  enum class Part { kValue, kAge, kWeekday, kMonth, kHour };
+  /// What an input takes from its column. Results store these numbers. A text or an image is
+  /// kept aside for the Content, and its own feature is always 0.
+  enum class Part { kValue, kAge, kWeekday, kMonth, kHour, kText, kImage };
   struct Input {
     Index role = 0;
     Part part = Part::kValue;
@@ -65,6 +66,8 @@ struct Columns {
   std::vector<Index> numeric = {};
   std::vector<Index> categorical = {};
   std::vector<Index> dates = {};
+  std::vector<Index> texts = {};
+  std::vector<Index> images = {};
 
   /// Returns the number of columns that hold features.
   Index role_count() const;
@@ -72,6 +75,8 @@ struct Columns {
   Input input(Index k) const { return inputs.empty() ? Input{k} : inputs[k]; }
   IndexRange inputs_of(Index role) const;
   bool has_levels() const;
+  bool has_part(Part part) const;
+  bool has_content() const { return has_part(Part::kText) || has_part(Part::kImage); }
   std::span<const std::string> levels_of(Index input) const;
   /// Returns the index of each input's first feature, followed by the total number of features.
   std::vector<Index> feature_starts() const;
@@ -99,6 +104,8 @@ struct ColumnChoice {
   std::vector<std::string> numeric = {};
   std::vector<std::string> categorical = {};
   std::vector<std::string> dates = {};
+  std::vector<std::string> text = {};
+  std::string images = {};
   /// The columns that the reader found to index a time series. They are ignored too.
   std::vector<Index> time_index = {};
 };

@@ -4,9 +4,11 @@
 
 #include <algorithm>
 
+#include "base/files.h"
 #include "base/interruption.h"
 #include "base/memory.h"
 #include "data/table/cells/written_date.h"
+#include "data/table/content_columns.h"
 #include "data/table/label_column.h"
 #include "data/table/levels.h"
 #include "nestgrad/core/error.h"
@@ -93,6 +95,7 @@ const Columns& TableEncoder::choose_inputs(IndexRange training, bool infers) {
   check_label(counted, given_rows);
   if (std::ranges::count(counted, true) == 0) counted.assign(table_.rows, true);
 
+  if (infers) find_content_columns();
   std::map<ColumnKind, std::vector<std::string>> found;
   Index roles = 0;
   for (Index column = 0; column < table_.width(); ++column) {
@@ -111,11 +114,44 @@ const Columns& TableEncoder::choose_inputs(IndexRange training, bool infers) {
   return columns_;
 }
 
+void TableEncoder::find_content_columns() {
+  const DataNeeds& needs = options_.needs;
+  const bool takes_text =
+      needs.classes && (needs.takes_sparse || options_.may_encode() || needs.module_reads_text());
+  if (!columns_.texts.empty() && !takes_text) {
+    throw InputError("data.text needs labels, and the model linear, an hf: model or data.encoder");
+  }
+  if (!columns_.texts.empty() && !columns_.images.empty()) {
+    throw InputError("data.text and data.images cannot be used together");
+  }
+  // Names and addresses have a few words too, and are rarely worth a model for text.
+  const double fewest_words = columns_.role_count() <= 2 ? 2 : 6;
+  const bool searches = columns_.texts.empty() && columns_.images.empty() && needs.classes &&
+                        needs.embedding != DataNeeds::Embedding::kAlways &&
+                        !options_.has_first_rules();
+  for (Index column = 0; searches && column < table_.width(); ++column) {
+    if (columns_.roles[column] < 0 || std::ranges::count(columns_.categorical, column) > 0)
+      continue;
+    const std::vector<std::string> sample = sample_of(table_.columns[column]);
+    if (are_image_paths(sample)) {
+      if (columns_.images.empty() && file_exists(Path(table_.source).parent_path() / sample[0]))
+        columns_.images = {column};
+    } else if (takes_text && is_free_text(sample, fewest_words)) {
+      columns_.texts.push_back(column);
+    }
+  }
+  if (!columns_.images.empty()) columns_.texts.clear();
+  if (!columns_.texts.empty() || !columns_.images.empty()) columns_.coded = false;
+}
+
 ColumnKind TableEncoder::kind_of(Index column, const std::vector<bool>& counted,
                                  bool infers) const {
   const auto is_in = [&](const std::vector<Index>& list) {
     return std::ranges::count(list, column) > 0;
   };
+  if (is_in(columns_.images)) return ColumnKind::kImages;
+  if (!columns_.images.empty() && !options_.may_encode()) return ColumnKind::kBesidePixels;
+  if (is_in(columns_.texts)) return ColumnKind::kText;
   if (is_in(columns_.categorical)) return ColumnKind::kCategories;
   if (is_in(columns_.dates)) return ColumnKind::kDates;
   if (is_in(columns_.numeric) || !infers) return ColumnKind::kNumbers;
@@ -138,6 +174,8 @@ ColumnKind TableEncoder::add_inputs(Index column, Index role, ColumnKind kind,
     columns_.levels.push_back(std::move(levels));
   };
   if (kind == ColumnKind::kNumbers) add(Part::kValue, {});
+  if (kind == ColumnKind::kText) add(Part::kText, {});
+  if (kind == ColumnKind::kImages) add(Part::kImage, {});
   if (kind == ColumnKind::kCategories) {
     add(Part::kValue, choose_levels(categories_of(column), counted, columns_.coded));
   }
@@ -163,6 +201,10 @@ ColumnKind TableEncoder::add_inputs(Index column, Index role, ColumnKind kind,
 void TableEncoder::mention_kinds(
     const std::map<ColumnKind, std::vector<std::string>>& found) const {
   using enum ColumnKind;
+  const std::map<ColumnKind, const char*> uses{{kCategories, "categories"},
+                                               {kDates, "dates"},
+                                               {kText, "text"},
+                                               {kImages, "paths of images"}};
   const std::map<ColumnKind, const char*> reasons{{kIdentifiers, "identifiers"},
                                                   {kRowNumbers, "row numbers"},
                                                   {kFreeText, "names or free text"},
@@ -175,13 +217,16 @@ void TableEncoder::mention_kinds(
       columns.resize(kMostNamed + 1);
     }
     const std::string names = (columns.size() > 1 ? "columns " : "column ") + join(columns);
-    if (kind == kCategories || kind == kDates) {
-      notify_(fmt::format("{}: found {} in {}", table_.source,
-                          kind == kDates ? "dates" : "categories", names));
+    if (uses.contains(kind)) {
+      notify_(fmt::format("{}: found {} in {}", table_.source, uses.at(kind), names));
+    } else if (kind == kBesidePixels) {
+      notify_(
+          fmt::format("{}: left out {}, since only data.encoder joins images with other columns",
+                      table_.source, names));
     } else {
       notify_(fmt::format(
-          "{}: left out {}, as {}; data.numeric, data.categorical or data.dates keeps a column",
-          table_.source, names, reasons.at(kind)));
+          "{}: left out {}, as {}; data.numeric, data.categorical or data.{} keeps a column",
+          table_.source, names, reasons.at(kind), kind == kFreeText ? "text" : "dates"));
     }
   }
 }
@@ -251,10 +296,21 @@ DateColumn TableEncoder::dates_of(Index column, const Spelling& trained) {
   return dates;
 }
 
+/// Several columns of text are joined in the order of the training file.
+void TableEncoder::keep_content(Index column, Columns::Part part) {
+  std::vector<std::string>& kept = part == Columns::Part::kText ? texts_ : image_paths_;
+  kept.resize(table_.rows);
+  parsed_[column].cells.for_each([&](Index row, std::string_view cell) {
+    if (!is_missing_mark(cell)) kept[row].append(kept[row].empty() ? "" : "\n").append(cell);
+  });
+}
+
 std::vector<std::vector<float>> TableEncoder::input_values() {
   std::vector<std::vector<float>> values(columns_.input_count());
   std::vector<std::string> with_others;
-  for (Index column = 0; column < table_.width(); ++column) {
+  std::vector<Index> in_order = row_numbers(table_.width());
+  std::ranges::stable_sort(in_order, {}, [&](Index column) { return columns_.roles[column]; });
+  for (const Index column : in_order) {
     if (columns_.roles[column] < 0) continue;
     const IndexRange own = columns_.inputs_of(columns_.roles[column]);
     const Spelling trained = columns_.input(own.first).spelling;
@@ -264,7 +320,10 @@ std::vector<std::vector<float>> TableEncoder::input_values() {
     for (Index k = own.first; k < own.end; ++k) {
       const Columns::Input input = columns_.input(k);
       const std::span<const std::string> levels = columns_.levels_of(k);
-      if (input.part != Columns::Part::kValue) {
+      if (input.part == Columns::Part::kText || input.part == Columns::Part::kImage) {
+        keep_content(column, input.part);
+        values[k].resize(table_.rows);
+      } else if (input.part != Columns::Part::kValue) {
         if (!dates) dates = dates_of(column, trained);
         const std::vector<double> part = dates->part(input.part);
         values[k] = levels.empty() ? std::vector<float>(part.begin(), part.end())
@@ -299,6 +358,8 @@ Dataset TableEncoder::encode() {
   data.labels = std::move(labels_);
   data.groups = std::move(groups_);
   data.origin = std::move(table_.origin);
+  data.texts = std::move(texts_);
+  data.files = std::move(image_paths_);
   return data;
 }
 

@@ -28,6 +28,8 @@ class TableEncoder {
  private:
   void read_labels_and_groups();
   void check_label(const std::vector<bool>& counted, Index given_rows);
+  /// Completes the lists of the columns that hold texts and images.
+  void find_content_columns();
   ColumnKind kind_of(Index column, const std::vector<bool>& counted, bool infers) const;
   /// Adds the inputs of a column of this kind, and returns the kind to report.
   ColumnKind add_inputs(Index column, Index role, ColumnKind kind,
@@ -37,6 +39,7 @@ class TableEncoder {
   Categories categories_of(Index column) const;
   std::vector<float> numbers_of(Index column, const std::string& trained_unit);
   DateColumn dates_of(Index column, const Spelling& trained);
+  void keep_content(Index column, Columns::Part part);
   /// Returns the values of each input: a number, or the number of a level.
   std::vector<std::vector<float>> input_values();
   /// Returns "FILE:LINE: column 'NAME' holds 'TEXT'".
@@ -53,6 +56,8 @@ class TableEncoder {
   std::vector<NumberColumn> parsed_;
   Categories labels_;
   Categories groups_;
+  std::vector<std::string> texts_;
+  std::vector<std::string> image_paths_;
   bool is_first_file_ = false;
   Index remarks_ = 0;
 };

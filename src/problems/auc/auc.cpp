@@ -107,7 +107,7 @@ class Auc final : public Experiment {
     settings.choose("model.folds", model_.options.folds);
     if (model_.is_module()) choose_module_defaults(settings);
     settings.choose("solver.batch", model_.is_cross_fitted()
-                                        ? cross_fitted_sgd(model_.options, data_.train).batch
+                                        ? cross_fitted_sgd(model_.options, data_).batch
                                         : config_.batch);
     const Index batch = settings.integer("solver.batch");
     model_.choose_defaults(settings, 3 * batch, held_out > 0 ? held_out : rows);
@@ -186,6 +186,10 @@ class Auc final : public Experiment {
       shown.push_back({"held_out", judged.rows, judged.scores, judged.labels});
     }
     findings.revised = metrics_of(shown);
+    if (std::ranges::min(shown[0].scores) == std::ranges::max(shown[0].scores)) {
+      findings.notes.emplace_back(
+          "The model gives every row the same score, so it has learnt nothing.");
+    }
     const Metrics comparisons = reported.compare(shown[0], findings);
     TrainedModel{model_.options, data_.schema, answer, sides_.titles(),
                  calibrate(data_.validation.empty() ? judged : score(answer, validation_), shown[0],
@@ -205,13 +209,13 @@ class Auc final : public Experiment {
   /// The main phase only refines a warm start that has converged, so it takes short steps.
   void choose_cross_fitted_defaults(Settings& settings) const {
     const Index rows = positives_ + negatives_;
-    choose_cross_fitted_sgd(settings, model_.options, data_.train);
+    choose_cross_fitted_sgd(settings, model_.options, data_);
     settings.choose("problem.warm_start", cross_fitted_steps(rows));
-    settings.choose("sgd.weight_decay", cross_fitted_decay(model_.options, data_.train));
-    settings.choose("problem.weight_decay", cross_fitted_decay(model_.options, data_.train));
+    settings.choose("sgd.weight_decay", cross_fitted_decay(model_.options, data_));
+    settings.choose("problem.weight_decay", cross_fitted_decay(model_.options, data_));
     settings.choose("solver.scaling", "adam");
     settings.choose("solver.eta_x",
-                    rounded(cross_fitted_sgd(model_.options, data_.train).rate.value * 0.3));
+                    rounded(cross_fitted_sgd(model_.options, data_).rate.value * 0.3));
     settings.choose("problem.inner_step", 0.01);
   }
 
@@ -221,9 +225,8 @@ class Auc final : public Experiment {
     settings.choose("sgd.batch", module_.batch());
     settings.choose("solver.batch", module_.batch());
     settings.choose("problem.warm_start", module_.steps(4));
-    if (!module_.is_large()) return;
-    // A decay would pull pretrained weights toward zero, and Adam would make that pull a strong
-    // one.
+    // Adam turns a decay into a pull that wipes out pretrained weights, and the layers of a deep
+    // module.
     settings.choose("problem.weight_decay", 0.0);
     settings.choose("sgd.weight_decay", 0.0);
   }

@@ -33,7 +33,10 @@ double share_of_change(const Examples& noisy, const Dataset& trusted, const Sche
   const auto centred = [&](const Dataset& set, Index row, Index column) {
     const float value = set.at(row, column, width);
     const bool is_code = schema.columns.coded && !schema.columns.levels_of(column).empty();
-    return is_code || std::isnan(value) ? 0 : (value - schema.mean[column]) * schema.scale[column];
+    return is_code || std::isnan(value)
+               ? 0
+               : (value - (column < std::ssize(schema.mean) ? schema.mean : schema.shift)[column]) *
+                     schema.scale[column];
   };
   // The direction is estimated from the noisy rows, so that it is independent of the trusted rows.
   Vector<double> direction = Vector<double>::Zero(width);

@@ -237,11 +237,11 @@ class Hyperclean final : public Experiment {
 
   void choose_cross_fitted_defaults(Settings& settings) {
     const Index rows = data_.train.rows;
-    choose_cross_fitted_sgd(settings, model_.options, data_.train);
-    settings.choose("solver.batch", cross_fitted_sgd(model_.options, data_.train).batch / 2);
+    choose_cross_fitted_sgd(settings, model_.options, data_);
+    settings.choose("solver.batch", cross_fitted_sgd(model_.options, data_).batch / 2);
     settings.choose("problem.warm_start", cross_fitted_steps(rows));
     settings.choose("problem.refit", cross_fitted_steps(rows) / 2);
-    settings.choose("problem.l2", cross_fitted_decay(model_.options, data_.train) / 2);
+    settings.choose("problem.l2", cross_fitted_decay(model_.options, data_) / 2);
   }
 
   /// A network learns the classes before it memorizes wrong labels, so a few passes suffice, and no

@@ -165,7 +165,7 @@ ReportFigure Suspects::figure(const Schema& schema) const {
                         fmt::format("{:.3f}", found_.scores[row])});
     if (images) {
       table.pictures.push_back(thumbnail(data, row));
-    } else if (!data.sparse() && !data.external) {
+    } else if (!data.sparse() && !data.external && !data.has_content()) {
       for_each_cell(data.features_of(row), schema,
                     [&](const std::string& name, const std::string& text) {
                       if (row == order_[0]) table.headings.push_back(name);

@@ -79,7 +79,7 @@ class Hyperrep final : public Experiment {
     if (model_.is_module()) {
       module_.choose_adam(settings, "sgd", "rate");
       module_.choose_adam(settings, "solver", "alpha");
-      if (module_.is_large()) settings.choose("problem.weight_decay", 0.0);
+      settings.choose("problem.weight_decay", 0.0);
     }
     const Index usual_batch = model_.is_module() ? module_.batch() : 256;
     settings.choose("solver.batch", usual_batch);

@@ -28,7 +28,7 @@ class LabelledTasks final : public TaskFamily {
     if (model_config_.is_module()) {
       const ModuleDefaults module(classifier_, data_.train.rows);
       module.choose_adam(settings, "solver", "eta_x");
-      if (module.is_large()) settings.choose("problem.weight_decay", 0.0);
+      settings.choose("problem.weight_decay", 0.0);
     }
     const auto batch = settings.integer("solver.batch");
     const Index step_rows = batch * std::ssize(names());

@@ -20,7 +20,7 @@ CellTable parse_csv(std::string_view text, const std::string& source, const Tabl
                                  name(given)));
   }
   CellTable table(source, "a table separated by " + name(dialect.delimiter) +
-                              (dialect.quote == '"' ? "" : ", with single quotes"));
+                              (dialect.quote == '\'' ? ", with single quotes" : ""));
   table.delimiter = dialect.delimiter;
   Grid grid(std::move(table), request);
   for (CsvRecords records(text, dialect); records.next();) {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
 
 #include "base/text.h"
 #include "data/table/cells/written_number.h"
@@ -54,7 +55,39 @@ struct DialectFit {
   double share_of_numbers = 0;
 };
 
+/// Returns whether tabs alone make a table of the text, while some cell starts with a quote that
+/// does not enclose it. Files of labelled text are written so.
+bool has_unquoted_tabs(std::string_view text) {
+  if (text.find("\t\"") == std::string_view::npos && text.find("\n\"") == std::string_view::npos)
+    return false;
+  const auto is_enclosed = [](std::string_view cell) {
+    if (cell.size() < 2 || !cell.ends_with('"')) return false;
+    cell = cell.substr(1, cell.size() - 2);
+    for (std::size_t at = 0; (at = cell.find('"', at)) != std::string_view::npos; at += 2) {
+      if (cell.substr(at, 2) != "\"\"") return false;
+    }
+    return true;
+  };
+  std::set<Index> widths;
+  bool has_loose_quote = false;
+  Index width = 0;
+  for (std::size_t first = 0; first < text.size();) {
+    const std::size_t end = std::min(text.find_first_of("\t\n", first), text.size());
+    const std::string_view cell = trim(text.substr(first, end - first));
+    has_loose_quote = has_loose_quote || (cell.starts_with('"') && !is_enclosed(cell));
+    ++width;
+    if (end == text.size() || text[end] == '\n') {
+      if (width > 1 || !cell.empty()) widths.insert(width);
+      width = 0;
+    }
+    first = end + 1;
+  }
+  return has_loose_quote && widths.size() == 1 && *widths.begin() > 1;
+}
+
 DialectFit fit_with_quotes(std::string_view text, char delimiter) {
+  if (delimiter == '\t' && has_unquoted_tabs(text))
+    return {text, {delimiter, CsvDialect::kNoQuote}};
   const DialectFit doubled(text, {delimiter, '"'});
   if (doubled.quoted_cells > 0) return doubled;
   const DialectFit single(text, {delimiter, '\''});

@@ -11,6 +11,9 @@ namespace nestgrad {
 
 /// The characters that give delimited text its structure.
 struct CsvDialect {
+  /// A text has no NUL, so this quote encloses nothing.
+  static constexpr char kNoQuote = '\0';
+
   /// A space stands for any run of spaces and tabs.
   char delimiter = ',';
   /// Double quotes follow RFC 4180. A single quote is also an apostrophe, so it counts only if it

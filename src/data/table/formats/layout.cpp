@@ -6,9 +6,11 @@
 #include <set>
 #include <span>
 
+#include "base/unicode.h"
 #include "data/table/cells/cell_table.h"
 #include "data/table/cells/written_date.h"
 #include "data/table/cells/written_number.h"
+#include "data/table/content_columns.h"
 
 namespace nestgrad {
 namespace {
@@ -85,6 +87,24 @@ bool names_categorical_columns(Records table) {
     if (2 * below.size() < table.size()) ++repeating;
   }
   return repeating >= 2;
+}
+
+/// Detects a header above free text or paths of images. Its names are short, and none recurs.
+bool names_content_column(Records table) {
+  constexpr Index kMostSpaces = 1;
+  bool has_content = false;
+  for (std::size_t column = 0; column < table[0].size(); ++column) {
+    const std::string& name = table[0][column];
+    if (name.empty()) continue;
+    if (!is_text_cell(name) || recurs(table, column) ||
+        std::ranges::count(name, ' ') > kMostSpaces || are_image_paths({&name, 1}) ||
+        words_in(name).size() > 3)
+      return false;
+    const std::vector<std::string_view> below = below_first(table, column);
+    const std::vector<std::string> cells(below.begin(), below.end());
+    has_content = has_content || is_free_text(cells, 2) || are_image_paths(cells);
+  }
+  return has_content;
 }
 
 /// Guesses whether the first record is a header. It is one in any of these cases:
@@ -201,10 +221,12 @@ TableLayout find_layout(std::vector<Record> sample, const TableRequest& request)
     sample[0].emplace(sample[0].begin());
   // NumPy's savetxt writes the header as a comment.
   if (sample[0][0].starts_with("# ")) sample[0][0].erase(0, 2);
-  const bool has_header = given != TableOptions::Header::kDetect
-                              ? given == TableOptions::Header::kPresent
-                              : looks_like_header(table) || table[0] == request.known_names ||
-                                    names_label(table[0], request);
+  const bool has_header =
+      given != TableOptions::Header::kDetect
+          ? given == TableOptions::Header::kPresent
+          : looks_like_header(table) || table[0] == request.known_names ||
+                names_label(table[0], request) ||
+                (!request.options.has_first_rules() && names_content_column(table));
   for (layout.header_rows = has_header ? 1 : 0;
        has_header && layout.header_rows < std::min(kMostHeaderRows, std::ssize(table)) &&
        describes_columns(table.subspan(layout.header_rows));
