@@ -4,6 +4,7 @@ from pathlib import Path
 
 import pytest
 from scripting import python
+from support import PROGRAM, errors
 
 SOLVE = """
     import os, sys
@@ -39,3 +40,18 @@ def test_the_named_library_is_taken() -> None:
 def test_a_launched_process_does_not_run_alone(assignment: str, message: str) -> None:
     assert python(SOLVE, assignment, ranks=1, status=2).count(message) == 1
     assert not Path("run").exists()
+
+
+@pytest.mark.parametrize(
+    "start", ["from nestgrad.__main__ import main; main()", f"os.execv({PROGRAM!r}, sys.argv)"]
+)
+def test_the_command_refuses_unconnected_ranks_in_one_message(start: str) -> None:
+    script = f"""
+        import os, sys
+        os.environ["OMPI_COMM_WORLD_SIZE"] = "4"
+        {start}
+    """
+    output = python(script, "init", "auc", ranks=1, status=2)
+    (message,) = errors(output)
+    assert "MPI did not connect them" in message
+    assert "Traceback" not in output

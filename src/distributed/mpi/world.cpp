@@ -4,12 +4,23 @@
 
 #include <cstdlib>
 
+#include "distributed/failure.h"
 #include "distributed/mpi/launcher.h"
 #include "distributed/mpi/library.h"
 
 namespace nestgrad {
 
 World::World(double timeout, Ending ending, const Communicator& communicator) {
+  try {
+    connect(timeout, ending, communicator);
+  } catch (const Error& error) {
+    if (ending == Ending::kAtExit) throw;
+    print_error(error.what());
+    std::_Exit(static_cast<int>(error.status()));
+  }
+}
+
+void World::connect(double timeout, Ending ending, const Communicator& communicator) {
   using Kind = Communicator::Kind;
   const bool borrows = communicator.kind_ == Kind::kBorrowed;
   if (!borrows && (communicator.kind_ == Kind::kAlone || !started_by_launcher())) {

@@ -22,6 +22,9 @@ class World {
 
   /// `timeout`, in seconds, limits MPI's initialization and every collective call, until the
   /// watchdog is armed with another timeout.
+  ///
+  /// If the ranks cannot be connected, each of them fails on its own. With kAtExit this throws
+  /// InputError. With kWithThis the process is a command, so this prints the error and exits.
   World(double timeout, Ending ending, const Communicator& communicator = {});
   World(const World&) = delete;
   World& operator=(const World&) = delete;
@@ -33,6 +36,8 @@ class World {
   [[noreturn]] void abort(Status status) const;
 
  private:
+  void connect(double timeout, Ending ending, const Communicator& communicator);
+
   /// This is null for a process that runs alone.
   const MpiLibrary* mpi_ = nullptr;
   bool ends_mpi_ = false;
