@@ -1,9 +1,9 @@
 """Finds wrong labels and ranks a rare class in text and photographs, beside cleanlab.
 
 FILES has banking77-train.csv and banking77-test.csv, or cifar10n.csv beside the folder train of
-CIFAR-10's images. The peer is scikit-learn's logistic regression on the features that nestgrad used,
-with the best of several penalties; for wrong labels, cleanlab scores its five-fold predictions. The
-trusted rows are 1,000 further rows with true labels, which the peer adds to each training fold.
+CIFAR-10's images. The peer is scikit-learn's logistic regression on the features that nestgrad
+used, with the better of two penalties; for wrong labels, cleanlab scores its five-fold predictions.
+The trusted rows are 1,000 further rows with true labels, which the peer trains on too.
 """
 
 from __future__ import annotations

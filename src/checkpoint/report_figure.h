@@ -10,7 +10,8 @@ namespace nestgrad {
 /// A chart or a table that a problem contributes to report.html. Figures are stored in result.h5,
 /// so that the report can be rebuilt from a run's files.
 struct ReportFigure {
-  enum class Kind { kCurves, kBars, kTable };
+  /// kContent is a table with room for long texts, or for pictures that are several images wide.
+  enum class Kind { kCurves, kBars, kTable, kContent };
 
   Kind kind = Kind::kTable;
   std::string title;

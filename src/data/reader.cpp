@@ -191,7 +191,8 @@ FileContent Reader::read_content(const DataSource& source) {
             .labels_beside = stl_labels_beside(Path(path) / names[0])};
   }
   const TableRequest request{options_, notify_, columns_.names,
-                             shape_.empty() || options_.table.describes_new_rows};
+                             shape_.empty() || options_.table.describes_new_rows,
+                             new_rows_ && columns_.has_content() && columns_.role_count() == 1};
   if (const std::vector<ShardFile> shards = find_shard_files(path, notify_); !shards.empty()) {
     return read_shards(path, shards, request);
   }
@@ -212,8 +213,12 @@ FolderRequest Reader::image_request(const DataSource& source) {
   }
   const bool needs_layout = (options_.needs.classes && source.labels.empty()) ||
                             (options_.needs.training_groups && !new_rows_);
-  return {shape, follows_training, needs_layout, options_.bad_rows,
-          [this](const ImageShape& usual) { return encodes(usual); }};
+  return {shape,
+          follows_training,
+          needs_layout,
+          options_.bad_rows,
+          [this](const ImageShape& usual) { return encodes(usual); },
+          options_.has_first_rules()};
 }
 
 Dataset Reader::read_images(const DataSource& source) {

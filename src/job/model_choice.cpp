@@ -27,8 +27,6 @@ Settings choose_for_content(const Configuration& configuration, const Data& data
   const ModelOptions& model = configuration.problem_config->model_config()->options;
   const Columns& columns = data.schema.columns;
   Settings settings = configuration.settings;
-  settings.choose("model.folds",
-                  data.train.rows >= 2 * ModelConfig::kUsualFolds ? ModelConfig::kUsualFolds : 1);
   DataOptions without = configuration.data;
   for (Index column = 0; column < std::ssize(columns.roles); ++column) {
     const Index role = columns.roles[column];
@@ -62,6 +60,7 @@ Settings choose_for_content(const Configuration& configuration, const Data& data
         settings.set("data.ignore", std::vector<Value>(without.columns.ignore.begin(),
                                                        without.columns.ignore.end()));
         settings.choose("model.kind", ModelConfig::kTableKind);
+        settings.choose("model.folds", ModelConfig::kUsualFolds);
       }
     }
   }

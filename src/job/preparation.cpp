@@ -58,7 +58,7 @@ void Preparation::read(const Notify& notify) {
   data_ = nestgrad::load_data(collective_, configuration_->data, rows_of_this_rank, notify);
 }
 
-void Preparation::record_encoder() {
+void Preparation::record_content() {
   const DataOptions& options = configuration_->data;
   if (configuration_->is_user_problem) return;
   on_every_rank(collective_, [&] {
@@ -69,6 +69,11 @@ void Preparation::record_encoder() {
     }
     Settings settings = configuration_->settings;
     settings.set("data.encoder", data_.options.encoder);
+    // Models of content are cross-fitted whenever the problem and the solver allow that.
+    if (data_.schema.content.has_features() && settings.find("model.folds") != nullptr &&
+        options.needs.module.empty() && configuration_->resolved().text("solver.kind") != "fmbo") {
+      settings.choose("model.folds", ModelConfig::kUsualFolds);
+    }
     configuration_->complete(settings);
   });
 }
@@ -107,7 +112,7 @@ void Preparation::load_data(const Notify& notify) {
     notify(fmt::format("the value of {} keeps the model {}; --model {} is often better on a table",
                        model->ruling_key(), ModelConfig::kPlainKind, ModelConfig::kTableKind));
   }
-  record_encoder();
+  record_content();
   limit_threads(*configuration_, data_.schema, placements_, notify);
 }
 

@@ -35,8 +35,9 @@ class Preparation {
 
  private:
   void read(const Notify& notify);
-  /// Replaces data.encoder by the one that was used, with its revision.
-  void record_encoder();
+  /// Replaces data.encoder by the one that was used, with its revision, and chooses model.folds for
+  /// texts and images.
+  void record_content();
   void read_and_choose_model(const Notify& notify);
 
   Collective& collective_;

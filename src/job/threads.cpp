@@ -53,7 +53,9 @@ void limit_threads(Configuration& configuration, const Schema& schema,
 
 std::string idle_cores_hint(const Configuration& configuration, const Schema& schema,
                             const std::vector<RankPlacement>& placements) {
-  if (placements.size() > 1 || !configuration.data.needs.module.empty()) return {};
+  if (placements.size() > 1 || schema.content.method == Content::Method::kEncoder ||
+      !configuration.data.needs.module.empty())
+    return {};
   const Index cores = count_launchers_cores();
   const Index used = configuration.run.threads;
   if (cores <= used) return {};

@@ -41,7 +41,11 @@ double cross_fitted_decay(const ModelOptions& model, const Data& data) {
   return rounded(precision / static_cast<double>(train.rows * model.folds));
 }
 
-Index cross_fitted_steps(Index rows) { return std::max<Index>(3000, rows / 25); }
+/// A step on n-grams is large and costly, and on Banking77 more steps gained nothing.
+Index cross_fitted_steps(const Schema& schema, Index rows) {
+  if (schema.content.method != Content::Method::kNgrams) return std::max<Index>(3000, rows / 25);
+  return std::max<Index>(150, rows / 800);
+}
 
 void choose_cross_fitted_sgd(Settings& settings, const ModelOptions& model, const Data& data) {
   const SgdOptions usual = cross_fitted_sgd(model, data);

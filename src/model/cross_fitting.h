@@ -12,7 +12,7 @@ SgdOptions cross_fitted_sgd(const ModelOptions& model, const Data& data);
 /// The weight of |w|^2 / 2 that suits it.
 double cross_fitted_decay(const ModelOptions& model, const Data& data);
 /// The most steps that it may need on this many rows.
-Index cross_fitted_steps(Index rows);
+Index cross_fitted_steps(const Schema& schema, Index rows);
 /// Chooses the `sgd.*` keys as `cross_fitted_sgd` has them.
 void choose_cross_fitted_sgd(Settings& settings, const ModelOptions& model, const Data& data);
 

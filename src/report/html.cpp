@@ -41,6 +41,11 @@ svg polyline { fill: none; stroke-width: 1.8; stroke-linejoin: round }
 .pictures { display: grid; gap: .8rem; grid-template-columns: repeat(auto-fill, minmax(7.4rem, 1fr)) }
 figure { margin: 0; font-size: .78rem; line-height: 1.3 }
 figure img { width: 6rem; image-rendering: pixelated; display: block; margin-bottom: .2rem }
+.content th, .content td { text-align: left; vertical-align: top; max-width: none; padding-inline: .4rem;
+  white-space: pre-line; font-size: .82rem }
+.content td:nth-child(2), .content td:nth-child(6) { min-width: 13rem; overflow-wrap: anywhere }
+.content .pictures { grid-template-columns: repeat(auto-fill, minmax(17rem, 1fr)) }
+.content img { width: auto; height: 4rem; max-width: 100%; object-fit: contain }
 pre { background: var(--panel); padding: .7rem; overflow-x: auto; font-size: .8rem }
 summary { cursor: pointer; margin-top: .5rem }
 )";

@@ -115,8 +115,10 @@ std::string bars_and_tables(Runs runs) {
       if (figure.kind == ReportFigure::Kind::kBars) {
         html += bars(figure);
       } else if (!figure.texts.empty()) {
-        html +=
+        const std::string own =
             figure.pictures.empty() ? html_table(figure.headings, figure.texts) : pictures(figure);
+        html += figure.kind == ReportFigure::Kind::kContent ? "<div class=content>" + own + "</div>"
+                                                            : own;
       }
     }
   }

@@ -13,7 +13,7 @@ from .._errors import InputError, needs_extra
 DEFAULTS = {
     "English text": ("hf:sentence-transformers/all-MiniLM-L6-v2", 91),
     "text in any language": ("hf:sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2", 480),
-    "photographs": ("hf:facebook/dinov2-small", 88),
+    "photographs": ("hf:facebook/dinov2-base", 346),
 }
 # Frequent English words that other languages hardly have.
 ENGLISH_WORDS = frozenset(
@@ -92,5 +92,6 @@ def resolve_encoder(name: str, texts: list[str]) -> tuple[str, str]:
         )
     return resolved, (
         f"chose the encoder {name} for {content}, a download of {megabytes} MB the first time; "
-        "--encoder none does without"
+        + ("" if texts else "--encoder hf:facebook/dinov2-small is four times as fast, and ")
+        + "--encoder none does without"
     )

@@ -237,7 +237,7 @@ class DatasetRows(Rows):
         draws = list(dict.fromkeys(zip(np.asarray(rows).tolist(), np.asarray(noise).tolist())))
         if any(draws[0] in known and draws[-1] in known for known in self._ahead):
             return
-        places = {}
+        places: dict[Draw, tuple[Future[Any], int]] = {}
         for part in filter(None, (draws[k :: self._workers] for k in range(self._workers))):
             future = self._pool.submit(in_worker, "features", part)
             places |= {draw: (future, k) for k, draw in enumerate(part)}
@@ -297,7 +297,7 @@ def is_dataset(value: object) -> bool:
             or hasattr(first, "getbands")
             or hasattr(first, "detach")
         )
-    plain = str | bytes | list | tuple | Mapping
+    plain = (str, bytes, list, tuple, Mapping)
     if isinstance(value, plain) or hasattr(value, "dtype") or hasattr(value, "iloc"):
         return False
     if "torch" in sys.modules and isinstance(value, sys.modules["torch"].utils.data.DataLoader):
@@ -313,7 +313,8 @@ def is_dataset(value: object) -> bool:
 
 def rows_of(name: str, data: Any, form: ItemForm, workers: int | None) -> Rows:
     """Wrap features, (features, labels) or (features, labels, groups)."""
-    features, labels, groups = (*(data if isinstance(data, tuple) else (data,)), None, None)[:3]
+    parts = list(data) if isinstance(data, tuple) else [data]
+    features, labels, groups = (parts + [None, None])[:3]
     if type(features).__name__ == "TensorDataset" and len(features.tensors) <= 3:
         features, *own = (*features.tensors, None, None)
         labels, groups = own[0] if labels is None else labels, own[1] if groups is None else groups

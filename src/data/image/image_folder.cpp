@@ -121,7 +121,8 @@ void decode_files(Dataset& data, const std::vector<ImageShape>& shapes,
 
 Dataset read_image_folder(const std::string& path, const FolderRequest& request,
                           const Notify& notify) {
-  ImageHeaders headers = read_image_headers(path, request.bad_rows, notify);
+  ImageHeaders headers =
+      read_image_headers(path, request.bad_rows, request.only_png_and_jpeg, notify);
   Dataset data;
   data.source = path;
   data.rows = std::ssize(headers.files);

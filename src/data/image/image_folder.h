@@ -22,6 +22,8 @@ struct FolderRequest {
   /// Says whether images of this usual shape are left to an encoder. They are then not decoded, and
   /// a row has one feature, which is 0.
   std::function<bool(const ImageShape&)> is_for_encoder = {};
+  /// Under `data.rules = 1`, a folder's images in other formats are skipped.
+  bool only_png_and_jpeg = false;
 };
 
 /// Reads all images below a folder, or a single image file, as one row each. The paths

@@ -7,6 +7,8 @@
 
 #include "base/interruption.h"
 #include "base/text.h"
+#include "data/formats/file_bytes.h"
+#include "data/formats/signatures.h"
 #include "data/image/folder_listing.h"
 #include "data/image/image_file.h"
 #include "nestgrad/core/error.h"
@@ -64,10 +66,18 @@ std::optional<ImageShape> shape_in(const Path& place, std::vector<std::string>& 
   return std::nullopt;
 }
 
+bool may_be_png_or_jpeg(const Path& place) {
+  const std::string start = read_start(place, kSignatureSize);
+  return is_png(start) || is_jpeg(start) ||
+         (is_one_of(lower_case(place.extension().string()),
+                    {".png", ".jpg", ".jpeg", ".jpe", ".jfif"}) &&
+          !is_other_image(start));
+}
+
 }  // namespace
 
 ImageHeaders read_image_headers(const std::string& path, BadRowPolicy policy,
-                                const Notify& notify) {
+                                bool only_png_and_jpeg, const Notify& notify) {
   if (!std::filesystem::is_directory(path)) {
     ImageFile file(path);
     // The caller saw an image signature after decompression, so a mismatch here means gzip.
@@ -82,6 +92,10 @@ ImageHeaders read_image_headers(const std::string& path, BadRowPolicy policy,
   for (const std::string& name : listing.files) {
     interruption_point();
     const Path place = headers.folder / name;
+    if (only_png_and_jpeg && !may_be_png_or_jpeg(place)) {
+      others.push_back(name);
+      continue;
+    }
     try {
       const std::optional<ImageShape> shape = shape_in(place, unread, others, name);
       if (!shape) continue;

@@ -22,6 +22,7 @@ struct ImageHeaders {
 
 /// Reads the headers of all images below a folder, or of a single image file. The user
 /// is told which files and folders were skipped. Throws an InputError if there is no image.
-ImageHeaders read_image_headers(const std::string& path, BadRowPolicy policy, const Notify& notify);
+ImageHeaders read_image_headers(const std::string& path, BadRowPolicy policy,
+                                bool only_png_and_jpeg, const Notify& notify);
 
 }  // namespace nestgrad

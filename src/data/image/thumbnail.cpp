@@ -7,7 +7,9 @@
 #include <boost/archive/iterators/transform_width.hpp>
 #include <cmath>
 
+#include "data/image/image_file.h"
 #include "data/image/resize.h"
+#include "nestgrad/core/error.h"
 
 namespace nestgrad {
 namespace {
@@ -33,6 +35,19 @@ std::string png_file(const std::vector<std::uint8_t>& pixels, const ImageShape& 
   return file;
 }
 
+constexpr std::uint8_t kWhite = 255;
+
+Image shrunken(const Image& image, Index channels) {
+  constexpr Index kLongestSide = 96;
+  const ImageShape& from = image.shape;
+  const Index side = std::max({from.height, from.width, kLongestSide});
+  const ImageShape to{std::max<Index>(1, from.height * kLongestSide / side),
+                      std::max<Index>(1, from.width * kLongestSide / side), channels};
+  Image small{to, std::vector<std::uint8_t>(to.size())};
+  resize_image(image.pixels.data(), from, small.pixels.data(), to);
+  return small;
+}
+
 }  // namespace
 
 std::string thumbnail(const Dataset& images, Index row) {
@@ -50,13 +65,38 @@ std::string thumbnail(const Dataset& images, Index row) {
     pixels[i] = static_cast<std::uint8_t>(std::lround((one.at(0, i * stride, 0) - black) * scale));
   }
 
-  constexpr Index kLongestSide = 96;
-  const Index side = std::max({from.height, from.width, kLongestSide});
-  const ImageShape to{std::max<Index>(1, from.height * kLongestSide / side),
-                      std::max<Index>(1, from.width * kLongestSide / side), from.channels};
-  std::vector<std::uint8_t> small(to.size());
-  resize_image(pixels.data(), from, small.data(), to);
-  return base64(png_file(small, to));
+  const Image small = shrunken({from, std::move(pixels)}, from.channels);
+  return base64(png_file(small.pixels, small.shape));
+}
+
+Image small_picture(const Dataset& data, Index row) {
+  if (data.pictures) {
+    const Dataset one = data.pictures->features_of(row);
+    return shrunken({ImageShape::of(one.shape), {one.bytes.begin(), one.bytes.end()}}, 3);
+  }
+  try {
+    return shrunken(ImageFile(data.image_path(row)).decode(), 3);
+  } catch (const InputError&) {
+    return {{1, 1, 3}, {kWhite, kWhite, kWhite}};
+  }
+}
+
+std::string side_by_side(const std::vector<Image>& images) {
+  constexpr Index kGap = 3;
+  ImageShape shape{1, -kGap, 3};
+  for (const Image& image : images) {
+    shape.height = std::max(shape.height, image.shape.height);
+    shape.width += image.shape.width + kGap;
+  }
+  std::vector<std::uint8_t> pixels(shape.size(), kWhite);
+  Index left = 0;
+  for (const auto& [own, values] : images) {
+    for (Index y = 0; y < own.height; ++y) {
+      std::copy_n(&values[3 * y * own.width], 3 * own.width, &pixels[3 * (y * shape.width + left)]);
+    }
+    left += own.width + kGap;
+  }
+  return base64(png_file(pixels, shape));
 }
 
 }  // namespace nestgrad

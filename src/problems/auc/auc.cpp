@@ -141,7 +141,7 @@ class Auc final : public Experiment {
     std::vector<Phase> phases{
         {Phase::Role::kPreparation, "warm_start", config_.warm_start, warm.method}, main_phase()};
     // A cross-fitted warm start that may run its course is the baseline too.
-    const Index full_length = cross_fitted_steps(positives_ + negatives_);
+    const Index full_length = cross_fitted_steps(data_.schema, positives_ + negatives_);
     baseline_is_warm_start_ = model_.is_cross_fitted() && config_.warm_start >= full_length;
     baseline_.emplace(baseline_is_warm_start_ ? warm : plain_training());
     if (baseline_is_warm_start_) return phases;
@@ -210,7 +210,7 @@ class Auc final : public Experiment {
   void choose_cross_fitted_defaults(Settings& settings) const {
     const Index rows = positives_ + negatives_;
     choose_cross_fitted_sgd(settings, model_.options, data_);
-    settings.choose("problem.warm_start", cross_fitted_steps(rows));
+    settings.choose("problem.warm_start", cross_fitted_steps(data_.schema, rows));
     settings.choose("sgd.weight_decay", cross_fitted_decay(model_.options, data_));
     settings.choose("problem.weight_decay", cross_fitted_decay(model_.options, data_));
     settings.choose("solver.scaling", "adam");

@@ -18,9 +18,11 @@
 #include "nestgrad/core/error.h"
 #include "problems/catalog.h"
 #include "problems/hyperclean/class_shares.h"
+#include "problems/hyperclean/content_report.h"
 #include "problems/hyperclean/evaluation.h"
 #include "problems/hyperclean/hyperclean_problem.h"
 #include "problems/hyperclean/label_noise.h"
+#include "problems/hyperclean/neighbour_evidence.h"
 #include "problems/hyperclean/noise_evidence.h"
 #include "problems/hyperclean/suspects.h"
 
@@ -207,6 +209,9 @@ class Hyperclean final : public Experiment {
     Findings findings{.files = suspects.files(data_),
                       .remarks = suspects.summary(),
                       .figures = {suspects.figure(data_.schema)}};
+    if (has_content())
+      findings.figures =
+          content_figures(data_.schema, noisy_, trusted_, found, suspects.estimate());
     add_estimates(found, findings);
     if (!has_trusted()) findings.notes.push_back(kNoTrustedRowsNote);
     if (baseline_is_warm_start()) {
@@ -228,19 +233,21 @@ class Hyperclean final : public Experiment {
 
  private:
   bool has_trusted() const { return !data_.validation.empty(); }
+  bool has_content() const { return data_.schema.content.has_features(); }
   double doubt() const { return has_trusted() ? 0 : config_.doubt; }
 
   /// A cross-fitted warm start that may run its course is the baseline too.
   bool baseline_is_warm_start() const {
-    return model_.is_cross_fitted() && config_.warm_start >= cross_fitted_steps(data_.train.rows);
+    return model_.is_cross_fitted() &&
+           config_.warm_start >= cross_fitted_steps(data_.schema, data_.train.rows);
   }
 
   void choose_cross_fitted_defaults(Settings& settings) {
     const Index rows = data_.train.rows;
     choose_cross_fitted_sgd(settings, model_.options, data_);
     settings.choose("solver.batch", cross_fitted_sgd(model_.options, data_).batch / 2);
-    settings.choose("problem.warm_start", cross_fitted_steps(rows));
-    settings.choose("problem.refit", cross_fitted_steps(rows) / 2);
+    settings.choose("problem.warm_start", cross_fitted_steps(data_.schema, rows));
+    settings.choose("problem.refit", cross_fitted_steps(data_.schema, rows) / 2);
     settings.choose("problem.l2", cross_fitted_decay(model_.options, data_) / 2);
   }
 
@@ -277,7 +284,7 @@ class Hyperclean final : public Experiment {
             .name = name,
             .steps = goes_on                    ? config_.refit_steps
                      : model_.is_module()       ? ModuleDefaults(classifier_, rows).steps(5)
-                     : model_.is_cross_fitted() ? cross_fitted_steps(rows)
+                     : model_.is_cross_fitted() ? cross_fitted_steps(data_.schema, rows)
                                                 : run_.steps,
             .method = plain.method,
             .evaluate = [this, plain,
@@ -292,7 +299,13 @@ class Hyperclean final : public Experiment {
     if (!model_.is_cross_fitted()) {
       return refit_noise_.emplace(classifier_, noisy_, model, !has_trusted());
     }
-    return refit_noise_.emplace(NoiseEvidence(evaluation_.logits_of(model, noisy_)).noise());
+    LabelledLogits rows = evaluation_.logits_of(model, noisy_);
+    return refit_noise_.emplace(has_content() ? neighbours().noise(std::move(rows))
+                                              : NoiseEvidence(rows).noise());
+  }
+
+  const NeighbourEvidence& neighbours() {
+    return neighbours_ ? *neighbours_ : neighbours_.emplace(data_.schema, noisy_, trusted_);
   }
 
   Phase refit_phase(const ConstView<float>& y) {
@@ -316,6 +329,7 @@ class Hyperclean final : public Experiment {
   /// trusted rows, where a model that has memorized some labels errs towards leaving them alone.
   LabelJudgement judge(const FrozenModel& model) {
     const LabelledLogits rows = evaluation_.logits_of(model, noisy_);
+    if (model_.is_cross_fitted() && has_content()) return neighbours().judge(rows);
     if (model_.is_cross_fitted()) {
       const NoiseEvidence evidence(rows);
       return evidence.judge(rows, refit_ ? refit_noise() : evidence.noise());
@@ -404,6 +418,7 @@ class Hyperclean final : public Experiment {
   std::map<std::string, Training> baselines_;
   std::optional<Training> refit_;
   std::optional<LabelNoise> refit_noise_;
+  std::optional<NeighbourEvidence> neighbours_;
 };
 
 }  // namespace

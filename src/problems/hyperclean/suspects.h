@@ -24,12 +24,12 @@ class Suspects {
   std::string summary() const;
   /// Returns a table of the most suspect rows, with their images or their first few features.
   ReportFigure figure(const Schema& schema) const;
+  /// Returns the sentences that say how many labels look wrong.
+  std::string estimate() const;
 
  private:
   /// Returns the content of suspects.csv.
   std::string csv() const;
-  /// Returns the sentences that say how many labels look wrong.
-  std::string estimate() const;
   /// Returns a sentence on the classes that cleaned.csv makes clearly smaller, or nothing.
   std::string shrunken_classes() const;
 

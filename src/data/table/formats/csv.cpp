@@ -1,5 +1,7 @@
 #include "data/table/formats/csv.h"
 
+#include <algorithm>
+
 #include <fmt/core.h>
 
 #include "data/table/formats/csv_dialect.h"
@@ -12,6 +14,13 @@ CellTable parse_csv(std::string_view text, const std::string& source, const Tabl
   const char given = request.options.table.delimiter_character();
   CsvDialect dialect = detect_dialect(text, given);
   if (request.options.has_first_rules()) dialect.quote = '"';
+  if (request.may_be_lines && given == 0) {
+    const bool has_header =
+        std::ranges::count(request.known_names, trim(text.substr(0, text.find('\n')))) > 0;
+    // No text has the unit separator, so each line is then one cell.
+    if (has_header || dialect.delimiter == ' ')
+      dialect = {'\x1F', has_header ? '"' : CsvDialect::kNoQuote};
+  }
   const auto name = [](char delimiter) {
     return delimiter == '\t' ? "tabs" : delimiter == ' ' ? "blanks" : quote({&delimiter, 1});
   };

@@ -225,6 +225,8 @@ TableLayout find_layout(std::vector<Record> sample, const TableRequest& request)
       given != TableOptions::Header::kDetect
           ? given == TableOptions::Header::kPresent
           : looks_like_header(table) || table[0] == request.known_names ||
+                (request.may_be_lines &&
+                 std::ranges::count(request.known_names, table[0][0]) > 0) ||
                 names_label(table[0], request) ||
                 (!request.options.has_first_rules() && names_content_column(table));
   for (layout.header_rows = has_header ? 1 : 0;

@@ -17,6 +17,8 @@ struct TableRequest {
   /// The keys that describe a file, such as data.delimiter, must fit a run's first file. A later
   /// file may be of another kind, so there they count only if they fit.
   bool is_first_file = true;
+  /// Whether a column of text is all that these rows need, so that a file may have only that.
+  bool may_be_lines = false;
 };
 
 }  // namespace nestgrad
