@@ -95,7 +95,9 @@ struct DataNeeds {
   bool welcomes_encoder = false;
   /// The value of model.device, which an encoder uses too.
   std::string device = "auto";
+  /// These are set for the rows that a trained model predicts.
   bool is_for_prediction = false;
+  std::vector<std::string> trained_classes = {};
 
   bool module_reads_text() const { return module.starts_with("hf:"); }
 };

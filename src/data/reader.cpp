@@ -285,6 +285,9 @@ Columns Reader::roles_for(CellTable& table, const DataSource& source) const {
       options_.needs.time_series ? time_index_columns(table) : std::vector<Index>();
   table.origin.times = times_of_rows(table, time_index);
   if (!columns_.roles.empty()) {
+    // A list of strings in Python is written under this name, whatever the training column's was.
+    if (new_rows_ && columns_.has_content() && names == std::vector<std::string>{"text"})
+      names.clear();
     std::vector<std::string> unused = options_.columns.ignore;
     if (!options_.needs.classes) unused.push_back(options_.columns.label);
     return match_columns(std::move(names), count, columns_, unused, new_rows_, source.path,

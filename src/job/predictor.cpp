@@ -65,6 +65,7 @@ Dataset Predictor::read(const std::string& path, bool labelled) {
   options.encoder = content.method == Content::Method::kEncoder ? content.encoder : "none";
   options.needs.device = model_.options.device;
   options.needs.is_for_prediction = true;
+  options.needs.trained_classes = model_.schema.classes;
   if (model_.schema.external_shape && content.method == Content::Method::kNone &&
       file_exists(path)) {
     throw InputError(

@@ -118,8 +118,9 @@ void Recorder::finish(const Loop& loop, Plan& plan) {
     names.push_back(file.name);
   }
   if (file_exists(directory_ / RunDirectory::kSkipped)) names.emplace_back(RunDirectory::kSkipped);
-  const RunRecord record(directory_.path().string(), summary_json(outcome),
-                         metrics_csv(loop.history(), 0), to_toml(settings_), findings.result);
+  const RunRecord record(hooks_.keeps_files ? directory_.path().string() : outcome.problem,
+                         summary_json(outcome), metrics_csv(loop.history(), 0), to_toml(settings_),
+                         findings.result);
   replace_file(directory_ / RunDirectory::kReport, report_page({&record, 1}));
   // The summary is written last, so that its status "finished" means that every file is there.
   write_summary(outcome);

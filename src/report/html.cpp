@@ -44,6 +44,8 @@ figure img { width: 6rem; image-rendering: pixelated; display: block; margin-bot
 .content th, .content td { text-align: left; vertical-align: top; max-width: none; padding-inline: .4rem;
   white-space: pre-line; font-size: .82rem }
 .content td:nth-child(2), .content td:nth-child(6) { min-width: 13rem; overflow-wrap: anywhere }
+.content td:nth-child(3), .content td:nth-child(4) { min-width: 9rem }
+.content :is(td, th):is(:first-child, :nth-child(5)) { white-space: nowrap }
 .content .pictures { grid-template-columns: repeat(auto-fill, minmax(17rem, 1fr)) }
 .content img { width: auto; height: 4rem; max-width: 100%; object-fit: contain }
 pre { background: var(--panel); padding: .7rem; overflow-x: auto; font-size: .8rem }

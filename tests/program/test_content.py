@@ -44,7 +44,7 @@ def test_wrong_labels_are_found_in_text_and_shown_with_their_neighbours():
     new[["text"]].to_csv("new.csv", index=False)
     nestgrad("predict", "run", "new.csv", "--out", "found.csv")
     assert (pd.read_csv("found.csv")["prediction"] == new["label"]).mean() > 0.95
-    Path("lines.txt").write_text("\n".join(new["text"][:3]))
+    Path("lines.txt").write_text("\n".join(new["text"][:3].str.replace(" ", ", ", n=1)))
     nestgrad("predict", "run", "lines.txt", "--out", "few.csv")
     assert pd.read_csv("few.csv").equals(pd.read_csv("found.csv")[:3])
 
@@ -178,3 +178,15 @@ def test_the_first_rules_skip_the_formats_that_they_did_not_read():
     for rules, rows in ((1, 40), (2, 60)):
         clean("folder", *QUICK, "--set", f"data.rules={rules}", out=f"run{rules}")
         assert len(scores_of(f"run{rules}")) == rows
+
+
+@pytest.mark.parametrize("seed", [0, 1, 2])
+def test_labels_that_the_text_does_not_explain_are_left_alone(seed):
+    table = make_sentences(400, seed)
+    coins = np.random.default_rng(100 + seed).choice(list("abcd"), 400)
+    split = np.where((table["label"] == "food") & (coins < "c"), "meals", table["label"])
+    for name, labels in (("random", coins), ("split", split)):
+        table.assign(label=labels).to_csv("rows.csv", index=False)
+        done = clean("rows.csv", out=name)
+        assert ("too weak" in done.stdout) == (name == "random")
+        assert (pd.read_csv(f"{name}/cleaned.csv")["label"] != labels).mean() <= 0.01

@@ -8,6 +8,14 @@
 
 namespace nestgrad {
 
+namespace {
+
+std::size_t count_different_cells(std::span<const std::string> cells) {
+  return std::set<std::string_view>(cells.begin(), cells.end()).size();
+}
+
+}  // namespace
+
 std::vector<std::string> sample_of(const Cells& cells) {
   constexpr Index kMostCells = 500;
   std::vector<std::string> sample;
@@ -29,9 +37,14 @@ bool is_free_text(std::span<const std::string> cells, double fewest_words) {
     if (is_ascii(cell) && cell.find(' ') == std::string::npos) continue;
     words += static_cast<double>(std::ranges::count_if(words_in(cell), has_no_digit));
   }
-  return cells.size() >= kFewestCells &&
-         words >= fewest_words * static_cast<double>(cells.size()) &&
-         3 * std::set<std::string_view>(cells.begin(), cells.end()).size() > cells.size();
+  // Whole sentences are text even if they recur, as those of templates do.
+  constexpr double kWordsOfASentence = 6;
+  constexpr std::size_t kMostCategories = 30;
+  const double mean = words / static_cast<double>(cells.size());
+  const std::size_t different = count_different_cells(cells);
+  return cells.size() >= kFewestCells && mean >= fewest_words &&
+         (3 * different > cells.size() ||
+          (different > kMostCategories && mean >= kWordsOfASentence));
 }
 
 bool are_image_paths(std::span<const std::string> cells) {
@@ -44,7 +57,11 @@ bool are_image_paths(std::span<const std::string> cells) {
 std::string label_beside_content(const CellTable& table) {
   const std::vector<std::string> last = sample_of(table.columns.back());
   if (!is_free_text(last, 2) && !are_image_paths(last)) return {};
-  if (table.width() == 2) return "0";
+  if (table.width() == 2) {
+    const Index rows = std::ssize(last);
+    return count_different_cells(table.columns[0].first(rows)) < count_different_cells(last) ? "0"
+                                                                                             : "";
+  }
   const auto is_label = [](const std::string& name) {
     return is_one_of(lower_case(name),
                      {"label", "labels", "class", "category", "target", "intent"});

@@ -17,6 +17,8 @@ namespace nestgrad {
 namespace {
 
 constexpr const char* kDateOrderAdvice = R"(set data.date_order to "day_first" or "month_first")";
+constexpr const char* kNeedsOfText =
+    "needs labels, and the model linear, an hf: model or data.encoder";
 
 /// Lays the values of the inputs out as rows of features, and frees them.
 Pages<float> rows_of_inputs(std::vector<std::vector<float>> inputs, const Columns& columns,
@@ -109,18 +111,26 @@ const Columns& TableEncoder::choose_inputs(IndexRange training, bool infers) {
     if (!is_kept) parsed_[column] = {};
   }
   mention_kinds(found);
-  if (roles == 0) throw InputError(table_.source + " has no column of features");
+  if (roles == 0) {
+    throw InputError(table_.source + " has no column of features" +
+                     (found.contains(ColumnKind::kFreeText) && !takes_text()
+                          ? std::string("; text ") + kNeedsOfText
+                          : ""));
+  }
   if (!columns_.has_levels()) columns_.levels.clear();
   return columns_;
 }
 
+bool TableEncoder::takes_text() const {
+  const DataNeeds& needs = options_.needs;
+  return needs.classes &&
+         (needs.takes_sparse || options_.may_encode() || needs.module_reads_text());
+}
+
 void TableEncoder::find_content_columns() {
   const DataNeeds& needs = options_.needs;
-  const bool takes_text =
-      needs.classes && (needs.takes_sparse || options_.may_encode() || needs.module_reads_text());
-  if (!columns_.texts.empty() && !takes_text) {
-    throw InputError("data.text needs labels, and the model linear, an hf: model or data.encoder");
-  }
+  if (!columns_.texts.empty() && !takes_text())
+    throw InputError(std::string("data.text ") + kNeedsOfText);
   if (!columns_.texts.empty() && !columns_.images.empty()) {
     throw InputError("data.text and data.images cannot be used together");
   }
@@ -134,9 +144,15 @@ void TableEncoder::find_content_columns() {
       continue;
     const std::vector<std::string> sample = sample_of(table_.columns[column]);
     if (are_image_paths(sample)) {
-      if (columns_.images.empty() && file_exists(Path(table_.source).parent_path() / sample[0]))
+      const Path folder = Path(table_.source).parent_path();
+      if (std::ranges::none_of(sample, [&](auto& path) { return file_exists(folder / path); })) {
+        notify_(
+            fmt::format("{}: {} names images, but there is no {}; paths are relative to the table",
+                        table_.source, columns_.describe(column), (folder / sample[0]).string()));
+      } else if (columns_.images.empty()) {
         columns_.images = {column};
-    } else if (takes_text && is_free_text(sample, fewest_words)) {
+      }
+    } else if (takes_text() && is_free_text(sample, fewest_words)) {
       columns_.texts.push_back(column);
     }
   }

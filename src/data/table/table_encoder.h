@@ -28,6 +28,7 @@ class TableEncoder {
  private:
   void read_labels_and_groups();
   void check_label(const std::vector<bool>& counted, Index given_rows);
+  bool takes_text() const;
   /// Completes the lists of the columns that hold texts and images.
   void find_content_columns();
   ColumnKind kind_of(Index column, const std::vector<bool>& counted, bool infers) const;

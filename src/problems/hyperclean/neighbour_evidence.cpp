@@ -81,6 +81,37 @@ std::array<float, 2> best_blend(const LabelledLogits& rows, const std::vector<fl
   return best;
 }
 
+/// Entry (c, l) counts the rows that have the label l, and whose likeliest class is c.
+Eigen::ArrayXXd confusion_of(const LabelledLogits& rows) {
+  const Index classes = std::ssize(rows.of(0));
+  Eigen::ArrayXXd counts = Eigen::ArrayXXd::Zero(classes, classes);
+  for (Index row = 0; row < std::ssize(rows.labels); ++row) {
+    ++counts(std::ranges::max_element(rows.of(row)) - rows.of(row).begin(), rows.labels[row]);
+  }
+  return counts;
+}
+
+/// Returns whether the likeliest classes agree with the labels clearly more often than by chance.
+bool beats_chance(const Eigen::ArrayXXd& counts) {
+  constexpr double kErrors = 4.5;
+  const double rows = counts.sum();
+  const double chance =
+      (counts.rowwise().sum() * counts.colwise().sum().transpose()).sum() / (rows * rows);
+  return counts.matrix().trace() / rows - chance >
+         kErrors * std::sqrt(chance * (1 - chance) / rows);
+}
+
+/// Returns whether rows may be moved from a label to a class. They may not if the model finds few
+/// of that label's rows, as with a rare class, or if the two classes are each taken for the other.
+bool may_move(const Eigen::ArrayXXd& counts, Index label, Index other) {
+  constexpr double kLeastFound = 0.4, kMostMutual = 0.75;
+  const auto share = [&](Index c, Index l) {
+    return counts(c, l) / std::max(1.0, counts.col(l).sum());
+  };
+  return share(label, label) >= kLeastFound &&
+         share(other, label) + share(label, other) <= kMostMutual;
+}
+
 }  // namespace
 
 NeighbourEvidence::NeighbourEvidence(const Schema& schema, const Examples& noisy,
@@ -136,10 +167,12 @@ LabelNoise NeighbourEvidence::blend(LabelledLogits& rows) const {
 LabelNoise NeighbourEvidence::noise(LabelledLogits rows) const { return blend(rows); }
 
 LabelJudgement NeighbourEvidence::judge(LabelledLogits rows) const {
+  // A neighbour's logits have seen the row's own label, so only the unblended ones are a fair test.
+  const bool has_learnt = beats_chance(confusion_of(rows));
   const LabelNoise noise = blend(rows);
   LabelJudgement found = judge_labels(rows, noise);
   const LabelJudgement strict = NoiseEvidence(rows).judge(rows, noise);
-  if (strict.doubt == LabelJudgement::Doubt::kWeakModel) {
+  if (!has_learnt || strict.doubt == LabelJudgement::Doubt::kWeakModel) {
     found.withdraw(rows.labels);
     return found;
   }
@@ -148,19 +181,25 @@ LabelJudgement NeighbourEvidence::judge(LabelledLogits rows) const {
 
   constexpr double kSureEnough = 0.7;
   const auto count = static_cast<double>(rows.labels.size());
-  double mended = 0, disagreeing = 0;
+  const Eigen::ArrayXXd counts = confusion_of(rows);
+  double mended = 0;
   for (Index row = 0; row < std::ssize(rows.labels); ++row) {
+    const Index label = rows.labels[row], other = found.alternatives[row];
     std::vector<double> chances = probabilities(rows.of(row));
-    disagreeing += std::ranges::max_element(chances) - chances.begin() != rows.labels[row] ? 1 : 0;
     noise.condition_on(rows.labels[row], chances);
-    const double other = chances[found.alternatives[row]];
-    found.suggested[row] = other > kSureEnough ? found.alternatives[row] : rows.labels[row];
-    if (other > kSureEnough) mended += other;
+    const bool moves = chances[other] > kSureEnough && may_move(counts, label, other);
+    found.suggested[row] = moves ? other : label;
+    if (moves) mended += chances[other] / count;
   }
   // Wrong labels that suit their rows go unseen, so the upper end counts every disagreement.
-  found.range = {mended / count, std::max(disagreeing / count, found.share)};
-  constexpr double kFewChanges = 0.01;
-  if (found.range->first < kFewChanges) found.doubt = LabelJudgement::Doubt::kExceptions;
+  found.range = {mended, std::max(1 - counts.matrix().trace() / count, found.share)};
+  // Correct labels of similar classes give about this share of sure changes, and more on few rows.
+  constexpr double kExceptions = 0.015;
+  if (mended < kExceptions + 2 * std::sqrt(kExceptions / count)) {
+    found.suggested.assign(rows.labels.begin(), rows.labels.end());
+    found.range->first = 0;
+    found.doubt = LabelJudgement::Doubt::kExceptions;
+  }
   return found;
 }
 

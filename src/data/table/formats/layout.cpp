@@ -183,6 +183,20 @@ bool names_label(const Record& record, const TableRequest& request) {
   });
 }
 
+bool starts_with_header(Records table, const TableRequest& request) {
+  if (request.may_be_lines) {
+    const auto is_known = [&](const std::string& cell) {
+      return std::ranges::any_of(request.known_names,
+                                 [&](auto& name) { return same_name(name, cell); });
+    };
+    if (std::ranges::any_of(table[0], is_known)) return true;
+    if (table[0].size() == 1) return false;
+  }
+  return looks_like_header(table) || table[0] == request.known_names ||
+         names_label(table[0], request) ||
+         (!request.options.has_first_rules() && names_content_column(table));
+}
+
 /// Rates a header row as the names of the columns. Names are the ones that the user or the training
 /// file gives, or else they all differ and are more than a letter and a number, as in X1.
 Index worth_as_names(const Record& record, const TableRequest& request) {
@@ -221,14 +235,9 @@ TableLayout find_layout(std::vector<Record> sample, const TableRequest& request)
     sample[0].emplace(sample[0].begin());
   // NumPy's savetxt writes the header as a comment.
   if (sample[0][0].starts_with("# ")) sample[0][0].erase(0, 2);
-  const bool has_header =
-      given != TableOptions::Header::kDetect
-          ? given == TableOptions::Header::kPresent
-          : looks_like_header(table) || table[0] == request.known_names ||
-                (request.may_be_lines &&
-                 std::ranges::count(request.known_names, table[0][0]) > 0) ||
-                names_label(table[0], request) ||
-                (!request.options.has_first_rules() && names_content_column(table));
+  const bool has_header = given != TableOptions::Header::kDetect
+                              ? given == TableOptions::Header::kPresent
+                              : starts_with_header(table, request);
   for (layout.header_rows = has_header ? 1 : 0;
        has_header && layout.header_rows < std::min(kMostHeaderRows, std::ssize(table)) &&
        describes_columns(table.subspan(layout.header_rows));
