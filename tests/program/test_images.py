@@ -30,6 +30,8 @@ SHORT = {"run.steps": 5, "run.baselines": "false"}
 AUC = SHORT | {"data.holdout": 0, "problem.warm_start": 5, "problem.positive": "dog"}
 NUMBERED = {"problem.positive": "[2, 3]"}
 
+HEIF = b"\0\0\0\x18ftypheic" + bytes(64)
+
 
 def noise(*shape, seed=0):
     return np.random.default_rng(seed).integers(0, 256, shape, np.uint8)
@@ -254,8 +256,8 @@ def test_stray_files_and_links_change_nothing():
         put(f"pets/{name}", b"\0\5stray")
     for name in (".ipynb_checkpoints/a.png", "__MACOSX/cat/a.png"):
         put(f"pets/{name}", encoded(picture("RGB")))
-    put("pets/cat/a.bmp", encoded(picture("RGB"), "BMP"))
-    put("pets/cat/b.jpg", encoded(picture("RGB"), "GIF"))
+    put("pets/cat/a.ppm", encoded(picture("RGB"), "PPM"))
+    put("pets/cat/b.jpg", HEIF)
     Path("pets/owl").mkdir()
     Path("pets/cat/000.png").rename("pets/cat/000.JPG")
     Path("pets/cat/001.png").rename("pets/cat/001")
@@ -264,8 +266,8 @@ def test_stray_files_and_links_change_nothing():
     Path("pets/fox/up").symlink_to("../..")
     notes = train("pets")
     named = [re.findall(r"'(.+?)'", note) for note in notes]
-    assert sorted(named) == [["README.txt"], ["cat/a.bmp", "cat/b.jpg"], ["fox/up"], ["owl"]]
-    assert the_line(notes, "cat/a.bmp", "format") and the_line(notes, "fox/up", "link")
+    assert sorted(named) == [["README.txt"], ["cat/a.ppm", "cat/b.jpg"], ["fox/up"], ["owl"]]
+    assert the_line(notes, "cat/a.ppm", "format") and the_line(notes, "fox/up", "link")
     assert answer_for("pets") == answer_for("pets.h5")
 
 
@@ -309,9 +311,9 @@ def test_a_bad_image_is_named(kind):
 @pytest.mark.usefixtures("pixels")
 def test_unusable_folders_are_refused():
     assert mentions(refused("pets/cat"), "pets/cat", "labels")
-    put("scans/cat/a.tif", encoded(picture("L"), "TIFF"))
-    assert mentions(refused("scans"), "cat/a.tif", "convert")
-    assert mentions(refused("scans/cat/a.tif"), "scans/cat/a.tif", "PNG", "JPEG")
+    put("scans/cat/a.heic", HEIF)
+    assert mentions(refused("scans"), "cat/a.heic", "convert")
+    assert mentions(refused("scans/cat/a.heic"), "scans/cat/a.heic", "PNG", "JPEG")
     write_folder("deep/a/b", noise(3, 4, 4))
     assert mentions(refused("deep"), 3, "class/image")
     put("pets/preview.png", PNG)

@@ -36,7 +36,9 @@ ImageFile::Content ImageFile::content() const {
     return Content::kUnreadImage;
   }
   if (!is_named_as_image(path_)) return Content::kOther;
-  throw InputError(path_ + (start_.empty() ? " is empty" : " is damaged: it is no image"));
+  throw InputError(path_ + (start_.empty()
+                                ? " is empty"
+                                : " is damaged: it is neither PNG nor JPEG, nor any other image"));
 }
 
 ImageShape ImageFile::shape() {

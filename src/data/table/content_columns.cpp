@@ -5,6 +5,8 @@
 
 #include "base/unicode.h"
 #include "data/image/image_file.h"
+#include "data/table/cells/written_date.h"
+#include "data/table/cells/written_number.h"
 
 namespace nestgrad {
 
@@ -35,6 +37,7 @@ bool is_free_text(std::span<const std::string> cells, double fewest_words) {
   for (const std::string& cell : cells) {
     // ASCII without a space, such as a URL or a code, is no sentence, whatever its punctuation.
     if (is_ascii(cell) && cell.find(' ') == std::string::npos) continue;
+    if (parse_written_date(cell) || parse_written_number(cell)) continue;
     words += static_cast<double>(std::ranges::count_if(words_in(cell), has_no_digit));
   }
   // Whole sentences are text even if they recur, as those of templates do.
