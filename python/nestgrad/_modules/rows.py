@@ -316,7 +316,7 @@ def rows_of(name: str, data: Any, form: ItemForm, workers: int | None) -> Rows:
     parts = list(data) if isinstance(data, tuple) else [data]
     features, labels, groups = (parts + [None, None])[:3]
     if type(features).__name__ == "TensorDataset" and len(features.tensors) <= 3:
-        features, *own = (*features.tensors, None, None)
+        features, *own = list(features.tensors) + [None, None]
         labels, groups = own[0] if labels is None else labels, own[1] if groups is None else groups
     if is_dataset(features):
         return DatasetRows(name, features, labels, groups, form, workers)
