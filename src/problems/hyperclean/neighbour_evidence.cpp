@@ -171,7 +171,7 @@ LabelJudgement NeighbourEvidence::judge(LabelledLogits rows) const {
   const bool has_learnt = beats_chance(confusion_of(rows));
   const LabelNoise noise = blend(rows);
   LabelJudgement found = judge_labels(rows, noise);
-  const LabelJudgement strict = NoiseEvidence(rows).judge(rows, noise);
+  LabelJudgement strict = NoiseEvidence(rows).judge(rows, noise);
   if (!has_learnt || strict.doubt == LabelJudgement::Doubt::kWeakModel) {
     found.withdraw(rows.labels);
     return found;
