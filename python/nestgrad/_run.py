@@ -197,7 +197,7 @@ class Run:
         self, data: Data, adapt: Data, features: bool = False
     ) -> tuple[int, list[str], Any, Any, Any]:
         names = self._column_names()
-        was_held = os.fsencode(self.settings.get("data.train", "")).startswith(HELD_PREFIX)
+        was_held = os.fsencode(str(self.settings.get("data.train"))).startswith(HELD_PREFIX)
         with Staging({}) as staging, ModelBridge(staging, False, {}, self._module) as bridge:
 
             def path_of(name: str, rows: Data) -> bytes:

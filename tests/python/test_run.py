@@ -112,7 +112,7 @@ X, Y = blobs(50, seed=1)
     [
         ((X, Y[1:]), {}, ["labels", "train", 49, 50]),
         ((X, Y, [*NAMES[Y[1:]], None]), {}, ["group", "train", "row 49"]),
-        ((NAMES[Y], Y), {}, ["train", "numbers"]),
+        ((NAMES[Y, None], Y), {}, ["train", "numbers"]),
         ((X[:0], Y[:0]), {}, ["train", "empty"]),
         ((X * np.inf, Y), {}, ["train:", "row 0", "infinite"]),
         ((X, Y), {"settings": {"run.step": 1}}, ["run.steps"]),
