@@ -8,7 +8,9 @@ function(nestgrad_group_sources target root)
   get_target_property(sources ${target} SOURCES)
   foreach(source IN LISTS sources)
     cmake_path(RELATIVE_PATH source BASE_DIRECTORY "${root}" OUTPUT_VARIABLE relative)
-    string(REGEX MATCH "^[a-z]+" folder "${relative}")
+    # The two largest problems stand apart, or their module would take minutes to compile.
+    string(REGEX MATCH "^problems/(mixture|portfolio)|^[a-z]+" folder "${relative}")
+    string(REPLACE "/" "_" folder "${folder}")
     # A Highway kernel stands alone, since it includes itself once for each instruction set.
     file(STRINGS "${source}" is_kernel REGEX "foreach_target")
     if(NOT is_kernel)

@@ -28,10 +28,13 @@ using Entries = std::map<std::pair<std::string, std::string>, Entry>;
 Entries all_entries() {
   Entries entries;
   for (const ProblemDescription& problem : all_problems()) {
-    for (const std::string& solver : solvers_for(problem.nesting)) {
+    std::vector<std::string> solvers = solvers_for(problem.nesting);
+    // The default may be a method of the problem's own, which has keys of its own.
+    solvers.emplace_back("auto");
+    for (const std::string& solver : solvers) {
       const Configuration configuration({{"problem.kind", problem.name}, {"solver.kind", solver}});
       for (const Options::Declaration& option : configuration.options.declarations()) {
-        if (option.help.empty()) continue;
+        if (option.help.empty() || (solver == "auto" && is_within(option.key, "solver"))) continue;
         Entry& entry = entries[{option.key, option.help}];
         const bool varies = !entry.problems.empty() && entry.rule != option.rule;
         entry.rule = varies ? "see `nestgrad init`" : option.rule;

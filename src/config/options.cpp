@@ -196,6 +196,14 @@ void Options::duration(const std::string& key, double& seconds, std::string_view
   resolved_.set(key, seconds);
 }
 
+std::vector<std::string> Options::given_keys() const {
+  std::vector<std::string> keys;
+  for (const auto& entry : given_.entries()) {
+    if (has(entry.first)) keys.push_back(entry.first);
+  }
+  return keys;
+}
+
 bool Options::has(std::string_view key) const {
   const Setting* given = given_.find(key);
   return given != nullptr && !given->value.is_auto();

@@ -90,6 +90,8 @@ class Options {
 
   /// Returns whether the key was given, with a value other than "auto".
   bool has(std::string_view key) const;
+  /// Returns the keys for which `has` is true.
+  std::vector<std::string> given_keys() const;
   /// Returns the unchecked value of a key for which `has` is true.
   const Value& given(std::string_view key) const { return given_.find(key)->value; }
   bool is_automatic(std::string_view key) const { return given_.find(key) != nullptr && !has(key); }

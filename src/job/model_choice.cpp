@@ -96,13 +96,16 @@ Settings choose_model(const Configuration& configuration, const Data& data, cons
   const LossComparison comparison(
       losses_of(ModelConfig::kTableKind, data),
       losses_of(ModelConfig::kPlainKind, read_plainly(configuration.data)));
-  const bool wins = comparison.first_is_clearly_lower();
+  const bool wins = comparison.first_is_clearly_lower() &&
+                    comparison.first < (1 - model.least_gain_of_a_network) * comparison.second;
   settings.choose("model.kind", wins ? ModelConfig::kTableKind : ModelConfig::kPlainKind);
   notify(fmt::format(
       "chose the model {}: on held-out rows, {} has a loss of {:.3f} and {} of {:.3f}{}",
       settings.text("model.kind"), ModelConfig::kTableKind, comparison.first,
       ModelConfig::kPlainKind, comparison.second,
-      !wins && comparison.first < comparison.second ? ", which is within the noise" : ""));
+      wins || comparison.first >= comparison.second ? ""
+      : comparison.first_is_clearly_lower()         ? ", which is too small a gain"
+                                                    : ", which is within the noise"));
   return settings;
 }
 

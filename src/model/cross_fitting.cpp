@@ -61,21 +61,27 @@ std::vector<Index> evenly_spaced(Rows rows, Index most) {
   return taken;
 }
 
-HeldOutScore held_out_loss(
-    Classifier& classifier, const Examples& examples,
-    std::function<double(std::span<const double> chances, std::int32_t label)> loss) {
+HeldOutScore held_out_loss(Classifier& classifier, const Examples& examples, RowLoss loss) {
   constexpr Index kMostRows = 8000;
+  const auto rows = std::make_shared<const std::vector<Index>>(
+      evenly_spaced(row_numbers(examples.data->rows), kMostRows));
+  HeldOutScore score = held_out_loss_on(*rows, classifier, examples, std::move(loss));
+  // The score owns the rows through this function.
+  score.rate = [rows, rate = score.rate](ConstView<float> values) { return rate(values); };
+  return score;
+}
+
+HeldOutScore held_out_loss_on(Rows rows, Classifier& classifier, const Examples& examples,
+                              RowLoss loss) {
   if (!loss) {
     loss = [](std::span<const double> chances, std::int32_t label) {
       return -std::log(std::max(chances[label], 1e-12));
     };
   }
-  std::vector<Index> rows = evenly_spaced(row_numbers(examples.data->rows), kMostRows);
-  const Index count = std::ssize(rows);
-  auto measure = [&classifier, &examples, loss = std::move(loss), rows = std::move(rows),
+  auto measure = [&classifier, &examples, loss = std::move(loss), rows,
                   chances = std::vector<double>(classifier.outputs())](
                      Index first, const float* model, View<float> values) mutable {
-    const Rows own = Rows(rows).subspan(first, values.size());
+    const Rows own = rows.subspan(first, values.size());
     classifier.for_each_output(*examples.data, own, model, [&](Index i, ConstMatrix logits) {
       float largest = logits[0][0];
       for (Index c = 1; c < logits.rows; ++c) largest = std::max(largest, logits[c][0]);
@@ -86,7 +92,7 @@ HeldOutScore held_out_loss(
       values[i] = static_cast<float>(loss(chances, examples.labels[own[i]]));
     });
   };
-  return {count, std::move(measure),
+  return {std::ssize(rows), std::move(measure),
           [](ConstView<float> values) { return -values.cast<double>().mean(); }};
 }
 

@@ -19,12 +19,16 @@ void choose_cross_fitted_sgd(Settings& settings, const ModelOptions& model, cons
 /// Returns at most `most` of the rows, evenly spaced.
 std::vector<Index> evenly_spaced(Rows rows, Index most);
 
-/// Returns the score that is minus the mean of `loss(probability of each class, label)`, on up to
-/// 8,000 of the examples. The default loss is the cross-entropy. The classifier must have an output
-/// for each class, and both arguments must outlive the score.
-HeldOutScore held_out_loss(
-    Classifier& classifier, const Examples& examples,
-    std::function<double(std::span<const double> chances, std::int32_t label)> loss = {});
+/// The loss of a row, from the probability of each class and the row's label.
+using RowLoss = std::function<double(std::span<const double> chances, std::int32_t label)>;
+
+/// Returns the score that is minus the mean loss on up to 8,000 of the examples. The default loss
+/// is the cross-entropy. The classifier must have an output for each class, and it and the examples
+/// must outlive the score.
+HeldOutScore held_out_loss(Classifier& classifier, const Examples& examples, RowLoss loss = {});
+/// Does the same on given rows. They must outlive the score too, and may be filled in later.
+HeldOutScore held_out_loss_on(Rows rows, Classifier& classifier, const Examples& examples,
+                              RowLoss loss = {});
 
 /// A phase's method, and a view of the model that it answers with.
 struct Training {

@@ -55,6 +55,8 @@ class ModelConfig {
   /// Makes the model. Throws an InputError if it cannot take the examples, or cannot fit in memory.
   Classifier classifier(const Schema& schema, Index outputs, const Notify& notify) const;
 
+  /// On a small table, the network is chosen only if its loss is lower by this share.
+  double least_gain_of_a_network = 0;
   ModelOptions options;
   Augmentation augmentation;
 

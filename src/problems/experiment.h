@@ -43,7 +43,8 @@ class Experiment {
 
   /// Makes the solvers, and returns the phases in the order in which they run. Exactly one has the
   /// role kMain. It is called once, and the phases must not outlive the experiment. The hold-out
-  /// run's experiment must return the same phases in the same order, so that they can be paired.
+  /// run's experiment must return the same phases in the same order, so that they can be paired,
+  /// but it may leave out the last ones.
   virtual std::vector<Phase> make_phases() = 0;
 
   /// Returns the losses of the main solver's present answer, which `compare` draws: its objectives

@@ -33,7 +33,8 @@ PermutedRows rows_to_permute(const Model& model, const Data& data, Index columns
   const Index passes = importance_passes(model, data);
   // A test row passes through every copy of a cross-fitted model, and a training row through one.
   const Index of_test = passes / model.folds();
-  if (model.is_cross_fitted() && std::min(data.test.rows, of_test / columns) < kEnoughRows) {
+  if (model.is_cross_fitted() && options.training_rows_are_typical &&
+      std::min(data.test.rows, of_test / columns) < kEnoughRows) {
     return {&data.train, "out-of-fold", passes};
   }
   if (!data.test.empty()) return {&data.test, data.test_is_held_out ? "held-out" : "test", of_test};

@@ -12,6 +12,8 @@ namespace nestgrad {
 struct ImportanceOptions {
   /// Whether the model has learnt from the validation rows, which then cannot judge it.
   bool trains_on_validation = false;
+  /// Whether the training rows are like those on which the model will be used, and so can judge it.
+  bool training_rows_are_typical = true;
   /// Returns the labels by which the model is judged on a set. By default they are the set's own.
   std::function<std::vector<std::int32_t>(const Dataset&)> labels_of = {};
 };

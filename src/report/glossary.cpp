@@ -19,7 +19,7 @@ const Glossary& diagnostic_meanings() {
       {"hypergradient_norm", "The length of the estimated gradient in x; 0 at a solution"},
       {"lower_gradient_norm", "The length of the lower problem's gradient; 0 once y solves it"},
       {"stationarity", "The length of a projected gradient step over its size; 0 at a solution"},
-      {"loss_gap", "The largest gap in loss between sources and target that the solver finds"}};
+      {"loss_gap", "How far the loss on the mixture is from that on the target"}};
   return meanings;
 }
 

@@ -19,10 +19,11 @@ def test_the_console_and_the_report_open_with_the_answer(name, auc):
     printed = run(*arguments, "--steps", 200).stdout
     opening = [summary()[key] for key in ("answer", "verdict", "advice")]
     assert all(opening) and printed.strip().splitlines()[:3] == opening
-    places = [page().index(text) for text in (*opening, "<table", "stationarity")]
+    diagnostic = "loss_gap" if name == "mixture" else "stationarity"
+    places = [page().index(text) for text in (*opening, "<table", diagnostic)]
     assert places == sorted(places)
-    assert "stationarity" in summary()["metrics"]
-    assert "stationarity" not in printed and "waiting" not in printed
+    assert diagnostic in summary()["metrics"]
+    assert diagnostic not in printed and "waiting" not in printed
     rows = page().split("<h2>Figures")[1].split("</table>")[0].splitlines()[2:]
     assert len(rows) > 2 and not any(row.endswith("<td></td>") for row in rows)
 

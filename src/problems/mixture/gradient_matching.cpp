@@ -7,19 +7,17 @@
 
 #include "base/interruption.h"
 #include "nestgrad/core/set.h"
+#include "problems/mixture/gradient_sketches.h"
 
 namespace nestgrad {
 namespace {
 
 using Eigen::MatrixXd;
 
-/// Returns the dot products of the differences g_j - g_target of all replicates. Each entry of the
-/// sketches is first divided by its deviation, or a few noisy parameters would decide everything.
+/// Returns the dot products of the differences g_j - g_target of all replicates.
 MatrixXd products_of_gaps(Eigen::MatrixXf sketches, Index sources) {
   const Index sets = sources + 1, replicates = sketches.cols() / sets;
-  const Vector<float> mean = sketches.rowwise().mean();
-  const Eigen::ArrayXf variances = (sketches.colwise() - mean).rowwise().squaredNorm();
-  sketches.array().colwise() /= (variances + 0.01F * variances.mean() + 1e-30F).sqrt();
+  divide_by_deviations(sketches);
   Eigen::MatrixXf gaps(sketches.rows(), replicates * sources);
   for (Index r = 0; r < replicates; ++r) {
     gaps.middleCols(r * sources, sources) =
@@ -103,13 +101,8 @@ MatchedWeights match_gradients(Eigen::MatrixXf sketches, Index sources, double e
     answers.col(k) =
         (1 - equal_share) * minimize_on_simplex(resampled[k], noise).array() + equal_share * equal;
   }
-  found.weights = answers.rowwise().mean();
-  for (Index j = 0; j < sources; ++j) {
-    Vector<double> own = answers.row(j);
-    std::sort(own.begin(), own.end());
-    found.low[j] = std::min(own[kResamplings / 20], found.weights[j]);
-    found.high[j] = std::max(own[kResamplings - 1 - kResamplings / 20], found.weights[j]);
-  }
+  found.values = answers.rowwise().mean();
+  found.set_interval(answers);
   return found;
 }
 

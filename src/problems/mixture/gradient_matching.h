@@ -1,16 +1,9 @@
 #pragma once
 
 #include "nestgrad/core/random.h"
-#include "nestgrad/core/vector.h"
+#include "problems/mixture/matched_weights.h"
 
 namespace nestgrad {
-
-/// Weights of sources, with the 5% and the 95% quantile of each over resamplings of the rows.
-struct MatchedWeights {
-  Vector<double> weights;
-  Vector<double> low;
-  Vector<double> high;
-};
 
 /// Finds the weights x on the simplex whose mixture has the target's gradient:
 ///

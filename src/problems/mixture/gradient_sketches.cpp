@@ -79,4 +79,10 @@ Eigen::MatrixXf GradientSketches::sketches() const {
   return means;
 }
 
+void divide_by_deviations(Eigen::MatrixXf& sketches) {
+  const Vector<float> mean = sketches.rowwise().mean();
+  const Eigen::ArrayXf variances = (sketches.colwise() - mean).rowwise().squaredNorm();
+  sketches.array().colwise() /= (variances + 0.01F * variances.mean() + 1e-30F).sqrt();
+}
+
 }  // namespace nestgrad

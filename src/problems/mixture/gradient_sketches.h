@@ -63,4 +63,8 @@ class GradientSketches final : public Method {
   Index steps_ = 0;
 };
 
+/// Divides each entry of some sketches by its deviation over all of them. Otherwise a few noisy
+/// parameters would decide every dot product.
+void divide_by_deviations(Eigen::MatrixXf& sketches);
+
 }  // namespace nestgrad

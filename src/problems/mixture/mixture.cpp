@@ -1,220 +1,277 @@
 // The `mixture` problem weights several labelled sources so that their mixture resembles a target.
-// The main phase solves MixtureProblem for the weights, and the phase `final_model` then trains a
-// model on the sources in those proportions. The baselines train on the target alone, and on
-// equally weighted sources. See docs/methods/mixture.md.
+// The main phase is a SourceWeighting, and the phase `final_model` then trains a model on the
+// sources in those proportions. Further trainings give the baselines, and what each source is
+// worth. See docs/methods/mixture.md.
+
+#include <fmt/core.h>
 
 #include <algorithm>
 
+#include "base/text.h"
 #include "model/prediction/trained_model.h"
 #include "model/training.h"
-#include "nestgrad/core/error.h"
 #include "problems/accuracy_answer.h"
 #include "problems/catalog.h"
 #include "problems/importance_report.h"
-#include "problems/losses.h"
-#include "problems/mixture/mixture_config.h"
-#include "problems/mixture/weighted_sources.h"
-#include "problems/weights.h"
+#include "problems/mixture/label_screen.h"
+#include "problems/mixture/worth.h"
 
 namespace nestgrad {
 namespace {
+
+std::unique_ptr<SourceWeighting> make_weighting(MixtureSetup& setup) {
+  using enum MixtureConfig::Method;
+  return setup.config.method == kDiscriminator ? make_discriminator_weighting(setup)
+         : setup.config.method == kAdversary   ? make_adversary_weighting(setup)
+                                               : make_gradient_weighting(setup);
+}
 
 class Mixture final : public Experiment {
  public:
   Mixture(const MixtureConfig& config, const Data& data, const RunOptions& run,
           const Notify& notify)
-      : config_(config),
-        data_(data),
-        run_(run),
-        sources_{&data.train, data.train.labels.codes},
-        target_(target_examples(data)),
-        model_(config.model.resolved(data.schema, run.threads)),
-        classifier_(model_.classifier(data.schema, std::ssize(data.schema.classes), notify)) {
-    if (config.linear_adversary && data.schema.external_shape) {
-      throw InputError(
-          "a linear adversary cannot see rows that only the module reads; set "
-          "problem.linear_adversary = false");
-    }
-    if (config.linear_adversary)
-      linear_.emplace(Classifier::linear(data.schema, classifier_.outputs()));
-  }
+      : config_(config), data_(data), setup_(config, data, run, notify) {}
 
   /// The model is trained only after the weights are known, so held-out rows cannot show the
-  /// progress of the main phase, and the run never stops early.
+  /// progress of the main phase, and the run never stops early. The target decides only a few
+  /// weights, so its own rows can score the final model. Rows are held out for the baseline
+  /// target_only, unless that has folds.
   SelectionCriterion criterion() const override {
-    return {.source = Holdout::Source::kValidationRows,
-            .metric = "test_accuracy",
-            .usual_steps = 3000,
-            .tuned = {"problem.spread", "problem.radius", "sgd.rate", "sgd.weight_decay"}};
+    SelectionCriterion criterion{
+        .source = Holdout::Source::kValidationRows,
+        .metric = "test_accuracy",
+        .usual_steps = weighting_->usual_steps(),
+        .tuned = {"problem.spread", "problem.radius", "sgd.rate", "sgd.weight_decay"}};
+    if (matches_gradients()) {
+      criterion.source = Holdout::Source::kNothing;
+      criterion.metric = setup_.is_text() ? "validation_perplexity" : "validation_accuracy";
+    } else if (setup_.model.is_cross_fitted()) {
+      criterion.validation_metric = "validation_accuracy";
+      criterion.out_of_fold_rows = data_.test.empty() ? data_.validation.rows : 0;
+    }
+    return criterion;
   }
 
-  Model* scoring_model() override { return &classifier_; }
+  Model* scoring_model() override { return &setup_.classifier; }
 
   void choose_defaults(Settings& settings) override {
-    const Index count = std::ssize(data_.train.groups.names);
-    const auto rows = static_cast<double>(data_.train.rows);
-    // The spread follows the harmonic mean of the sources' sizes. With the plain mean, one huge
-    // source would make the penalty on the small ones too large.
-    double fewest = rows, inverse_sizes = 0;
-    for (const auto& stratum : data_.train.groups.rows_by_name()) {
-      fewest = std::min<double>(fewest, stratum.size());
-      inverse_sizes += 1 / std::max<double>(stratum.size(), 30);
-    }
-    settings.choose("problem.spread", rounded(0.02 * count / inverse_sizes));
-    // The batch is a multiple of the number of sources, so that it has equally many rows of each.
-    settings.choose("solver.batch", count * std::max<Index>(4, (256 + count - 1) / count));
-    model_.choose_defaults(settings, 1, 0);
-    settings.choose("sgd.weight_decay", rounded(10 / rows));
-    settings.choose("problem.final_steps", 3000);
-    settings.choose("sgd.batch", config_.sgd.batch);
-    settings.choose("problem.linear_adversary", config_.linear_adversary);
-    const auto stable_step = [&](Classifier& model) {
-      return StableStepSize(model, sources_, data_.train.rows, run_.key("model"))(
-          config_.sgd.batch, settings.number("sgd.weight_decay"));
-    };
-    const double step = stable_step(adversary());
-    settings.choose("problem.radius", rounded(radius_for(step)));
-    // The step of x is limited by the curvature of h, which is 2 C / m_j and so is largest for the
-    // smallest source.
-    const double curvature = 2 * settings.number("problem.spread") / fewest;
-    settings.choose("solver.eta_x", rounded(std::min(0.03, 0.5 / curvature)));
-    settings.choose("solver.eta_y", rounded(0.05 * step));
-    choose_scaling(
-        settings, "sgd", model_.is_deep(), "rate",
-        [&] { return 0.5 * (linear_ ? stable_step(classifier_) : step); }, model_.adam_rate());
+    settings.choose("problem.objective", config_.objective);
+    if (config_.method == MixtureConfig::Method::kDiscriminator)
+      settings.choose("model.folds", setup_.model.options.folds);
+    choose_plain_training(settings);
+    settings.choose("problem.worth", setup_.run.baselines && Worth::is_affordable(setup_));
+    weighting_->choose_defaults(settings);
+    setup_.model.choose_defaults(settings, 1, 0);
   }
 
   std::vector<Phase> make_phases() override {
-    solver_ = config_.make_solver(
-        problem_.emplace(adversary(), sources_, target_, config_.objective, run_.key("model")));
-    Objective weighted = plain(sources_, data_.train.rows);
-    weighted_.emplace(data_.train.groups,
-                      [this]() -> Vector<double> { return solver_->answer().x.cast<double>(); });
-    weighted.pick = [this](Random random) { return weighted_->pick(random); };
-    final_ = make_sgd(weighted, config_.sgd);
-    return {{Phase::Role::kMain, kMainPhase, run_.steps, solver_, [this] { return progress(); }},
-            {Phase::Role::kFollowUp, "final_model", config_.final_steps, final_,
-             [this] { return accuracies(classifier_, data_, final_model()); }},
-            baseline("target_only", target_, data_.validation.rows),
-            baseline("equal_weights", sources_, problem_->layout().inner_rows)};
+    std::vector<Phase> phases{{Phase::Role::kMain, kMainPhase, setup_.run.steps,
+                               weighting_->make_method(), [this] { return progress(); }}};
+    if (config_.method != MixtureConfig::Method::kDiscriminator && !setup_.is_text())
+      phases.push_back(screen_.emplace(setup_).phase());
+    const auto add = [&](Phase::Role role, const char* name, MixtureTraining& training) {
+      phases.push_back(training.phase(role, name));
+      phases.back().evaluate = [&training] { return training.metrics(); };
+    };
+    add(Phase::Role::kFollowUp, MixtureTraining::kFinalPhase,
+        final_.emplace(setup_, [this] { return found().weights.values; }));
+    const auto add_baseline = [&](const char* name, const Vector<double>& shares) {
+      add(Phase::Role::kBaseline, name,
+          baselines_.emplace_back(setup_, [shares] { return shares; }));
+    };
+    if (!matches_gradients())
+      add(Phase::Role::kBaseline, "target_only", baselines_.emplace_back(setup_));
+    add_baseline("equal_weights", Vector<double>::Ones(setup_.source_count()));
+    constexpr double kUnequalSizes = 1.5;
+    const Vector<double> sizes = setup_.sizes();
+    if (!matches_gradients() && sizes.maxCoeff() > kUnequalSizes * sizes.minCoeff())
+      add_baseline("all_rows", sizes);
+    // A hold-out run, and so a trial of `tune`, reports no worth.
+    if (config_.measures_worth && setup_.source_count() > 1 && !data_.test_is_held_out) {
+      worth_.emplace(setup_, [this]() -> const SourceWeights& { return found(); });
+      worth_->add_phases(phases);
+    }
+    return phases;
   }
 
-  Metrics losses(LossSample sample) override {
-    return objective_values(*problem_, *solver_, sample);
-  }
+  Metrics losses(LossSample sample) override { return weighting_->losses(sample); }
 
   std::optional<DerivativeReport> check_derivatives() override {
-    if (!linear_ && !model_.traits().smooth) return std::nullopt;
-    return nestgrad::check_derivatives(*problem_);
+    return weighting_->check_derivatives();
   }
 
   Findings conclude(Experiment* holdout) override {
-    const Answer<float> answer = solver_->answer();
-    const Weights weights(data_.train.groups.names, answer.x.cast<double>());
+    const Weights& weights = found().weights;
+    Mixture& scored =
+        holdout != nullptr && data_.test.empty() ? dynamic_cast<Mixture&>(*holdout) : *this;
     Findings findings{.files = {weights.csv()},
                       .remarks = weights.summary("source"),
                       .figures = {weights.figure("source")},
-                      .advice = kMixtureAdvice};
-    Mixture& scored =
-        holdout != nullptr && data_.test.empty() ? dynamic_cast<Mixture&>(*holdout) : *this;
-    const FrozenModel model = scored.final_model();
-    findings.answer = "The mixture that best matches the target is " + weights.leaders() +
-                      ". A model was trained on it. " +
-                      accuracy_answer(scored.classifier_, model, scored.data_, false);
-    report_importance({scored.classifier_, model}, scored.data_, findings);
-    findings.result.put("x", answer.x);
-    findings.result.put("y", answer.y);
+                      .notes = notes(),
+                      .revised = {effective_sources(weights)},
+                      .answer = weights_answer() + scored.model_answer(),
+                      .advice = setup_.is_text()
+                                    ? "Draw your training text from the sources in the shares of "
+                                      "weights.csv."
+                                    : "Draw your training rows from the sources in the shares of "
+                                      "weights.csv, or label new rows with `nestgrad predict`."};
+    if (setup_.run.baselines) findings.details = {{kLeadError, scored.lead_error()}};
+    if (worth_) worth_->report(*final_, findings);
+    if (!setup_.is_text()) {
+      const FrozenModel model = scored.final_->model();
+      report_importance({scored.setup_.classifier, model}, scored.data_, findings,
+                        {.training_rows_are_typical = false});
+    }
+    findings.result.put("x", Vector<float>(weights.values.cast<float>()));
+    findings.result.put("y", weighting_->adversary());
     findings.result.put_texts("names", weights.names);
-    TrainedModel{model_.options, data_.schema, &scored == this ? model : final_model()}.save(
-        findings.result);
+    TrainedModel{setup_.model.options, data_.schema, final_->model()}.save(findings.result);
     return findings;
   }
 
  private:
-  Classifier& adversary() { return linear_ ? *linear_ : classifier_; }
+  bool matches_gradients() const { return config_.method == MixtureConfig::Method::kGradients; }
 
-  /// Returns the default radius of the adversary's ball, given its stable step. The ball is small,
-  /// because in a wider one the adversary fits the noise of the few target rows. The layers of an
-  /// mlp share the length equally. Any other nonlinear model gets the length of its initial
-  /// parameters, because a deep network passes no signal with less.
-  double radius_for(double step) const {
-    const bool linear = linear_ || model_.is_linear();
-    if (!linear && (model_.is_deep() || !model_.traits().uses_hidden)) {
-      Vector<float> start(classifier_.parameter_count());
-      classifier_.initialize(start, run_.key("model"));
-      return start.norm();
+  void choose_plain_training(Settings& settings) {
+    const ModelConfig& model = setup_.model;
+    if (model.is_cross_fitted()) {
+      choose_cross_fitted_sgd(settings, model.options, data_);
+      settings.choose("problem.final_steps", cross_fitted_steps(data_.schema, data_.train.rows));
+      settings.choose("sgd.weight_decay", cross_fitted_decay(model.options, data_));
+    } else if (matches_gradients() || model.is_module()) {
+      const ModuleDefaults& module = setup_.module;
+      const bool text = setup_.is_text(), large = module.is_large();
+      settings.choose("sgd.batch", !text ? module.batch() : large ? 8 : 16);
+      settings.choose("problem.final_steps", !text ? module.steps(5) : large ? 60 : 400);
+      settings.choose("sgd.weight_decay", 0.0);
+      module.choose_adam(settings, "sgd", "rate");
+      settings.choose("sgd.rate", 0.01);
+    } else {
+      settings.choose("sgd.batch", config_.sgd.batch);
+      settings.choose("problem.final_steps", 3000);
+      settings.choose("sgd.weight_decay", rounded(10 / static_cast<double>(data_.train.rows)));
+      const auto plain_rate = [&] {
+        StableStepSize stable_step(setup_.classifier, setup_.sources, data_.train.rows,
+                                   setup_.run.key("model"));
+        return 0.5 * stable_step(config_.sgd.batch, settings.number("sgd.weight_decay"));
+      };
+      choose_scaling(settings, "sgd", model.is_deep(), "rate", plain_rate, model.adam_rate());
     }
-    const double layers = linear ? 1 : 1.0 + model_.options.hidden.size();
-    return std::sqrt(layers) * std::pow(0.2 * std::sqrt(step), 1 / layers);
   }
 
-  Objective plain(const Examples& examples, const Population& rows) {
-    return cross_entropy_objective(classifier_, examples, rows, config_.weight_decay,
-                                   run_.key("model"));
+  static Metric effective_sources(const Weights& weights) {
+    return {"effective_sources", 1 / weights.values.squaredNorm()};
   }
 
-  Phase baseline(const std::string& name, const Examples& examples, const Population& rows) {
-    const std::shared_ptr<Solver<float>> sgd = make_sgd(plain(examples, rows), config_.sgd);
-    return {Phase::Role::kBaseline, name, config_.final_steps, sgd, [this, sgd, &examples, rows] {
-              return accuracies(classifier_, data_,
-                                classifier_.freeze(sgd->answer().x, *examples.data, rows));
-            }};
+  Metrics progress() {
+    SourceWeights own = weighting_->weigh();
+    own.metrics.push_back(effective_sources(own.weights));
+    return own.metrics;
   }
 
-  FrozenModel final_model() {
-    return classifier_.freeze(final_->answer().x, data_.train,
-                              weighted_->sample(classifier_.calibration_rows()));
+  /// It is not called before the main phase and the screen have ended.
+  const SourceWeights& found() {
+    if (found_) return *found_;
+    SourceWeights own = weighting_->weigh();
+    if (screen_) screen_->apply(own);
+    return found_.emplace(std::move(own));
   }
 
-  Metrics progress() const {
-    const Answer<float> answer = solver_->answer();
-    const bool mixed = config_.objective.objective == MixtureOptions::Objective::kMixed;
-    return {
-        {"loss_gap", mixed ? std::abs(answer.x.dot(answer.z)) : answer.x.dot(answer.z.cwiseAbs())},
-        {"effective_sources", 1 / answer.x.squaredNorm()}};
+  std::string weights_answer() {
+    const Weights& weights = found().weights;
+    std::string text = "The mixture that best matches the target is " + weights.leaders();
+    if (weights.low.size() > 0) {
+      const double span = std::ceil(100 * (weights.high - weights.low).maxCoeff());
+      text += "; no 90% interval of a weight spans more than " +
+              count_of(std::max<Index>(1, std::llround(span)), "point");
+    }
+    const auto name_the_unused = [&](const std::vector<Index>& sources, const char* reason) {
+      if (sources.empty()) return;
+      text += fmt::format(" {} no weight, since {} labels {}.",
+                          setup_.quoted(sources) + (sources.size() > 1 ? " get" : " gets"),
+                          sources.size() > 1 ? "their" : "its", reason);
+    };
+    text += '.';
+    name_the_unused(found().uninformative, "show no link to the features");
+    name_the_unused(found().misleading, "do worse on the target than guessing");
+    return text + found().warnings + " A model was trained on the mixture. ";
+  }
+
+  std::string model_answer() {
+    if (!setup_.is_text()) return accuracy_answer(setup_.classifier, final_->model(), data_, false);
+    return fmt::format("Its perplexity on the {} text is {:.4g}.",
+                       data_.test.empty() ? "target's" : "test", final_->metrics()[0].value);
+  }
+
+  std::vector<std::string> notes() {
+    constexpr double kWideInterval = 0.25;
+    constexpr Index kFewTargetRows = 15;
+    std::vector<std::string> notes = found().notes;
+    if (criterion().out_of_fold_rows > 0) {
+      notes.insert(notes.begin(),
+                   "Those rows also chose the weights, which flatters the figures a little.");
+    }
+    const Weights& weights = found().weights;
+    if (weights.low.size() > 0 && (weights.high - weights.low).maxCoeff() > kWideInterval) {
+      notes.emplace_back(
+          "Some weights are uncertain, as their intervals show. More rows of the target would "
+          "narrow them.");
+    }
+    if (!setup_.is_text() && data_.validation.rows < kFewTargetRows) {
+      notes.push_back(fmt::format(
+          "The target's {} can show neither which sources suit it nor how sure that is.",
+          count_of(data_.validation.rows, "row")));
+    }
+    if (setup_.run.steps < weighting_->usual_steps() / 4) {
+      notes.push_back(fmt::format(
+          "With solver.batch = {}, {} see too few rows to tell the sources apart, so the weights "
+          "may be too even. The default is {}.",
+          config_.batch, count_of(setup_.run.steps, "step"),
+          count_of(weighting_->usual_steps(), "step")));
+    }
+    if (!config_.measures_worth && setup_.run.baselines && setup_.source_count() > 1) {
+      notes.emplace_back(
+          "problem.worth = true scores the target with and without each source, at the cost of one "
+          "more training for each.");
+    }
+    return notes;
+  }
+
+  /// The standard error of the final model's lead over the best baseline, on the same rows.
+  double lead_error() {
+    const Dataset& set = data_.test.empty() ? data_.validation : data_.test;
+    const double sign = setup_.is_text() ? -1 : 1;
+    MixtureTraining& best = *std::ranges::max_element(
+        baselines_, {}, [&](MixtureTraining& own) { return sign * own.row_scores(set).mean(); });
+    const double error = MeanOfRows(final_->row_scores(set) - best.row_scores(set)).error;
+    return setup_.is_text() ? error * std::exp(final_->row_scores(set).mean()) : error;
   }
 
   const MixtureConfig& config_;
   const Data& data_;
-  const RunOptions& run_;
-  Examples sources_;
-  Examples target_;
-  const ModelConfig model_;
-  Classifier classifier_;
-  /// The linear adversary, if problem.linear_adversary is set. Otherwise `classifier_` is the
-  /// adversary too.
-  std::optional<Classifier> linear_;
-  std::optional<MixtureProblem> problem_;
-  std::optional<WeightedSources> weighted_;
-  std::shared_ptr<Solver<float>> solver_, final_;
+  MixtureSetup setup_;
+  const std::unique_ptr<SourceWeighting> weighting_ = make_weighting(setup_);
+  std::optional<LabelScreen> screen_;
+  std::optional<SourceWeights> found_;
+  std::optional<MixtureTraining> final_;
+  std::deque<MixtureTraining> baselines_;
+  std::optional<Worth> worth_;
 };
 
 }  // namespace
 
 ProblemDescription describe_mixture() {
-  ProblemDescription description = describe_problem<MixtureConfig, Mixture>(
+  Settings defaults;
+  for (const char* key :
+       {"problem.objective", "problem.spread", "problem.radius", "problem.linear_adversary",
+        "problem.final_steps", "problem.worth", "problem.pooled_share", "model.folds",
+        "solver.batch", "solver.eta_x", "solver.eta_y", "solver.beta", "solver.output", "sgd.rate",
+        "sgd.weight_decay", "sgd.scaling", "sgd.batch"}) {
+    defaults.set(key, "auto");
+  }
+  return describe_problem<MixtureConfig, Mixture>(
       "mixture", "which sources to train on for a target", Nesting::kDual,
-      ModelConfig::with_defaults({{"problem.spread", "auto"},
-                                  {"problem.radius", "auto"},
-                                  {"solver.batch", "auto"},
-                                  {"solver.eta_x", "auto"},
-                                  {"solver.eta_y", "auto"},
-                                  {"solver.beta", 0.1},
-                                  {"solver.output", "average"},
-                                  {"sgd.rate", "auto"},
-                                  {"sgd.weight_decay", "auto"},
-                                  {"sgd.scaling", "auto"},
-                                  {"sgd.batch", "auto"},
-                                  {"problem.final_steps", "auto"},
-                                  {"problem.linear_adversary", "auto"}}));
-  description.make_experiment = [adversarial = description.make_experiment](
-                                    const ProblemConfig& config, const Data& data,
-                                    const RunOptions& run, const Notify& notify) {
-    const auto& own = dynamic_cast<const MixtureConfig&>(config);
-    return own.matches_gradients ? make_matched_mixture(own, data, run, notify)
-                                 : adversarial(config, data, run, notify);
-  };
-  return description;
+      ModelConfig::with_defaults(defaults));
 }
 
 }  // namespace nestgrad

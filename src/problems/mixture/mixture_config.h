@@ -7,41 +7,41 @@
 
 namespace nestgrad {
 
-inline constexpr const char* kMixtureAdvice =
-    "Draw your training rows from the sources in the shares of weights.csv, or label new rows with "
-    "`nestgrad predict`.";
-
-/// The keys of `mixture`. With problem.objective = "gradients" the weights come from
-/// GradientMatching, and otherwise from an adversary.
+/// The keys of `mixture`.
 struct MixtureConfig final : ProblemConfig {
+  /// How the weights are found. Both "mixed" and "per-source" use the adversary.
+  enum class Method { kDiscriminator, kAdversary, kGradients };
+
   void declare(Options& option) override;
   DataNeeds needs() const override;
   const ModelConfig* model_config() const override { return &model; }
 
   ModelConfig model;
-  bool matches_gradients = false;
+  /// The value of problem.objective.
+  std::string objective;
+  Method method = Method::kDiscriminator;
   Index final_steps = 3000;
   SgdOptions sgd;
   double weight_decay = 0;
+  bool measures_worth = false;
+  /// The value of solver.batch, or 0 while that is "auto".
+  Index batch = 0;
 
-  MixtureOptions objective;
+  double pooled_share = 0.5;
+
+  MixtureOptions adversary;
   bool linear_adversary = false;
   SolverFactory<float, CompositionalProblem> make_solver;
 
-  Index rows_of_each = 8;
   double equal_share = 0.05;
   Index context = 128;
   Index most_tokens = 1'000'000;
 
  private:
+  void declare_objective(Options& option);
+  void declare_discriminator(Options& option);
   void declare_adversary(Options& option);
-  void declare_matching(Options& option);
+  void declare_gradients(Options& option);
 };
-
-/// Returns the target's rows. Throws an InputError if there are none.
-Examples target_examples(const Data& data);
-
-std::unique_ptr<Experiment> make_matched_mixture(const MixtureConfig& config, const Data& data,
-                                                 const RunOptions& run, const Notify& notify);
 
 }  // namespace nestgrad

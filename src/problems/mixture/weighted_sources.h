@@ -1,44 +1,33 @@
 #pragma once
 
 #include <algorithm>
-#include <functional>
 #include <numeric>
 #include <vector>
 
-#include "data/dataset.h"
-#include "nestgrad/core/batch.h"
+#include "nestgrad/core/random.h"
 #include "nestgrad/core/vector.h"
 
 namespace nestgrad {
 
-/// Draws training rows so that source j has the probability `weights()[j]`. The weights are not
-/// asked for until the first pick, so they may be an earlier phase's answer.
+/// Draws training rows so that each source has a given share of them.
 class WeightedSources {
  public:
-  WeightedSources(const Categories& groups, std::function<Vector<double>()> weights)
-      : strata_(groups.rows_by_name()), weights_(std::move(weights)) {}
+  /// `strata` has the rows of each source, and must outlive this object. The shares need not sum to
+  /// one.
+  WeightedSources(const std::vector<std::vector<Index>>& strata, const Vector<double>& shares)
+      : strata_(&strata) {
+    std::partial_sum(shares.begin(), shares.end(), std::back_inserter(cumulative_));
+  }
 
-  Index pick(Random random) {
-    if (cumulative_.empty()) {
-      const Vector<double> weights = weights_();
-      std::partial_sum(weights.begin(), weights.end(), std::back_inserter(cumulative_));
-    }
+  Index pick(Random random) const {
     const auto source = std::upper_bound(cumulative_.begin(), cumulative_.end() - 1,
                                          random.uniform() * cumulative_.back());
-    const std::vector<Index>& stratum = strata_[source - cumulative_.begin()];
+    const std::vector<Index>& stratum = (*strata_)[source - cumulative_.begin()];
     return stratum[random.below(std::ssize(stratum))];
   }
 
-  /// Returns the same `count` rows at every call, for the statistics of batch norm.
-  std::vector<Index> sample(Index count) {
-    std::vector<Index> rows(count);
-    for (Index i = 0; i < count; ++i) rows[i] = pick(Batch().noise(i));
-    return rows;
-  }
-
  private:
-  std::vector<std::vector<Index>> strata_;
-  std::function<Vector<double>()> weights_;
+  const std::vector<std::vector<Index>>* strata_;
   std::vector<double> cumulative_;
 };
 

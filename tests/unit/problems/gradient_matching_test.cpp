@@ -27,13 +27,13 @@ Eigen::MatrixXf noisy_sketches(float signal) {
 TEST(GradientMatching, RecoversABlendOfSourcesWhoseNoiseDiffers) {
   const MatchedWeights found = match_gradients(noisy_sketches(2), kSources, 0, {});
   const Eigen::Vector4d truth(0, 0.4, 0, 0.6);
-  EXPECT_LT((found.weights - truth).cwiseAbs().maxCoeff(), 0.04);
+  EXPECT_LT((found.values - truth).cwiseAbs().maxCoeff(), 0.04);
   EXPECT_LT((found.high - found.low).maxCoeff(), 0.1);
 }
 
 TEST(GradientMatching, DoesNotCollapseOnPureNoise) {
   const MatchedWeights found = match_gradients(noisy_sketches(0), kSources, 0, {});
-  EXPECT_LT(found.weights.maxCoeff(), 0.6);
+  EXPECT_LT(found.values.maxCoeff(), 0.6);
   EXPECT_GT((found.high - found.low).maxCoeff(), 0.25);
 }
 
