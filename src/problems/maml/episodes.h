@@ -34,6 +34,9 @@ bool suits_episodes(const Dataset& data);
 /// is a single task. A class is a label within one task.
 class Episodes {
  public:
+  /// The rows of each class of a task.
+  using Classes = std::vector<std::vector<Index>>;
+
   /// Leaves out the classes and tasks that are too small for an episode, and throws an InputError
   /// if no task remains. `data` must outlive this object.
   Episodes(const Dataset& data, const EpisodeOptions& options, const Notify& notify);
@@ -42,6 +45,7 @@ class Episodes {
   Index fewest_classes() const;
   Index rows_in_episode() const { return options_.rows(); }
   const std::vector<std::string>& names() const { return names_; }
+  const std::vector<Classes>& tasks() const { return tasks_; }
 
   /// A view of one episode, which is valid until the next draw.
   struct Episode {
@@ -58,8 +62,6 @@ class Episodes {
   Episode draw(Index task, Random random, bool training);
 
  private:
-  using Classes = std::vector<std::vector<Index>>;
-
   EpisodeOptions options_;
   std::vector<std::string> names_;
   std::vector<Classes> tasks_;

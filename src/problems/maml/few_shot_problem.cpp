@@ -15,7 +15,7 @@ CompositionalLayout layout_for(Index tasks, const Classifier& classifier,
   for (Index task = 0; task < tasks; ++task) each_task.push_back({task});
   return {.x_set = options.zero_head && size > head ? Set::free(size - head) * Set::box(head, 0, 0)
                                                     : Set::free(size),
-          .y_set = options.task_weights(tasks),
+          .y_set = TaskWeighting(tasks, options.weighting).y_set(),
           .z_size = 1,
           .inner_rows = {},
           .outer_rows = Population::balanced(std::move(each_task)),
@@ -32,6 +32,7 @@ FewShotProblem::FewShotProblem(Classifier& classifier, Episodes& episodes,
       episodes_(episodes),
       step_(classifier, options.inner),
       closed_form_(closed_form),
+      weighting_(episodes.task_count(), options.weighting),
       weight_decay_(static_cast<float>(options.weight_decay)),
       initial_key_(initial_key) {
   if (closed_form == nullptr && classifier.statistic_count() > 0 &&
@@ -85,11 +86,12 @@ void FewShotProblem::outer(const Batch& batch, ConstView<float> /*z*/, const Poi
   for (Index i = 0; i < batch.size(); ++i) {
     const Index task = batch.rows[i];
     const float weight = at.weight * episodes_.task_count();
-    const bool moves_x = sum.wants_x() && at.y[task] != 0;
+    const float share = weighting_.weight(task, at.y);
+    const bool moves_x = sum.wants_x() && share != 0;
     const Episodes::Episode episode = episodes_.draw(task, batch.noise(i), true);
     const double loss =
-        episode_loss(episode, at.x, weight * at.y[task], moves_x ? sum.x : empty_view<float>());
-    if (sum.wants_y()) sum.y[task] += weight * static_cast<float>(loss);
+        episode_loss(episode, at.x, weight * share, moves_x ? sum.x : empty_view<float>());
+    if (sum.wants_y()) weighting_.add_loss_gradient(task, weight * static_cast<float>(loss), sum.y);
   }
 }
 
@@ -101,8 +103,9 @@ std::optional<double> FewShotProblem::outer_value(const Batch& batch, ConstView<
                                                   ConstView<float> x, ConstView<float> y) {
   double total = 0;
   for (Index i = 0; i < batch.size(); ++i) {
-    total += y[batch.rows[i]] * episode_loss(episodes_.draw(batch.rows[i], batch.noise(i), true), x,
-                                             0, empty_view<float>());
+    total += weighting_.weight(batch.rows[i], y) *
+             episode_loss(episodes_.draw(batch.rows[i], batch.noise(i), true), x, 0,
+                          empty_view<float>());
   }
   return total * episodes_.task_count();
 }

@@ -8,8 +8,8 @@
 namespace nestgrad {
 
 /// The oracles of worst-task MAML on few-shot episodes. x is the shared model w, and y holds the
-/// weights of the T tasks, on the simplex. A sample is a task i together with an episode, which is
-/// drawn with Batch::noise.
+/// weights of the T tasks, as TaskWeighting says. A sample is a task i together with an episode,
+/// which is drawn with Batch::noise.
 ///
 ///   f = T y_i L_query(w - step grad L_support(w))          h = weight_decay / 2 |w|^2
 ///
@@ -30,10 +30,14 @@ class FewShotProblem final : public CompositionalProblem<float> {
   void pullback(const Batch& /*batch*/, const Point<float>& /*at*/, ConstView<float> /*u*/,
                 Gradient<float> /*sum*/) override {}
   void add_h_gradient(ConstView<float> x, View<float> sum) override;
+  void add_r_gradient(ConstView<float> y, View<float> sum) override {
+    weighting_.add_r_gradient(y, sum);
+  }
 
   std::optional<double> outer_value(const Batch& batch, ConstView<float> z, ConstView<float> x,
                                     ConstView<float> y) override;
   std::optional<double> h_value(ConstView<float> x) override;
+  std::optional<double> r_value(ConstView<float> y) override { return weighting_.r_value(y); }
 
   /// Returns each task's accuracy over `count` episodes. Every call draws the same episodes.
   std::vector<TaskScore> scores(Index count, const ConstView<float>& model);
@@ -55,6 +59,7 @@ class FewShotProblem final : public CompositionalProblem<float> {
   Episodes& episodes_;
   GradientStep step_;
   ZeroHeadLoss* closed_form_;
+  TaskWeighting weighting_;
   float weight_decay_;
   RandomKey initial_key_;
   Vector<float> adapted_ = Vector<float>::Zero(classifier_.parameter_count());

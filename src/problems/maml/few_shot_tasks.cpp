@@ -1,5 +1,6 @@
 #include <fmt/core.h>
 
+#include "base/interruption.h"
 #include "model/training.h"
 #include "nestgrad/core/error.h"
 #include "nn/builtin_models.h"
@@ -31,6 +32,16 @@ class FewShotTasks final : public TaskFamily {
 
   const std::vector<std::string>& names() const override { return episodes_.names(); }
 
+  std::vector<LabelEvidence> label_evidence() override {
+    std::vector<LabelEvidence> evidence(episodes_.task_count());
+    if (data_.train.sparse() || data_.train.stored().external) return evidence;
+    std::ranges::transform(episodes_.tasks(), evidence.begin(), [&](const auto& classes) {
+      interruption_point();
+      return neighbour_evidence(data_.train, data_.schema, classes);
+    });
+    return evidence;
+  }
+
   void choose_defaults(Settings& settings) override {
     // On episodes, the first-order pullback learns far more slowly.
     settings.choose("problem.pullback", has_closed_form() ? "exact" : "finite-difference");
@@ -48,6 +59,7 @@ class FewShotTasks final : public TaskFamily {
     settings.choose("model.norm_rows", episode_.rows());
     model_config_.choose_defaults(settings, step_rows, 0);
     settings.choose("solver.beta", 1.0);
+    settings.choose("problem.evenness", 0.0);
     settings.choose("problem.weight_decay", 0.0);
     // The adapting step gives a class a logit of step / ways times a dot product of features, each
     // of size about 1. This step size therefore makes that logit about 10.

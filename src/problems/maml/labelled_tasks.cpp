@@ -1,3 +1,6 @@
+#include <cmath>
+
+#include "model/cross_fitting.h"
 #include "model/module_defaults.h"
 #include "model/training.h"
 #include "problems/importance_report.h"
@@ -24,8 +27,16 @@ class LabelledTasks final : public TaskFamily {
 
   const std::vector<std::string>& names() const override { return data_.train.groups.names; }
 
+  std::vector<LabelEvidence> label_evidence() override {
+    // The test's models have few steps, which a shallow model can take at a high rate.
+    const bool is_shallow = !model_config_.is_deep() && !model_config_.is_module();
+    return cross_validated_evidence(classifier_, train_,
+                                    is_shallow ? 10 * kAdamRate : model_config_.adam_rate());
+  }
+
   void choose_defaults(Settings& settings) override {
-    settings.choose("solver.batch", 64);
+    constexpr Index kUsualBatch = 64;
+    settings.choose("solver.batch", kUsualBatch);
     if (model_config_.is_module()) {
       const ModuleDefaults module(classifier_, data_.train.rows);
       module.choose_adam(settings, "solver", "eta_x");
@@ -36,17 +47,24 @@ class LabelledTasks final : public TaskFamily {
     model_config_.choose_defaults(settings, 3 * step_rows, evaluation_rows_);
 
     settings.choose("run.epoch_steps", (data_.train.rows + step_rows - 1) / step_rows);
-    settings.choose("solver.beta", 0.5);
+    // With a smaller batch, z averages over more steps, and so over as many rows as usual.
+    settings.choose("solver.beta", rounded(0.5 * std::min(batch, kUsualBatch) / kUsualBatch));
+    // A task's loss has a standard error near 0.5 / sqrt(rows). A difference of that size then
+    // changes its weight by a quarter.
+    settings.choose("problem.evenness",
+                    rounded(2 / std::sqrt(static_cast<double>(data_.train.rows) / names().size())));
     settings.choose("problem.pullback", "first-order");
     settings.choose("problem.training_ways", 0);
     settings.choose("problem.weight_decay", rounded(10.0 / data_.train.rows));
     StableStepSize stable_step(classifier_, train_, data_.train.rows, key_);
-    const double step = stable_step(batch, settings.number("problem.weight_decay"));
+    const double decay = settings.number("problem.weight_decay");
     // Twice this step often adapts better on tables, but overshoots if the tasks' features differ.
-    settings.choose("problem.inner_step", rounded(step));
+    // It is part of the objective, so a small batch must not shrink it.
+    settings.choose("problem.inner_step",
+                    rounded(stable_step(std::max(batch, kUsualBatch), decay)));
     choose_scaling(
-        settings, "solver", model_config_.is_deep(), "eta_x", [&] { return 0.5 * step; },
-        model_config_.adam_rate());
+        settings, "solver", model_config_.is_deep(), "eta_x",
+        [&] { return 0.5 * stable_step(batch, decay); }, model_config_.adam_rate());
     settings.choose("solver.eta_y", rounded(0.05 / names().size()));
   }
 
@@ -56,6 +74,27 @@ class LabelledTasks final : public TaskFamily {
 
   std::vector<TaskScore> scores(std::size_t set, const ConstView<float>& model) override {
     return scored_[set].scores(classifier_, model, options_.inner.size);
+  }
+
+  Losses losses(const ConstView<float>& model, double draws) override {
+    constexpr Index kMostRows = 2000;
+    const std::vector<std::vector<Index>> tasks = data_.train.groups.rows_by_name();
+    Losses losses{Vector<double>::Zero(std::ssize(tasks)), Vector<double>::Zero(std::ssize(tasks))};
+    for (Index task = 0; task < std::ssize(tasks); ++task) {
+      const std::vector<Index> rows = evenly_spaced(tasks[task], kMostRows);
+      if (rows.empty()) continue;
+      const FrozenModel own = adapted(classifier_, train_, rows, model, options_.inner.size);
+      Eigen::ArrayXd each(rows.size());
+      classifier_.add_gradient(train_, own.batch_of(rows), std::array{own.parameters.data()},
+                               empty_view<float>(), [&](Index, Index i, float loss) {
+                                 each[i] = loss;
+                                 return 0.0F;
+                               });
+      losses.means[task] = each.mean();
+      losses.errors[task] =
+          std::sqrt((each - each.mean()).square().mean() * (1.0 / tasks[task].size() + 1 / draws));
+    }
+    return losses;
   }
 
   TrainedModel trained(const ConstView<float>& model) override {

@@ -13,6 +13,7 @@
 #include "problems/catalog.h"
 #include "problems/losses.h"
 #include "problems/maml/task_family.h"
+#include "problems/maml/task_screen.h"
 #include "problems/weights.h"
 
 namespace nestgrad {
@@ -66,11 +67,16 @@ struct MamlConfig final : ProblemConfig {
         "Classes in an episode that is trained on, with the exact pullback; 0 means problem.ways");
     objective.inner.declare(option, true);
     option("problem.weight_decay", objective.weight_decay, kNonNegative, "The weight of |w|^2 / 2");
+    option("problem.screen", screens, "Give no weight to a task whose labels seem to be random");
+    screen_is_auto = option.is_automatic("problem.screen");
+    option("problem.evenness", objective.weighting.evenness, kNonNegative,
+           "The excess loss that doubles a task's weight; with 0 the worst tasks take all of it");
     model.declare(option);
     warp_is_auto = option.is_automatic("augment.warp");
     sets_norm_rows = option.has("model.norm_rows");
     make_solver = read_compositional_solver<float>(option, Composition::kPrimal);
     const Setting* beta = option.resolved().find("solver.beta");
+    batch = option.resolved().integer("solver.batch");
     beta_is_not_one = option.has("solver.beta") && beta != nullptr && beta->value.real != 1;
   }
 
@@ -91,6 +97,9 @@ struct MamlConfig final : ProblemConfig {
   EpisodeOptions episode;
   ModelConfig model{"conv4", "linear"};
   SolverFactory<float, CompositionalProblem> make_solver;
+  Index batch = 0;
+  bool screens = false;
+  bool screen_is_auto = false;
   /// These record what the user set, because few-shot episodes imply or forbid some settings.
   bool ways_are_auto = false;
   bool asks_for_episodes = false;
@@ -106,7 +115,8 @@ class Maml final : public Experiment {
         data_(data),
         run_(run),
         model_(config.model_for(data.schema).resolved(data.schema, run.threads)),
-        episode_(config.episode) {
+        episode_(config.episode),
+        screens_(config.screen_is_auto ? !model_.is_module() : config.screens) {
     TaskFamily::Setup setup{data, {}, model_, config.objective, run.key("model"), notify};
     const auto score = [&](const char* name, const Dataset& set) {
       if (set.empty()) return;
@@ -123,6 +133,7 @@ class Maml final : public Experiment {
     } else {
       tasks_ = make_labelled_tasks(setup);
     }
+    if (screens_ && tasks_->names().size() > 1) screen_ = TaskScreen(*tasks_, data.statistics);
   }
 
   SelectionCriterion criterion() const override {
@@ -143,6 +154,7 @@ class Maml final : public Experiment {
 
   void choose_defaults(Settings& settings) override {
     settings.choose("problem.ways", episode_.ways);
+    settings.choose("problem.screen", screens_);
     settings.choose("augment.warp", model_.augmentation.warp);
     tasks_->choose_defaults(settings);
   }
@@ -151,8 +163,8 @@ class Maml final : public Experiment {
     if (episode_.ways == 0 && config_.objective.inner.pullback == Pullback::kExact)
       throw InputError("the exact pullback is only for few-shot episodes (problem.ways)");
     MamlOptions averaged = config_.objective;
-    averaged.plain = true;
-    problem_ = tasks_->problem(config_.objective);
+    averaged.weighting = {.plain = true};
+    problem_ = tasks_->problem(screened_objective());
     plain_problem_ = tasks_->problem(averaged);
     solver_ = config_.make_solver(*problem_);
     const std::shared_ptr<Solver<float>> plain = config_.make_solver(*plain_problem_);
@@ -175,7 +187,8 @@ class Maml final : public Experiment {
 
   Findings conclude(Experiment* holdout) override {
     const Answer<float> answer = solver_->answer();
-    const Weights weights(tasks_->names(), answer.y.cast<double>());
+    const TaskWeighting weighting(std::ssize(tasks_->names()), screened_objective().weighting);
+    const Weights weights = weights_of(weighting, answer);
     const Maml& scored =
         holdout != nullptr && data_.test.empty() ? dynamic_cast<Maml&>(*holdout) : *this;
     const std::string rows = &scored == this ? scored_names_[0] : "held-out";
@@ -184,15 +197,18 @@ class Maml final : public Experiment {
     for (const TaskScore& score : scores) {
       table += fmt::format("{},{},{}\n", csv_cell(score.task), score.accuracy, score.rows);
     }
-    Findings findings{.files = {weights.csv(), {"tasks.csv", table}},
-                      .remarks = weights.summary("task"),
-                      .figures = {accuracy_bars(scores, rows), weights.figure("task")},
-                      .answer = tasks_answer(scores, rows, episode_.ways > 0),
-                      .advice =
-                          "tasks.csv has each task's accuracy. For a new task, give `nestgrad "
-                          "predict` a few labelled rows of it with --adapt FILE."};
+    Findings findings{
+        .files = {weights.csv(), {"tasks.csv", table}},
+        .remarks = weights.summary("task"),
+        .figures = {accuracy_bars(scores, rows), weights.figure("task")},
+        .answer = screen_.dropped_sentence() +
+                  tasks_answer(screen_.without_dropped(scores), rows, episode_.ways > 0),
+        .advice =
+            "tasks.csv has each task's accuracy. For a new task, give `nestgrad "
+            "predict` a few labelled rows of it with --adapt FILE."};
+    findings.notes = screen_.notes();
     findings.result.put("x", answer.x);
-    findings.result.put("y", answer.y);
+    findings.result.put("y", weighting.weights(answer.y));
     findings.result.put_texts("names", weights.names);
     const TrainedModel trained = tasks_->trained(answer.x);
     trained.save(findings.result);
@@ -202,6 +218,28 @@ class Maml final : public Experiment {
   }
 
  private:
+  MamlOptions screened_objective() const {
+    MamlOptions options = config_.objective;
+    options.weighting.learnability = screen_.learnability();
+    return options;
+  }
+
+  /// Without problem.evenness, the weights are not a smooth function of the losses, and get no
+  /// intervals.
+  Weights weights_of(const TaskWeighting& weighting, const Answer<float>& answer) {
+    Weights weights(tasks_->names(), weighting.weights(answer.y).cast<double>());
+    if (config_.objective.weighting.evenness == 0) return weights;
+    // Early stopping ends no run before half of the usual steps.
+    const Index steps = run_.early_stop ? criterion().usual_steps / 2 : run_.steps;
+    const auto [losses, errors] =
+        tasks_->losses(answer.x, static_cast<double>(config_.batch) * std::max<Index>(steps, 1));
+    if (losses.size() == 0 || !errors.allFinite()) return weights;
+    const auto [low, high] = weighting.intervals(answer.y, losses, errors);
+    weights.low = low.cwiseMin(weights.values);
+    weights.high = high.cwiseMax(weights.values);
+    return weights;
+  }
+
   /// Chooses the number of ways if it is "auto", refuses settings that episodes cannot work with,
   /// and makes batch norm take one episode at a time.
   void resolve_episode_options(const Notify& notify) {
@@ -233,19 +271,21 @@ class Maml final : public Experiment {
   }
 
   /// Scores each set. The worst and the mean task accuracy of the first set have no prefix.
+  /// Those two leave out the tasks on which nothing can be learned.
   Metrics evaluate(const Solver<float>& solver) {
     Metrics metrics;
     for (std::size_t set = 0; set < scored_names_.size(); ++set) {
       const std::vector<TaskScore> scores = tasks_->scores(set, solver.answer().x);
+      const std::vector<TaskScore> kept = screen_.without_dropped(scores);
       double mean = 0, right = 0, rows = 0;
+      for (const TaskScore& score : kept) mean += score.accuracy / kept.size();
       for (const TaskScore& score : scores) {
-        mean += score.accuracy / scores.size();
         right += score.accuracy * score.rows;
         rows += score.rows;
       }
       const std::string& name = scored_names_[set];
       const std::string prefix = set == 0 ? "" : name + '_';
-      metrics.insert(metrics.end(), {{prefix + "worst_task_accuracy", worst_of(scores).accuracy},
+      metrics.insert(metrics.end(), {{prefix + "worst_task_accuracy", worst_of(kept).accuracy},
                                      {prefix + "mean_task_accuracy", mean},
                                      {name + "_accuracy", right / rows}});
     }
@@ -257,6 +297,8 @@ class Maml final : public Experiment {
   const RunOptions& run_;
   ModelConfig model_;
   EpisodeOptions episode_;
+  bool screens_;
+  TaskScreen screen_;
   std::vector<std::string> scored_names_;
   std::unique_ptr<TaskFamily> tasks_;
   std::unique_ptr<CompositionalProblem<float>> problem_, plain_problem_;
@@ -267,10 +309,10 @@ class Maml final : public Experiment {
 
 ProblemDescription describe_maml() {
   Settings defaults{{"solver.output", "average"}};
-  for (const char* key :
-       {"model.kind", "problem.ways", "problem.inner_step", "problem.pullback",
-        "problem.weight_decay", "solver.batch", "solver.beta", "solver.scaling", "solver.eta_x",
-        "solver.eta_y", "problem.training_ways", "augment.warp"}) {
+  for (const char* key : {"model.kind", "problem.ways", "problem.inner_step", "problem.pullback",
+                          "problem.weight_decay", "solver.batch", "solver.beta", "solver.scaling",
+                          "solver.eta_x", "solver.eta_y", "problem.training_ways", "augment.warp",
+                          "problem.screen", "problem.evenness"}) {
     defaults.set(key, "auto");
   }
   return describe_problem<MamlConfig, Maml>("maml",

@@ -11,7 +11,7 @@ CompositionalLayout layout_for(const Dataset& data, const Classifier& classifier
   const Index tasks = std::ssize(data.groups.names), size = classifier.parameter_count();
   const Population rows = read_ahead(data, Population::balanced(data.groups.rows_by_name()));
   return {.x_set = Set::free(size),
-          .y_set = options.task_weights(tasks),
+          .y_set = TaskWeighting(tasks, options.weighting).y_set(),
           .z_size = size,
           .inner_rows = rows,
           .outer_rows = rows,
@@ -29,6 +29,7 @@ MamlProblem::MamlProblem(Classifier& classifier, const Examples& examples,
       classifier_(classifier),
       examples_(examples),
       step_(classifier, options.inner),
+      weighting_(layout().blocks, options.weighting),
       weight_decay_(static_cast<float>(options.weight_decay)),
       initial_key_(initial_key) {}
 
@@ -40,11 +41,12 @@ void MamlProblem::initialize(View<float> x, View<float> y) {
 void MamlProblem::outer(const Batch& batch, ConstView<float> z, const Point<float>& at,
                         View<float> sum_z, Gradient<float> sum) {
   const Index task = task_of(batch);
-  const float weight = at.weight * at.y[task];
+  const float weight = at.weight * weighting_.weight(task, at.y);
   classifier_.add_gradient(examples_, batch, std::array{z.data()},
                            weight != 0 ? sum_z : empty_view<float>(),
                            [&](Index, Index, float loss) {
-                             if (sum.wants_y()) sum.y[task] += at.weight * loss;
+                             if (sum.wants_y())
+                               weighting_.add_loss_gradient(task, at.weight * loss, sum.y);
                              return weight;
                            });
 }
@@ -55,7 +57,7 @@ void MamlProblem::add_h_gradient(ConstView<float> x, View<float> sum) {
 
 std::optional<double> MamlProblem::outer_value(const Batch& batch, ConstView<float> z,
                                                ConstView<float> /*x*/, ConstView<float> y) {
-  return y[task_of(batch)] * classifier_.loss(examples_, batch, z.data());
+  return weighting_.weight(task_of(batch), y) * classifier_.loss(examples_, batch, z.data());
 }
 
 std::optional<double> MamlProblem::h_value(ConstView<float> x) {

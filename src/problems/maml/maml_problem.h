@@ -2,14 +2,14 @@
 
 #include "model/gradient_step.h"
 #include "nestgrad/problem/compositional.h"
+#include "problems/maml/task_weighting.h"
 
 namespace nestgrad {
 
 struct MamlOptions {
   GradientStepOptions inner;
   double weight_decay = 0;
-  /// Whether y is held at equal weights, which gives plain MAML.
-  bool plain = false;
+  TaskWeightingOptions weighting = {};
   /// Whether the shared last layer is held at zero in few-shot episodes. An episode assigns its
   /// labels at random, so any other shared last layer would only add noise (Kao, Chiu and Chen,
   /// 2022).
@@ -17,17 +17,12 @@ struct MamlOptions {
   /// The number of classes in a few-shot episode that is trained on, or 0 for as many as in those
   /// that are scored.
   Index training_ways = 0;
-
-  /// Returns the feasible set of y.
-  Set task_weights(Index tasks) const {
-    return plain ? Set::box(tasks, 1.0 / tasks, 1.0 / tasks) : Set::simplex(tasks);
-  }
 };
 
 /// The oracles of worst-task MAML, for tasks that share their labels. The tasks are the groups of
 /// the rows, and L_i is the loss of task i. x is the shared model w, and y holds the tasks'
-/// weights, on the simplex. z has a block for each task, which estimates the adapted model. Support
-/// and query rows are separate draws from the task's rows.
+/// weights, as TaskWeighting says. z has a block for each task, which estimates the adapted model.
+/// Support and query rows are separate draws from the task's rows.
 ///
 ///   g_i = w - step grad L_i(w)        f = sum_i y_i L_i(z_i)        h = weight_decay / 2 |w|^2
 class MamlProblem final : public CompositionalProblem<float> {
@@ -51,10 +46,14 @@ class MamlProblem final : public CompositionalProblem<float> {
     if (sum.wants_x()) step_.add_pullback(examples_, batch, at, u, sum.x);
   }
   void add_h_gradient(ConstView<float> x, View<float> sum) override;
+  void add_r_gradient(ConstView<float> y, View<float> sum) override {
+    weighting_.add_r_gradient(y, sum);
+  }
 
   std::optional<double> outer_value(const Batch& batch, ConstView<float> z, ConstView<float> x,
                                     ConstView<float> y) override;
   std::optional<double> h_value(ConstView<float> x) override;
+  std::optional<double> r_value(ConstView<float> y) override { return weighting_.r_value(y); }
 
  private:
   Index task_of(const Batch& batch) const { return examples_.data->groups.codes[batch.rows[0]]; }
@@ -62,6 +61,7 @@ class MamlProblem final : public CompositionalProblem<float> {
   Classifier& classifier_;
   const Examples& examples_;
   GradientStep step_;
+  TaskWeighting weighting_;
   float weight_decay_;
   RandomKey initial_key_;
 };
