@@ -71,7 +71,9 @@ def tasks(folder: Path) -> dict[str, Task]:
     sources = files(train="sources.h5", validation="target.h5", test="target-test.h5")
     sources |= {"problem.objective": "per-source", "problem.final_steps": 300}
     groups = files(train="tasks.csv", test="tasks-test.csv") | {"data.group": "task"}
+    groups |= {"problem.screen": "false", "problem.evenness": 0}
     shifted = files(train="earlier.csv", validation="later.csv")
+    shifted |= {"problem.screen": "false", "problem.standardize": "false"}
     return {
         task.problem: task
         for task in (

@@ -59,6 +59,7 @@ def test_discrepancy_moves_the_weight_to_the_right_half(solver):
         "unlabelled.csv",
         "--solver",
         solver,
+        keys={"problem.screen": "false", "problem.standardize": "false"},
         ranks=2,
     )
     source, target = (
@@ -74,6 +75,28 @@ def test_discrepancy_moves_the_weight_to_the_right_half(solver):
     assert summary()["metrics"]["discrepancy"] == pytest.approx(after, rel=1e-5)
     assert after < before / 2
     assert weights[:1000].sum() > 0.75
+
+
+def test_discrepancy_is_measured_on_standardized_features_and_a_constant():
+    random = np.random.default_rng(0)
+    source, target = (
+        np.c_[random.normal(mean, 1, (300, 2)) * [1, 1000], random.random(300) < 0.1]
+        for mean in (5, 5.5)
+    )
+    write_table("source.csv", ["a", "b", "flag"], source)
+    write_table("target.csv", ["a", "b", "flag"], target)
+    files = ["--train", "source.csv", "--validation", "target.csv"]
+    run("discrepancy", *files, "--steps", 300, keys={"problem.screen": "false"})
+    both = np.r_[source, target]
+    scale = [*both.std(0)[:2], 1]
+    s, t = (np.c_[(rows - both.mean(0)) / scale, np.ones(300)] for rows in (source, target))
+    before, after = (
+        np.linalg.norm((s.T * w) @ s - t.T @ t / 300, 2)
+        for w in (1 / 300, column("run/weights.csv", "weight"))
+    )
+    assert summary()["metrics"]["initial_discrepancy"] == pytest.approx(before, rel=1e-5)
+    assert summary()["metrics"]["discrepancy"] == pytest.approx(after, rel=1e-5)
+    assert after < before / 2
 
 
 def test_discrepancy_gives_an_outlier_no_weight():

@@ -6,32 +6,53 @@
 #include "nn/cpu/kernels/products.h"
 
 namespace nestgrad {
+namespace {
 
-DiscrepancyProblem::DiscrepancyProblem(const Data& data, std::span<const Index> sources,
+/// A screen may leave out much of a sharded source. A sample must then be a row of the training
+/// set, or it would not go to the rank that holds that row.
+bool samples_training_rows(const Data& data, const MatchedRows& matched) {
+  return data.train.shard && matched.start.size() > 0;
+}
+
+Population population_of(const Data& data, const MatchedRows& matched) {
+  if (samples_training_rows(data, matched))
+    return drawn_from(data.train, Population::balanced({matched.sources}));
+  const Index count = std::ssize(matched.sources);
+  return Population(count).sharded(data.train.shard ? count : 0);
+}
+
+}  // namespace
+
+DiscrepancyProblem::DiscrepancyProblem(const Data& data, const Coordinates& coordinates,
+                                       const MatchedRows& matched,
                                        const DiscrepancyOptions& options, double unit,
                                        const RandomKey& initial_key)
-    : CompositionalProblem(
-          {.composition = Composition::kBoth,
-           .x_set = Set::simplex(std::ssize(sources)),
-           .y_set = Set::ball(2 * options.directions * data.train.width(), 1),
-           .z_size = 1,
-           .inner_rows =
-               Population(std::ssize(sources)).sharded(data.train.shard ? std::ssize(sources) : 0),
-           .outer_rows = {},
-           .outer_is_exact = true}),
+    : CompositionalProblem({.composition = Composition::kBoth,
+                            .x_set = Set::simplex(std::ssize(matched.sources)),
+                            .y_set = Set::ball(2 * options.directions * coordinates.width(), 1),
+                            .z_size = 1,
+                            .inner_rows = population_of(data, matched),
+                            .outer_rows = {},
+                            .outer_is_exact = true}),
       data_(data),
-      sources_(sources),
+      coordinates_(coordinates),
+      matched_(matched),
       options_(options),
-      width_(data.train.width()),
+      width_(coordinates.width()),
       initial_key_(initial_key),
-      scale_(data.schema.scale),
+      scale_(coordinates.scale),
       rows_(2 * kPairs, width_),
       projections_(2 * options.directions, 2 * kPairs) {
   for (float& scale : scale_) scale = static_cast<float>(scale / std::sqrt(unit));
+  intercept_ = static_cast<float>(1 / std::sqrt(unit));
+  if (!samples_training_rows(data, matched)) return;
+  places_.resize(data.train.rows);
+  for (Index i = 0; i < std::ssize(matched.sources); ++i) places_[matched.sources[i]] = i;
 }
 
 void DiscrepancyProblem::initialize(View<float> x, View<float> y) {
   x.setConstant(1.0F / x.size());
+  if (matched_.start.size() > 0) x = matched_.start;
   Random random(initial_key_);
   for (float& entry : y) entry = static_cast<float>(random.normal());
   y.normalize();
@@ -39,19 +60,24 @@ void DiscrepancyProblem::initialize(View<float> x, View<float> y) {
 
 template <class Work>
 void DiscrepancyProblem::for_each_block(const Batch& batch, const Work& work) {
-  const Scaling scaling{data_.schema.shift.data(), scale_.data()};
-  std::array<Index, kPairs> sources{}, targets{};
+  const Scaling scaling{coordinates_.shift.data(), scale_.data()};
+  std::array<Index, kPairs> places{}, sources{}, targets{};
   for (Index first = 0; first < batch.size(); first += kPairs) {
     const Batch block = batch.slice(first, std::min(kPairs, batch.size() - first));
     for (Index i = 0; i < block.size(); ++i) {
-      sources[i] = sources_[block.rows[i]];
-      targets[i] = block.noise(i).below(data_.validation.rows);
+      places[i] = places_.empty() ? block.rows[i] : places_[block.rows[i]];
+      sources[i] = matched_.sources[places[i]];
+      targets[i] = matched_.targets[block.noise(i).below(std::ssize(matched_.targets))];
     }
-    Matrix out = rows_.corner(block.size(), width_);
+    Matrix out = rows_.corner(block.size(), coordinates_.features());
     gather_from(data_.train, sources.data(), scaling, out);
     out.data = out[block.size()];
     gather_from(data_.validation, targets.data(), scaling, out);
-    work(block.rows);
+    if (coordinates_.has_intercept) {
+      const Matrix all = rows_.corner(2 * block.size(), width_);
+      for (Index i = 0; i < all.rows; ++i) all[i][width_ - 1] = intercept_;
+    }
+    work(std::span(places).first(block.size()));
   }
 }
 
@@ -62,7 +88,7 @@ Matrix DiscrepancyProblem::project(const ConstView<float>& y, Index pairs) {
   gaps_.fill(0);
   for (Index k = 0; k < along.rows; ++k) {
     const float *source = along[k], *target = along[k] + pairs,
-                factor = sign(k) * std::ssize(sources_);
+                factor = sign(k) * std::ssize(matched_.sources);
     for (Index i = 0; i < pairs; ++i)
       gaps_[i] += factor * (source[i] - target[i]) * (source[i] + target[i]);
   }
@@ -89,7 +115,7 @@ void DiscrepancyProblem::pullback(const Batch& batch, const Point<float>& at, Co
     const Matrix along = project(at.y, pairs);
     for (Index i = 0; i < pairs; ++i) {
       if (sum.wants_x()) sum.x[rows[i]] += weight * gaps_[i];
-      const float share = 2 * weight * std::ssize(sources_) * at.x[rows[i]];
+      const float share = 2 * weight * std::ssize(matched_.sources) * at.x[rows[i]];
       for (Index k = 0; k < along.rows; ++k) {
         along[k][i] *= sign(k) * share;
         along[k][pairs + i] *= -sign(k) * share;
@@ -107,7 +133,9 @@ void DiscrepancyProblem::outer(const Batch& batch, ConstView<float> z, const Poi
 }
 
 void DiscrepancyProblem::add_h_gradient(ConstView<float> x, View<float> sum) {
-  sum += static_cast<float>(2 * options_.l2 * x.size()) * x;
+  const auto factor = static_cast<float>(2 * options_.l2 * x.size());
+  sum += factor * x;
+  if (matched_.start.size() > 0) sum -= factor * matched_.start;
 }
 
 std::optional<double> DiscrepancyProblem::outer_value(const Batch& batch, ConstView<float> z,
@@ -117,7 +145,9 @@ std::optional<double> DiscrepancyProblem::outer_value(const Batch& batch, ConstV
 }
 
 std::optional<double> DiscrepancyProblem::h_value(ConstView<float> x) {
-  return options_.l2 * x.size() * x.cast<double>().squaredNorm();
+  Vector<double> change = x.cast<double>();
+  if (matched_.start.size() > 0) change -= matched_.start.cast<double>();
+  return options_.l2 * x.size() * change.squaredNorm();
 }
 
 }  // namespace nestgrad

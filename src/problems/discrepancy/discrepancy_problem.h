@@ -3,6 +3,7 @@
 #include "data/data.h"
 #include "nestgrad/nn/buffer.h"
 #include "nestgrad/problem/compositional.h"
+#include "problems/discrepancy/coordinates.h"
 
 namespace nestgrad {
 
@@ -14,20 +15,30 @@ struct DiscrepancyOptions {
   double smoothing = 1e-4;
 };
 
+/// The rows that one problem matches.
+struct MatchedRows {
+  /// The training rows that have an entry in x, in ascending order.
+  std::vector<Index> sources;
+  /// The validation rows that make up the target.
+  std::vector<Index> targets;
+  /// The weights p of `sources`, at which x starts. If it is empty, x starts equal, and p is 0.
+  Vector<float> start = {};
+};
+
 /// The oracles of discrepancy minimization. x holds the weights of the n source rows, on the
 /// simplex. y holds directions u_k, which together lie in one unit ball. Half of them have the sign
 /// +1, and half have -1. With q(row) = sum_k sign_k (u_k . row)^2 / unit:
 ///
-///   g = n x_i (q(source row i) - q(a target row))        f = sqrt(z^2 + c)        h = l2 n |x|^2
+///   g = n x_i (q(source row i) - q(a target row))        f = sqrt(z^2 + c)        h = l2 n |x -
+///   p|^2
 ///
 /// The maximum of E g over y is the spectral norm of the matrix in MomentGap, divided by `unit`.
 /// Several directions can divide their length among eigenvectors that tie at the optimum, whereas a
 /// single direction would stick to one of them. Each sample draws its target row with Batch::noise.
 class DiscrepancyProblem final : public CompositionalProblem<float> {
  public:
-  /// `sources` lists the training rows that have an entry in x. The data and that list must outlive
-  /// the problem.
-  DiscrepancyProblem(const Data& data, std::span<const Index> sources,
+  /// The data, the coordinates and the rows must outlive the problem.
+  DiscrepancyProblem(const Data& data, const Coordinates& coordinates, const MatchedRows& matched,
                      const DiscrepancyOptions& options, double unit, const RandomKey& initial_key);
 
   void initialize(View<float> x, View<float> y) override;
@@ -59,12 +70,17 @@ class DiscrepancyProblem final : public CompositionalProblem<float> {
   float sign(Index direction) const { return direction < options_.directions ? 1 : -1; }
 
   const Data& data_;
-  std::span<const Index> sources_;
+  const Coordinates& coordinates_;
+  const MatchedRows& matched_;
+  /// If the samples are rows of the training set, this has each row's index in x. If it is empty,
+  /// the samples are those indices.
+  std::vector<Index> places_;
   DiscrepancyOptions options_;
   Index width_;
   RandomKey initial_key_;
-  /// The schema's scale, divided by the square root of `unit`.
+  /// The coordinates' scale, divided by the square root of `unit`.
   std::vector<float> scale_;
+  float intercept_ = 0;
   Buffer rows_;
   Buffer projections_;
   std::array<float, kPairs> gaps_{};

@@ -44,7 +44,7 @@ FewShotProblem::FewShotProblem(Classifier& classifier, Episodes& episodes,
 void FewShotProblem::initialize(View<float> x, View<float> y) {
   classifier_.initialize(x, initial_key_);
   x.tail(classifier_.head_size()).setZero();
-  y.setConstant(1.0F / y.size());
+  weighting_.initialize(y);
 }
 
 InputBatch FewShotProblem::adapt(const Episodes::Episode& episode, const ConstView<float>& model) {
@@ -91,7 +91,8 @@ void FewShotProblem::outer(const Batch& batch, ConstView<float> /*z*/, const Poi
     const Episodes::Episode episode = episodes_.draw(task, batch.noise(i), true);
     const double loss =
         episode_loss(episode, at.x, weight * share, moves_x ? sum.x : empty_view<float>());
-    if (sum.wants_y()) weighting_.add_loss_gradient(task, weight * static_cast<float>(loss), sum.y);
+    if (sum.wants_y())
+      weighting_.add_weight_gradient(task, weight * static_cast<float>(loss), at.y, sum.y);
   }
 }
 

@@ -47,8 +47,9 @@ class LabelledTasks final : public TaskFamily {
     model_config_.choose_defaults(settings, 3 * step_rows, evaluation_rows_);
 
     settings.choose("run.epoch_steps", (data_.train.rows + step_rows - 1) / step_rows);
-    // With a smaller batch, z averages over more steps, and so over as many rows as usual.
-    settings.choose("solver.beta", rounded(0.5 * std::min(batch, kUsualBatch) / kUsualBatch));
+    // With a smaller batch, z averages over more steps. Below 0.1 it lags too far behind x, on
+    // the letter table.
+    settings.choose("solver.beta", rounded(std::clamp(0.5 * batch / kUsualBatch, 0.1, 0.5)));
     // A task's loss has a standard error near 0.5 / sqrt(rows). A difference of that size then
     // changes its weight by a quarter.
     settings.choose("problem.evenness",

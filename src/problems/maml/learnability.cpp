@@ -14,6 +14,9 @@ namespace {
 
 /// Random labels exceed this z in about one task of a hundred.
 constexpr double kSignificantZ = 2.5;
+/// Random labels that pass by luck would take all the weight, so a task competes for weight only
+/// beyond this z.
+constexpr double kCertainZ = 4;
 /// This is taken off the z of every test but the first, which keeps that rate for all together.
 constexpr double kPriceOfAnotherTest = 0.7;
 constexpr Index kTestFolds = 3;
@@ -129,14 +132,15 @@ std::vector<Learnability> judge_tasks(const std::vector<LabelEvidence>& evidence
   constexpr double kEnoughUsualZ = 6;
   std::vector<double> strengths;
   for (const LabelEvidence& task : evidence) {
-    if (task.z > kSignificantZ) strengths.push_back(task.z / std::sqrt(task.size));
+    if (task.z > kCertainZ) strengths.push_back(task.z / std::sqrt(task.size));
   }
   std::vector<Learnability> verdicts(evidence.size(), Learnability::kUnknown);
   if (strengths.empty()) return verdicts;
   std::ranges::sort(strengths);
   const double usual = strengths[(strengths.size() - 1) / 2];
   std::ranges::transform(evidence, verdicts.begin(), [&](const LabelEvidence& task) {
-    if (task.z > kSignificantZ || task.size == 0) return Learnability::kShown;
+    if (task.z > kCertainZ || task.size == 0) return Learnability::kShown;
+    if (task.z > kSignificantZ) return Learnability::kUnknown;
     return usual * std::sqrt(task.size) > kEnoughUsualZ ? Learnability::kNone
                                                         : Learnability::kUnknown;
   });
@@ -156,7 +160,7 @@ std::vector<LabelEvidence> cross_validated_evidence(Classifier& classifier,
     double& z = evidence[t].z;
     // A task whose rule is the reverse of the others' is ranked backwards.
     z = std::max(z, -z - kPriceOfAnotherTest);
-    if (z > kSignificantZ || evidence[t].size == 0) continue;
+    if (z > kCertainZ || evidence[t].size == 0) continue;
     z = std::max(
         z, test_together(classifier, examples, {&tasks[t], 1}, rate)[0].z - kPriceOfAnotherTest);
   }

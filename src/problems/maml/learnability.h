@@ -20,7 +20,7 @@ struct LabelEvidence {
 enum class Learnability {
   /// The labels can be predicted, or there is nothing to test.
   kShown,
-  /// They could not be predicted, but the task is too small for that to mean much.
+  /// The evidence is weak, or the task is too small for its absence to mean much.
   kUnknown,
   /// They could not be predicted, although labels like those of the other tasks would have been.
   kNone,

@@ -35,7 +35,7 @@ MamlProblem::MamlProblem(Classifier& classifier, const Examples& examples,
 
 void MamlProblem::initialize(View<float> x, View<float> y) {
   classifier_.initialize(x, initial_key_);
-  y.setConstant(1.0F / y.size());
+  weighting_.initialize(y);
 }
 
 void MamlProblem::outer(const Batch& batch, ConstView<float> z, const Point<float>& at,
@@ -46,7 +46,7 @@ void MamlProblem::outer(const Batch& batch, ConstView<float> z, const Point<floa
                            weight != 0 ? sum_z : empty_view<float>(),
                            [&](Index, Index, float loss) {
                              if (sum.wants_y())
-                               weighting_.add_loss_gradient(task, at.weight * loss, sum.y);
+                               weighting_.add_weight_gradient(task, at.weight * loss, at.y, sum.y);
                              return weight;
                            });
 }

@@ -52,8 +52,8 @@ std::vector<std::string> TaskScreen::notes() const {
         "whose labels are random. Such a task attracts weight."};
   }
   return {fmt::format(
-      "There are too few rows to tell whether anything can be learned on {}. Such a task keeps an "
-      "equal share of the weight, however high its loss.",
+      "The rows of {} do not show clearly whether anything can be learned there. Such a task "
+      "gets at most an equal share of the weight, however high its loss.",
       quote_some(undecided_))};
 }
 

@@ -6,26 +6,45 @@
 #include "nestgrad/core/random.h"
 
 namespace nestgrad {
+namespace {
+
+/// Returns the nearest weights that sum to 1 and lie between 0 and `caps`.
+Eigen::ArrayXd nearest_capped_weights(const Eigen::ArrayXd& point, const Eigen::ArrayXd& caps) {
+  const auto lowered = [&](double level) { return (point - level).max(0.0).min(caps); };
+  double low = point.minCoeff() - 1, high = point.maxCoeff();
+  for (int halving = 0; halving < 40; ++halving) {
+    const double middle = (low + high) / 2;
+    (lowered(middle).sum() > 1 ? low : high) = middle;
+  }
+  return lowered(high);
+}
+
+}  // namespace
 
 TaskWeighting::TaskWeighting(Index tasks, const TaskWeightingOptions& options)
-    : plain_(options.plain), places_(tasks, kFixed), fixed_(tasks) {
-  const auto kept =
-      static_cast<float>(tasks - std::ranges::count(options.learnability, Learnability::kNone));
-  for (Index task = 0; task < tasks; ++task) {
-    if (options.learnability.empty() || options.learnability[task] == Learnability::kShown) {
-      places_[task] = std::ssize(competing_);
-      competing_.push_back(task);
-    } else if (options.learnability[task] == Learnability::kUnknown) {
-      fixed_[task] = 1 / kept;
+    : plain_(options.plain), places_(tasks, kDropped) {
+  std::vector<Learnability> verdicts = options.learnability;
+  verdicts.resize(tasks, Learnability::kShown);
+  for (const Learnability part : {Learnability::kShown, Learnability::kUnknown}) {
+    for (Index task = 0; task < tasks; ++task) {
+      if (verdicts[task] != part) continue;
+      places_[task] = kept();
+      tasks_.push_back(task);
     }
   }
-  left_ = competing_.size() / kept;
-  curvature_ = static_cast<float>(options.evenness) * kept * left_ * left_;
+  shown_ = std::ranges::count(verdicts, Learnability::kShown);
+  curvature_ = static_cast<float>(options.evenness * kept());
 }
 
 Set TaskWeighting::y_set() const {
-  const Index size = std::ssize(competing_);
-  return plain_ ? Set::box(size, 1.0 / size, 1.0 / size) : Set::simplex(size);
+  if (plain_) return Set::box(kept(), 1.0 / kept(), 1.0 / kept());
+  if (shown_ == kept()) return Set::simplex(shown_);
+  return Set::simplex(shown_) * Set::box(kept() - shown_, 0, 1.0 / kept());
+}
+
+void TaskWeighting::initialize(View<float> y) const {
+  y.setConstant(1.0F / kept());
+  y.head(shown_).setConstant(1.0F / shown_);
 }
 
 Vector<float> TaskWeighting::weights(const ConstView<float>& y) const {
@@ -33,42 +52,57 @@ Vector<float> TaskWeighting::weights(const ConstView<float>& y) const {
                                     [&](Index task) { return weight(task, y); });
 }
 
+void TaskWeighting::add_weight_gradient(Index task, float factor, const ConstView<float>& y,
+                                        View<float> sum) const {
+  const Index place = places_[task];
+  if (place == kDropped) return;
+  sum[place] += place < shown_ ? left(y) * factor : factor;
+  if (place < shown_) sum.tail(kept() - shown_).array() -= y[place] * factor;
+}
+
 void TaskWeighting::add_r_gradient(const ConstView<float>& y, View<float> sum) const {
-  sum.array() += curvature_ * (y.array() - 1.0F / y.size());
+  if (curvature_ == 0) return;
+  for (const Index task : tasks_)
+    add_weight_gradient(task, curvature_ * (weight(task, y) - 1.0F / kept()), y, sum);
 }
 
 double TaskWeighting::r_value(const ConstView<float>& y) const {
-  return curvature_ / 2 * (y.cast<double>().array() - 1.0 / y.size()).square().sum();
+  double squares = 0;
+  for (const Index task : tasks_) squares += std::pow(weight(task, y) - 1.0 / kept(), 2);
+  return curvature_ / 2 * squares;
 }
 
 TaskWeighting::Intervals TaskWeighting::intervals(const ConstView<float>& y,
                                                   const Vector<double>& losses,
                                                   const Vector<double>& errors) const {
   constexpr Index kDraws = 1000, kTail = kDraws / 20;
-  // At the optimum, y is the projection of `slope` times the losses onto the simplex. `before` is
-  // the point that projects to this y, and in which a task without weight lies as far below zero
-  // as its loss says.
-  const double slope = left_ / curvature_;
-  const Eigen::ArrayXd shares = y.cast<double>(), scaled = slope * losses(competing_);
-  const double level = (shares * (scaled - shares)).sum();
-  const Eigen::ArrayXd before =
-      (shares * y.size() < 0.01).select(shares.min(scaled - level), shares);
+  const Vector<double> all = weights(y).cast<double>();
+  Eigen::ArrayXd caps = Eigen::ArrayXd::Ones(kept());
+  caps.tail(kept() - shown_) = 1.0 / kept();
+  // At the optimum, the weights are the projection of losses / curvature. `point` projects to the
+  // present weights, and in it a task at a bound lies as far beyond that bound as its loss says.
+  const Eigen::ArrayXd own = all(tasks_);
+  Eigen::ArrayXd point = losses(tasks_) / curvature_;
+  point -= y.head(shown_).cast<double>().dot((point - own).head(shown_).matrix());
+  const double near = 0.01 / kept();
+  point =
+      (own < near).select(own.min(point), (own > caps - near).select(own.max(point), own)).eval();
 
   // The losses of two samples differ by sqrt(2) standard errors.
-  const Eigen::ArrayXd spread = std::sqrt(2.0) * slope * errors(competing_);
+  const Eigen::ArrayXd spread = std::sqrt(2.0) / curvature_ * errors(tasks_);
   Random random({});
-  Eigen::MatrixXd draws(y.size(), kDraws);
-  for (auto draw : draws.colwise()) {
-    for (Index k = 0; k < y.size(); ++k) draw[k] = before[k] + spread[k] * random.normal();
-    y_set().project(draw);
+  Eigen::MatrixXd draws(kDraws, kept());
+  for (auto draw : draws.rowwise()) {
+    const Eigen::ArrayXd noise =
+        Eigen::ArrayXd::NullaryExpr(kept(), [&] { return random.normal(); });
+    draw = nearest_capped_weights(point + spread * noise, caps);
   }
-  const Vector<double> own = weights(y).cast<double>();
-  Intervals result{own, own};
-  for (const Index task : competing_) {
-    Vector<double> sorted = left_ * draws.row(places_[task]);
+  Intervals result{all, all};
+  for (Index place = 0; place < kept(); ++place) {
+    auto sorted = draws.col(place);
     std::sort(sorted.begin(), sorted.end());
-    result.low[task] = std::min(own[task], sorted[kTail]);
-    result.high[task] = std::max(own[task], sorted[kDraws - 1 - kTail]);
+    result.low[tasks_[place]] = sorted[kTail];
+    result.high[tasks_[place]] = sorted[kDraws - 1 - kTail];
   }
   return result;
 }

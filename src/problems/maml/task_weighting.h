@@ -18,23 +18,25 @@ struct TaskWeightingOptions {
 };
 
 /// Turns the solver's y into the weights of the tasks. A task on which nothing can be learned has
-/// no weight. Of the T others, each that is too small to tell has the weight 1 / T. The rest
-/// compete for what is left, and y, on the simplex, holds their shares of it.
+/// no weight. Of the T others, each whose test was undecided has its weight in the last part of y,
+/// from 0 to 1 / T. The first part of y is on the simplex, and divides what is left among the rest.
 ///
-///   r = evenness T / 2 sum_i (weight_i - 1 / T)^2, over the tasks that compete
+///   r = evenness T / 2 sum_i (weight_i - 1 / T)^2, over those T tasks
 class TaskWeighting {
  public:
   TaskWeighting(Index tasks, const TaskWeightingOptions& options);
 
   Set y_set() const;
+  /// Sets equal weights.
+  void initialize(View<float> y) const;
   float weight(Index task, const ConstView<float>& y) const {
-    return places_[task] == kFixed ? fixed_[task] : left_ * y[places_[task]];
+    const Index place = places_[task];
+    return place == kDropped ? 0 : place < shown_ ? left(y) * y[place] : y[place];
   }
   Vector<float> weights(const ConstView<float>& y) const;
-  /// Adds to `sum` the gradient in y of `loss` times the task's weight.
-  void add_loss_gradient(Index task, float loss, View<float> sum) const {
-    if (places_[task] != kFixed) sum[places_[task]] += left_ * loss;
-  }
+  /// Adds to `sum` the gradient in y of the task's weight, times `factor`.
+  void add_weight_gradient(Index task, float factor, const ConstView<float>& y,
+                           View<float> sum) const;
   void add_r_gradient(const ConstView<float>& y, View<float> sum) const;
   double r_value(const ConstView<float>& y) const;
 
@@ -49,15 +51,18 @@ class TaskWeighting {
                       const Vector<double>& errors) const;
 
  private:
-  static constexpr Index kFixed = -1;
+  static constexpr Index kDropped = -1;
+
+  Index kept() const { return std::ssize(tasks_); }
+  float left(const ConstView<float>& y) const { return 1 - y.tail(kept() - shown_).sum(); }
 
   bool plain_;
-  /// Each task's position in y, or kFixed.
+  /// The task of each entry of y, and each task's position in y, or kDropped.
+  std::vector<Index> tasks_;
   std::vector<Index> places_;
-  std::vector<float> fixed_;
-  std::vector<Index> competing_;
-  float left_ = 1;
-  /// The second derivative of r in each entry of y.
+  /// The size of the first part of y.
+  Index shown_ = 0;
+  /// The second derivative of r in each weight.
   float curvature_ = 0;
 };
 

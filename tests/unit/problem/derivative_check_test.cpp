@@ -133,8 +133,15 @@ TEST(DerivativeCheck, PassesMamlWithTheFullPullback) {
   for (const ModelOptions& model : kModels) {
     Classifier classifier(model, data.schema, 3);
     const Examples examples{&data.train, data.train.labels.codes};
-    MamlProblem problem(classifier, examples, {{0.5, Pullback::kFiniteDifference}, 0.1}, {});
+    MamlOptions options{{0.5, Pullback::kFiniteDifference}, 0.1};
+    MamlProblem problem(classifier, examples, options, {});
     expect_right_derivatives(problem);
+
+    options.weighting = {.evenness = 0.3};
+    options.weighting.learnability.resize(data.train.groups.names.size(), Learnability::kShown);
+    options.weighting.learnability[0] = Learnability::kUnknown;
+    MamlProblem screened(classifier, examples, options, {});
+    expect_right_derivatives(screened);
   }
 }
 
@@ -168,9 +175,15 @@ TEST(DerivativeCheck, PassesPortfolio) {
 
 TEST(DerivativeCheck, PassesDiscrepancy) {
   const Data data = make_blobs(12, 5, 3);
-  const std::vector<Index> sources = row_numbers(data.train.rows);
-  DiscrepancyProblem problem(data, sources, {2, 0.1, 0.1}, 3, {});
-  expect_right_derivatives(problem);
+  Coordinates coordinates = Coordinates::of_schema(data.schema);
+  MatchedRows rows{row_numbers(data.train.rows), row_numbers(data.validation.rows)};
+  DiscrepancyProblem plain(data, coordinates, rows, {2, 0.1, 0.1}, 3, {});
+  expect_right_derivatives(plain);
+
+  coordinates.has_intercept = true;
+  rows = {{0, 2, 3, 7}, {1, 2}, Eigen::Vector4f(0.1F, 0.2F, 0.3F, 0.4F)};
+  DiscrepancyProblem screened(data, coordinates, rows, {2, 0.1, 0.1}, 3, {});
+  expect_right_derivatives(screened);
 }
 
 /// Here g = f = |y|^2 / 2, but the problem provides no values. Each test supplies the gradient of
