@@ -54,4 +54,7 @@ def any_problem(request):
         "portfolio": "lowest_risk_steps",
     }.get(request.param)
     shortened = [f"--set=problem.{phase}=200"] if phase else []
+    if request.param == "discrepancy":
+        # On this example the screen alone suffices, and the answer would not depend on the solver.
+        shortened = ["--set=problem.screen=false"]
     return [*arguments, "--set=run.metrics_every=100", *shortened]

@@ -31,7 +31,7 @@ SHORT = {
     "auc": {"model.kind": "linear", "problem.warm_start": 50, "problem.positive": "[2]"},
     "maml": {},
     "mixture": {"problem.final_steps": 50},
-    "discrepancy": {},
+    "discrepancy": {"problem.screen": "false"},
 }
 
 

@@ -2,6 +2,7 @@
 
 import base64
 import io
+import re
 import shutil
 import subprocess
 from html.parser import HTMLParser
@@ -72,7 +73,8 @@ def test_every_problem_has_a_self_contained_page_with_its_figures(any_problem):
     if Path("run/weights.csv").exists():
         names, weights = column("run/weights.csv", "name", str), column("run/weights.csv", "weight")
         start = next(i for i, text in enumerate(page.texts) if "sum to 1" in text)
-        assert next(text for text in page.texts[start + 1 :] if text) == names[weights.argmax()]
+        first_bar = next(text for text in page.texts[start + 1 :] if text)
+        assert re.sub(r" \([\d.]+ to [\d.]+\)$", "", first_bar) == names[weights.argmax()]
 
 
 def test_the_verdict_says_when_a_baseline_is_better(hyperclean):

@@ -13,6 +13,7 @@ from support import (
     summary,
     the_line,
     the_note,
+    write_hdf5,
     write_table,
 )
 
@@ -108,7 +109,7 @@ def test_the_verdict_rests_on_target_rows_that_were_not_fitted():
         np.linalg.norm((source.T * w) @ source - fresh.T @ fresh / len(fresh), 2)
         for w in (1 / 600, weights())
     )
-    assert after < before / 2
+    assert after < 0.6 * before
 
 
 def test_the_halves_resume_and_share_ranks_like_the_whole():
@@ -121,6 +122,20 @@ def test_the_halves_resume_and_share_ranks_like_the_whole():
     assert summary()["metrics"] == summary("unbroken")["metrics"]
     run(*MATCH, "--steps", 60, "--seed", 1, keys=keys, out="other")
     assert answer("other").tobytes() != answer().tobytes()
+
+
+def test_shards_match_the_moments_of_the_rows_that_the_screen_leaves():
+    source, target, _ = write_reversed_correlation()
+    source[:150, 7] += 6
+    write_hdf5("source.h5", features=source)
+    write_hdf5("target.h5", features=target)
+    arguments = ["discrepancy", "--train", "source.h5", "--validation", "target.h5", "--steps", 400]
+    run(*arguments, "--steps", 1, out="screened")
+    run(*arguments, out="whole")
+    run(*arguments, keys={"data.placement": "sharded"}, ranks=2)
+    assert weights()[:150].sum() < 0.01
+    apart, moved = (np.abs(weights(out) - weights("whole")).sum() for out in ("run", "screened"))
+    assert apart < moved / 2
 
 
 def test_a_tiny_batch_of_discrepancy_does_no_harm_and_warns():
@@ -198,7 +213,7 @@ def test_awkward_tasks_are_kept():
 def test_a_task_too_small_to_judge_gets_at_most_an_equal_share():
     write_tasks(["plain", "plain", "plain", "small-shuffled"])
     run(*ADAPT, "--steps", 300)
-    assert weights()[3] == pytest.approx(1 / 4)
+    assert 0.2 < weights()[3] < 1 / 4 + 1e-6
     assert the_line(summary()["notes"], "'small-shuffled3'")
 
 

@@ -108,18 +108,25 @@ double MomentGap::variance_of_difference(const Extreme& first, const Extreme& se
 
 MomentGap::Chance MomentGap::by_chance(const Vector<double>& x) const {
   constexpr Index kTrials = 40, kPoolRows = 4096, kMostRows = 400, kSourceTimes = 4;
-  // The pool is a systematic sample of the weighted source.
-  std::vector<Index> pooled;
+  // The pool is a systematic sample of both sets, each in proportion to its effective rows.
+  const double sources = 1 / x.squaredNorm(), targets = std::ssize(targets_);
+  const double rate = kPoolRows / (sources + targets);
+  std::vector<Index> of_source, of_target;
   double due = 0.5;
   for (Index row = 0; row < x.size(); ++row) {
-    for (due += x[row] * kPoolRows; due >= 1; --due) pooled.push_back(row);
+    for (due += rate * sources * x[row]; due >= 1; --due) of_source.push_back(row);
   }
-  const Eigen::MatrixXf pool = coordinates_(stored_features(data_.train, pooled));
+  for (const Index row : targets_) {
+    for (due += rate; due >= 1; --due) of_target.push_back(row);
+  }
+  Eigen::MatrixXf pool(coordinates_.width(), of_source.size() + of_target.size());
+  pool << coordinates_(stored_features(data_.train, of_source)),
+      coordinates_(stored_features(data_.validation, of_target));
 
   // A trial compares two samples of the pool. Its result is scaled to the true numbers of rows.
-  const Index rows = std::min(std::ssize(targets_), kMostRows);
-  const double factor = std::sqrt((1.0 / std::ssize(targets_) + x.squaredNorm()) /
-                                  (1.0 / rows + 1.0 / (kSourceTimes * rows)));
+  const Index rows = std::min<Index>(std::llround(std::min(sources, targets)), kMostRows);
+  const double factor =
+      std::sqrt((1 / targets + 1 / sources) / (1.0 / rows + 1.0 / (kSourceTimes * rows)));
   Vector<float> signs =
       Vector<float>::Constant((1 + kSourceTimes) * rows, 1.0F / (kSourceTimes * rows));
   signs.head(rows).setConstant(-1.0F / rows);

@@ -38,7 +38,7 @@ class MomentGap {
     double typical;
     double rare;
   };
-  /// Simulates targets of this size that are drawn from the source with the weights `x`.
+  /// Simulates a target and a source with the weights `x` that come from one population.
   Chance by_chance(const Vector<double>& x) const;
 
  private:

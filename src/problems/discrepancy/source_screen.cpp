@@ -93,7 +93,8 @@ Pages<double> screen_source(const Data& data, const std::vector<Index>& candidat
   }
   const double gain =
       fits[1].held_out_gain(source, fits[2].target) + fits[2].held_out_gain(source, fits[1].target);
-  const bool uses_likeness = gain > kSignificantGain;
+  // An empty range has already shown that the populations differ, and then any gain will do.
+  const bool uses_likeness = gain > (fits[0].empty.ranges.empty() ? kSignificantGain : 0);
   for (ScreenFit& fit : fits) {
     if (uses_likeness)
       fit.likeness.emplace(source.ranks_outside(fit.empty), fit.target.ranks_outside(fit.empty));
