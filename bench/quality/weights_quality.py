@@ -6,6 +6,7 @@ Each seed gets new data.
 from __future__ import annotations
 
 import argparse
+import csv
 import tempfile
 from collections.abc import Callable
 from functools import partial
@@ -18,18 +19,16 @@ from bench.common.harness import run
 
 
 def weights(out: Path) -> list[float]:
-    return [
-        float(line.split(",")[-1]) for line in (out / "weights.csv").read_text().splitlines()[1:]
-    ]
+    with (out / "weights.csv").open() as file:
+        return [float(row["weight"]) for row in csv.DictReader(file)]
 
 
 def mixture(target: list[int], objective: str, folder: Path, seed: int) -> dict[str, float]:
     write_fashion_sources(folder, target, seed)
     files = {"train": "sources", "validation": "target", "test": "target-test"}
     keys = {f"data.{key}": str(folder / f"{name}.h5") for key, name in files.items()}
-    summary = run(
-        "mixture", {**keys, "problem.objective": objective, "run.seed": seed}, folder / "run"
-    )
+    options = {"problem.objective": objective, "problem.worth": "false", "run.seed": seed}
+    summary = run("mixture", {**keys, **options}, folder / "run")
     return {
         "weight on the target's groups": np.reshape(weights(folder / "run"), (3, 5))[target].sum(),
         "accuracy": summary["metrics"]["test_accuracy"],
@@ -68,7 +67,7 @@ def main() -> None:
     parser.add_argument("--seeds", type=int, default=3)
     seeds = range(100, 100 + parser.parse_args().seeds)
     cases: dict[str, Callable[[Path, int], dict[str, float]]] = {"discrepancy": discrepancy}
-    for objective in ("mixed", "per-source"):
+    for objective in ("discriminator", "mixed", "per-source"):
         for target in ([0], [0, 1]):
             cases[f"mixture, {objective}, groups {target}"] = partial(mixture, target, objective)
     for model in ("linear", "mlp"):

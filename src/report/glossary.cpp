@@ -51,6 +51,7 @@ const Glossary& metric_meanings() {
       {"effective_rows", "How many equally weighted rows the weights amount to"},
       {"discrepancy", "How far the weighted source is from the target (lower is better)"},
       {"initial_discrepancy", "That distance with equal weights"},
+      {"standardized_discrepancy", "That distance for standardized features"},
       {"held_out_discrepancy",
        "That distance from target rows that the weights were not fitted to"},
       {"weight_moved", "The share of the weight that another sample of the target would move"},

@@ -104,7 +104,11 @@ def test_the_verdict_rests_on_target_rows_that_were_not_fitted():
     run(*MATCH)
     own, plain = summary()["metrics"], summary()["baselines"]["equal_weights"]
     assert mentions(summary()["verdict"], "beats", "held_out_discrepancy")
-    assert own["discrepancy"] < own["held_out_discrepancy"] < plain["held_out_discrepancy"]
+    assert (
+        own["standardized_discrepancy"]
+        < own["held_out_discrepancy"]
+        < plain["held_out_discrepancy"]
+    )
     before, after = (
         np.linalg.norm((source.T * w) @ source - fresh.T @ fresh / len(fresh), 2)
         for w in (1 / 600, weights())

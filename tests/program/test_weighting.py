@@ -59,7 +59,6 @@ def test_discrepancy_moves_the_weight_to_the_right_half(solver):
         "unlabelled.csv",
         "--solver",
         solver,
-        keys={"problem.screen": "false", "problem.standardize": "false"},
         ranks=2,
     )
     source, target = (
@@ -77,7 +76,7 @@ def test_discrepancy_moves_the_weight_to_the_right_half(solver):
     assert weights[:1000].sum() > 0.75
 
 
-def test_discrepancy_is_measured_on_standardized_features_and_a_constant():
+def test_discrepancy_minimizes_on_standardized_features_and_also_reports_the_datas_units():
     random = np.random.default_rng(0)
     source, target = (
         np.c_[random.normal(mean, 1, (300, 2)) * [1, 1000], random.random(300) < 0.1]
@@ -94,9 +93,16 @@ def test_discrepancy_is_measured_on_standardized_features_and_a_constant():
         np.linalg.norm((s.T * w) @ s - t.T @ t / 300, 2)
         for w in (1 / 300, column("run/weights.csv", "weight"))
     )
-    assert summary()["metrics"]["initial_discrepancy"] == pytest.approx(before, rel=1e-5)
-    assert summary()["metrics"]["discrepancy"] == pytest.approx(after, rel=1e-5)
+    own, equal = summary()["metrics"], summary()["baselines"]["equal_weights"]
+    assert equal["standardized_discrepancy"] == pytest.approx(before, rel=1e-5)
+    assert own["standardized_discrepancy"] == pytest.approx(after, rel=1e-5)
     assert after < before / 2
+    for name, w in (
+        ("initial_discrepancy", 1 / 300),
+        ("discrepancy", column("run/weights.csv", "weight")),
+    ):
+        gap = (source.T * w) @ source - target.T @ target / 300
+        assert own[name] == pytest.approx(np.linalg.norm(gap, 2), rel=1e-4)
 
 
 def test_discrepancy_gives_an_outlier_no_weight():

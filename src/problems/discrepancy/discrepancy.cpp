@@ -32,11 +32,13 @@ struct DiscrepancyConfig final : ProblemConfig {
     option("problem.screen", screens,
            "Follow only those differences from the target that are beyond chance, and check the "
            "weights on its held-out rows");
-    screen_is_auto = option.is_automatic("problem.screen");
-    option(
-        "problem.standardize", standardizes,
-        "Measure the discrepancy on standardized features and a constant, not in the data's units");
-    standardize_is_auto = option.is_automatic("problem.standardize");
+    // A user who names a solver or a unit has the plain problem in mind, in the data's units.
+    const bool is_plain = option.has("solver.kind") || option.has("problem.unit");
+    screen_is_auto = option.is_automatic("problem.screen") && !is_plain;
+    option("problem.standardize", standardizes,
+           "Minimize the discrepancy of standardized features and a constant, not in the data's "
+           "units");
+    standardizes = standardizes || (option.is_automatic("problem.standardize") && !is_plain);
     make_solver = read_compositional_solver<float>(option, Composition::kBoth);
     batch = option.resolved().integer("solver.batch");
   }
@@ -49,7 +51,6 @@ struct DiscrepancyConfig final : ProblemConfig {
   bool screens = false;
   bool screen_is_auto = false;
   bool standardizes = false;
-  bool standardize_is_auto = false;
   SolverFactory<float, CompositionalProblem> make_solver;
 };
 
@@ -83,7 +84,7 @@ class Discrepancy final : public Experiment {
                               MatchedRows{near_rows, row_numbers(data.validation.rows)},
                               equal_weights(data.train.rows));
     }
-    if (config.standardizes || config.standardize_is_auto) {
+    if (config.standardizes) {
       const Vector<double> start = starting_weights();
       coordinates_ =
           Coordinates::standard(data, {start.data(), static_cast<std::size_t>(start.size())});
@@ -93,14 +94,14 @@ class Discrepancy final : public Experiment {
 
   SelectionCriterion criterion() const override {
     // A solver whose weights will not be used gets only a few steps.
-    return {.metric = "discrepancy",
+    return {.metric = config_.standardizes ? "standardized_discrepancy" : "discrepancy",
             .least_gain = 0.005 * config_.unit,
             .usual_steps = uses_solver() ? 3000 : 100};
   }
 
   void choose_defaults(Settings& settings) override {
     settings.choose("problem.screen", screen_.has_value());
-    settings.choose("problem.standardize", true);
+    settings.choose("problem.standardize", config_.standardizes);
     const std::vector<Index>& sources = whole().rows().sources;
     const Index rows = std::ssize(sources);
     const MomentGap gap = whole().gap();
@@ -157,10 +158,12 @@ class Discrepancy final : public Experiment {
     const Weights weights(std::move(names), best.weights);
     const Vector<double> equal = equal_weights(data_.train.rows);
     const double before = whole().gap().extreme(equal).size;
-    Findings findings{.metrics = {{"initial_discrepancy", before}},
-                      .baselines = {{"equal_weights", metrics_of({equal, before})}},
-                      .files = {weights.csv(data_.train.origin)},
-                      .figures = {weights.figure("row")}};
+    const Metrics of_equal = metrics_of({equal, before});
+    Findings findings{
+        .metrics = {{"initial_discrepancy", find_metric(of_equal, "discrepancy").value_or(before)}},
+        .baselines = {{"equal_weights", of_equal}},
+        .files = {weights.csv(data_.train.origin)},
+        .figures = {weights.figure("row")}};
     if (screen_) {
       report_screened(data_, *screen_, uses_solver(), best.weights,
                       CrossCheck(matchings_[1], matchings_[2]), findings);
@@ -216,9 +219,15 @@ class Discrepancy final : public Experiment {
     return trust;
   }
 
-  static Metrics metrics_of(const Matching::Scored& scored) {
-    return {{"discrepancy", scored.discrepancy},
-            {"effective_rows", 1 / scored.weights.squaredNorm()}};
+  /// `discrepancy` is always in the data's units, whatever the solver minimizes.
+  Metrics metrics_of(const Matching::Scored& scored) {
+    Metrics metrics{{"discrepancy", scored.discrepancy},
+                    {"effective_rows", 1 / scored.weights.squaredNorm()}};
+    if (!config_.standardizes) return metrics;
+    const Coordinates own = Coordinates::of_schema(data_.schema);
+    metrics[0].value = MomentGap(data_, own, whole().rows().targets).extreme(scored.weights).size;
+    metrics.insert(metrics.begin(), {"standardized_discrepancy", scored.discrepancy});
+    return metrics;
   }
 
   void report_unscreened(double before, const Matching::Scored& best, Findings& findings) const {
