@@ -20,6 +20,7 @@ void save_figures(const std::vector<ReportFigure>& figures, Snapshot& result) {
     result.put(group + "values", figure.values);
     result.put_texts(group + "pictures", figure.pictures);
     if (!figure.choices.empty()) result.put_texts(group + "choices", figure.choices);
+    if (figure.is_logarithmic) result.put_scalar(group + "logarithmic", Index{1});
   }
 }
 
@@ -33,6 +34,7 @@ std::vector<ReportFigure> load_figures(const Snapshot& result) {
                        result.get<double>(group + "values"), result.texts(group + "pictures")});
     if (result.contains(group + "choices"))
       figures.back().choices = result.texts(group + "choices");
+    figures.back().is_logarithmic = result.contains(group + "logarithmic");
   }
   return figures;
 }

@@ -28,6 +28,8 @@ struct ReportFigure {
   std::vector<std::string> pictures = {};
   /// For a review form, the labels that a reviewer may give.
   std::vector<std::string> choices = {};
+  /// For curves, whether the vertical axis is logarithmic.
+  bool is_logarithmic = false;
 };
 
 void save_figures(const std::vector<ReportFigure>& figures, Snapshot& result);

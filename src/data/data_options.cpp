@@ -137,7 +137,8 @@ bool DataOptions::embeds(const std::vector<Index>& shape) const {
 
 bool is_path_key(std::string_view key) {
   if (key.ends_with(".labels")) key.remove_suffix(std::string_view(".labels").size());
-  return is_one_of(key, {"data.train", "data.validation", "data.test", "data.reviewed"});
+  return is_one_of(key, {"data.train", "data.validation", "data.test", "data.reviewed",
+                         "problem.bounds", "problem.holdings"});
 }
 
 }  // namespace nestgrad

@@ -19,11 +19,17 @@ class StatisticsCache {
   /// They stay valid as long as any copy of the cache exists.
   std::span<const double> once(const std::string& name,
                                const std::function<Pages<double>()>& work) const;
+  /// The same for values in single precision.
+  std::span<const float> floats_once(const std::string& name,
+                                     const std::function<Pages<float>()>& work) const;
   /// Gives every rank the results of rank 0. This call is collective.
   void share_results(Collective& collective);
 
  private:
-  using Results = std::map<std::string, Pages<double>>;
+  struct Results {
+    std::map<std::string, Pages<double>> doubles;
+    std::map<std::string, Pages<float>> floats;
+  };
 
   std::shared_ptr<Results> results_ = std::make_shared<Results>();
 };

@@ -97,7 +97,7 @@ void refuse_changed_method(const Settings& stored, const Settings& resolved,
     // their fingerprints.
     const bool reads_data = is_within(key, "data") && key != "data.scaling" &&
                             key != "data.shape" && key != "data.holdout" && key != "data.placement";
-    if (may_change_on_resume(key) || reads_data) return;
+    if (may_change_on_resume(key) || reads_data || is_path_key(key)) return;
     const Setting *before = stored.find(key), *now = resolved.find(key);
     if (before == nullptr || (now != nullptr && before->value == now->value)) return;
     throw InputError(fmt::format(

@@ -89,6 +89,10 @@ Set Set::simplex(Index size) {
   return Set({Kind::kSimplex, size});
 }
 
+Set Set::projected_by(Index size, std::function<void(std::span<double>)> projection) {
+  return Set({.kind = Kind::kProjected, .size = size, .projection = std::move(projection)});
+}
+
 Set Set::operator*(const Set& other) const {
   Set product = *this;
   product.blocks_.insert(product.blocks_.end(), other.blocks_.begin(), other.blocks_.end());
@@ -128,6 +132,12 @@ void Set::project_blocks(std::span<T> point) const {
       for (T& value : part) value = std::clamp<T>(value, block.lower, block.upper);
     } else if (block.kind == Kind::kSimplex) {
       project_onto_simplex(part);
+    } else if (block.kind == Kind::kProjected) {
+      if constexpr (std::is_same_v<T, double>) {
+        block.projection(part);
+      } else {
+        throw InputError("a set with its own projection needs double precision");
+      }
     } else if (norm > block.upper) {
       for (T& value : part) value *= static_cast<T>(block.upper / norm);
     }

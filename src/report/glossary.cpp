@@ -53,6 +53,10 @@ const Glossary& metric_meanings() {
       {"initial_discrepancy", "That distance with equal weights"},
       {"mean_return", "The portfolio's mean return in a period"},
       {"risk", "The portfolio's risk, as problem.risk measures it"},
+      {"expected_return", "What the run maximizes: the mean return after shrinkage and costs"},
+      {"turnover", "The weight that is bought plus the weight that is sold, from the holdings"},
+      {"drawdown", "The largest share of its peak that the wealth lost"},
+      {"limit", "The limit on risk"},
       {"estimated_wrong_labels", "How many training labels are likely to be wrong"},
       {"estimated_wrong_share", "The share of training labels that are likely to be wrong"},
       {"estimated_wrong_share_low", "The lower end of the likely range of that share"},
@@ -68,6 +72,7 @@ const Glossary& metric_meanings() {
 std::string built_in_meaning(std::string_view metric) {
   static const Glossary prefixes{{"test_", "on the test rows"},
                                  {"validation_", "on the validation rows"},
+                                 {"walk_forward_", "in the walk forward"},
                                  {"held_out_", "on held-out training rows"},
                                  {"train_", "on the training rows, which flatter it"},
                                  {"solver_", "for the solver's own last answer"}};

@@ -167,10 +167,12 @@ std::string answer_curves(Runs runs) {
   for (const std::string& title : titles) {
     std::vector<std::string> axes;
     std::vector<Series> all;
+    LogAxes is_log;
     for (std::size_t r = 0; r < runs.size(); ++r) {
       const auto figure = std::ranges::find(runs[r].figures, title, &ReportFigure::title);
       if (figure == runs[r].figures.end()) continue;
       axes = figure->headings;
+      is_log.y = is_log.y || figure->is_logarithmic;
       for (std::size_t curve = 0; curve < (runs.size() > 1 ? 1 : figure->texts.size()); ++curve) {
         Series& series = all.emplace_back(
             Series{runs.size() > 1 ? runs[r].name : figure->texts[curve], r + curve});
@@ -185,7 +187,9 @@ std::string answer_curves(Runs runs) {
       if (std::ranges::count(named, series.name, &Series::name) == 0)
         named.push_back({series.name, series.number});
     }
-    charts += line_chart(title, axes[0], axes[1], all);
+    for (Series& series : all)
+      std::erase_if(series.points, [&](const auto& point) { return is_log.y && !(point[1] > 0); });
+    charts += line_chart(title, axes[0], axes[1], all, is_log);
   }
   return charts.empty() ? ""
                         : element("h2", "The answer") + legend(named) + "<div class=charts>\n" +

@@ -2,7 +2,9 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <cmath>
+#include <limits>
 
 #include "report/summary.h"
 
@@ -19,9 +21,61 @@ std::optional<double> lead_error(const Metrics& metrics, const std::string& name
   return std::sqrt((own * (1 - own) + rival * (1 - rival)) / *rows);
 }
 
+/// Compares mean returns in the periods whose metrics start with `prefix`. A baseline that broke
+/// the limit in the training periods is a rival only if it was as safe as the limit or the
+/// portfolio.
+Verdict verdict_on_returns(const Outcome& outcome, const std::string& prefix) {
+  const auto figure = [&](const Metrics& metrics, const std::string& name) {
+    return find_metric(metrics, prefix + name).value_or(NAN);
+  };
+  const double own = figure(outcome.metrics, "mean_return"), risk = figure(outcome.metrics, "risk");
+  const double limit = figure(outcome.metrics, "limit");
+  const Baseline* best = nullptr;
+  double rival = -std::numeric_limits<double>::infinity();
+  for (const Baseline& baseline : outcome.baselines) {
+    if (find_metric(baseline.metrics, kOverLimit) &&
+        figure(baseline.metrics, "risk") > std::max(risk, limit))
+      continue;
+    if (const double value = figure(baseline.metrics, "mean_return"); value > rival)
+      best = &baseline, rival = value;
+  }
+  if (best == nullptr) return {};
+  const double error = figure(best->metrics, kLeadError);
+  const bool leads = own > rival && format_metric(own) != format_metric(rival);
+  const bool is_clear = std::abs(own - rival) > 2 * error, is_over = risk > limit;
+  const bool beats = leads && is_clear && !is_over;
+  std::string sentence = fmt::format(
+      "{} {} the best plain baseline{}, {}, on {}mean_return: {} against {}, at a risk of {} "
+      "against "
+      "{}.",
+      outcome.problem, beats ? "beats" : "does not beat",
+      find_metric(outcome.baselines[0].metrics, kOverLimit) && best != outcome.baselines.data()
+          ? " within the limit"
+          : "",
+      best->name, prefix, format_metric(own), format_metric(rival), format_metric(risk),
+      format_metric(figure(best->metrics, "risk")));
+  if (error > 0) {
+    sentence += fmt::format(" The difference is {} the noise (standard error {:.2g}){}.",
+                            is_clear ? "beyond" : "within", error,
+                            leads && is_clear && is_over ? ", but the risk is over the limit" : "");
+  }
+  return {sentence, beats};
+}
+
+/// A portfolio is judged only on periods to which it was not fitted.
+Verdict verdict_on_portfolio(const Outcome& outcome) {
+  for (const std::string prefix : {"test_", "validation_", "walk_forward_"}) {
+    if (find_metric(outcome.metrics, prefix + "mean_return"))
+      return verdict_on_returns(outcome, prefix);
+  }
+  return {"No periods were scored out of sample, so there is no verdict on the baselines."};
+}
+
 }  // namespace
 
 Verdict verdict_on(const Outcome& outcome) {
+  if (outcome.problem == "portfolio" && !outcome.baselines.empty())
+    return verdict_on_portfolio(outcome);
   for (const auto& [name, own] : outcome.metrics) {
     const double sign = direction_of(name);
     const Baseline* best = nullptr;

@@ -16,6 +16,7 @@ struct Verdict {
 };
 
 /// Compares a run with its best baseline, on the first of its metrics that some baseline also has.
+/// A portfolio is compared on its mean return out of sample.
 Verdict verdict_on(const Outcome& outcome);
 
 }  // namespace nestgrad

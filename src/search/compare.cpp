@@ -162,6 +162,8 @@ class ComparisonJob {
         trial.loss_sample = loss_sample_;
         trial.settings.set("run.seed", seed);
         if (!is_first) trial.settings.set("run.baselines", false);
+        // A portfolio's folds do not use the solver that is compared.
+        if (settings.find("problem.folds") != nullptr) trial.settings.set("problem.folds", 0);
       }
     }
     const auto print_result = [&](const Trial& trial, const TrialResult& result) {
@@ -188,6 +190,10 @@ class ComparisonJob {
       comparison_.notes.emplace_back(
           "There is no test file, so the test figures are on held-out rows, which each seed draws "
           "anew.");
+    if (comparison_.problem == "portfolio")
+      comparison_.notes.emplace_back(
+          "The solvers are ranked on the training periods; `run` judges the portfolio out of "
+          "sample.");
     comparison_.ranks_by_first = user_problem_ == nullptr;
     const RunDirectory& directory = store_.directory();
     for (Settings settings : solver_settings_) {

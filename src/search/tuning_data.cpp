@@ -9,7 +9,11 @@ namespace nestgrad {
 TuningData::TuningData(Plan& plan)
     : data(plan.holdout() != nullptr ? plan.holdout()->data : plan.data()),
       criterion(plan.experiment().criterion()) {
-  if (criterion.source == Holdout::Source::kNothing) return;
+  if (criterion.source == Holdout::Source::kNothing) {
+    if (criterion.metric.ends_with("_return"))
+      judged_on = " on the training periods, which shows only how near the optimum a solver comes";
+    return;
+  }
   const bool held_out = plan.holdout() != nullptr;
   if (!held_out) metric = criterion.validation_metric;
   if (metric.empty()) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <span>
 #include <vector>
 
@@ -26,6 +27,9 @@ class Set {
   static Set ball(Index size, double radius);
   /// Returns the probability simplex: vectors whose entries are non-negative and sum to 1.
   static Set simplex(Index size);
+  /// Returns the set onto which `projection` moves a finite point, in place. The function must give
+  /// the same bits on every rank. Such a set can only constrain variables in double precision.
+  static Set projected_by(Index size, std::function<void(std::span<double>)> projection);
 
   /// Returns the Cartesian product, in which this set's coordinates precede those of `other`.
   Set operator*(const Set& other) const;
@@ -52,12 +56,13 @@ class Set {
   }
 
  private:
-  enum class Kind { kFree, kBox, kBall, kSimplex };
+  enum class Kind { kFree, kBox, kBall, kSimplex, kProjected };
   struct Block {
     Kind kind;
     Index size;
     double lower = 0;
     double upper = 0;  // For a ball, this is the radius.
+    std::function<void(std::span<double>)> projection = {};
   };
 
   explicit Set(const Block& block);

@@ -1,53 +1,20 @@
 // The `portfolio` problem finds the weights of assets with the best mean return under a limit on
-// risk. The phase `lowest_risk` first minimizes the risk alone, and the main phase then solves the
-// Lagrangian in PortfolioProblem. The answer is the solver's weights, moved along a line until
-// their risk is at the limit. See docs/methods/portfolio.md.
+// risk. Its phases advance the two solvers of an Allocation, and then walk forward. See
+// docs/methods/portfolio.md.
 
 #include <fmt/core.h>
 
 #include <cmath>
-#include <cstring>
-#include <utility>
 
-#include "base/interruption.h"
 #include "base/text.h"
-#include "model/training.h"
 #include "nestgrad/core/error.h"
 #include "problems/catalog.h"
 #include "problems/losses.h"
-#include "problems/portfolio/portfolio_problem.h"
+#include "problems/portfolio/out_of_sample.h"
 #include "problems/weights.h"
 
 namespace nestgrad {
 namespace {
-
-struct PortfolioConfig final : ProblemConfig {
-  void declare(Options& option) override {
-    option("problem.risk", risk.kind, {"cvar", "deviation", "moment"}, "The measure of risk");
-    option("problem.limit", limit, kAnyNumber,
-           "The most risk to take, in the returns' units; auto is that of equal weights");
-    option("problem.level", risk.level, {0, 1, true, true},
-           "CVaR is the mean loss over the worst 1 - level of the rows");
-    option("problem.order", risk.order, {2, 16},
-           "The order p of the risk 'moment', which is the p-th root of the p-th absolute central "
-           "moment");
-    option("problem.lowest_risk_steps", safest_steps, kPositive,
-           "Steps that first seek the lowest risk, which shows whether the limit can be met");
-    option("problem.values", values, {"returns", "prices"},
-           "What the cells are; prices are turned into returns");
-    detects_values = option.is_automatic("problem.values");
-    make_solver = read_compositional_solver<double>(option, Composition::kPrimal);
-  }
-
-  DataNeeds needs() const override { return {.classes = false, .time_series = true}; }
-
-  Risk risk;
-  double limit = 0;
-  AssetValues values = AssetValues::kReturns;
-  bool detects_values = false;
-  Index safest_steps = 20000;
-  SolverFactory<double, CompositionalProblem> make_solver;
-};
 
 class Portfolio final : public Experiment {
  public:
@@ -55,222 +22,227 @@ class Portfolio final : public Experiment {
             const Notify& notify)
       : config_(config),
         run_(run),
-        names_(data.schema.feature_names()),
-        values_(config.detects_values ? detect_values(data.train) : config.values) {
-    if (values_ == AssetValues::kPrices) {
-      notify(
-          fmt::format("{} holds prices, which are turned into returns {}; problem.values = "
-                      "\"returns\" takes the cells as they are",
-                      data.train.source,
-                      data.train.origin.times.empty() ? "from the first row on"
-                                                      : "in the order of their dates"));
-    }
-    const auto complete = [&](const char* name, const Dataset& set) {
-      return data.statistics.once(name, [&] {
-        return complete_rows(set, names_, values_, data.options.replaces_outliers(), notify);
-      });
-    };
-    train_ = complete("train", data.train);
-    validation_ = complete("validation", data.validation);
-    test_ = complete("test", data.test);
-    equal_ = Vector<double>::Constant(assets(), 1.0 / assets());
-    unit_ = data.statistics.once(
-        "unit", [&] { return Pages<double>{std::sqrt(variances_of(returns()).mean())}; })[0];
-    if (!(unit_ > 0)) throw InputError(data.train.source + " has returns that never change");
-    // The cache shares doubles among the ranks, so each of them holds two floats.
-    const std::span<const double> packed = data.statistics.once("scaled", [&] {
-      const CompactReturnTable scaled = (returns() / unit_).cast<float>();
-      Pages<double> pages((train_.size() + 1) / 2);
-      std::memcpy(pages.data(), scaled.data(), train_.size() * sizeof(float));
-      return pages;
-    });
-    scaled_ = reinterpret_cast<const float*>(packed.data());
-  }
+        universe_(config, data, notify),
+        allocation_(universe_.sample, universe_.terms(config)) {}
 
-  /// Every answer meets the limit on risk, so the mean return alone decides between runs.
+  /// `tune` varies only the solver's keys. Every answer meets the limit and the bounds, so the best
+  /// solver is the one with the best objective.
   SelectionCriterion criterion() const override {
-    return {.metric = "mean_return", .least_gain = 1e-4 * unit_, .usual_steps = 40000};
+    return {.metric = adjusts_means() ? "expected_return" : "mean_return",
+            .least_gain = 1e-4 * sample().unit(),
+            .usual_steps = 40000};
   }
 
   void choose_defaults(Settings& settings) override {
-    settings.choose("problem.values", values_ == AssetValues::kPrices ? "prices" : "returns");
-    settings.choose("problem.limit", risk_of(equal_));
-    // Under a tight limit the weights of risky assets are small, so their steps must be small too.
-    const double limit = std::max(settings.number("problem.limit"),
-                                  risk_of(cautious_weights(variances_of(returns()))) / 2);
-    const double tightness =
-        std::clamp(std::abs(limit) / std::max(std::abs(risk_of(equal_)), unit_ / 10), 0.01, 1.0);
-    settings.choose("solver.eta_x", rounded(0.02 * tightness));
-    settings.choose("solver.eta_y", rounded(0.02 / tightness));
+    settings.choose("problem.values", has_prices() ? "prices" : "returns");
+    settings.choose("problem.percent", seems_in_percent());
+    settings.choose("problem.gaps", universe_.gaps == Gaps::kFill ? "fill" : "drop");
+    settings.choose("problem.max_weight", universe_.max_weight);
+    settings.choose("problem.shrinkage", universe_.shrinkage);
+    settings.set(PortfolioConfig::kFilesKey, universe_.mandate.fingerprint);
+    settings.choose("problem.folds", usual_folds());
+    settings.choose("problem.fold_steps", std::max<Index>(config_.safest_steps / 5, 500));
+    settings.choose("problem.limit", allocation_.usual_limit());
+    const auto step_sizes = allocation_.usual_step_sizes(settings.number("problem.limit"));
+    settings.choose("solver.eta_x", step_sizes.x);
+    settings.choose("solver.eta_y", step_sizes.y);
+    if (config_.folds > periods_to_walk()) {
+      throw InputError(
+          fmt::format("problem.folds = {}: too few periods; the first fit takes {} of the {}",
+                      config_.folds, first_window(), universe_.train.size()));
+    }
   }
 
   std::vector<Phase> make_phases() override {
-    using Goal = PortfolioProblem::Goal;
-    const CompactReturns scaled = CompactReturnTable::Map(scaled_, returns().rows(), assets());
-    safest_solver_ = config_.make_solver(
-        safest_problem_.emplace(scaled, config_.risk, config_.limit / unit_, Goal::kLowestRisk));
-    solver_ = config_.make_solver(
-        problem_.emplace(scaled, config_.risk, config_.limit / unit_, Goal::kBestReturn));
-    return {{Phase::Role::kPreparation, "lowest_risk", config_.safest_steps, safest_solver_},
-            {Phase::Role::kMain, kMainPhase, run_.steps, solver_, [this] {
-               Metrics metrics = evaluate(answer());
-               metrics.push_back({"solver_risk", risk_of(weights_of(*solver_))});
-               return metrics;
-             }}};
+    if (config_.files_fingerprint != universe_.mandate.fingerprint) {
+      throw InputError(
+          "the file of problem.bounds or problem.holdings has changed since the checkpoint; a run "
+          "goes on only with the same problem");
+    }
+    allocation_.make_solvers(config_.limit, config_.make_solver);
+    std::vector<Phase> phases{
+        {Phase::Role::kPreparation, "lowest_risk", config_.safest_steps,
+         allocation_.safest_solver()},
+        {Phase::Role::kMain, kMainPhase, run_.steps, allocation_.solver(), [this] {
+           const Position solved = allocation_.solved();
+           Metrics metrics = evaluate(answer(solved));
+           metrics.push_back({"solver_risk", solved.risk});
+           return metrics;
+         }}};
+    if (config_.folds == 0) return phases;
+    // The usual limit comes from all periods, so each fold must find its own.
+    const bool is_usual =
+        std::abs(config_.limit - allocation_.usual_limit()) <= 1e-12 * sample().unit();
+    walk_forward_ = std::make_shared<WalkForward>(
+        universe_.train.returns(),
+        WalkForward::Rules{config_.risk, universe_.mandate.bounds, universe_.shrinkage,
+                           is_usual ? std::nullopt : std::optional(config_.limit),
+                           config_.min_history, config_.folds, config_.fold_steps,
+                           run_.key("walk_forward")});
+    phases.push_back(
+        {Phase::Role::kBaseline, "walk_forward", walk_forward_->most_steps(), walk_forward_});
+    return phases;
   }
 
   Metrics losses(LossSample sample) override {
-    return objective_values(*problem_, *solver_, sample);
+    return objective_values(allocation_.problem(), *allocation_.solver(), sample);
   }
 
   std::optional<DerivativeReport> check_derivatives() override {
-    return nestgrad::check_derivatives(*problem_);
+    return nestgrad::check_derivatives(allocation_.problem());
   }
 
   Findings conclude(Experiment* /*holdout*/) override {
-    const Weights weights(names_, answer());
-    Metrics equal = evaluate(equal_);
-    if (risk_of(equal_) > config_.limit) equal.push_back({kOverLimit, 1});
+    const Position best = answer(allocation_.solved());
+    const Position &equal = allocation_.equal(), &safest = allocation_.safest();
+    Weights weights(universe_.names, on_all(best));
+    // Rounding must not take a weight past its bound.
+    weights.values(sample().assets()) =
+        allocation_.within_bounds(weights.values(sample().assets()));
     Findings findings{
-        .baselines = {{"equal_weights", equal}, {"lowest_risk", evaluate(safest_weights_)}},
+        .baselines = {{"equal_weights", evaluate(equal)}, {"lowest_risk", evaluate(safest)}},
         .files = {weights.csv()},
         .remarks = weights.summary("asset"),
         .figures = {weights.figure("asset")},
-        .answer = answer_text(weights),
-        .advice =
-            test_.empty() && validation_.empty()
-                ? "Before you rely on weights.csv, score it on later periods with --test FILE."
-                : "weights.csv has the portfolio; problem.limit trades return for risk."};
+        .notes = safeguard_notes(),
+        .answer = answer_text(weights, best)};
+    if (equal.risk > config_.limit) findings.baselines[0].metrics.push_back({kOverLimit, 1});
     findings.result.put("x", weights.values);
-    findings.result.put("y", solver_->answer().y);
-    findings.result.put_texts("names", names_);
+    findings.result.put("y", allocation_.solver()->answer().y);
+    findings.result.put_texts("names", universe_.names);
+    const auto folds = walk_forward_ ? walk_forward_->fits() : std::vector<WalkForward::Fit>();
+    add_out_of_sample(config_, universe_, {weights.values, on_all(equal), on_all(safest)}, folds,
+                      findings);
+    findings.advice = advice(weights, !folds.empty());
     return findings;
   }
 
  private:
-  Index assets() const { return std::ssize(names_); }
-  Returns table(std::span<const double> values) const {
-    return ReturnTable::Map(values.data(), std::ssize(values) / assets(), assets());
-  }
-  Returns returns() const { return table(train_); }
-  double risk_of(const Vector<double>& weights) const { return config_.risk(returns() * weights); }
-  Vector<double> weights_of(const Solver<double>& solver) const {
-    return solver.answer().x.head(assets());
+  const Sample& sample() const { return universe_.sample; }
+  bool has_prices() const { return universe_.values == AssetValues::kPrices; }
+  bool adjusts_means() const { return universe_.shrinkage > 0 || config_.turnover_cost > 0; }
+  Vector<double> on_all(const Position& position) const {
+    return sample().on_all(position.weights, universe_.size());
   }
 
-  std::string answer_text(const Weights& weights) const {
-    const auto figures = [&](const Returns& rows) {
-      const Vector<double> gains = rows * weights.values;
-      const auto count = static_cast<double>(gains.size());
-      const double squares = (gains.array() - gains.mean()).square().sum();
-      return fmt::format("its mean return is {:.3g}{} at a risk of {:.4g}", gains.mean(),
-                         count > 1 ? fmt::format(" (standard error {:.2g})",
-                                                 std::sqrt(squares / (count - 1) / count))
-                                   : "",
-                         config_.risk(gains));
-    };
-    std::string fitted = fmt::format(
-        "The best portfolio found under the limit on risk of {:.6g} holds {}. In the {} that it "
-        "was fitted to, which flatter it, {}.",
-        config_.limit, weights.leaders(), count_of(returns().rows(), "period"), figures(returns()));
-    const Returns unseen = table(test_.empty() ? validation_ : test_);
-    if (unseen.rows() == 0) return fitted;
-    return fmt::format(
-        "{} In the {}, {}{}.", fitted,
-        count_of(unseen.rows(), test_.empty() ? "validation period" : "test period"),
-        figures(unseen),
-        config_.risk(unseen * weights.values) > config_.limit ? ", which is over the limit" : "");
+  /// As fractions, these returns would lose more than everything, or typically swing by half.
+  bool seems_in_percent() const {
+    return !has_prices() &&
+           (sample().unit() > 0.5 || (universe_.train.returns().array() < -1).any());
   }
 
-  /// Returns the least risky of these: the answer of the phase `lowest_risk`, equal weights, and
-  /// each single asset.
-  Vector<double> safest() const {
-    Vector<double> best = weights_of(*safest_solver_);
-    if (risk_of(equal_) < risk_of(best)) best = equal_;
-    double lowest = risk_of(best);
-    for (Index i = 0; i < assets(); ++i) {
-      interruption_point();
-      const double own = config_.risk(returns().col(i));
-      if (own < lowest) best = Vector<double>::Unit(assets(), i);
-      lowest = std::min(lowest, own);
-    }
-    return best;
+  Index first_window() const {
+    return WalkForward::first_window(universe_.train.size(), config_.risk, config_.min_history);
+  }
+  Index periods_to_walk() const {
+    return std::max<Index>(universe_.train.size() - first_window(), 0);
+  }
+  static constexpr Index kFewestPeriodsToWalk = 12;
+  Index usual_folds() const {
+    constexpr Index kMostFolds = 10, kShortestFold = 6;
+    if (periods_to_walk() < kFewestPeriodsToWalk) return 0;
+    return std::min(kMostFolds, periods_to_walk() / kShortestFold);
   }
 
-  /// The solver's weights miss the limit slightly, in either direction, so they are moved along a
-  /// line until they reach it. They move toward the safest weights if they are too risky, and
-  /// otherwise toward the asset with the best mean return. The risk is convex, so bisection between
-  /// a point `inside` the limit and a point `outside` it finds the crossing.
-  Vector<double> answer() {
-    if (safest_weights_.size() == 0) safest_weights_ = safest();
-    Vector<double> inside = safest_weights_, outside = weights_of(*solver_);
-    // The margin allows for the digits that were lost when the returns were stored as floats.
-    const double margin = 1e-6 * unit_;
-    if (risk_of(outside) <= config_.limit - margin) {
-      Index best = 0;
-      means_of(returns()).maxCoeff(&best);
-      inside = std::exchange(outside, Vector<double>::Unit(assets(), best));
-      if (risk_of(outside) <= config_.limit) return outside;
-    } else if (risk_of(inside) > config_.limit + 1e-12 * unit_) {
-      if (risk_of(outside) <= config_.limit) return outside;
-      throw InputError(
-          fmt::format("problem.limit = {}: no portfolio was found that meets it; the lowest risk "
-                      "found is {:.6g}",
-                      config_.limit, risk_of(inside)));
-    }
-    const Vector<double> from = returns() * inside, to = returns() * outside;
-    double share = 0;
-    for (int halving = 1; halving <= 30; ++halving) {
-      const double further = share + std::ldexp(1, -halving);
-      if (config_.risk(from + further * (to - from)) <= config_.limit - margin) share = further;
-    }
-    const Vector<double> found = inside + share * (outside - inside);
-    // Where equal weights are the optimum, the margin leaves the others just short of them.
-    const bool equal_wins =
-        risk_of(equal_) <= config_.limit && (returns() * (equal_ - found)).mean() > 0;
-    return equal_wins ? equal_ : found;
+  Position answer(const Position& solved) {
+    if (std::optional<Position> found = allocation_.moved_to_limit(solved))
+      return std::move(*found);
+    throw InputError(fmt::format(
+        "problem.limit = {}: no portfolio was found that meets it{}; the lowest risk found is "
+        "{:.6g}",
+        config_.limit, universe_.mandate.bounds.is_simplex() ? "" : " within the bounds",
+        allocation_.safest().risk));
   }
 
-  Metrics evaluate(const Vector<double>& weights) const {
+  Metrics evaluate(const Position& position) const {
+    const Vector<double> weights = on_all(position);
     Metrics metrics;
-    const auto add = [&](const std::string& prefix, const Returns& rows) {
-      if (rows.rows() == 0) return;
-      const Vector<double> gains = rows * weights;
+    if (adjusts_means()) {
+      // Whatever is held of an asset outside the sample must be sold.
+      const Vector<double>& holdings = universe_.mandate.holdings;
+      const double sold =
+          config_.turnover_cost > 0 ? holdings.sum() - holdings(sample().assets()).sum() : 0;
+      metrics.push_back({"expected_return",
+                         allocation_.objective(position.weights) - config_.turnover_cost * sold});
+    }
+    const auto add = [&](const std::string& prefix, const Vector<double>& gains) {
+      if (gains.size() == 0) return;
       metrics.push_back({prefix + "mean_return", gains.mean()});
       metrics.push_back({prefix + "risk", config_.risk(gains)});
     };
-    add("", returns());
-    add("validation_", table(validation_));
-    add("test_", table(test_));
+    add("", position.gains);
+    add("validation_", gains_of(universe_.validation.returns(), weights));
+    add("test_", gains_of(universe_.test.returns(), weights));
+    if (universe_.mandate.holdings.size() > 0)
+      metrics.push_back({"turnover", (weights - universe_.mandate.holdings).lpNorm<1>()});
     return metrics;
+  }
+
+  std::string answer_text(const Weights& weights, const Position& best) const {
+    return fmt::format(
+        "The best portfolio found under the limit on risk of {:.6g} holds {}. In the {} that it "
+        "was "
+        "fitted to, which flatter it, its mean return is {:.3g} at a risk of {:.4g}.",
+        config_.limit, weights.leaders(), count_of(best.gains.size(), "period"), best.gains.mean(),
+        best.risk);
+  }
+
+  std::vector<std::string> safeguard_notes() const {
+    std::vector<std::string> notes;
+    if (universe_.max_weight < 1) {
+      notes.push_back(
+          fmt::format("No asset may have more than {:.3g}%; problem.max_weight = 1 lifts that cap.",
+                      100 * universe_.max_weight));
+    }
+    if (universe_.shrinkage > 0) {
+      notes.push_back(fmt::format(
+          "The mean returns were moved {:.3g}% of the way to what each asset's beta implies; "
+          "problem.shrinkage = 0 takes them as they are.",
+          100 * universe_.shrinkage));
+    }
+    return notes;
+  }
+
+  std::string advice(const Weights& weights, bool has_walked) const {
+    std::string text = "weights.csv has the portfolio; problem.limit trades return for risk.";
+    if (!has_walked) {
+      const std::string reason =
+          !run_.baselines     ? "With run.baselines = false there is no walk forward."
+          : config_.folds > 0 ? "No fold of the walk forward had enough assets to meet the bounds."
+          : usual_folds() > 0
+              ? "With problem.folds = 0 there is no walk forward."
+              : fmt::format("There are too few periods to walk forward, which takes {}.",
+                            first_window() + kFewestPeriodsToWalk);
+      const bool is_scored = !universe_.test.empty() || !universe_.validation.empty();
+      text = reason + ' ' +
+             (is_scored
+                  ? text
+                  : "Before you rely on weights.csv, score it on later periods with --test FILE.");
+    }
+    Index largest = 0;
+    const double weight = weights.values.maxCoeff(&largest);
+    if (universe_.max_weight < 1 || weight <= std::max(0.5, 3.0 / sample().width())) return text;
+    return fmt::format("{} It is concentrated in {}; problem.max_weight spreads it.", text,
+                       quote(universe_.names[largest]));
   }
 
   const PortfolioConfig& config_;
   const RunOptions& run_;
-  std::vector<std::string> names_;
-  AssetValues values_;
-  std::span<const double> train_, validation_, test_;
-  /// The training returns divided by `unit_`, so that step sizes do not depend on the data's units.
-  const float* scaled_ = nullptr;
-  /// The root mean square of the assets' standard deviations.
-  double unit_ = 1;
-  Vector<double> equal_;
-  /// The result of `safest()`, which is empty until `answer()` first needs it.
-  Vector<double> safest_weights_;
-  std::optional<PortfolioProblem> safest_problem_, problem_;
-  std::shared_ptr<Solver<double>> safest_solver_, solver_;
+  const Universe universe_;
+  Allocation allocation_;
+  std::shared_ptr<WalkForward> walk_forward_;
 };
 
 }  // namespace
 
 ProblemDescription describe_portfolio() {
-  Settings defaults{{"data.label", ""},          {"data.missing", std::vector<Value>{-99.99, -999}},
-                    {"problem.limit", "auto"},   {"problem.values", "auto"},
-                    {"run.metrics_every", 1000}, {"solver.batch", 512},
-                    {"solver.beta", 0.05},       {"solver.output", "average"}};
-  for (const std::string key : {"solver.eta_x", "solver.eta_y"}) {
-    defaults.overlay({{key, "auto"}, {key + ".kind", "power"}, {key + ".offset", 1000.0}});
-  }
+  Settings defaults = portfolio_solver_defaults();
+  defaults.overlay({{"data.label", ""},
+                    {"data.missing", std::vector<Value>{-99.99, -999}},
+                    {"run.metrics_every", 1000}});
+  for (const std::string key :
+       {"limit", "max_weight", "shrinkage", "values", "percent", "gaps", "folds", "fold_steps"})
+    defaults.set("problem." + key, "auto");
   return describe_problem<PortfolioConfig, Portfolio>(
       "portfolio", "the best mean return under a limit on risk", Nesting::kPrimal, defaults);
 }

@@ -1,14 +1,12 @@
 #pragma once
 
+#include <array>
+
 #include "nestgrad/problem/compositional.h"
 #include "problems/portfolio/returns.h"
 #include "problems/portfolio/risk.h"
 
 namespace nestgrad {
-
-/// Returns weights in inverse proportion to the assets' variances, as a cheap guess at a portfolio
-/// of low risk.
-Vector<double> cautious_weights(const Eigen::ArrayXd& variances);
 
 /// The oracles of the portfolio's Lagrangian. x holds the assets' weights w and, for the
 /// conditional value at risk (CVaR), a threshold t. y >= 0 is the multiplier of the limit on risk.
@@ -21,15 +19,26 @@ Vector<double> cautious_weights(const Eigen::ArrayXd& variances);
 /// central moment.
 class PortfolioProblem final : public CompositionalProblem<double> {
  public:
-  enum class Goal {
-    kBestReturn,
-    /// Only the risk is minimized: y is held at 1, and the reward is zero.
-    kLowestRisk,
+  struct Definition {
+    /// The mean of each column of the returns.
+    Vector<double> means;
+    Risk risk;
+    double limit = 0;
+    /// The set of the weights. If it has two coordinates for each asset, a weight is the sum of
+    /// its entries in the two halves.
+    Set set;
+    /// These have an entry for each coordinate of the set. Without a reward, only the risk is
+    /// minimized, and y is held at 1.
+    Vector<double> start;
+    Vector<double> reward = {};
   };
 
   /// The default step sizes assume returns whose standard deviations are near 1. The table that
   /// `returns` views must outlive the problem.
-  PortfolioProblem(const CompactReturns& returns, const Risk& risk, double limit, Goal goal);
+  PortfolioProblem(const CompactReturns& returns, const Definition& definition);
+
+  /// Returns the assets' weights at a point that starts with the coordinates of the set.
+  Vector<double> weights_in(ConstView<double> x) const;
 
   void initialize(View<double> x, View<double> y) override;
   void inner(const Batch& batch, const Point<double>& at, View<double> sum) override;
@@ -52,8 +61,11 @@ class PortfolioProblem final : public CompositionalProblem<double> {
   };
 
   bool is_cvar() const { return risk_.kind == Risk::Kind::kCvar; }
-  /// Returns the return in one period of the portfolio whose weights x starts with.
-  double gain_in(Index row, const double* x) const;
+  bool is_split() const { return coordinates_ > assets_; }
+  /// Is like `weights_in`, but allocates nothing. The view may be of `buffer`.
+  ConstView<double> weights_in(ConstView<double> x, Vector<double>& buffer) const;
+  /// Returns the return in one period of the portfolio with these weights.
+  double gain_in(Index row, const double* weights) const;
   /// Returns risk(z) and its derivative.
   Tangent risk_at(double z) const;
   /// Returns |gap|^(power - 2) gap.
@@ -63,10 +75,12 @@ class PortfolioProblem final : public CompositionalProblem<double> {
   Risk risk_;
   double limit_;
   Index assets_;
-  Vector<double> means_;
-  /// The mean returns, centred and scaled to a range of 1, so that the multiplier is also of order
-  /// 1.
+  /// The number of entries of x before the threshold.
+  Index coordinates_;
+  Vector<double> means_, start_;
+  /// It is centred and scaled to a range of 1, so that the multiplier is also of order 1.
   Vector<double> reward_;
+  std::array<Vector<double>, 2> buffers_;
 };
 
 }  // namespace nestgrad

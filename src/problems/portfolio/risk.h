@@ -19,6 +19,11 @@ struct Risk {
   double operator()(const Vector<double>& returns) const;
   /// Returns the loss at which the tail of CVaR begins, which is the value at risk.
   double threshold(const Vector<double>& returns) const;
+  /// Returns each period's share in the risk, up to a constant. To first order, the risk has the
+  /// standard error of their mean.
+  Vector<double> influence(const Vector<double>& returns) const;
+  /// The fewest periods from which the risk is worth estimating. They put two in the tail of CVaR.
+  Index fewest_periods() const;
 };
 
 }  // namespace nestgrad

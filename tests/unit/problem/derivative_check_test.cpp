@@ -160,8 +160,13 @@ TEST(DerivativeCheck, PassesPortfolio) {
        {Risk{kCvar, 0.6}, Risk{kDeviation}, Risk{kMoment}, Risk{kMoment, 0, 3}}) {
     // The first limit tests the root of the moment, and the second tests its tangent.
     for (const double limit : {0.1, 5.0}) {
-      PortfolioProblem problem(returns, risk, limit, PortfolioProblem::Goal::kBestReturn);
-      expect_right_derivatives(problem);
+      // With a cost of turnover, each weight has two coordinates.
+      for (const Index size : {returns.cols(), 2 * returns.cols()}) {
+        PortfolioProblem problem(returns, {means_of(returns), risk, limit, Set::simplex(size),
+                                           Vector<double>::Constant(size, 1.0 / size),
+                                           Vector<double>::LinSpaced(size, 0, 1)});
+        expect_right_derivatives(problem);
+      }
     }
   }
 }
