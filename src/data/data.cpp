@@ -9,6 +9,7 @@
 #include "base/text.h"
 #include "data/external_rows.h"
 #include "data/reader.h"
+#include "data/series/to_returns.h"
 #include "data/table/categories.h"
 #include "data/table/classes.h"
 #include "nestgrad/core/error.h"
@@ -90,6 +91,7 @@ Data read_data(const DataOptions& options, const Notify& notify) {
   for (const Dataset* set : {&data.validation, &data.test}) {
     if (!set->empty()) require_same_holder(*set, data.train.external != nullptr);
   }
+  if (options.needs.time_series) turn_into_returns(data, notify);
   if (data.train.external && data.train.external->description.is_text) return data;
   if (own_classes) {
     require_labels(data, options);
@@ -139,6 +141,8 @@ std::string describe(const Data& data) {
   std::vector<std::string> sets{with_commas(data.train.rows) + " training"};
   if (!data.validation.empty()) sets.push_back(with_commas(data.validation.rows) + " validation");
   if (!data.test.empty()) sets.push_back(with_commas(data.test.rows) + " test");
+  if (data.options.needs.time_series)
+    return fmt::format("{} periods; {}", join(sets), count_of(data.train.width(), "asset"));
   std::string text = fmt::format("{} rows; {}", join(sets),
                                  data.train.external ? "read as they are needed"
                                  : data.train.shape.size() > 1

@@ -23,6 +23,18 @@ struct Review {
   Index validation_row = -1;
 };
 
+/// What the files of a time series held.
+struct SeriesKind {
+  AssetValues values = AssetValues::kReturns;
+  /// Whether the returns are in percent. Those that were made from other values are fractions.
+  bool in_percent = false;
+
+  template <class Archive>
+  void serialize(Archive& archive, unsigned /*version*/) {
+    archive& values& in_percent;
+  }
+};
+
 /// The training, validation and test rows of a run. The label codes of all three sets are positions
 /// in `schema.classes`. A set that the user did not give is empty.
 struct Data {
@@ -43,6 +55,7 @@ struct Data {
   DataOptions options = {};
   /// In the order of their rows.
   std::vector<Review> reviews = {};
+  SeriesKind series = {};
 };
 
 /// Reads the data files. Throws an InputError if the data does not meet `options.needs`. The

@@ -60,6 +60,15 @@ char TableOptions::delimiter_character() const {
   return delimiter.size() == 1 && is_ascii(delimiter) ? delimiter[0] : '\0';
 }
 
+void SeriesOptions::declare(Options& option) {
+  option("data.time", time, "A table's column of dates; else it is detected");
+  option("data.asset", asset, "A long table's column that names the assets; else it is detected");
+  option("data.value", value,
+         "The column of each asset's price or return, such as Close; else it is detected");
+  option("data.unit", unit, {"detect", "fractions", "percent"},
+         "Whether a return of one hundredth is written as 0.01 or as 1");
+}
+
 void DataOptions::declare(Options& option) {
   train.declare(option, "The training rows: a path, or { path, labels, rows = [first, end] }");
   validation.declare(option, "The validation rows; for hyperclean, the trusted ones");
@@ -108,6 +117,7 @@ void DataOptions::declare_for_needs(Options& option) {
   if (needs.reviews) {
     option("data.reviewed", reviewed, "Filled-in review files, whose rows become trusted");
   }
+  if (needs.time_series) series.declare(option);
   if (!needs.classes) return;
   option("data.holdout_by", columns.holdout_by,
          "A table's column, such as a patient, whose rows are never split between training and "

@@ -16,11 +16,15 @@ namespace nestgrad {
 struct DataSource {
   /// The key that gives the path: "data.train", "data.validation" or "data.test".
   std::string key;
+  /// If several paths are given, this is only a name for them all.
   std::string path = {};
   /// The path of a separate file of labels, for data that does not hold its labels.
   std::string labels = {};
   /// The range {first, end} of the rows to use, or empty for all rows.
   std::vector<Index> rows = {};
+  /// The paths, if there are several, and the names of their sources, if the user gives any.
+  std::vector<std::string> paths = {};
+  std::vector<std::string> names = {};
 
   void declare(Options& option, std::string_view help);
 };
@@ -60,6 +64,19 @@ struct TableOptions {
   }
 };
 
+/// The keys that say how a table of assets is read. Each is detected unless it is given.
+struct SeriesOptions {
+  enum class Unit { kDetect, kFractions, kPercent };
+
+  /// The column of dates and, in a long table, those of the assets' names and of their values.
+  std::string time;
+  std::string asset;
+  std::string value;
+  Unit unit = Unit::kDetect;
+
+  void declare(Options& option);
+};
+
 /// What a problem and its model require of the data.
 struct DataNeeds {
   /// Whether the rows are prepared for a model that embeds columns. kForTables does so only for
@@ -70,9 +87,11 @@ struct DataNeeds {
   bool classes = true;
   /// Whether the problem uses the groups of the training rows.
   bool training_groups = false;
-  /// Whether the rows are periods of time. A table's date columns are then left out, and missing
-  /// values stay NaN.
+  /// Whether the rows are periods of time and the features are the returns of assets, as
+  /// `turn_into_returns` leaves them.
   bool time_series = false;
+  /// What the cells of such a series are. If this is not set, it is found from the data.
+  std::optional<AssetValues> asset_values = {};
   /// Whether the model is convolutional. Images are then scaled by channel and not by pixel,
   /// because a convolution treats all positions alike.
   bool convolutional = false;
@@ -123,6 +142,7 @@ struct DataOptions {
   ImageOptions images;
   std::string encoder = "auto";
   TableOptions table;
+  SeriesOptions series;
   BadRowPolicy bad_rows = BadRowPolicy::kRefuse;
   Outliers outliers = Outliers::kReplace;
   /// The edition of the rules by which files become features. A stored run keeps its own.

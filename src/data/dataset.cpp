@@ -81,7 +81,8 @@ void Dataset::keep_rows(const std::vector<bool>& is_kept) {
     compact(*of_rows, is_kept, std::identity());
   for (auto* of_rows : {&origin.times, &times}) compact(*of_rows, is_kept, std::identity());
   compact(units, is_kept, std::identity());
-  for (auto* of_rows : {&files, &texts, &origin.ids}) compact(*of_rows, is_kept, std::identity());
+  for (auto* of_rows : {&files, &texts, &origin.ids, &origin.dates})
+    compact(*of_rows, is_kept, std::identity());
   if (!starts.empty()) {
     Pages<Index> kept{0};
     for (Index row = 0; row < rows; ++row) {

@@ -79,6 +79,8 @@ struct Dataset {
   Index number_of(Index row) const {
     return origin.numbers.empty() ? first_row + row : origin.numbers[row];
   }
+  /// Returns "FILE:LINE" or "FILE, row N", for a message.
+  std::string place(Index row) const { return origin.place(source, row, number_of(row)); }
   bool has_content() const {
     return !texts.empty() || pictures || (!files.empty() && shape.size() == 1);
   }

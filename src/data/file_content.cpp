@@ -148,8 +148,8 @@ FileContent read_shards(const std::string& path, const std::vector<ShardFile>& s
     }
   }
   if (!all.table && !all.libsvm) throw InputError("the files of " + path + " are empty");
+  if (all.table && all.table->origin.parts.empty()) all.table->origin.parts = {{all.table->source}};
   (all.table ? all.table->source : all.libsvm->source) = path;
-  if (all.table && all.table->parts.empty()) all.table->origin.lines.clear();
   std::string notice = fmt::format("{}: joined {}", path, count_of(std::ssize(shards), "file"));
   for (const auto& [name, value] : shards[0].partition)
     notice += "; their folders give the column " + quote(name);

@@ -1,9 +1,24 @@
 #include "data/origin.h"
 
+#include <fmt/core.h>
+
+#include <algorithm>
+
 #include "base/text.h"
 #include "nestgrad/core/error.h"
 
 namespace nestgrad {
+
+Origin::Part Origin::part_of(const std::string& source, Index number) const {
+  const auto after = std::ranges::upper_bound(parts, number, {}, &Part::first_row);
+  return after == parts.begin() ? Part{source} : *std::prev(after);
+}
+
+std::string Origin::place(const std::string& source, Index row, Index number) const {
+  const Part part = part_of(source, number);
+  if (!lines.empty() && lines[row] > 0) return fmt::format("{}:{}", part.path, lines[row]);
+  return fmt::format("{}, row {}", part.path, number - part.first_row);
+}
 
 void reject_row(BadRow row, BadRowPolicy policy, std::vector<BadRow>& bad_rows) {
   if (policy == BadRowPolicy::kRefuse) {

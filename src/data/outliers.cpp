@@ -78,6 +78,7 @@ std::vector<Fence> sparse_fences(const Dataset& rows) {
 }
 
 std::string outlier_place(const Dataset& rows, Index row, const std::string& feature) {
+  if (!rows.origin.parts.empty()) return fmt::format("{} of {}", feature, rows.place(row));
   const std::string line =
       rows.origin.lines.empty() ? "" : fmt::format(" (line {})", rows.origin.lines[row]);
   return fmt::format("{} of row {}{}", feature, rows.number_of(row), line);

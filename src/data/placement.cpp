@@ -188,6 +188,7 @@ Data load_data(Collective& collective, const DataOptions& options,
     broadcast_values(collective, data.reviews);
   }
   broadcast_object(collective, data.schema);
+  if (options.needs.time_series) broadcast_object(collective, data.series);
   bool once = broadcast_set(collective, data.train);
   if (options.sharded()) {
     load_shard(collective, options, own_share(data.train.rows), data, notify);

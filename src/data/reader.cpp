@@ -287,8 +287,8 @@ Columns Reader::roles_for(CellTable& table, const DataSource& source) const {
   const Index count = table.width();
   std::vector<std::string> names = table.names;
   const std::vector<Index> time_index =
-      options_.needs.time_series ? time_index_columns(table) : std::vector<Index>();
-  table.origin.times = times_of_rows(table, time_index);
+      options_.needs.time_series ? time_index_columns(table, options_) : std::vector<Index>();
+  read_time_index(table, time_index, options_.table.date_order);
   if (!columns_.roles.empty()) {
     // A list of strings in Python is written under this name, whatever the training column's was.
     if (new_rows_ && columns_.has_content() && names == std::vector<std::string>{"text"})

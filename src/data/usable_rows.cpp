@@ -10,11 +10,6 @@
 namespace nestgrad {
 namespace {
 
-std::string row_place(const Dataset& data, Index row) {
-  if (data.origin.lines.empty()) return fmt::format("{}, row {}", data.source, data.number_of(row));
-  return fmt::format("{}:{}", data.source, data.origin.lines[row]);
-}
-
 /// Clears `is_kept` for the bad rows, to which it adds those without a group.
 void mark_bad_rows(Dataset& data, BadRowPolicy policy, std::vector<bool>& is_kept,
                    const Notify& notify) {
@@ -22,7 +17,9 @@ void mark_bad_rows(Dataset& data, BadRowPolicy policy, std::vector<bool>& is_kep
   for (const BadRow& bad : bad_rows) is_kept[bad.row - data.first_row] = false;
   for (Index row = 0; row < std::ssize(data.groups.codes); ++row) {
     if (!is_kept[row] || data.groups.codes[row] != Categories::kUnknown) continue;
-    reject_row({data.source, data.number_of(row), row_place(data, row) + ": the group is missing"},
+    const Index number = data.number_of(row);
+    reject_row({data.origin.part_of(data.source, number).path, number,
+                data.place(row) + ": the group is missing"},
                policy, bad_rows);
     is_kept[row] = false;
   }
@@ -54,7 +51,7 @@ void mark_unlabelled_rows(const Dataset& data, std::vector<bool>& is_kept, const
   }
   notify(fmt::format(
       "{}: left out {} without a label, from here on; `nestgrad predict` scores such rows too",
-      row_place(data, first), count_of(count, "row")));
+      data.place(first), count_of(count, "row")));
 }
 
 }  // namespace
@@ -71,7 +68,9 @@ Dataset chosen_rows(const Dataset& all, const DataSource& source) {
     origin.lines = {origin.lines.begin() + first, origin.lines.begin() + end};
   if (!origin.times.empty())
     origin.times = {origin.times.begin() + first, origin.times.begin() + end};
-  if (!origin.ids.empty()) origin.ids = {origin.ids.begin() + first, origin.ids.begin() + end};
+  for (std::vector<std::string>* texts : {&origin.ids, &origin.dates}) {
+    if (!texts->empty()) *texts = {texts->begin() + first, texts->begin() + end};
+  }
   std::erase_if(origin.bad_rows,
                 [&](const BadRow& bad) { return bad.row < first || bad.row >= end; });
   return part;
@@ -84,7 +83,7 @@ void keep_usable_rows(Dataset& data, const DataOptions& options, const Notify& n
   const Index first_gone = std::ranges::find(is_kept, false) - is_kept.begin();
   if (first_gone == data.rows) return;
   if (data.bytes.empty() && data.numbers.empty() && !data.sparse()) {
-    throw InputError(row_place(data, first_gone) +
+    throw InputError(data.place(first_gone) +
                      " lacks its label or its group, and sharded data cannot leave a row out");
   }
   data.keep_rows(is_kept);

@@ -121,14 +121,14 @@ def test_a_wild_return_is_refused():
     returns = np.random.default_rng(0).normal(0, 1, (300, 2))
     returns[7, 1] = 9999
     write_table("a.csv", ["x", "y"], returns)
-    assert mentions(refusal("run", "portfolio", "--train", "a.csv"), "'y'", 9999, "row 7")
+    assert mentions(refusal("run", "portfolio", "--train", "a.csv"), "'y'", 9999, "a.csv:9")
 
 
 def test_a_price_of_zero_is_named():
     prices = 20 * np.cumprod(1 + np.random.default_rng(0).normal(0, 0.01, (300, 2)), axis=0)
     prices[50, 1] = 0
     write_table("a.csv", ["x", "y"], prices)
-    assert mentions(refusal("run", "portfolio", "--train", "a.csv"), "'y'", "price", "row 50")
+    assert mentions(refusal("run", "portfolio", "--train", "a.csv"), "'y'", "price", "a.csv:52")
 
 
 def test_neither_a_wild_cell_nor_a_date_takes_discrepancy_over():

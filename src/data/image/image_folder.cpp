@@ -151,10 +151,8 @@ void read_images_of_table(Dataset& table, const FolderRequest& request, const No
       if (table.files[row].empty()) throw InputError("the path of the image is missing");
       shapes.push_back(ImageFile(table.image_path(row)).shape());
     } catch (const InputError& error) {
-      const std::string place = table.origin.lines.empty()
-                                    ? fmt::format(", row {}", row)
-                                    : fmt::format(":{}", table.origin.lines[row]);
-      reject_row({table.source, row, table.source + place + ": " + error.what(), table.files[row]},
+      reject_row({table.origin.part_of(table.source, row).path, row,
+                  table.place(row) + ": " + error.what(), table.files[row]},
                  request.bad_rows, table.origin.bad_rows);
     }
   }

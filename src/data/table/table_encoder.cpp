@@ -331,6 +331,14 @@ std::vector<float> TableEncoder::numbers_of(Index column, const std::string& tra
     remark(fmt::format("{}, which is read as {}; {}", cell, cells.values()[cells.doubt->row],
                        kAdvice));
   }
+  if (strays.count > 0 && options_.needs.time_series) {
+    cells.cells.for_each([&](Index row, std::string_view cell) {
+      if (!cells.has_text(row) || !std::isinf(static_cast<float>(parse_number(cell).value_or(0))))
+        return;
+      throw InputError(cell_text(column, row) +
+                       ", which no price or return can be; data.missing marks a value as missing");
+    });
+  }
   if (strays.count > 0) {
     remark(fmt::format(
         "{}: {} of {} {} as missing, from here on: {}", table_.place(strays.first),

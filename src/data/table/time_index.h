@@ -4,6 +4,7 @@
 #include <string_view>
 #include <vector>
 
+#include "data/data_options.h"
 #include "data/table/cells/cell_table.h"
 
 namespace nestgrad {
@@ -16,11 +17,11 @@ bool is_date_text(const std::string& cell);
 /// "date", or holds texts such as 2020-01-31 or Jan-20, time stamps such as 192607, or a count such
 /// as 1, 2, 3. Throws an InputError if one has a cell such as "Average", whose row would otherwise
 /// be read as one more period.
-std::vector<Index> time_index_columns(const CellTable& table);
+std::vector<Index> time_index_columns(const CellTable& table, const DataOptions& options);
 
-/// Returns a number for each row that orders the rows in time. It comes from an `index` column that
-/// gives each row a date of its own. If none does, the rows are taken to be sorted, in the
+/// Gives the table's origin the times and the dates of the rows. They come from an `index` column
+/// that gives each row a date of its own. If none does, the rows are taken to be sorted, in the
 /// direction of the first such column.
-std::vector<double> times_of_rows(const CellTable& table, const std::vector<Index>& index);
+void read_time_index(CellTable& table, const std::vector<Index>& index, DateOrder order);
 
 }  // namespace nestgrad

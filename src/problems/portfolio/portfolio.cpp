@@ -33,13 +33,17 @@ struct PortfolioConfig final : ProblemConfig {
            "moment");
     option("problem.lowest_risk_steps", safest_steps, kPositive,
            "Steps that first seek the lowest risk, which shows whether the limit can be met");
-    option("problem.values", values, {"returns", "prices"},
+    option("problem.values", values, {"returns", "prices", "gross_returns"},
            "What the cells are; prices are turned into returns");
     detects_values = option.is_automatic("problem.values");
     make_solver = read_compositional_solver<double>(option, Composition::kPrimal);
   }
 
-  DataNeeds needs() const override { return {.classes = false, .time_series = true}; }
+  DataNeeds needs() const override {
+    return {.classes = false,
+            .time_series = true,
+            .asset_values = detects_values ? std::nullopt : std::optional(values)};
+  }
 
   Risk risk;
   double limit = 0;
@@ -56,19 +60,9 @@ class Portfolio final : public Experiment {
       : config_(config),
         run_(run),
         names_(data.schema.feature_names()),
-        values_(config.detects_values ? detect_values(data.train) : config.values) {
-    if (values_ == AssetValues::kPrices) {
-      notify(
-          fmt::format("{} holds prices, which are turned into returns {}; problem.values = "
-                      "\"returns\" takes the cells as they are",
-                      data.train.source,
-                      data.train.origin.times.empty() ? "from the first row on"
-                                                      : "in the order of their dates"));
-    }
+        values_(data.series.values) {
     const auto complete = [&](const char* name, const Dataset& set) {
-      return data.statistics.once(name, [&] {
-        return complete_rows(set, names_, values_, data.options.replaces_outliers(), notify);
-      });
+      return data.statistics.once(name, [&] { return complete_rows(set, names_, notify); });
     };
     train_ = complete("train", data.train);
     validation_ = complete("validation", data.validation);
@@ -93,7 +87,7 @@ class Portfolio final : public Experiment {
   }
 
   void choose_defaults(Settings& settings) override {
-    settings.choose("problem.values", values_ == AssetValues::kPrices ? "prices" : "returns");
+    settings.choose("problem.values", name_of(values_));
     settings.choose("problem.limit", risk_of(equal_));
     // Under a tight limit the weights of risky assets are small, so their steps must be small too.
     const double limit = std::max(settings.number("problem.limit"),

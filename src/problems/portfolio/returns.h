@@ -5,6 +5,11 @@
 #include <vector>
 
 #include "data/data.h"
+#include "data/series/asset_values.h"
+
+// The reader has turned each set of the Data into returns; see data/series/to_returns.h. A row is a
+// period, and the oldest is first. A feature is an asset, which is NaN where it has no return.
+// `Data::series` says what the files held, and whether the returns are in percent.
 
 namespace nestgrad {
 
@@ -36,16 +41,17 @@ Eigen::ArrayXd variances_of(const Table& returns) {
   return sums / static_cast<double>(returns.rows());
 }
 
-/// What the cells of a portfolio's table are.
-enum class AssetValues { kReturns, kPrices };
+/// Returns a set's returns in row-major order, with NaN where an asset has none: before it starts,
+/// after it ends, and in gaps. Every period has a return of some asset.
+Pages<double> returns_of(const Dataset& set);
 
-/// Returns kPrices if nearly every cell is positive, and most columns stay near their last value.
-AssetValues detect_values(const Dataset& data);
+/// Returns a period's date as its file gives it, or "period 7" if there is none. Only rank 0 knows
+/// the dates, and the times in `set.origin`.
+std::string date_of(const Dataset& set, Index period);
 
-/// Returns the periods that have no missing return, in row-major order. Prices become the shares by
-/// which they changed. Throws an InputError if fewer than two periods remain, if a column of
-/// returns seems to hold prices or dates, or if a return is an outlier and `refuses_outliers`.
-Pages<double> complete_rows(const Dataset& data, const std::vector<std::string>& assets,
-                            AssetValues values, bool refuses_outliers, const Notify& notify);
+/// Returns only the periods of `returns_of` that lack no return, with a notice if others are left
+/// out. Throws an InputError if fewer than two remain.
+Pages<double> complete_rows(const Dataset& set, const std::vector<std::string>& assets,
+                            const Notify& notify);
 
 }  // namespace nestgrad

@@ -72,10 +72,10 @@ void CellTable::add_bad_row(Index line, const std::string& reason, std::string_v
 }
 
 void CellTable::append(CellTable more) {
-  if (parts.empty()) parts.emplace_back(source, 0);
+  if (origin.parts.empty()) origin.parts.push_back({source});
   const auto refuse = [&](const std::string& difference) {
-    throw InputError(fmt::format("{} and {} are not parts of one table: {}", parts[0].first,
-                                 more.source, difference));
+    throw InputError(
+        fmt::format("{} and {} are not parts of one table: {}", source, more.source, difference));
   };
   if (more.rows == 0) return;
   if (more.width() != width())
@@ -96,18 +96,13 @@ void CellTable::append(CellTable more) {
     bad.row += rows;
     origin.bad_rows.push_back(std::move(bad));
   }
-  origin.lines.clear();
-  parts.emplace_back(more.source, rows);
-  rows += more.rows;
-}
-
-std::string CellTable::place(Index row) const {
-  if (!origin.lines.empty()) return fmt::format("{}:{}", source, origin.lines[row]);
-  std::pair<std::string, Index> part{source, 0};
-  for (const auto& next : parts) {
-    if (next.second <= row) part = next;
+  if (!origin.lines.empty() || !more.origin.lines.empty()) {
+    origin.lines.resize(rows);
+    origin.lines.insert(origin.lines.end(), more.origin.lines.begin(), more.origin.lines.end());
+    origin.lines.resize(rows + more.rows);
   }
-  return fmt::format("{}, row {}", part.first, row - part.second);
+  origin.parts.push_back({more.source, rows});
+  rows += more.rows;
 }
 
 void CellTable::require_room(double row_count, Index column_count) const {

@@ -103,8 +103,8 @@ struct CellTable {
   std::vector<std::string> lists;
   /// The columns of the frame that pandas saved, in order. A partition is among them.
   std::vector<std::string> frame_names;
-  /// For a table that is made of several files, each one's path and first row.
-  std::vector<std::pair<std::string, Index>> parts;
+  /// All rows of a header that has several, each with a cell for every column.
+  std::vector<std::vector<std::string>> header_rows;
 
   Index width() const { return std::ssize(columns); }
   /// Counts a row whose cells have been added to the columns.
@@ -115,7 +115,7 @@ struct CellTable {
   /// Adds the rows of another file. Throws an InputError unless it has the same columns.
   void append(CellTable more);
   /// Returns "FILE:LINE" or "FILE, row N", for a message.
-  std::string place(Index row) const;
+  std::string place(Index row) const { return origin.place(source, row, row); }
   /// Throws an InputError if a table of this size would not fit in memory.
   void require_room(double row_count, Index column_count) const;
 };
