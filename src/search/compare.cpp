@@ -162,8 +162,10 @@ class ComparisonJob {
         trial.loss_sample = loss_sample_;
         trial.settings.set("run.seed", seed);
         if (!is_first) trial.settings.set("run.baselines", false);
-        // A portfolio's folds do not use the solver that is compared.
-        if (settings.find("problem.folds") != nullptr) trial.settings.set("problem.folds", 0);
+        // A portfolio's folds and its refinement do not use the solver that is compared.
+        for (const char* key : {"problem.folds", "problem.refine_steps"}) {
+          if (settings.find(key) != nullptr) trial.settings.set(key, 0);
+        }
       }
     }
     const auto print_result = [&](const Trial& trial, const TrialResult& result) {

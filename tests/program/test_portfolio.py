@@ -19,7 +19,7 @@ from support import (
 from bench.common.data_sets import write_returns
 from bench.quality.exact_portfolio import best_return
 
-QUICK = {"run.steps": 2000, "problem.lowest_risk_steps": 2000}
+QUICK = {"run.steps": 2000, "problem.lowest_risk_steps": 2000, "problem.folds": 0}
 
 
 @pytest.fixture
@@ -48,6 +48,7 @@ def weights_for(file, out="run", **options):
 def test_the_answer_is_the_exact_optimum(returns, risk, solver):
     limit = 0.8 * risk_of(returns.mean(1), risk)
     keys = {"problem.risk": risk, "problem.limit": limit, "solver.kind": solver}
+    keys |= {"problem.refine_steps": 0, "problem.folds": 0}
     weights = weights_for("returns.csv", keys=keys, ranks=2)
     assert list(column("run/weights.csv", "name", str)) == [f"asset{i}" for i in range(12)]
     assert weights.min() >= 0 and weights.sum() == pytest.approx(1)
@@ -94,12 +95,13 @@ def test_a_limit_that_nothing_meets_gives_the_lowest_risk(returns):
     ],
 )
 def test_dates_ignored_columns_and_incomplete_rows_are_left_out(returns, name, date):
-    expected = weights_for("returns.csv", out="clean", keys=QUICK)
+    keys = QUICK | {"problem.gaps": "drop"}
+    expected = weights_for("returns.csv", out="clean", keys=keys)
     rows = [[*row, "a note"] for row in returns]
     rows[3:3] = [[-99.99, *rows[0][1:]], [*rows[0][:5], "", *rows[0][6:]]]
     header = [name, *(f"asset{i}" for i in range(12)), "remark"]
     write_table("messy.csv", header, [[date.format(1600 + i), *row] for i, row in enumerate(rows)])
-    done = run("portfolio", "--train", "messy.csv", keys=QUICK | {"data.ignore": "remark"})
+    done = run("portfolio", "--train", "messy.csv", keys=keys | {"data.ignore": "remark"})
     assert the_note(done.stderr, "missing", 2, 400)
     assert list(column("run/weights.csv", "weight")) == list(expected)
 

@@ -43,12 +43,14 @@ def write_with_gaps(returns):
 def test_the_answer_is_the_optimum_within_the_bounds(returns, risk, terms):
     limit = 0.9 * risk_of(returns.mean(1), risk)
     keys = keys_for(terms, NAMES, Path()) | {"problem.risk": risk, "problem.limit": limit}
-    weights = weights_for(keys | ALONE | {"problem.lowest_risk_steps": 4000}, ranks=2)
+    weights = weights_for(keys | QUICK, ranks=2)
     assert terms.violation(weights) < 1e-13 and np.all(weights <= terms.upper)
     assert risk_of(returns @ weights, risk) <= limit
     reached = terms.objective(returns, weights)
-    assert reached == pytest.approx(best_return(returns, risk, limit, terms), rel=0.001)
+    exact = best_return(returns, risk, limit, terms)
+    assert reached == pytest.approx(exact, rel=0.001)
     metrics = summary()["metrics"]
+    assert exact - 1e-7 <= reached + metrics["optimality_gap"] < 1.005 * exact
     assert metrics.get("expected_return", metrics["mean_return"]) == pytest.approx(reached)
 
 

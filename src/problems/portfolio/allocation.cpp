@@ -5,9 +5,13 @@
 
 #include "base/interruption.h"
 #include "model/training.h"
+#include "problems/portfolio/refinement.h"
 
 namespace nestgrad {
 namespace {
+
+/// A refinement is checked for its end after this many steps.
+constexpr Index kStepsBetweenChecks = 10;
 
 /// Returns weights in inverse proportion to the assets' variances, as a cheap guess at a portfolio
 /// of low risk.
@@ -68,9 +72,10 @@ double Allocation::objective(const Vector<double>& weights) const {
          (trades() ? terms_.cost * (weights - terms_.holdings).lpNorm<1>() : 0);
 }
 
-void Allocation::make_solvers(double limit,
+void Allocation::make_solvers(double limit, Index refine_steps,
                               const SolverFactory<double, CompositionalProblem>& make_solver) {
   limit_ = limit;
+  refine_steps_ = refine_steps;
   PortfolioProblem::Definition definition{.means = sample_.scaled_means(),
                                           .risk = terms_.risk,
                                           .limit = limit / sample_.unit(),
@@ -80,7 +85,7 @@ void Allocation::make_solvers(double limit,
   definition.set = solver_bounds().as_set();
   definition.reward = reward();
   if (trades()) {
-    const Vector<double> start = terms_.bounds.nearest(terms_.holdings);
+    const Vector<double>& start = held_.emplace(position(terms_.bounds.nearest(terms_.holdings))).weights;
     const Vector<double> kept = start.cwiseMin(terms_.holdings).cwiseMax(terms_.bounds.lower);
     definition.start.resize(2 * start.size());
     definition.start << kept, start - kept;
@@ -106,7 +111,45 @@ const Position& Allocation::safest() {
       if (own.risk < best.risk) best = std::move(own);
     }
   }
-  return safest_.emplace(std::move(best));
+  return safest_.emplace(best.risk > limit_ ? made_safer(std::move(best)) : std::move(best));
+}
+
+Position Allocation::made_safer(Position start) const {
+  if (refine_steps_ == 0 || start.gains.maxCoeff() == start.gains.minCoeff()) return start;
+  Refinement refinement(sample_.returns(), terms_.risk, terms_.bounds, {}, 0, start.weights);
+  for (Index step = 1; step <= refine_steps_; ++step) {
+    interruption_point();
+    refinement.step();
+    if (const double risk = terms_.risk(refinement.gains()); risk < start.risk)
+      start = {refinement.weights(), refinement.gains(), risk};
+    if (start.risk + refinement.upper_bound() <= 1e-5 * std::abs(start.risk)) break;
+  }
+  return start;
+}
+
+Allocation::Refined Allocation::refined(Position answer) {
+  if (boldest().risk <= limit_) return {std::move(answer), 0};
+  const Vector<double> reward = this->reward() * sample_.unit();
+  // In the solver's coordinates, reward . x differs from the objective by a constant.
+  const Vector<double> vertex = solver_bounds().best_for(reward);
+  const double offset = objective(boldest().weights) - reward.dot(vertex);
+  double gap = objective(boldest().weights) - objective(answer.weights);
+  const Position start = solved();
+  if (start.gains.maxCoeff() == start.gains.minCoeff()) return {std::move(answer), gap};
+  Refinement refinement(sample_.returns(), terms_.risk, solver_bounds(), reward, limit_,
+                        solver_->answer().x.head(reward.size()));
+  for (Index step = 1; step <= refine_steps_; ++step) {
+    interruption_point();
+    refinement.step();
+    if (step % kStepsBetweenChecks != 0 && step < refine_steps_) continue;
+    std::optional<Position> found =
+        moved_to_limit({refinement.weights(), refinement.gains(), terms_.risk(refinement.gains())});
+    if (found && objective(found->weights) > objective(answer.weights)) answer = std::move(*found);
+    const double reached = objective(answer.weights);
+    gap = std::min(gap, refinement.upper_bound() + offset - reached);
+    if (gap <= 1e-4 * std::max(std::abs(reached), 1e-3 * sample_.unit())) break;
+  }
+  return {std::move(answer), std::max(gap, 0.0)};
 }
 
 const Position& Allocation::boldest() {
@@ -141,7 +184,7 @@ std::optional<Position> Allocation::moved_to_limit(const Position& solved) {
     if (other.risk <= limit_ && objective(other.weights) > objective(found.weights)) found = other;
   };
   consider(even_);
-  if (trades()) consider(position(terms_.bounds.nearest(terms_.holdings)));
+  if (held_) consider(*held_);
   return found;
 }
 

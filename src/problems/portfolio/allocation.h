@@ -47,8 +47,9 @@ class Allocation {
   double usual_limit() const { return std::max(equal_.risk, even_.risk); }
   StepSizes usual_step_sizes(double limit) const;
 
-  /// It is called once, before any of the functions below.
-  void make_solvers(double limit, const SolverFactory<double, CompositionalProblem>& make_solver);
+  /// It is called once, before any of the functions below. `refine_steps` is the most steps of a
+  /// Refinement.
+  void make_solvers(double limit, Index refine_steps, const SolverFactory<double, CompositionalProblem>& make_solver);
   const std::shared_ptr<Solver<double>>& safest_solver() const { return safest_solver_; }
   const std::shared_ptr<Solver<double>>& solver() const { return solver_; }
   PortfolioProblem& problem() { return *problem_; }
@@ -60,6 +61,14 @@ class Allocation {
   Position solved() const;
   /// Returns the best weights on a line through `solved` that meet the limit, if there are any.
   std::optional<Position> moved_to_limit(const Position& solved);
+
+  struct Refined {
+    Position position;
+    /// The objective is proved to be at most this far below the optimum.
+    double gap;
+  };
+  /// Refines the solver's weights, and returns them if they then do better than `answer`.
+  Refined refined(Position answer);
 
   /// Returns the weights without any rounding error that took them past their bounds.
   Vector<double> within_bounds(const Vector<double>& weights) const {
@@ -74,6 +83,8 @@ class Allocation {
   /// The bounds on the solver's coordinates, and the reward for each of them in the sample's unit.
   WeightBounds solver_bounds() const;
   Vector<double> reward() const;
+  /// Refines weights toward the lowest risk.
+  Position made_safer(Position start) const;
   /// The weights with the best objective at any risk.
   const Position& boldest();
 
@@ -85,7 +96,10 @@ class Allocation {
   /// The assets' expected returns, in the sample's unit.
   Vector<double> expected_;
   double limit_ = 0;
+  Index refine_steps_ = 0;
   std::optional<Position> safest_, boldest_;
+/// The allowed weights that are nearest to the holdings, if trading has a cost.
+std::optional<Position> held_;
   std::optional<PortfolioProblem> safest_problem_, problem_;
   std::shared_ptr<Solver<double>> safest_solver_, solver_;
 };

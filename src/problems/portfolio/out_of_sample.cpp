@@ -28,12 +28,12 @@ void add_record(const TrackRecord& record, Findings& findings) {
 
 Findings::File fold_weights_csv(const Universe& universe,
                                 const std::vector<WalkForward::Fit>& folds) {
-  const std::span<const std::string> labels = universe.train.labels();
+  const std::vector<PeriodDate> dates = universe.train.dates();
   std::string text = "first_period,last_period,name,weight\n";
   for (const WalkForward::Fit& fold : folds) {
     for (Index i = 0; i < universe.size(); ++i) {
-      text += fmt::format("{},{},{},{}\n", csv_cell(labels[fold.periods.first]),
-                          csv_cell(labels[fold.periods.end - 1]), csv_cell(universe.names[i]),
+      text += fmt::format("{},{},{},{}\n", csv_cell(dates[fold.periods.first].text),
+                          csv_cell(dates[fold.periods.end - 1].text), csv_cell(universe.names[i]),
                           fold.weights[i]);
     }
   }
@@ -44,8 +44,8 @@ std::string walk_forward_note(const PortfolioConfig& config, const Universe& uni
                               const std::vector<WalkForward::Fit>& folds) {
   std::string note = fmt::format(
       "The walk forward fits {}, each to all the periods before those in which it is held, from "
-      "period {} on.",
-      count_of(std::ssize(folds), "portfolio"), universe.train.labels()[folds[0].periods.first]);
+      "{} on.",
+      count_of(std::ssize(folds), "portfolio"), universe.train.dates()[folds[0].periods.first].text);
   if (config.turnover_cost > 0)
     note +=
         " The fits ignore the holdings, and pay problem.turnover_cost to trade from each to the "
@@ -65,31 +65,31 @@ std::string walk_forward_note(const PortfolioConfig& config, const Universe& uni
 void add_out_of_sample(const PortfolioConfig& config, const Universe& universe,
                        const TrackRecord::Holdings& answers,
                        const std::vector<WalkForward::Fit>& folds, Findings& findings) {
-  const double whole = config.percent ? 100 : 1;
+  const double whole = universe.series.in_percent ? 100 : 1;
   const auto add_file = [&](const std::string& name, const Periods& periods) {
     if (periods.empty()) return;
     TrackRecord record(name, "of the " + name + " file", config.risk, whole);
-    record.hold(answers, periods.returns(), periods.labels(), config.limit, 0);
+    record.hold(answers, periods.returns(), periods.dates(), config.limit, 0);
     add_record(record, findings);
   };
   add_file("test", universe.test);
   add_file("validation", universe.validation);
   if (!folds.empty()) {
     TrackRecord record("walk_forward", "of the walk forward", config.risk, whole);
-    for (const WalkForward::Fit& fold : folds) {
-      const Index first = fold.periods.first, count = fold.periods.size();
+    const std::vector<PeriodDate> dates = universe.train.dates();
+for (const WalkForward::Fit& fold : folds) { const Index first = fold.periods.first, count = fold.periods.size();
       record.hold({fold.weights, fold.equal, fold.safest},
                   universe.train.returns().middleRows(first, count),
-                  universe.train.labels().subspan(first, count), fold.limit, config.turnover_cost);
+                  std::span(dates).subspan(first, count), fold.limit, config.turnover_cost);
     }
     findings.notes.push_back(walk_forward_note(config, universe, folds));
     add_record(record, findings);
     findings.files.push_back(fold_weights_csv(universe, folds));
   }
-  if (findings.revised.empty()) return;
+  if (folds.empty() && universe.test.empty() && universe.validation.empty()) return;
   findings.notes.push_back(
-      fmt::format("Wealth and drawdown take the returns as {} (problem.percent).",
-                  config.percent ? "percentages" : "fractions"));
+      fmt::format("Wealth and drawdown take the returns as {} (data.unit).",
+                  universe.series.in_percent ? "percentages" : "fractions"));
 }
 
 }  // namespace nestgrad

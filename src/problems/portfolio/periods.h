@@ -4,24 +4,31 @@
 
 namespace nestgrad {
 
+struct PeriodDate {
+  /// The date as the file gives it, or the period's number.
+  std::string text;
+  /// The year with its fraction, or NaN if that is not known.
+  double year;
+};
+
 /// The periods of one file that a run uses, the oldest first. A missing return is NaN.
 class Periods {
  public:
-  /// Rank 0 reads the set, and the other ranks get its returns from `data.statistics`, under
-  /// `name`. Throws an InputError if fewer than two periods are left.
-  Periods(const std::string& name, const Dataset& set, const Data& data, AssetValues values,
-          Gaps gaps, const Notify& notify);
+  /// Rank 0 converts the set, and the other ranks get its returns from `data.statistics`, under
+  /// `name`. The set must outlive this object.
+  Periods(const std::string& name, const Dataset& set, const Data& data, Gaps gaps,
+          const Notify& notify);
 
   bool empty() const { return values_.empty(); }
   Index size() const { return std::ssize(values_) / assets_; }
   Returns returns() const { return ReturnTable::Map(values_.data(), size(), assets_); }
-  /// The periods' dates, or else their numbers. Only the first experiment of rank 0 has them.
-  std::span<const std::string> labels() const { return labels_; }
+  /// Only rank 0 knows them.
+  std::vector<PeriodDate> dates() const;
 
  private:
+  const Dataset& set_;
   Index assets_;
   std::span<const double> values_;
-  std::vector<std::string> labels_;
 };
 
 }  // namespace nestgrad

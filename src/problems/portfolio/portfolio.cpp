@@ -30,18 +30,21 @@ class Portfolio final : public Experiment {
   SelectionCriterion criterion() const override {
     return {.metric = adjusts_means() ? "expected_return" : "mean_return",
             .least_gain = 1e-4 * sample().unit(),
-            .usual_steps = 40000};
+            .usual_steps = shortened(40000)};
   }
 
   void choose_defaults(Settings& settings) override {
-    settings.choose("problem.values", has_prices() ? "prices" : "returns");
-    settings.choose("problem.percent", seems_in_percent());
+    settings.choose("problem.values", name_of(universe_.series.values));
+    
     settings.choose("problem.gaps", universe_.gaps == Gaps::kFill ? "fill" : "drop");
     settings.choose("problem.max_weight", universe_.max_weight);
     settings.choose("problem.shrinkage", universe_.shrinkage);
     settings.set(PortfolioConfig::kFilesKey, universe_.mandate.fingerprint);
     settings.choose("problem.folds", usual_folds());
     settings.choose("problem.fold_steps", std::max<Index>(config_.safest_steps / 5, 500));
+    settings.choose("problem.lowest_risk_steps", shortened(config_.safest_steps));
+    // Each of these steps reads all the returns.
+    settings.choose("problem.refine_steps", std::clamp<Index>(4'000'000'000 / sample().returns().size(), 100, 2000));
     settings.choose("problem.limit", allocation_.usual_limit());
     const auto step_sizes = allocation_.usual_step_sizes(settings.number("problem.limit"));
     settings.choose("solver.eta_x", step_sizes.x);
@@ -59,7 +62,7 @@ class Portfolio final : public Experiment {
           "the file of problem.bounds or problem.holdings has changed since the checkpoint; a run "
           "goes on only with the same problem");
     }
-    allocation_.make_solvers(config_.limit, config_.make_solver);
+    allocation_.make_solvers(config_.limit, config_.refine_steps, config_.make_solver);
     std::vector<Phase> phases{
         {Phase::Role::kPreparation, "lowest_risk", config_.safest_steps,
          allocation_.safest_solver()},
@@ -93,7 +96,7 @@ class Portfolio final : public Experiment {
   }
 
   Findings conclude(Experiment* /*holdout*/) override {
-    const Position best = answer(allocation_.solved());
+    const auto [best, gap] = allocation_.refined(answer(allocation_.solved()));
     const Position &equal = allocation_.equal(), &safest = allocation_.safest();
     Weights weights(universe_.names, on_all(best));
     // Rounding must not take a weight past its bound.
@@ -105,8 +108,10 @@ class Portfolio final : public Experiment {
         .remarks = weights.summary("asset"),
         .figures = {weights.figure("asset")},
         .notes = safeguard_notes(),
+.revised = evaluate(best),
         .answer = answer_text(weights, best)};
-    if (equal.risk > config_.limit) findings.baselines[0].metrics.push_back({kOverLimit, 1});
+    if (config_.refine_steps > 0) findings.details.push_back({"optimality_gap", gap});
+ if (equal.risk > config_.limit) findings.baselines[0].metrics.push_back({kOverLimit, 1});
     findings.result.put("x", weights.values);
     findings.result.put("y", allocation_.solver()->answer().y);
     findings.result.put_texts("names", universe_.names);
@@ -119,16 +124,17 @@ class Portfolio final : public Experiment {
 
  private:
   const Sample& sample() const { return universe_.sample; }
-  bool has_prices() const { return universe_.values == AssetValues::kPrices; }
+  
   bool adjusts_means() const { return universe_.shrinkage > 0 || config_.turnover_cost > 0; }
   Vector<double> on_all(const Position& position) const {
     return sample().on_all(position.weights, universe_.size());
   }
 
-  /// As fractions, these returns would lose more than everything, or typically swing by half.
-  bool seems_in_percent() const {
-    return !has_prices() &&
-           (sample().unit() > 0.5 || (universe_.train.returns().array() < -1).any());
+  /// A step takes time in proportion to the assets. With many, refining is the cheaper way to the
+  /// optimum, so the solvers take fewer steps.
+  Index shortened(Index steps) const {
+    constexpr Index kManyAssets = 200;
+    return std::max(steps / 10, std::min(steps, steps * kManyAssets / sample().width()));
   }
 
   Index first_window() const {
@@ -241,7 +247,7 @@ ProblemDescription describe_portfolio() {
                     {"data.missing", std::vector<Value>{-99.99, -999}},
                     {"run.metrics_every", 1000}});
   for (const std::string key :
-       {"limit", "max_weight", "shrinkage", "values", "percent", "gaps", "folds", "fold_steps"})
+       {"limit", "max_weight", "shrinkage", "values", "gaps", "folds", "fold_steps", "lowest_risk_steps", "refine_steps"})
     defaults.set("problem." + key, "auto");
   return describe_problem<PortfolioConfig, Portfolio>(
       "portfolio", "the best mean return under a limit on risk", Nesting::kPrimal, defaults);

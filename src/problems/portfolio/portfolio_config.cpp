@@ -37,9 +37,9 @@ void PortfolioConfig::declare(Options& option) {
   option("problem.turnover_cost", turnover_cost, kNonNegative,
          "The cost of buying or selling a weight of 1, in the returns' units");
   option(kFilesKey, files_fingerprint, "");
-  option("problem.values", values, {"returns", "prices"},
+  option("problem.values", values, {"returns", "prices", "gross_returns"},
          "What the cells are; prices are turned into returns");
-  option("problem.percent", percent, "Whether returns are in percent, for wealth and drawdown");
+  
   option("problem.gaps", gaps, {"drop", "fill"},
          "Whether a period that lacks a return is dropped, or filled in from the other assets");
   option("problem.min_history", min_history, {2, 1e15},
@@ -48,6 +48,8 @@ void PortfolioConfig::declare(Options& option) {
   option("problem.fold_steps", fold_steps, {1, 1e9}, "The steps of each of those fits");
   option("problem.lowest_risk_steps", safest_steps, kPositive,
          "Steps that first seek the lowest risk, which shows whether the limit can be met");
+  option("problem.refine_steps", refine_steps, kNonNegative,
+         "The most steps on all periods with which the solver's answer is refined");
   make_solver = read_compositional_solver<double>(option, Composition::kPrimal);
 
   if (min_weight > max_weight) option.refuse("problem.min_weight", "is above problem.max_weight");
@@ -69,6 +71,12 @@ void PortfolioConfig::declare(Options& option) {
   wants_usual_shrinkage = wants_usual_cap && option.is_automatic("problem.shrinkage");
   is_plain = states_risk && !states_bounds && holdings_file.empty() &&
              !has_any({"problem.shrinkage", "problem.min_history"});
+}
+
+DataNeeds PortfolioConfig::needs() const {
+  return {.classes = false,
+          .time_series = true,
+          .asset_values = detects_values ? std::nullopt : std::optional(values)};
 }
 
 }  // namespace nestgrad

@@ -19,7 +19,7 @@ struct PortfolioConfig final : ProblemConfig {
   static constexpr const char* kFilesKey = "problem.files_fingerprint";
 
   void declare(Options& option) override;
-  DataNeeds needs() const override { return {.classes = false, .time_series = true}; }
+  DataNeeds needs() const override;
 
   Risk risk;
   double limit = 0;
@@ -32,12 +32,13 @@ struct PortfolioConfig final : ProblemConfig {
   double turnover_cost = 0;
   double shrinkage = 0;
   AssetValues values = AssetValues::kReturns;
-  bool percent = false;
+  
   Gaps gaps = Gaps::kDrop;
   Index min_history = 24;
   Index folds = 0;
   Index fold_steps = 4000;
   Index safest_steps = 20000;
+  Index refine_steps = 0;
   SolverFactory<double, CompositionalProblem> make_solver;
 
   /// Whether problem.values and problem.gaps are "auto".

@@ -12,37 +12,16 @@ namespace {
 
 constexpr std::array kRules{TrackRecord::kPortfolio, TrackRecord::kEqual, TrackRecord::kSafest};
 
-/// Returns the year and its fraction for a label that starts as 2020-03, 202003 or 2020 does.
-std::optional<double> year_of(std::string label) {
-  if (label.size() > 4 && label[4] == '-') label.erase(4, 1);
-  const std::optional<double> year = parse_number(label.substr(0, 4));
-  if (!year || *year < 1500 || *year > 2500) return std::nullopt;
-  if (label.size() == 4) return year;
-  const std::optional<double> month = parse_number(label.substr(4, 2));
-  if (!month || *month < 1 || *month > 12) return std::nullopt;
-  return *year + (*month - 1) / 12;
-}
-
-/// The horizontal axis of the charts.
+/// The horizontal axis of the charts. It shows years if the dates span a few of them.
 struct TimeAxis {
-  /// It shows years if the labels span enough of them. The periods between the first and the last
-  /// of a month are spread evenly over it.
-  explicit TimeAxis(const std::vector<std::string>& labels) {
-    for (const std::string& label : labels) places.push_back(year_of(label).value_or(NAN));
-    const bool is_dated = std::ranges::none_of(places, [](double x) { return std::isnan(x); });
-    if (!is_dated || !std::ranges::is_sorted(places) || places.back() < places[0] + 3) {
-      title = "periods from " + labels[0];
-      for (std::size_t i = 0; i < places.size(); ++i) places[i] = static_cast<double>(i + 1);
-      return;
-    }
-    for (auto first = places.begin(); first != places.end();) {
-      const auto end = std::upper_bound(first, places.end(), *first);
-      const auto count = static_cast<double>(end - first);
-      for (double i = 0; first != end; ++first) *first += i++ / count / 12;
-    }
+  explicit TimeAxis(const std::vector<PeriodDate>& dates) {
+    const bool in_years = dates.back().year >= dates[0].year + 2;
+    title = in_years ? "year" : "periods from " + dates[0].text;
+    for (const PeriodDate& date : dates)
+      places.push_back(in_years ? date.year : static_cast<double>(places.size() + 1));
   }
 
-  std::string title = "year";
+  std::string title;
   std::vector<double> places;
 };
 
@@ -63,7 +42,7 @@ double standard_error(const Vector<double>& values) {
 }
 
 void TrackRecord::hold(const Holdings& weights, const Returns& returns,
-                       std::span<const std::string> labels, double limit, double cost) {
+                       std::span<const PeriodDate> dates, double limit, double cost) {
   for (const Rule rule : kRules) {
     Vector<double> gains = gains_of(returns, weights.at(rule));
     if (periods() > 0) gains[0] -= cost * (weights.at(rule) - last_.at(rule)).lpNorm<1>();
@@ -73,8 +52,8 @@ void TrackRecord::hold(const Holdings& weights, const Returns& returns,
   const auto is_held = weights[kPortfolio].transpose().array() > kDust;
   for (Index row = 0; row < returns.rows(); ++row)
     periods_with_cash_ += (returns.row(row).array().isNaN() && is_held).any() ? 1 : 0;
-  labels_.insert(labels_.end(), labels.begin(), labels.end());
-  limits_.resize(labels_.size(), limit);
+  dates_.insert(dates_.end(), dates.begin(), dates.end());
+  limits_.resize(dates_.size(), limit);
   last_ = weights;
 }
 
@@ -133,7 +112,7 @@ std::string TrackRecord::text() const {
 
 std::vector<ReportFigure> TrackRecord::figures() const {
   constexpr Index kMostPoints = 2000;
-  const TimeAxis axis(labels_);
+  const TimeAxis axis(dates_);
   const auto chart = [&](const std::string& title, const std::string& vertical) {
     return ReportFigure{ReportFigure::Kind::kCurves,
                         fmt::format("{} in the periods {}", title, place_),
@@ -170,7 +149,7 @@ Findings::File TrackRecord::csv() const {
   std::string text =
       fmt::format("period,{},limit\n", join({kRuleNames.begin(), kRuleNames.end()}, ","));
   for (Index i = 0; i < periods(); ++i) {
-    text += fmt::format("{},{},{},{},{}\n", csv_cell(labels_[i]), gains_[kPortfolio][i],
+    text += fmt::format("{},{},{},{},{}\n", csv_cell(dates_[i].text), gains_[kPortfolio][i],
                         gains_[kEqual][i], gains_[kSafest][i], limits_[i]);
   }
   return {name_ + "_returns.csv", text};

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "problems/findings.h"
-#include "problems/portfolio/returns.h"
+#include "problems/portfolio/periods.h"
 #include "problems/portfolio/risk.h"
 
 namespace nestgrad {
@@ -27,11 +27,11 @@ class TrackRecord {
 
   /// Appends periods in which each rule holds fixed weights. Their first pays `cost` for each unit
   /// of weight that is traded since the periods before.
-  void hold(const Holdings& weights, const Returns& returns, std::span<const std::string> labels,
+  void hold(const Holdings& weights, const Returns& returns, std::span<const PeriodDate> dates,
             double limit, double cost);
 
   const std::string& place() const { return place_; }
-  Index periods() const { return std::ssize(labels_); }
+  Index periods() const { return std::ssize(dates_); }
   /// The periods in which the portfolio held an asset that had no return.
   Index periods_with_cash() const { return periods_with_cash_; }
 
@@ -56,7 +56,7 @@ class TrackRecord {
   std::string name_, place_;
   Risk risk_;
   double whole_;
-  std::vector<std::string> labels_;
+  std::vector<PeriodDate> dates_;
   std::vector<double> limits_;
   std::array<std::vector<double>, kRuleNames.size()> gains_;
   Holdings last_;

@@ -13,17 +13,7 @@ namespace {
 /// Halfway between trusting the assets' own means and ignoring them. It was not tuned.
 constexpr double kUsualShrinkage = 0.5;
 
-AssetValues values_in(const PortfolioConfig& config, const Dataset& train, const Notify& notify) {
-  const AssetValues values = config.detects_values ? detect_values(train) : config.values;
-  if (values == AssetValues::kPrices) {
-    notify(fmt::format(
-        "{} holds prices, which are turned into returns {}; problem.values = \"returns\" takes the "
-        "cells as they are",
-        train.source,
-        train.origin.times.empty() ? "from the first row on" : "in the order of their dates"));
-  }
-  return values;
-}
+
 
 Gaps gaps_for(const PortfolioConfig& config, AssetValues values) {
   if (!config.chooses_gaps) return config.gaps;
@@ -79,11 +69,11 @@ double usual_cap(Index assets, const Vector<double>& holdings, double cost) {
 
 Universe::Universe(const PortfolioConfig& config, const Data& data, const Notify& notify)
     : names(data.schema.feature_names()),
-      values(values_in(config, data.train, notify)),
-      gaps(gaps_for(config, values)),
-      train("train", data.train, data, values, gaps, notify),
-      validation("validation", data.validation, data, values, gaps, notify),
-      test("test", data.test, data, values, gaps, notify),
+      series(data.series),
+      gaps(gaps_for(config, series.values)),
+      train("train", data.train, data, gaps, notify),
+      validation("validation", data.validation, data, gaps, notify),
+      test("test", data.test, data, gaps, notify),
       sample(whole_sample(config, data, train.returns(), names, notify)),
       mandate(config, data, names),
       max_weight(config.wants_usual_cap

@@ -17,7 +17,7 @@ struct Universe {
   Allocation::Terms terms(const PortfolioConfig& config) const;
 
   const std::vector<std::string> names;
-  const AssetValues values;
+  const SeriesKind series;
   const Gaps gaps;
   const Periods train, validation, test;
   const Sample sample;
