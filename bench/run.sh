@@ -38,4 +38,5 @@ peers=$(scripts/conda_env.sh)
 [[ $1 != *_tables ]] || "$peers/bin/python" -m pip install -q lightgbm catboost cleanlab rdata \
   pyarrow >&2
 [[ $1 != clean_module ]] || "$peers/bin/python" -m pip install -q torchopt >&2
+[[ $1 != portfolio_* ]] || "$peers/bin/python" -m pip install -q skfolio cvxpy highspy >&2
 exec "$peers/bin/python" -m "${module//\//.}" "${@:2}"

@@ -97,7 +97,7 @@ def tasks(folder: Path) -> dict[str, Task]:
             Task("maml", groups | network, "worst_task_accuracy", False, 0.2, ("eta_x",)),
             Task(
                 "portfolio",
-                files(train="months.csv") | risk,
+                files(train="months.csv") | risk | {"problem.refine_steps": 0, "problem.folds": 0},
                 "mean_return",
                 False,
                 0.2,

@@ -52,7 +52,9 @@ def test_a_minimax_solver_ranks_rows_and_weights_tasks_and_assets(auc, solver):
     ):
         arguments = [ROOT / f"configs/{name}.toml", "--steps", 1000 if name == "maml" else 5000]
         keys = {"run.baselines": "false"} | (
-            {"problem.lowest_risk_steps": 2000, "problem.refine_steps": 0} if name == "portfolio" else {}
+            {"problem.lowest_risk_steps": 2000, "problem.refine_steps": 0}
+            if name == "portfolio"
+            else {}
         )
         run(*arguments, "--solver", solver, keys=keys, out=name)
         run(*arguments, keys=keys, out=f"{name}-coda")

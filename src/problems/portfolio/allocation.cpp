@@ -85,7 +85,8 @@ void Allocation::make_solvers(double limit, Index refine_steps,
   definition.set = solver_bounds().as_set();
   definition.reward = reward();
   if (trades()) {
-    const Vector<double>& start = held_.emplace(position(terms_.bounds.nearest(terms_.holdings))).weights;
+    const Vector<double>& start =
+        held_.emplace(position(terms_.bounds.nearest(terms_.holdings))).weights;
     const Vector<double> kept = start.cwiseMin(terms_.holdings).cwiseMax(terms_.bounds.lower);
     definition.start.resize(2 * start.size());
     definition.start << kept, start - kept;

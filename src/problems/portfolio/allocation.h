@@ -49,7 +49,8 @@ class Allocation {
 
   /// It is called once, before any of the functions below. `refine_steps` is the most steps of a
   /// Refinement.
-  void make_solvers(double limit, Index refine_steps, const SolverFactory<double, CompositionalProblem>& make_solver);
+  void make_solvers(double limit, Index refine_steps,
+                    const SolverFactory<double, CompositionalProblem>& make_solver);
   const std::shared_ptr<Solver<double>>& safest_solver() const { return safest_solver_; }
   const std::shared_ptr<Solver<double>>& solver() const { return solver_; }
   PortfolioProblem& problem() { return *problem_; }
@@ -98,8 +99,8 @@ class Allocation {
   double limit_ = 0;
   Index refine_steps_ = 0;
   std::optional<Position> safest_, boldest_;
-/// The allowed weights that are nearest to the holdings, if trading has a cost.
-std::optional<Position> held_;
+  /// The allowed weights that are nearest to the holdings, if trading has a cost.
+  std::optional<Position> held_;
   std::optional<PortfolioProblem> safest_problem_, problem_;
   std::shared_ptr<Solver<double>> safest_solver_, solver_;
 };

@@ -45,7 +45,8 @@ std::string walk_forward_note(const PortfolioConfig& config, const Universe& uni
   std::string note = fmt::format(
       "The walk forward fits {}, each to all the periods before those in which it is held, from "
       "{} on.",
-      count_of(std::ssize(folds), "portfolio"), universe.train.dates()[folds[0].periods.first].text);
+      count_of(std::ssize(folds), "portfolio"),
+      universe.train.dates()[folds[0].periods.first].text);
   if (config.turnover_cost > 0)
     note +=
         " The fits ignore the holdings, and pay problem.turnover_cost to trade from each to the "
@@ -77,7 +78,8 @@ void add_out_of_sample(const PortfolioConfig& config, const Universe& universe,
   if (!folds.empty()) {
     TrackRecord record("walk_forward", "of the walk forward", config.risk, whole);
     const std::vector<PeriodDate> dates = universe.train.dates();
-for (const WalkForward::Fit& fold : folds) { const Index first = fold.periods.first, count = fold.periods.size();
+    for (const WalkForward::Fit& fold : folds) {
+      const Index first = fold.periods.first, count = fold.periods.size();
       record.hold({fold.weights, fold.equal, fold.safest},
                   universe.train.returns().middleRows(first, count),
                   std::span(dates).subspan(first, count), fold.limit, config.turnover_cost);
@@ -87,9 +89,8 @@ for (const WalkForward::Fit& fold : folds) { const Index first = fold.periods.fi
     findings.files.push_back(fold_weights_csv(universe, folds));
   }
   if (folds.empty() && universe.test.empty() && universe.validation.empty()) return;
-  findings.notes.push_back(
-      fmt::format("Wealth and drawdown take the returns as {} (data.unit).",
-                  universe.series.in_percent ? "percentages" : "fractions"));
+  findings.notes.push_back(fmt::format("Wealth and drawdown take the returns as {} (data.unit).",
+                                       universe.series.in_percent ? "percentages" : "fractions"));
 }
 
 }  // namespace nestgrad

@@ -28,8 +28,9 @@ std::vector<PeriodDate> Periods::dates() const {
   std::vector<PeriodDate> dates;
   for (Index row = 0; row < set_.rows; ++row) {
     if (size() < set_.rows && !is_complete(row)) continue;
-    dates.push_back({date_of(set_, row),
-                     origin.series.has_calendar ? 1970 + origin.times[row] / kSecondsOfAYear : NAN});
+    dates.push_back({date_of(set_, row), origin.series.has_calendar
+                                             ? 1970 + origin.times[row] / kSecondsOfAYear
+                                             : NAN});
   }
   return dates;
 }

@@ -35,7 +35,7 @@ class Portfolio final : public Experiment {
 
   void choose_defaults(Settings& settings) override {
     settings.choose("problem.values", name_of(universe_.series.values));
-    
+
     settings.choose("problem.gaps", universe_.gaps == Gaps::kFill ? "fill" : "drop");
     settings.choose("problem.max_weight", universe_.max_weight);
     settings.choose("problem.shrinkage", universe_.shrinkage);
@@ -44,7 +44,8 @@ class Portfolio final : public Experiment {
     settings.choose("problem.fold_steps", std::max<Index>(config_.safest_steps / 5, 500));
     settings.choose("problem.lowest_risk_steps", shortened(config_.safest_steps));
     // Each of these steps reads all the returns.
-    settings.choose("problem.refine_steps", std::clamp<Index>(4'000'000'000 / sample().returns().size(), 100, 2000));
+    settings.choose("problem.refine_steps",
+                    std::clamp<Index>(4'000'000'000 / sample().returns().size(), 100, 2000));
     settings.choose("problem.limit", allocation_.usual_limit());
     const auto step_sizes = allocation_.usual_step_sizes(settings.number("problem.limit"));
     settings.choose("solver.eta_x", step_sizes.x);
@@ -108,10 +109,10 @@ class Portfolio final : public Experiment {
         .remarks = weights.summary("asset"),
         .figures = {weights.figure("asset")},
         .notes = safeguard_notes(),
-.revised = evaluate(best),
+        .revised = evaluate(best),
         .answer = answer_text(weights, best)};
     if (config_.refine_steps > 0) findings.details.push_back({"optimality_gap", gap});
- if (equal.risk > config_.limit) findings.baselines[0].metrics.push_back({kOverLimit, 1});
+    if (equal.risk > config_.limit) findings.baselines[0].metrics.push_back({kOverLimit, 1});
     findings.result.put("x", weights.values);
     findings.result.put("y", allocation_.solver()->answer().y);
     findings.result.put_texts("names", universe_.names);
@@ -124,7 +125,7 @@ class Portfolio final : public Experiment {
 
  private:
   const Sample& sample() const { return universe_.sample; }
-  
+
   bool adjusts_means() const { return universe_.shrinkage > 0 || config_.turnover_cost > 0; }
   Vector<double> on_all(const Position& position) const {
     return sample().on_all(position.weights, universe_.size());
@@ -246,8 +247,8 @@ ProblemDescription describe_portfolio() {
   defaults.overlay({{"data.label", ""},
                     {"data.missing", std::vector<Value>{-99.99, -999}},
                     {"run.metrics_every", 1000}});
-  for (const std::string key :
-       {"limit", "max_weight", "shrinkage", "values", "gaps", "folds", "fold_steps", "lowest_risk_steps", "refine_steps"})
+  for (const std::string key : {"limit", "max_weight", "shrinkage", "values", "gaps", "folds",
+                                "fold_steps", "lowest_risk_steps", "refine_steps"})
     defaults.set("problem." + key, "auto");
   return describe_problem<PortfolioConfig, Portfolio>(
       "portfolio", "the best mean return under a limit on risk", Nesting::kPrimal, defaults);

@@ -39,7 +39,7 @@ void PortfolioConfig::declare(Options& option) {
   option(kFilesKey, files_fingerprint, "");
   option("problem.values", values, {"returns", "prices", "gross_returns"},
          "What the cells are; prices are turned into returns");
-  
+
   option("problem.gaps", gaps, {"drop", "fill"},
          "Whether a period that lacks a return is dropped, or filled in from the other assets");
   option("problem.min_history", min_history, {2, 1e15},

@@ -32,7 +32,7 @@ struct PortfolioConfig final : ProblemConfig {
   double turnover_cost = 0;
   double shrinkage = 0;
   AssetValues values = AssetValues::kReturns;
-  
+
   Gaps gaps = Gaps::kDrop;
   Index min_history = 24;
   Index folds = 0;

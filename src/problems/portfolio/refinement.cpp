@@ -61,7 +61,8 @@ Refinement::SmoothRisk Refinement::smooth_risk(const Vector<double>& gains) cons
   // CVaR is the largest q . losses over the weights q of the tail. Subtracting a multiple of |q|^2
   // lets a period enter the tail gradually, over losses of this width.
   const double width = spread_ / (10 + steps_), most = tail_.upper[0];
-  const Vector<double> q = tail_.nearest((-gains.array() - risk_.threshold(gains)) * (most / width));
+  const Vector<double> q =
+      tail_.nearest((-gains.array() - risk_.threshold(gains)) * (most / width));
   return {-q.dot(gains) + width / 2 * (1 - q.squaredNorm() / most), -q};
 }
 
@@ -109,7 +110,8 @@ void Refinement::step() {
   // The momentum starts anew once it points against the step.
   steps_since_restart_ = (v - x_).dot(x_ - x_old_) > 0 ? 0 : steps_since_restart_ + 1;
 
-  // Since g . x <= risk(x) everywhere, the Lagrangian with g in the risk's place bounds the optimum.
+  // Since g . x <= risk(x) everywhere, the Lagrangian with g in the risk's place bounds the
+  // optimum.
   const Vector<double> net = reward_.size() > 0 ? Vector<double>(reward_ - y_ * g) : -g;
   const double slack = reward_.size() > 0 ? y_ * limit_ : 0;
   upper_bound_ = std::min(upper_bound_, net.dot(bounds_.best_for(net)) + slack);

@@ -6,8 +6,8 @@
 
 namespace nestgrad {
 
-/// Removes the sampling noise from a solver's answer, by accelerated projected gradient steps on all
-/// periods. It maximizes reward . x within the bounds, such that risk(x) <= limit. With g the
+/// Removes the sampling noise from a solver's answer, by accelerated projected gradient steps on
+/// all periods. It maximizes reward . x within the bounds, such that risk(x) <= limit. With g the
 /// gradient of the risk at the extrapolated point v, a step is
 ///
 ///   x+ = P(v + eta (reward - y g)),

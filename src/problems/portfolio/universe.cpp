@@ -13,8 +13,6 @@ namespace {
 /// Halfway between trusting the assets' own means and ignoring them. It was not tuned.
 constexpr double kUsualShrinkage = 0.5;
 
-
-
 Gaps gaps_for(const PortfolioConfig& config, AssetValues values) {
   if (!config.chooses_gaps) return config.gaps;
   return config.is_plain && values == AssetValues::kReturns ? Gaps::kDrop : Gaps::kFill;

@@ -48,7 +48,8 @@ class WalkForward::FoldSolvers {
         allocation(*sample, {rules.risk, rules.bounds.only(sample->assets()), rules.shrinkage}),
         limit(rules.limit.value_or(allocation.usual_limit())),
         context_(alone_, {}, rules.key.child(std::to_string(sample->returns().rows()))) {
-    allocation.make_solvers(limit, /*refine_steps=*/0, fold_solver(allocation.usual_step_sizes(limit)));
+    allocation.make_solvers(limit, /*refine_steps=*/0,
+                            fold_solver(allocation.usual_step_sizes(limit)));
     for (Method* solver : solvers()) solver->state(variables_);
   }
 
