@@ -38,7 +38,7 @@ def scenarios(count: int, assets: int, seed: int) -> Floats:
     returns += np.outer(3 * random.standard_normal(count, dtype=np.float32), np.float32(betas))
     returns *= np.sqrt(6 / random.chisquare(6, (count, 1)))
     returns += means
-    return returns.round(2)
+    return returns.round(2).clip(-99, None)
 
 
 def risk_gradient(returns: Floats, gains: Floats, means: Floats, risk: str) -> Floats:
@@ -126,8 +126,8 @@ def main() -> None:
     parser.add_argument("--cap", type=float, default=0.02)
     parser.add_argument("--risks", nargs="+", default=["cvar", "deviation"])
     parser.add_argument("--peers", nargs="*", default=["cvxpy", "skfolio", "cutting planes"])
-    parser.add_argument("--seconds", type=float, default=300, help="of the processor, for each")
-    parser.add_argument("--gigabytes", type=float, default=14)
+    parser.add_argument("--seconds", type=float, default=180, help="of the processor, for each")
+    parser.add_argument("--gigabytes", type=float, default=12)
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--solve", nargs=4, help=argparse.SUPPRESS)
     args = parser.parse_args()

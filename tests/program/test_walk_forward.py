@@ -39,7 +39,7 @@ def walk(keys, out="run", file="returns.csv", more=(), **options):
 
 def test_each_fold_is_the_optimum_of_its_past_and_is_scored_on_its_future(returns):
     months = write(returns)
-    folds = walk({"problem.max_weight": 0.4, "problem.fold_steps": 4000})
+    folds = walk({"problem.max_weight": 0.4})
     file = "run/walk_forward_returns.csv"
     assert list(column(file, "period", str)) == months[60:]
     for weights, first in zip(folds, (60, 120, 180), strict=True):
@@ -48,7 +48,7 @@ def test_each_fold_is_the_optimum_of_its_past_and_is_scored_on_its_future(return
         assert column(file, "limit")[first - 60] == pytest.approx(limit)
         assert weights.max() <= 0.4 and risk_of(past @ weights, "cvar") <= limit
         exact = best_return(past, "cvar", limit, Terms(upper=0.4))
-        assert (past @ weights).mean() == pytest.approx(exact, rel=0.01)
+        assert (past @ weights).mean() == pytest.approx(exact, rel=0.001)
     gains = (returns[60:] * folds.repeat(60, axis=0)).sum(1)
     assert column(file, "portfolio") == pytest.approx(gains)
     assert column(file, "equal_weights") == pytest.approx(returns[60:].mean(1))

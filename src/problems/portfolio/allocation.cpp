@@ -112,7 +112,8 @@ const Position& Allocation::safest() {
       if (own.risk < best.risk) best = std::move(own);
     }
   }
-  return safest_.emplace(best.risk > limit_ ? made_safer(std::move(best)) : std::move(best));
+  if (best.risk > limit_ || sample_.is_small()) best = made_safer(std::move(best));
+  return safest_.emplace(std::move(best));
 }
 
 Position Allocation::made_safer(Position start) const {
@@ -123,7 +124,10 @@ Position Allocation::made_safer(Position start) const {
     refinement.step();
     if (const double risk = terms_.risk(refinement.gains()); risk < start.risk)
       start = {refinement.weights(), refinement.gains(), risk};
-    if (start.risk + refinement.upper_bound() <= 1e-5 * std::abs(start.risk)) break;
+    // Whether the limit can be met deserves more digits than a baseline does.
+    const double tolerance =
+        start.risk > limit_ && -refinement.upper_bound() <= limit_ ? 1e-6 : 1e-3;
+    if (start.risk + refinement.upper_bound() <= tolerance * std::abs(start.risk)) break;
   }
   return start;
 }

@@ -41,11 +41,13 @@ class Portfolio final : public Experiment {
     settings.choose("problem.shrinkage", universe_.shrinkage);
     settings.set(PortfolioConfig::kFilesKey, universe_.mandate.fingerprint);
     settings.choose("problem.folds", usual_folds());
-    settings.choose("problem.fold_steps", std::max<Index>(config_.safest_steps / 5, 500));
+
     settings.choose("problem.lowest_risk_steps", shortened(config_.safest_steps));
     // Each of these steps reads all the returns.
     settings.choose("problem.refine_steps",
                     std::clamp<Index>(4'000'000'000 / sample().returns().size(), 100, 2000));
+    settings.choose("problem.fold_steps",
+                    fold_refine_steps(settings.integer("problem.refine_steps")) > 0 ? 500 : 4000);
     settings.choose("problem.limit", allocation_.usual_limit());
     const auto step_sizes = allocation_.usual_step_sizes(settings.number("problem.limit"));
     settings.choose("solver.eta_x", step_sizes.x);
@@ -82,7 +84,7 @@ class Portfolio final : public Experiment {
         WalkForward::Rules{config_.risk, universe_.mandate.bounds, universe_.shrinkage,
                            is_usual ? std::nullopt : std::optional(config_.limit),
                            config_.min_history, config_.folds, config_.fold_steps,
-                           run_.key("walk_forward")});
+                           fold_refine_steps(config_.refine_steps), run_.key("walk_forward")});
     phases.push_back(
         {Phase::Role::kBaseline, "walk_forward", walk_forward_->most_steps(), walk_forward_});
     return phases;
@@ -115,6 +117,7 @@ class Portfolio final : public Experiment {
     if (equal.risk > config_.limit) findings.baselines[0].metrics.push_back({kOverLimit, 1});
     findings.result.put("x", weights.values);
     findings.result.put("y", allocation_.solver()->answer().y);
+    findings.result.put("lowest_risk", on_all(safest));
     findings.result.put_texts("names", universe_.names);
     const auto folds = walk_forward_ ? walk_forward_->fits() : std::vector<WalkForward::Fit>();
     add_out_of_sample(config_, universe_, {weights.values, on_all(equal), on_all(safest)}, folds,
@@ -138,6 +141,10 @@ class Portfolio final : public Experiment {
     return std::max(steps / 10, std::min(steps, steps * kManyAssets / sample().width()));
   }
 
+  /// A fold is refined only for as long as a request to stop can wait.
+  Index fold_refine_steps(Index most) const {
+    return sample().is_small() ? std::min<Index>(most, 400'000'000 / sample().returns().size()) : 0;
+  }
   Index first_window() const {
     return WalkForward::first_window(universe_.train.size(), config_.risk, config_.min_history);
   }
@@ -211,7 +218,10 @@ class Portfolio final : public Experiment {
   }
 
   std::string advice(const Weights& weights, bool has_walked) const {
-    std::string text = "weights.csv has the portfolio; problem.limit trades return for risk.";
+    // A limit that is given on its own would lift an automatic cap, whereas config.toml keeps it.
+    std::string text =
+        fmt::format("weights.csv has the portfolio; problem.limit{} trades return for risk.",
+                    universe_.max_weight < 1 ? ", changed in a copy of config.toml," : "");
     if (!has_walked) {
       const std::string reason =
           !run_.baselines     ? "With run.baselines = false there is no walk forward."

@@ -21,6 +21,8 @@ class Sample {
   const std::vector<Index>& assets() const { return assets_; }
   Index width() const { return std::ssize(assets_); }
   Returns returns() const { return ReturnTable::Map(values_, periods_, width()); }
+  /// Whether hundreds of passes over the table take less than a second.
+  bool is_small() const { return periods_ * width() <= 2'000'000; }
   /// The root mean square of the assets' standard deviations. If it is 0, nothing can be fitted.
   double unit() const { return std::sqrt(variances_.mean()); }
   const Eigen::ArrayXd& variances() const { return variances_; }

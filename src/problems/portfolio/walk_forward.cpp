@@ -48,7 +48,7 @@ class WalkForward::FoldSolvers {
         allocation(*sample, {rules.risk, rules.bounds.only(sample->assets()), rules.shrinkage}),
         limit(rules.limit.value_or(allocation.usual_limit())),
         context_(alone_, {}, rules.key.child(std::to_string(sample->returns().rows()))) {
-    allocation.make_solvers(limit, /*refine_steps=*/0,
+    allocation.make_solvers(limit, rules.refine_steps,
                             fold_solver(allocation.usual_step_sizes(limit)));
     for (Method* solver : solvers()) solver->state(variables_);
   }
@@ -150,7 +150,8 @@ void WalkForward::advance(Index fold) {
   if (end < rules_.steps) return;
 
   Allocation& allocation = current_->allocation;
-  const std::optional<Position> answer = allocation.moved_to_limit(allocation.solved());
+  std::optional<Position> answer = allocation.moved_to_limit(allocation.solved());
+  if (answer) answer = allocation.refined(*answer).position;
   const Position& safest = allocation.safest();
   record[kOutcome] = answer ? kFitted : kLimitMissed;
   record[kLimit] = current_->limit;

@@ -23,6 +23,8 @@ class WalkForward final : public Method {
     Index min_history = 0;
     Index folds = 0;
     Index steps = 0;
+    /// Refining is one step of this method, so the samples must be small enough for this many.
+    Index refine_steps = 0;
     RandomKey key;
   };
 
