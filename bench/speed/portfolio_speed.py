@@ -116,7 +116,9 @@ def timed(command: Sequence[str], seconds: float, gigabytes: float) -> tuple[str
     if processor >= seconds - 1:
         return "out of time", cost
     is_full = any(word in output for word in ("MemoryError", "bad_alloc", "memory allocation"))
-    return "out of memory" if is_full else f"failed: {output.strip()[-80:]!r}", cost
+    if is_full:
+        return "out of memory", cost
+    return f"failed with status {os.waitstatus_to_exitcode(status)} {output.strip()[-80:]}", cost
 
 
 def main() -> None:

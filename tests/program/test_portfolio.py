@@ -116,7 +116,8 @@ def test_dates_ignored_columns_and_incomplete_rows_are_left_out(returns, name, d
 )
 def test_what_is_not_a_return_is_named(text, terms):
     Path("a.csv").write_text(text)
-    assert mentions(refusal("run", "portfolio", "--train", "a.csv"), *terms)
+    keys = {"problem.gaps": "drop"}
+    assert mentions(refusal("run", "portfolio", "--train", "a.csv", keys=keys), *terms)
 
 
 def test_a_single_asset_gets_all_the_weight_and_predict_is_refused():

@@ -123,9 +123,9 @@ def test_bad_terms_get_one_message(returns, keys, text, terms):
 
 def test_a_short_calm_and_lucky_history_wins_nothing(returns):
     returns[:370, 0] = np.nan
-    returns[370:, 0] = np.random.default_rng(0).normal(2, 0.1, 30).round(2)
+    returns[370:, 0] = np.random.default_rng(0).normal(2, 1, 30).round(2)
     returns[:390, 1] = returns[380:, 2] = np.nan
-    returns[390:, 1] = 9
+    returns[390:, 1] = [12, -2] * 5
     write_with_gaps(returns)
     done = run("portfolio", "--train", "gaps.csv", keys=QUICK | {"problem.max_weight": 1})
     assert the_note(done.stderr, "400 periods", 370, "'asset0'")

@@ -140,8 +140,8 @@ def test_a_test_file_decides_and_risk_over_the_limit_never_beats(returns):
 
 
 def test_a_real_lead_beats_equal_weights(returns):
-    returns[:, 0] += 3
-    write(returns)
+    returns[:, 5] += 3
+    write(returns.round(2))
     walk({"problem.max_weight": 1, "problem.limit": 20})
     assert mentions(summary()["verdict"], "beats", "equal_weights")
 
