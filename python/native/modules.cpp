@@ -3,6 +3,7 @@
 #include "data/content/encoder.h"
 #include "data/data_options.h"
 #include "data/external_rows.h"
+#include "data/source_files.h"
 #include "data/table/categories.h"
 #include "math/device_vectors.h"
 #include "nn/model_options.h"
@@ -176,10 +177,16 @@ void install_modules(py::handle dispatcher) {
   });
   const auto wrap = [bridge](const py::object& rows) { return wrapped_rows(*bridge, rows); };
   set_external_opener(
-      [bridge, wrap](const std::string& path, const DataOptions& options) {
+      [bridge, wrap](const DataSource& source, const DataOptions& options) {
         const DataNeeds& needs = options.needs;
-        return bridge->call("open_rows", wrap, path, needs.module, options.columns.group,
-                            options.table.encoding, needs.context, needs.most_tokens);
+        std::vector<std::string> listed, names;
+        if (needs.context > 0 && (source.paths.size() > 1 || !source.names.empty())) {
+          for (const ShardFile& part : listed_sources(source)) listed.push_back(part.path);
+          names = names_of_sources(source, listed_sources(source));
+        }
+        return bridge->call("open_rows", wrap, source.path, needs.module, options.columns.group,
+                            options.table.encoding, needs.context, needs.most_tokens, listed,
+                            names);
       },
       [bridge, wrap](const std::vector<std::string>& texts) {
         return bridge->call("hold_texts", wrap, texts);

@@ -43,6 +43,36 @@ def is_texts(value: Any) -> bool:
     return is_flat and isinstance(next(iter(value), None), str)
 
 
+def is_sources(value: object) -> bool:
+    """Return whether `value` is a list of paths or frames, or maps names to the rows of sources."""
+
+    def is_table(item: object) -> bool:
+        return isinstance(item, str | os.PathLike) or is_frame(item)
+
+    if isinstance(value, Mapping):
+        is_setting = "path" in value or value.keys() <= {"labels", "rows", "names"}
+        return not is_setting and all(is_table(v) or isinstance(v, tuple) for v in value.values())
+    return isinstance(value, list) and len(value) > 0 and all(map(is_table, value))
+
+
+def with_dates_as_column(data: Data) -> Data:
+    """Return a frame of assets with the dates and tickers of its index as columns."""
+    if is_sources(data):
+        if isinstance(data, Mapping):
+            return {name: with_dates_as_column(rows) for name, rows in data.items()}
+        return [with_dates_as_column(rows) for rows in data]
+    if not is_frame(data):
+        return data
+    index = data.index
+    has_dates = index.inferred_type in ("datetime64", "datetime", "date", "period")
+    if not (has_dates or index.nlevels > 1 or str(index.name).lower() == "date"):
+        return data
+    frame = data.set_axis([str(column) for column in data.columns], axis=1)
+    if index.nlevels == 1:
+        frame = frame.rename_axis(index.name or "date")
+    return frame if set(frame.index.names) & set(frame.columns) else frame.reset_index()
+
+
 def as_numbers(features: Any, name: str) -> np.ndarray:
     try:
         array = as_array(features)
@@ -122,10 +152,23 @@ class Staging:
 
     def add(self, role: str, data: Data) -> None:
         """Use `data` for the given role, which is "train", "validation" or "test"."""
-        if isinstance(data, Mapping):
+        if is_sources(data):
+            self._add_sources(role, data)
+        elif isinstance(data, Mapping):
             self._keys[f"data.{role}"], self._reads_files = data, True
         elif data is not None:
             self._paths[f"data.{role}"] = self.write(role, data, self._train_columns)
+
+    def _add_sources(self, role: str, sources: Data) -> None:
+        """Use a list, whose frames are named by their positions, or a mapping from names."""
+        items = list(sources.items() if isinstance(sources, Mapping) else enumerate(sources))
+        paths = [
+            os.fsdecode(self.write(f"{role}[{name!r}]", rows, self._train_columns))
+            for name, rows in items
+        ]
+        self._keys[f"data.{role}"] = {"path": paths}
+        if isinstance(sources, Mapping) or any(map(is_frame, sources)):
+            self._keys[f"data.{role}"]["names"] = [str(name) for name, _ in items]
 
     def add_reviews(self, reviews: Sequence[Any]) -> None:
         """Use these paths and frames as data.reviewed."""
@@ -171,11 +214,12 @@ class Staging:
             kind: as_column(part, features.shape[0], f"the {kind}s of {name}")
             for kind, part in given.items()
         }
+        is_train = name == "train" or (name.startswith("train[") and not self._train_columns)
         if is_frame(features):
             names = {kind: getattr(part, "name", None) for kind, part in given.items()}
-            self._write_frame(path, name == "train", features, extras, {**names, **columns})
+            self._write_frame(path, is_train, features, extras, {**names, **columns})
         elif features.dtype == object:
-            self._write_texts(path, name == "train", features, extras)
+            self._write_texts(path, is_train, features, extras)
         elif is_sparse(features):
             self._write_sparse(path, name, features, extras)
         else:
@@ -264,6 +308,8 @@ class Staging:
             for first, end in zip(matrix.indptr, matrix.indptr[1:]):
                 pairs = zip(matrix.indices[first:end].tolist(), matrix.data[first:end].tolist())
                 print(0, " ".join(f"{i + 1}:{value!r}" for i, value in pairs) or "1:0", file=file)
+        if "label" in extras and "[" in name:
+            raise InputError(f"{name}: sparse rows cannot be one of several sources")
         if "label" in extras:
             labels = self._new_file(f"{name}-labels")
             with open(labels, "wb") as array:

@@ -7,13 +7,14 @@ import shlex
 import signal
 import sys
 import threading
+import tomllib
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
 from . import _native
 from ._bridge import Bridge, ProblemBridge, RunRequest
-from ._data import Data, Staging, StrPath
+from ._data import Data, Staging, StrPath, with_dates_as_column
 from ._errors import STOPPED, Error, InputError, Stopped, error_of
 from ._models import ModelBridge, is_module, stays_in_python, torch_side
 from ._problems import BilevelProblem, CompositionalProblem, Progress
@@ -56,6 +57,15 @@ def finished_run(result: _native.RunResult, bridge: Bridge, out: StrPath | None)
     return Run(files, None if out is None else Path(out), getattr(bridge, "module", None))
 
 
+def problem_of(subject: StrPath, keys: Settings) -> object:
+    """Return the problem that a run names. The engine reports a file that cannot be read."""
+    try:
+        in_file = dotted(tomllib.loads(Path(subject).read_text("utf-8-sig"))).get("problem.kind")
+    except (OSError, ValueError):
+        in_file = None
+    return keys.get("problem.kind", in_file or os.fspath(subject))
+
+
 def run(
     subject: StrPath = "",
     train: Data = None,
@@ -82,8 +92,10 @@ def run(
         subject: A problem's name, such as "hyperclean", or a configuration file.
         train, validation, test: Each is a path; features as an array, a pandas frame, a SciPy
             sparse matrix or a map-style Dataset; or (features, labels) or (features, labels,
-            groups). Only the values that rank 0 passes are used, except that every rank needs the
-            arrays or the Dataset that a PyTorch module reads.
+            groups). It may also be a list of paths or frames, or a mapping from names to rows,
+            which for mixture and maml are the sources or tasks. Only the values that rank 0 passes
+            are used, except that every rank needs the arrays or the Dataset that a PyTorch module
+            reads.
         label, group: The columns of a frame or a table that hold the labels and the groups. By
             default the label is the last column.
         reviewed: For hyperclean, a filled-in review as a path or a frame, or a list of those.
@@ -110,6 +122,8 @@ def run(
     shorthands |= {"solver.kind": solver, "run.steps": steps, "run.seed": seed}
     keys = dotted(settings, shorthands)
     sets = {"train": train, "validation": validation, "test": test}
+    if problem_of(subject, keys) == "portfolio":
+        sets = {role: with_dates_as_column(rows) for role, rows in sets.items()}
     is_held = stays_in_python(keys.get("model.kind"), train, keys)
     request = make_request(subject, out, resume, comm)
     with Staging(keys) as staging:

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any
 
 from . import _native
 from ._bridge import Bridge
-from ._data import HELD_PREFIX, Data, Staging, is_frame, is_sparse
+from ._data import HELD_PREFIX, Data, Staging, is_frame, is_sources, is_sparse
 from ._errors import InputError, needs_extra
 from ._modules.encoder_choice import resolve_encoder
 from ._modules.items import ItemForm
@@ -56,7 +56,7 @@ def is_for_engine(data: Data) -> bool:
     is_path = isinstance(features, str | os.PathLike) or (
         isinstance(features, Mapping) and "path" in features
     )
-    return is_path or is_frame(features) or is_sparse(features)
+    return is_path or is_frame(features) or is_sparse(features) or is_sources(data)
 
 
 def stays_in_python(kind: str | None, train: Data, keys: Settings) -> bool:
@@ -124,13 +124,16 @@ class ModelBridge(Bridge):
         encoding: bytes,
         context: int,
         most_tokens: int,
+        paths: list[str],
+        names: list[str],
     ) -> Rows | None:
         rows = self._held.get(path)
         if rows is None and path.startswith(HELD_PREFIX):
             name = os.fsdecode(path.removeprefix(HELD_PREFIX))
             raise InputError(f"this run's {name} rows were passed in Python; pass them again there")
         if rows is None and context > 0:
-            options = TextOptions(context, most_tokens, group.decode(), encoding.decode())
+            listed = dict(zip(names, paths))
+            options = TextOptions(context, most_tokens, group.decode(), encoding.decode(), listed)
             rows = self._modules().text_rows(os.fsdecode(kind), os.fsdecode(path), options)
         return rows and self._numbered(rows)
 

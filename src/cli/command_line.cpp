@@ -26,8 +26,8 @@ struct Shorthand {
 constexpr const char* kFiles = "FILES";
 
 constexpr std::array<Shorthand, 15> kShorthands{{
-    {"--train", "data.train", "FILE",
-     "The training rows: a table, an array, or a folder of images"},
+    {"--train", "data.train", kFiles,
+     "The training rows: tables, arrays or folders of images; for mixture, one for each source"},
     {"--validation", "data.validation", "FILE", "The validation rows; for hyperclean, the trusted"},
     {"--reviewed", "data.reviewed", kFiles,
      "For hyperclean: filled-in review files, whose rows become trusted"},
@@ -37,7 +37,8 @@ constexpr std::array<Shorthand, 15> kShorthands{{
     {"--id", "data.id", "COLUMN", "The column that is copied into every list of rows"},
     {"--holdout-by", "data.holdout_by", "COLUMN",
      "Rows with the same value are never split between training and scoring"},
-    {"--time", "data.time", "COLUMN", "The column by which the latest rows are held out"},
+    {"--time", "data.time", "COLUMN",
+     "The column by which the latest rows are held out; for portfolio, the dates"},
     {"--encoder", "data.encoder", "NAME",
      "Turns text or images into features: auto, none, hf:NAME or timm:NAME"},
     {"--model", "model.kind", "NAME", "The model; see `nestgrad list`"},
@@ -74,17 +75,25 @@ class Overrides {
         ->take_all();
   }
 
-  Settings collect(const CLI::App& command) {
+  /// With `only_last_train`, an earlier value of --train is replaced by a later one.
+  Settings collect(const CLI::App& command, const std::string& subject_in_files,
+                   bool only_last_train = false) const {
     Settings settings;
+    std::map<const CLI::Option*, std::size_t> used;
     for (const CLI::Option* option : command.parse_order()) {
-      const std::string& value = option->results().at(used_[option]++);
+      const std::string& value = option->results().at(used[option]++);
       if (option->get_name() == "--set") assign(settings, value);
       for (const Shorthand& shorthand : kShorthands) {
         if (option->get_name() != shorthand.flag) continue;
-        if (std::string_view(shorthand.value_name) == kFiles) {
-          settings.set(shorthand.key,
-                       std::vector<Value>(option->results().begin(), option->results().end()));
-        } else {
+        std::vector<std::string> files = option->results();
+        if (!subject_in_files.empty()) std::erase(files, subject_in_files);
+        const bool is_one_train =
+            option->get_name() == "--train" && (only_last_train || files.size() == 1);
+        if (std::string_view(shorthand.value_name) != kFiles) {
+          apply(shorthand, value, settings);
+        } else if (!is_one_train) {
+          settings.set(shorthand.key, std::vector<Value>(files.begin(), files.end()));
+        } else if (subject_in_files.empty() || value != subject_in_files) {
           apply(shorthand, value, settings);
         }
       }
@@ -102,9 +111,6 @@ class Overrides {
       settings.set(shorthand.key, value);
     }
   }
-
-  /// How many values of each flag have been applied, since a flag may be repeated.
-  std::map<const CLI::Option*, std::size_t> used_;
 };
 
 /// Adds the argument and the flags that give a run's settings.
@@ -291,6 +297,26 @@ void add_user_problem_commands(const AddCommand& add, CommandLine& line, Overrid
   add(Command::kInit, "init", "Print a commented configuration", {program + " init > my.toml"});
 }
 
+/// Sets a request's overrides. Since --train takes several files, it also takes a problem or a
+/// configuration that follows them, which is the subject if there is no other.
+void read_overrides(const CLI::App& command, const std::vector<std::string>& words,
+                    const Overrides& overrides, Request& request) {
+  const CLI::Option* train = command.get_option_no_throw("--train");
+  std::vector<std::string> files = train != nullptr ? train->results() : std::vector<std::string>();
+  std::string subject;
+  for (std::size_t k = 1; k < files.size() && request.subject.empty(); ++k) {
+    if (files[k].ends_with(".toml") ||
+        std::ranges::count(all_problems(), files[k], &ProblemDescription::name) > 0)
+      request.subject = subject = files[k];
+  }
+  request.overrides = overrides.collect(command, subject);
+  const Index uses = std::ranges::count_if(words, [](const std::string& word) {
+    return word == "--train" || word.starts_with("--train=");
+  });
+  if (uses > 1 && uses == std::ssize(files) - (subject.empty() ? 0 : 1))
+    request.with_last_train = overrides.collect(command, subject, true);
+}
+
 /// Returns the first of runs/NAME, runs/NAME-2 and so on that does not exist. A user's program that
 /// is started without arguments writes there, so that it can be started that way again.
 std::string vacant_directory(const Request& request) {
@@ -364,7 +390,7 @@ CommandLine parse_command_line(int argc, const char* const* argv, const Embeddin
     throw InputError(std::string(error.what()) + " (see --help)");
   }
   for (const CLI::App* command : app.get_subcommands())
-    request.overrides = overrides.collect(*command);
+    read_overrides(*command, words, overrides, request);
   if (user_problem == nullptr) return line;
   // A misspelt key among the program's own defaults is reported here.
   const Configuration plain({{"problem.kind", user_problem->name}}, user_problem);

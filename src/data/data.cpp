@@ -78,9 +78,10 @@ Data read_data(const DataOptions& options, const Notify& notify) {
   data.train = options.sharded() ? reader.read_outline(options.train) : reader.read(options.train);
   const bool own_classes = options.needs.own_classes && options.needs.own_classes(data.train);
   if (options.needs.training_groups && data.train.groups.empty() && !own_classes) {
-    throw InputError(data.train.source +
-                     " has no groups; name a table's column with --group, give an HDF5 file a "
-                     "'groups' dataset, or put images in folders by group and then class");
+    throw InputError(
+        data.train.source +
+        " has no groups; give a file for each, name a table's column with --group, give an HDF5 "
+        "file a 'groups' dataset, or put images in folders by group and then class");
   }
   recode(data.train.groups, names_in_use(data.train.groups));
   if (!options.validation.path.empty()) data.validation = reader.read(options.validation);

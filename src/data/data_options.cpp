@@ -1,5 +1,8 @@
 #include "data/data_options.h"
 
+#include <algorithm>
+#include <set>
+
 #include "base/text.h"
 #include "base/unicode.h"
 #include "data/content/encoder.h"
@@ -7,7 +10,20 @@
 namespace nestgrad {
 
 void DataSource::declare(Options& option, std::string_view help) {
-  option(key, path, help);
+  paths.clear();
+  if (option.has(key) && option.given(key).kind == Value::Kind::kList) {
+    option(key, paths, help);
+    if (paths.empty() || std::ranges::count(paths, "") > 0) option.refuse(key, "must list paths");
+    const Index others = std::ssize(paths) - 1;
+    path = others == 0 ? paths[0] : paths[0] + " and " + count_of(others, "other");
+  } else {
+    option(key, path, help);
+  }
+  if (option.has(key + ".names")) {
+    option(key + ".names", names, "");
+    if (names.size() != paths.size() || std::set(names.begin(), names.end()).size() != names.size())
+      option.refuse(key + ".names", "must give each of a list of paths a name of its own");
+  }
   if (option.has(key + ".labels")) option(key + ".labels", labels, "");
   if (option.has(key + ".rows")) {
     option(key + ".rows", rows, kNonNegative, "");
@@ -70,7 +86,9 @@ void SeriesOptions::declare(Options& option) {
 }
 
 void DataOptions::declare(Options& option) {
-  train.declare(option, "The training rows: a path, or { path, labels, rows = [first, end] }");
+  train.declare(
+      option,
+      "The training rows: a path, a list of paths, or { path, labels, rows = [first, end] }");
   validation.declare(option, "The validation rows; for hyperclean, the trusted ones");
   test.declare(option, "Rows that are only scored");
   option("data.label", columns.label,

@@ -69,6 +69,10 @@ std::string Diagnosis::describe_column(Index column, const std::vector<Index>& s
   if (role == Columns::kLabel) return "the label";
   if (role == Columns::kGroup) return "the group";
   if (role == Columns::kIgnored) {
+    if (column == data_.train.origin.series.date_column) {
+      const std::vector<std::string>& dates = data_.train.origin.dates;
+      return fmt::format("dates from {} to {}", dates.front(), dates.back());
+    }
     return column == columns.id           ? "left out, as the id"
            : column == columns.holdout_by ? "keeps rows together"
                                           : "left out";
@@ -90,7 +94,8 @@ std::string Diagnosis::describe_column(Index column, const std::vector<Index>& s
   const Index missing = data_.schema.missing[starts[inputs.first]];
   const std::string unit = columns.input(inputs.first).spelling.unit;
   if (missing == data_.train.rows) return "always missing";
-  return fmt::format("numbers{} from {:.6g} to {:.6g}, mean {:.4g}{}",
+  return fmt::format("{}{} from {:.6g} to {:.6g}, mean {:.4g}{}",
+                     data_.options.needs.time_series ? "returns" : "numbers",
                      unit.empty() ? "" : " in " + quote(unit), statistics.lowest,
                      statistics.highest, statistics.mean(),
                      missing > 0 ? fmt::format("; {} missing", with_commas(missing)) : "");
@@ -130,6 +135,8 @@ std::string Diagnosis::description() const {
     if (!set->origin.format.empty())
       text += fmt::format("{} is {}\n", set->source, set->origin.format);
   }
+  if (data_.options.needs.time_series)
+    text += data_.series.in_percent ? "Returns are in percent\n" : "Returns are fractions\n";
   if (!data_.schema.classes.empty()) text += "Classes: " + counts_text(data_.train.labels) + '\n';
   if (!data_.train.groups.empty()) text += "Groups: " + counts_text(data_.train.groups) + '\n';
   return text;

@@ -25,9 +25,9 @@ void set_external_opener(ExternalOpener opener, TextHolder holder) {
 
 void hand_texts_to_module(Dataset& data) { data.external = installed_text_holder()(data.texts); }
 
-std::shared_ptr<ExternalRows> open_external(const std::string& path, const DataOptions& options) {
+std::shared_ptr<ExternalRows> open_external(const DataSource& source, const DataOptions& options) {
   if (options.needs.module.empty() || !installed_opener()) return nullptr;
-  return installed_opener()(path, options);
+  return installed_opener()(source, options);
 }
 
 Dataset external_dataset(std::shared_ptr<ExternalRows> rows, const std::string& path,

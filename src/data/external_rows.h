@@ -41,14 +41,14 @@ class ExternalRows {
 
 /// Returns null if the engine should read the path itself.
 using ExternalOpener =
-    std::function<std::shared_ptr<ExternalRows>(const std::string& path, const DataOptions&)>;
+    std::function<std::shared_ptr<ExternalRows>(const DataSource&, const DataOptions&)>;
 
 using TextHolder =
     std::function<std::shared_ptr<ExternalRows>(const std::vector<std::string>& texts)>;
 
 void set_external_opener(ExternalOpener opener, TextHolder holder);
 /// Returns null unless the model is a module that fetches these rows itself.
-std::shared_ptr<ExternalRows> open_external(const std::string& path, const DataOptions& options);
+std::shared_ptr<ExternalRows> open_external(const DataSource& source, const DataOptions& options);
 
 /// Returns the data set of external rows. It has one feature, which is always 0, so that code that
 /// looks at features needs no special case.

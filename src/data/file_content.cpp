@@ -88,22 +88,6 @@ FileContent parse_bytes(std::string bytes, const std::string& path, const std::s
   return parse_text(std::move(bytes), path, request);
 }
 
-/// Puts the columns of a shard's partition where pandas had them. Otherwise they come first, so
-/// that the label stays the last.
-void add_partition(CellTable& table, const ShardFile& shard) {
-  const std::vector<std::string>& frame = table.frame_names;
-  for (const auto& [name, value] : shard.partition) {
-    if (std::ranges::count(table.names, name) > 0) continue;
-    auto place = table.names.begin();
-    if (auto own = std::ranges::find(frame, name); own != frame.end()) {
-      place = std::find_first_of(table.names.begin(), table.names.end(), own, frame.end());
-    }
-    Cells& column = *table.columns.emplace(table.columns.begin() + (place - table.names.begin()));
-    if (!table.names.empty()) table.names.insert(place, name);
-    for (Index row = 0; row < table.rows; ++row) column.add(value);
-  }
-}
-
 }  // namespace
 
 std::string read_or_recall(const std::string& path, const DataOptions& options) {
@@ -119,42 +103,6 @@ FileContent read_file_content(const std::string& path, const std::string& key,
   // This refuses a large archive before it is unpacked.
   refuse_unread_format(read_start(path, kSignatureSize), path);
   return parse_bytes(read_or_recall(path, request.options), path, key, request, false);
-}
-
-FileContent read_shards(const std::string& path, const std::vector<ShardFile>& shards,
-                        const TableRequest& request) {
-  FileContent all;
-  TableRequest own = request;
-  own.notify = [&, count = 0](const std::string& notice) mutable {
-    constexpr int kMostNotices = 5;
-    if (++count <= kMostNotices) request.notify(notice);
-    if (count == kMostNotices + 1) request.notify(path + ": further files have notes too");
-  };
-  for (const ShardFile& shard : shards) {
-    if (std::error_code ignored;
-        shards.size() > 1 && std::filesystem::file_size(shard.path, ignored) == 0)
-      continue;
-    FileContent part = read_file_content(shard.path, "", own);
-    if (part.table && own.known_names.empty()) own.known_names = part.table->names;
-    if (part.table) add_partition(*part.table, shard);
-    if (part.table && !all.libsvm) {
-      all.table ? all.table->append(std::move(*part.table)) : all.table.swap(part.table);
-    } else if (part.libsvm && !all.table) {
-      all.libsvm ? append_libsvm(*all.libsvm, *part.libsvm) : all.libsvm.swap(part.libsvm);
-    } else {
-      throw InputError(fmt::format(
-          "{} cannot be a part of {}: the parts must all be tables, or all LIBSVM files",
-          shard.path, path));
-    }
-  }
-  if (!all.table && !all.libsvm) throw InputError("the files of " + path + " are empty");
-  if (all.table && all.table->origin.parts.empty()) all.table->origin.parts = {{all.table->source}};
-  (all.table ? all.table->source : all.libsvm->source) = path;
-  std::string notice = fmt::format("{}: joined {}", path, count_of(std::ssize(shards), "file"));
-  for (const auto& [name, value] : shards[0].partition)
-    notice += "; their folders give the column " + quote(name);
-  request.notify(notice);
-  return all;
 }
 
 }  // namespace nestgrad

@@ -4,7 +4,6 @@
 #include <string>
 
 #include "data/dataset.h"
-#include "data/formats/shard_files.h"
 #include "data/table/cells/cell_table.h"
 #include "data/table/formats/table_request.h"
 
@@ -24,6 +23,8 @@ struct FileContent {
   bool are_pictures = false;
   /// The file of labels that goes with the arrays by their format's convention, if there is one.
   std::string labels_beside = {};
+  /// If the rows come from a file or a folder for each group, these are their groups.
+  Categories groups = {};
 };
 
 /// Returns a file's bytes, as `read_bytes` does. Those of a pipe are kept in `options`, so that it
@@ -33,9 +34,5 @@ std::string read_or_recall(const std::string& path, const DataOptions& options);
 /// Reads a file in any format but HDF5, PNG and JPEG. `key` is that of its DataSource.
 FileContent read_file_content(const std::string& path, const std::string& key,
                               const TableRequest& request);
-
-/// Reads tables or LIBSVM files, and joins their rows. `path` is the folder or the pattern.
-FileContent read_shards(const std::string& path, const std::vector<ShardFile>& shards,
-                        const TableRequest& request);
 
 }  // namespace nestgrad

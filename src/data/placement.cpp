@@ -107,12 +107,15 @@ Data read_with_encoder_chosen(DataOptions options, const Notify& notify) {
 
 /// Collective. Opens on the other ranks the external rows that rank 0 has read.
 void open_external_sets(Collective& collective, const DataOptions& options, Data& data) {
-  for (Dataset* set : {&data.train, &data.validation, &data.test}) {
+  for (const auto& own : {std::pair{&data.train, &options.train},
+                          {&data.validation, &options.validation},
+                          {&data.test, &options.test}}) {
+    Dataset* set = own.first;
     std::string expected = set->external ? set->external->description.fingerprint : "";
     broadcast_values(collective, expected);
     if (expected.empty()) continue;
     on_every_rank(collective, [&] {
-      if (!set->external) set->external = open_external(set->source, options);
+      if (!set->external) set->external = open_external(*own.second, options);
       if (set->external && set->external->description.fingerprint == expected) return;
       throw InputError(fmt::format(
           "{} differs from rank 0's; every rank must be given the same rows", set->source));

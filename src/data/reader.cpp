@@ -20,6 +20,10 @@
 #include "data/formats/signatures.h"
 #include "data/image/image_folder.h"
 #include "data/image/resize.h"
+#include "data/parts.h"
+#include "data/series/long_table.h"
+#include "data/series/quote_fields.h"
+#include "data/source_files.h"
 #include "data/table/categories.h"
 #include "data/table/content_columns.h"
 #include "data/table/table_encoder.h"
@@ -70,7 +74,7 @@ Reader::Reader(DataOptions options, Notify notify, Columns columns, std::vector<
       shape_(std::move(shape)) {}
 
 Dataset Reader::read(const DataSource& source) {
-  if (auto external = open_external(source.path, options_)) {
+  if (auto external = open_external(source, options_)) {
     if (!source.rows.empty() || !source.labels.empty()) {
       throw InputError(
           fmt::format("{0}.rows and {0}.labels do not apply to {1}, which the model reads itself",
@@ -79,7 +83,9 @@ Dataset Reader::read(const DataSource& source) {
     return external_dataset(std::move(external), source.path, notify_);
   }
   Dataset data = read_range(source);
-  finish_rows(data, options_, notify_);
+  // The rows of a long table were sifted before they became periods.
+  if (!data.origin.series.place_of_cell) finish_rows(data, options_, notify_);
+  if (files_are_groups(options_) && source.rows.empty()) refuse_emptied_groups(data);
   if (data.shape.size() > 1 && encodes(ImageShape::of(data.shape))) set_pictures_aside(data);
   return data;
 }
@@ -132,6 +138,7 @@ Dataset Reader::read_range(const DataSource& source) {
   }
   // An .npz file is never taken from the cache, because it can hold other arrays for each set.
   const bool is_cached = source.path == cached_source_.path &&
+                         source.paths == cached_source_.paths &&
                          source.labels == cached_source_.labels && !source.path.ends_with(".npz");
   if (source.rows.empty()) return is_cached ? cached_ : read_whole(source);
   if (!is_cached) {
@@ -142,7 +149,7 @@ Dataset Reader::read_range(const DataSource& source) {
 }
 
 Dataset Reader::read_outline(const DataSource& source) {
-  if (!is_folder(source.path)) require_readable_file(source.path);
+  if (source.paths.size() < 2 && !is_folder(source.path)) require_readable_file(source.path);
   if (is_hdf5(source.path)) {
     Dataset data = outline_of(Hdf5Data(source.path), source);
     finish_rows(data, options_, notify_);
@@ -175,6 +182,7 @@ Dataset Reader::read_whole(const DataSource& source) {
                  : content.libsvm ? place_libsvm(std::move(*content.libsvm))
                  : content.npy    ? read_npy(*content.npy, source)
                                   : std::move(*content.arrays);
+  if (!content.groups.empty()) data.groups = std::move(content.groups);
   if (content.table && !data.files.empty())
     read_images_of_table(data, image_request(source), notify_);
   if (content.arrays && !content.are_pictures) mark_missing(data, options_.missing);
@@ -198,8 +206,9 @@ FileContent Reader::read_content(const DataSource& source) {
   const TableRequest request{options_, notify_, columns_.names,
                              shape_.empty() || options_.table.describes_new_rows,
                              new_rows_ && columns_.has_content() && columns_.role_count() == 1};
-  if (const std::vector<ShardFile> shards = find_shard_files(path, notify_); !shards.empty()) {
-    return read_shards(path, shards, request);
+  if (const std::vector<ShardFile> parts = find_parts(source, options_, notify_); !parts.empty()) {
+    if (!is_folder(parts[0].path)) return read_parts(source, parts, request);
+    return {.arrays = read_image_folders(source, parts), .are_pictures = true};
   }
   if (!is_folder(path)) {
     require_readable_file(path);
@@ -230,8 +239,24 @@ Dataset Reader::read_images(const DataSource& source) {
   return read_image_folder(source.path, image_request(source), notify_);
 }
 
+Dataset Reader::read_image_folders(const DataSource& source, const std::vector<ShardFile>& parts) {
+  std::vector<std::string> folders;
+  folders.reserve(parts.size());
+  for (const ShardFile& part : parts) folders.push_back(part.path);
+  Dataset data = nestgrad::read_image_folders(source.path, folders, image_request(source), notify_);
+  if (data.groups.empty() && files_are_groups(options_))
+    data.groups = groups_of_parts(source, parts, data.origin.parts, data.rows);
+  return data;
+}
+
 Dataset Reader::encode_table(CellTable table, const DataSource& source, bool infers) {
   if (table.rows == 0) throw InputError(source.path + " has no rows below its header");
+  if (options_.needs.time_series && !options_.has_first_rules()) {
+    const TableRequest request{options_, notify_};
+    const std::optional<Index> asset = find_asset_column(table, options_);
+    if (asset) return read_long_table(std::move(table), *asset, columns_, request);
+    keep_one_field(table, request);
+  }
   Columns columns = roles_for(table, source);
   if (new_rows_ && !options_.needs.classes)
     std::ranges::replace(columns.roles, Columns::kLabel, Columns::kIgnored);
@@ -320,7 +345,7 @@ Columns Reader::roles_for(CellTable& table, const DataSource& source) const {
   choice.ignore.insert(choice.ignore.end(), table.lists.begin(), table.lists.end());
   choice.time_index = time_index;
   for (const Index column : time_index) {
-    notify_(fmt::format("{}: {} holds dates, and is left out", source.path,
+    notify_(fmt::format("{}: {} holds dates, and is no asset", source.path,
                         Columns{names, {}}.describe(column)));
   }
   return choose_columns(std::move(names), count, choice, source.path, notify_);

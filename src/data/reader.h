@@ -7,6 +7,7 @@
 #include "data/dataset.h"
 #include "data/file_content.h"
 #include "data/formats/hdf5/hdf5_data.h"
+#include "data/formats/shard_files.h"
 #include "data/image/image.h"
 #include "data/image/image_folder.h"
 
@@ -45,6 +46,7 @@ class Reader {
   Dataset read_whole(const DataSource& source);
   FileContent read_content(const DataSource& source);
   Dataset read_images(const DataSource& source);
+  Dataset read_image_folders(const DataSource& source, const std::vector<ShardFile>& parts);
   FolderRequest image_request(const DataSource& source);
   /// Whether images go to an encoder. With "auto", the first file decides: they do if they look
   /// like photographs, which are in colour and not tiny.

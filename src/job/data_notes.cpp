@@ -32,6 +32,15 @@ void DataNotes::shorten_paths(const Data& data) {
     const bool is_in_memory = set->source.starts_with("/proc/");
     const std::string name = is_in_memory ? role : Path(set->source).filename().string();
     if (!name.empty()) names.emplace(set->source, name);
+    for (const Origin::Part& part : set->origin.parts) {
+      if (part.path.starts_with("/proc/")) continue;
+      const Path path = part.path;
+      names.emplace(part.path, path.parent_path().filename() / path.filename());
+    }
+  }
+  const DataSource& train = data.options.train;
+  for (std::size_t k = 0; k < train.names.size(); ++k) {
+    if (train.paths[k].starts_with("/proc/")) names.emplace(train.paths[k], train.names[k]);
   }
   for (const std::string& path : data.options.reviewed) {
     // The reviews of several rounds often differ only in their folders.

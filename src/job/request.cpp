@@ -114,6 +114,14 @@ Settings for_solver(const Settings& settings, const std::string& name) {
   return shared;
 }
 
+bool takes_file_for_each_group(const Settings& given) {
+  const Setting *problem = given.find("problem.kind"), *group = given.find("data.group");
+  if (group != nullptr && group->value != Value("")) return false;
+  // A run that resumes names no problem, and its data is compared with the checkpoint's.
+  return problem == nullptr ||
+         find_problem(problem->value.text).make_config()->needs().training_groups;
+}
+
 Settings given_settings(const Request& request) {
   const ProblemDescription* user_problem = request.hooks.problem;
   Settings settings;
@@ -130,6 +138,11 @@ Settings given_settings(const Request& request) {
       with_paths_from(std::filesystem::current_path(), with_epochs_as_steps(request.overrides));
   Settings both = settings;
   both.overlay(overrides);
+  if (request.with_last_train && !takes_file_for_each_group(both)) {
+    return given_settings({.subject = request.subject,
+                           .overrides = *request.with_last_train,
+                           .hooks = request.hooks});
+  }
   if (std::ranges::none_of(both.entries(),
                            [](auto& entry) { return is_within(entry.first, "solvers"); }))
     return both;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -49,12 +50,18 @@ struct Request {
   EmbeddingHooks hooks = {};
   /// Whether the closing text includes the solver's diagnostics and the time by rank.
   bool verbose = false;
+  /// If --train was repeated with one value each, the overrides in which only its last use counts.
+  /// These apply unless each file is a source or a task.
+  std::optional<Settings> with_last_train = {};
 };
 
 /// Returns the settings as the solver `name` sees them: each solvers.NAME.KEY becomes solver.KEY,
 /// and the tables of the other solvers are dropped. Throws an InputError if a table names no
 /// solver.
 Settings for_solver(const Settings& settings, const std::string& name);
+
+/// Returns whether the problem of these settings takes each training file for a source or a task.
+bool takes_file_for_each_group(const Settings& given);
 
 /// Returns the settings that the user gave in the file and in the overrides, with absolute paths.
 Settings given_settings(const Request& request);

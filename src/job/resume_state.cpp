@@ -160,6 +160,8 @@ Settings known_settings(Settings given, const Request& request, const Configurat
                         const Notify& notify) {
   given = without_unused_options(std::move(given), request, configuration.options, notify);
   configuration.options.refuse_unknown_keys(given);
+  if (request.with_last_train && !takes_file_for_each_group(given))
+    notify("only the last --train counts; files that follow one --train are joined");
   return given;
 }
 

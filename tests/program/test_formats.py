@@ -167,7 +167,7 @@ def test_a_pattern_joins_files_and_a_folder_of_unlike_tables_is_refused(columns)
     joined = Trained("parts [old]/part-*.csv")
     assert joined.answer == Trained(save("plain.csv", columns)).answer
     assert the_note(joined.notes, "12 files")
-    assert "quotes" in refusal("check", "auc", "--train", *Path("parts [old]").glob("part-*"))
+    assert "quotes" in refusal("check", "auc", "--test", *Path("parts [old]").glob("part-*"))
     assert "no file matches" in refusal("check", "auc", "--train", "parts [old]/*.tsv")
     save("parts [old]/part-99.csv", {"height": columns["age"], **customers()})
     assert mentions(refusal("check", "auc", "--train", "parts [old]"), "part-99.csv", 7, 5)

@@ -32,6 +32,8 @@ class TextOptions:
     most_tokens: int
     group: str
     encoding: str
+    # The path of each source by its name, if the user gave a list.
+    listed: dict[str, str] = field(default_factory=dict)
 
 
 @dataclass
@@ -75,6 +77,13 @@ def entries_of(pattern: str) -> list[Path]:
 
 def plain_name(path: Path) -> Path:
     return path.with_suffix("") if path.suffix in OPENERS else path
+
+
+def sources_in(path: str, options: TextOptions) -> list[tuple[str, Path]]:
+    """Return the name and the file or folder of each source."""
+    if options.listed:
+        return [(name, entry) for name, own in options.listed.items() for entry in entries_of(own)]
+    return [(e.name if e.is_dir() else plain_name(e).stem, e) for e in entries_of(path)]
 
 
 def records_in(file: TextIO, path: Path, group: str) -> Iterator[tuple[str | None, str]]:
@@ -156,10 +165,8 @@ class TextRows(ArrayRows):
         samples: dict[str, Reservoir] = {}
         garbled: dict[Path, None] = {}
         group = options.group if has_sources else ""
-        for entry in entries_of(path):
-            own = (
-                "" if not has_sources else entry.name if entry.is_dir() else plain_name(entry).stem
-            )
+        for source_name, entry in sources_in(path, options):
+            own = source_name if has_sources else ""
             if not group:
                 samples.setdefault(own, Reservoir(4 * options.most_tokens))
             for file in files_in(entry):

@@ -149,16 +149,13 @@ void append_libsvm(Dataset& rows, const Dataset& more) {
   for (const Index start : std::span(more.starts).subspan(1)) rows.starts.push_back(values + start);
   rows.columns.insert(rows.columns.end(), more.columns.begin(), more.columns.end());
   rows.numbers.insert(rows.numbers.end(), more.numbers.begin(), more.numbers.end());
-  const auto known = static_cast<std::int32_t>(rows.labels.names.size());
-  rows.labels.names.insert(rows.labels.names.end(), more.labels.names.begin(),
-                           more.labels.names.end());
-  for (const std::int32_t code : more.labels.codes) {
-    rows.labels.codes.push_back(code == Categories::kUnknown ? code : known + code);
-  }
-  rename(rows.labels, canonical_label);  // This merges the names that both files have.
+  append(rows.labels, more.labels);
   for (const BadRow& bad : more.origin.bad_rows)
     rows.origin.bad_rows.emplace_back(bad).row += rows.rows;
-  rows.origin.lines.clear();
+  if (rows.origin.parts.empty()) rows.origin.parts.push_back({rows.source});
+  rows.origin.parts.push_back({more.source, rows.rows});
+  rows.origin.lines.insert(rows.origin.lines.end(), more.origin.lines.begin(),
+                           more.origin.lines.end());
   rows.rows += more.rows;
 }
 

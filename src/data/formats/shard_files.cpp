@@ -47,7 +47,7 @@ std::string unescaped(std::string_view text) {
 
 /// `varying` is the end of the path, which the user did not write out.
 ShardFile with_partition(const std::string& path, const Path& varying) {
-  ShardFile shard{path, {}};
+  ShardFile shard{path, {}, path};
   for (const std::string folder : varying.parent_path()) {
     const std::size_t equals = folder.find('=');
     if (equals == std::string::npos) continue;
@@ -82,7 +82,8 @@ std::vector<ShardFile> shards_matching(const std::string& pattern) {
   return shards;
 }
 
-std::vector<ShardFile> shards_below(const std::string& folder, const Notify& notify) {
+std::vector<ShardFile> shards_below(const std::string& folder, bool are_sources,
+                                    const Notify& notify) {
   const std::vector<std::string> files = list_folder(folder).files;
   if (std::ranges::any_of(files, is_named_as_image)) return {};
   std::vector<std::string> tables, others;
@@ -99,7 +100,7 @@ std::vector<ShardFile> shards_below(const std::string& folder, const Notify& not
         tables, [&](auto& file) { return lower_case(file).find(word) != std::string::npos; });
   };
   const auto differs = [&](auto& file) {
-    return table_extension(file) != table_extension(tables[0]);
+    return !are_sources && table_extension(file) != table_extension(tables[0]);
   };
   if (std::ranges::any_of(tables, differs) ||
       (some_name_has("train") && (some_name_has("test") || some_name_has("valid")))) {
@@ -114,19 +115,23 @@ std::vector<ShardFile> shards_below(const std::string& folder, const Notify& not
   }
   std::vector<ShardFile> shards;
   shards.reserve(tables.size());
-  for (const std::string& file : tables)
+  for (const std::string& file : tables) {
     shards.push_back(with_partition(Path(folder) / file, file));
+    shards.back().source = Path(folder) / *Path(file).begin();
+  }
   return shards;
 }
 
 }  // namespace
 
-std::vector<ShardFile> find_shard_files(const std::string& path, const Notify& notify) {
+std::vector<ShardFile> find_shard_files(const std::string& path, bool are_sources,
+                                        const Notify& notify) {
   const FileAccess watched(path);
   std::error_code ignored;
   const bool is_folder = std::filesystem::is_directory(path, ignored);
   if (!is_folder && file_exists(path)) return {};
-  std::vector<ShardFile> shards = is_folder ? shards_below(path, notify) : shards_matching(path);
+  std::vector<ShardFile> shards =
+      is_folder ? shards_below(path, are_sources, notify) : shards_matching(path);
   std::ranges::sort(shards, [](const ShardFile& a, const ShardFile& b) {
     return strverscmp(a.path.c_str(), b.path.c_str()) < 0;
   });

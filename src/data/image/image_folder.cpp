@@ -117,12 +117,13 @@ void decode_files(Dataset& data, const std::vector<ImageShape>& shapes,
   }
 }
 
-}  // namespace
-
-Dataset read_image_folder(const std::string& path, const FolderRequest& request,
-                          const Notify& notify) {
+/// Returns the rows of a folder without their pixels, and adds the shapes of its images to
+/// `shapes`.
+Dataset list_images(const std::string& path, const FolderRequest& request,
+                    std::vector<ImageShape>& shapes, const Notify& notify) {
   ImageHeaders headers =
       read_image_headers(path, request.bad_rows, request.only_png_and_jpeg, notify);
+  shapes.insert(shapes.end(), headers.shapes.begin(), headers.shapes.end());
   Dataset data;
   data.source = path;
   data.rows = std::ssize(headers.files);
@@ -130,17 +131,63 @@ Dataset read_image_folder(const std::string& path, const FolderRequest& request,
   data.origin.image_folder = headers.folder;
   data.origin.bad_rows = headers.bad_rows;
   label_by_folders(data, request.needs_layout);
-  if (request.is_for_encoder(natural_shape(headers.shapes))) {
+  return data;
+}
+
+Dataset with_pixels(Dataset data, const std::vector<ImageShape>& shapes,
+                    const FolderRequest& request, const Notify& notify) {
+  if (request.is_for_encoder(natural_shape(shapes))) {
     data.shape = {1};
     data.bytes.assign(data.rows, 0);
   } else {
-    decode_files(data, headers.shapes, request, notify);
+    decode_files(data, shapes, request, notify);
   }
   return data;
 }
 
+}  // namespace
+
+Dataset read_image_folder(const std::string& path, const FolderRequest& request,
+                          const Notify& notify) {
+  std::vector<ImageShape> shapes;
+  Dataset data = list_images(path, request, shapes, notify);
+  return with_pixels(std::move(data), shapes, request, notify);
+}
+
+Dataset read_image_folders(const std::string& name, const std::vector<std::string>& folders,
+                           const FolderRequest& request, const Notify& notify) {
+  std::vector<ImageShape> shapes;
+  Dataset all;
+  all.source = name;
+  for (const std::string& folder : folders) {
+    const Dataset part = list_images(folder, request, shapes, notify);
+    if (all.rows > 0 &&
+        (part.labels.empty() != all.labels.empty() || part.groups.empty() != all.groups.empty())) {
+      throw InputError(
+          fmt::format("{} and {} have their images at different depths; give each "
+                      "source a folder that holds only class/image",
+                      folders[0], folder));
+    }
+    for (Index row = 0; row < part.rows; ++row) all.files.push_back(part.image_path(row));
+    for (const BadRow& bad : part.origin.bad_rows)
+      all.origin.bad_rows.emplace_back(bad).row += all.rows;
+    append(all.labels, part.labels);
+    append(all.groups, part.groups);
+    all.origin.parts.push_back({folder, all.rows});
+    all.rows += part.rows;
+  }
+  return with_pixels(std::move(all), shapes, request, notify);
+}
+
 void read_images_of_table(Dataset& table, const FolderRequest& request, const Notify& notify) {
-  table.origin.image_folder = Path(table.source).parent_path();
+  const auto folder_of = [&](Index row) {
+    return Path(table.origin.part_of(table.source, row).path).parent_path();
+  };
+  table.origin.image_folder = folder_of(0);
+  for (Index row = 0; row < table.rows && table.origin.parts.size() > 1; ++row) {
+    if (!table.files[row].empty() && folder_of(row) != table.origin.image_folder)
+      table.files[row] = folder_of(row) / table.files[row];
+  }
   std::vector<bool> is_bad(table.rows);
   for (const BadRow& bad : table.origin.bad_rows) is_bad[bad.row] = true;
   std::vector<ImageShape> shapes;

@@ -32,6 +32,11 @@ struct FolderRequest {
 Dataset read_image_folder(const std::string& path, const FolderRequest& request,
                           const Notify& notify);
 
+/// Reads several such folders as one set, which is called `name`. Its files have their whole paths,
+/// and each folder is one of the origin's parts.
+Dataset read_image_folders(const std::string& name, const std::vector<std::string>& folders,
+                           const FolderRequest& request, const Notify& notify);
+
 /// Gives the rows of a table the pixels of their `files`, which are relative to the table, in place
 /// of their features. Images that are left to an encoder are only checked.
 void read_images_of_table(Dataset& table, const FolderRequest& request, const Notify& notify);

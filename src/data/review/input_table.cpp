@@ -3,7 +3,8 @@
 #include <algorithm>
 
 #include "base/thread_pool.h"
-#include "data/file_content.h"
+#include "data/parts.h"
+#include "data/source_files.h"
 #include "data/table/cells/written_number.h"
 #include "nestgrad/core/error.h"
 
@@ -11,12 +12,12 @@ namespace nestgrad {
 namespace {
 
 std::optional<CellTable> read_training_cells(const Data& data) {
-  const std::string& path = data.train.source;
+  const DataSource& source = data.options.train;
   const TableRequest request{data.options, ignore_notice};
   try {
-    const std::vector<ShardFile> shards = find_shard_files(path, ignore_notice);
-    return (shards.empty() ? read_file_content(path, "", request)
-                           : read_shards(path, shards, request))
+    const std::vector<ShardFile> parts = find_parts(source, data.options, ignore_notice);
+    return (parts.empty() ? read_file_content(source.path, "", request)
+                          : read_parts(source, parts, request))
         .table;
   } catch (const InputError&) {
     // A run that has its answer must not fail because its input has gone.

@@ -9,6 +9,7 @@
 #include "data/arrow/arrow_table.h"
 #include "data/file_content.h"
 #include "data/formats/signatures.h"
+#include "data/source_files.h"
 #include "data/table/categories.h"
 #include "data/table/label_column.h"
 
@@ -108,7 +109,7 @@ std::string relabelled_csv(const CellTable& table, Index label_column,
 void add_typed_copy(RelabelledTable& copy, const CellTable& table, const ArrowRelabelling& change,
                     const Data& data) {
   try {
-    std::vector<ShardFile> shards = find_shard_files(data.train.source, ignore_notice);
+    std::vector<ShardFile> shards = find_parts(data.options.train, data.options, ignore_notice);
     if (shards.empty()) shards.push_back({table.source, {}});
     std::vector<std::string> files;
     for (const ShardFile& shard : shards) {

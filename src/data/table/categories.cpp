@@ -72,6 +72,14 @@ void sort_names(std::vector<std::string>& names) {
   names.erase(std::unique(names.begin(), names.end()), names.end());
 }
 
+void append(Categories& categories, const Categories& more) {
+  const auto known = static_cast<std::int32_t>(categories.names.size());
+  categories.names.insert(categories.names.end(), more.names.begin(), more.names.end());
+  for (const std::int32_t code : more.codes)
+    categories.codes.push_back(code == Categories::kUnknown ? code : known + code);
+  rename(categories, [](std::string_view name) { return std::string(name); });
+}
+
 void rename(Categories& categories, const std::function<std::string(std::string_view)>& new_name) {
   std::vector<std::string> names;
   std::unordered_set<std::string> seen;

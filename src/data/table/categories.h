@@ -66,6 +66,8 @@ void sort_names(std::vector<std::string>& names);
 /// Returns the position of `label` in `names`, or -1. An exact match of the canonical label is
 /// preferred; failing that, the names are compared through `folded_label`.
 Index find_label(const std::vector<std::string>& names, std::string_view label);
+/// Adds the rows of `more`, and merges the names that both have.
+void append(Categories& categories, const Categories& more);
 /// Changes every name, and merges those that become equal.
 void rename(Categories& categories, const std::function<std::string(std::string_view)>& new_name);
 /// Replaces the list of names, and updates the codes to match. A row whose name is not in the new

@@ -7,6 +7,7 @@
 #include <set>
 
 #include "base/text.h"
+#include "data/source_files.h"
 #include "data/table/categories.h"
 #include "data/table/cells/first_rules.h"
 #include "data/table/label_column.h"
@@ -57,6 +58,10 @@ std::vector<std::string> new_labels(const Dataset& data, const DataSource& sourc
                                data.source, quote_some(own), quote_some(known)));
 }
 
+std::string file_of(const Dataset& set, Index row) {
+  return set.origin.part_of(set.source, set.number_of(row)).path;
+}
+
 /// Returns whether a small letter precedes a capital, as in "hId". Typing a word in capitals, or
 /// with one at its start, never gives that.
 bool has_inner_capital(std::string_view name) {
@@ -78,7 +83,7 @@ void merge_spellings(Data& data, const Notify& notify) {
     std::vector<Index> counts(names.size()), order = row_numbers(std::ssize(names));
     for (const std::int32_t code : set->labels.codes) ++counts[code];
     std::ranges::stable_sort(order, std::greater(), [&](Index code) { return counts[code]; });
-    std::vector<std::string> merged;
+    std::map<std::string, std::vector<std::string>> merged_in;
     for (const Index code : order) {
       if (counts[code] == 0) continue;
       const auto& [spelling, rows] =
@@ -88,14 +93,48 @@ void merge_spellings(Data& data, const Notify& notify) {
         kept_apart.insert(names[code]);
       }
       if (kept_apart.contains(names[code])) continue;
-      if (spelling != names[code] && merged.size() < 5) {
-        merged.push_back(quote(names[code]) + " as " + quote(spelling));
+      if (spelling != names[code]) {
+        const Index row = std::ranges::find(set->labels.codes, code) - set->labels.codes.begin();
+        std::vector<std::string>& merged = merged_in[file_of(*set, row)];
+        if (merged.size() < 5) merged.push_back(quote(names[code]) + " as " + quote(spelling));
       }
       names[code] = spelling;
     }
-    if (merged.empty()) continue;
-    notify(fmt::format("{}: read the label {}; data.exact_labels = true keeps such labels apart",
-                       set->source, join(merged)));
+    for (const auto& [file, merged] : merged_in) {
+      notify(fmt::format("{}: read the label {}; data.exact_labels = true keeps such labels apart",
+                         file, join(merged)));
+    }
+  }
+}
+
+/// Names the labels that only one of the sources' files has, since they may be spelled otherwise in
+/// the rest. Throws an InputError if a source has only such labels, and there is a validation set.
+void check_labels_of_sources(const Data& data, const Notify& notify) {
+  constexpr Index kMostNotices = 5;
+  const Dataset& train = data.train;
+  if (train.origin.parts.empty() || train.groups.names.size() < 2) return;
+  const std::vector<std::vector<Index>> sources = train.groups.rows_by_name();
+  std::vector<std::set<std::string>> labels(sources.size());
+  std::map<std::string, Index> holders;
+  for (std::size_t k = 0; k < sources.size(); ++k) {
+    for (const Index row : sources[k])
+      labels[k].insert(train.labels.names[train.labels.codes[row]]);
+    for (const std::string& label : labels[k]) ++holders[label];
+  }
+  for (const std::string& label : names_in_use(data.validation.labels)) ++holders[label];
+  Index notices = 0;
+  for (std::size_t k = 0; k < sources.size(); ++k) {
+    std::vector<std::string> own, others;
+    for (const auto& [label, count] : holders)
+      (count == 1 && labels[k].contains(label) ? own : others).push_back(label);
+    if (own.empty()) continue;
+    const std::string fault =
+        fmt::format("{} has the {} {}, which no other file has; the rest have {}",
+                    file_of(train, sources[k][0]), own.size() > 1 ? "labels" : "label",
+                    quote_some(own), quote_some(others));
+    if (own.size() == labels[k].size() && !data.validation.empty())
+      throw InputError(fault + ", so spell them alike");
+    if (++notices <= kMostNotices) notify(fault);
   }
 }
 
@@ -112,6 +151,7 @@ void unify_classes(Data& data, const DataOptions& options, const Notify& notify)
   std::vector<std::string>& classes = data.schema.classes;
   classes = classes_of(data.train, options.train);
   check_training_classes(classes, data.train);
+  if (files_are_groups(options)) check_labels_of_sources(data, notify);
   if (!data.validation.empty()) {
     const auto added = new_labels(data.validation, options.validation, classes);
     if (!added.empty()) {

@@ -187,7 +187,7 @@ void TableEncoder::find_content_columns() {
     if (columns_.roles[column] < 0 || std::ranges::count(columns_.categorical, column) > 0)
       continue;
     if (are_image_paths(sample)) {
-      const Path folder = Path(table_.source).parent_path();
+      const Path folder = Path(table_.origin.part_of(table_.source, 0).path).parent_path();
       if (std::ranges::none_of(sample, [&](auto& path) { return file_exists(folder / path); })) {
         notify_(
             fmt::format("{}: {} names images, but there is no {}; paths are relative to the table",

@@ -78,20 +78,26 @@ void CellTable::append(CellTable more) {
         fmt::format("{} and {} are not parts of one table: {}", source, more.source, difference));
   };
   if (more.rows == 0) return;
+  if (names.empty() && !more.names.empty()) refuse("only the second has a header");
+  const auto position_in = [](const CellTable& table, const std::string& name) {
+    return std::ranges::find_if(table.names, [&](auto& own) { return same_name(own, name); }) -
+           table.names.begin();
+  };
+  const bool by_position = more.names.empty() || more.names == names;
+  const auto require_names = [&](const CellTable& table, const CellTable& other) {
+    std::vector<std::string> absent = other.names;
+    std::erase_if(absent, [&](auto& name) { return position_in(table, name) < table.width(); });
+    if (absent.empty()) return;
+    throw InputError(fmt::format(
+        "{} lacks the {} {}, which {} has; data.ignore leaves a column out", table.source,
+        absent.size() > 1 ? "columns" : "column", quote_some(absent), other.source));
+  };
+  if (!by_position) require_names(more, *this), require_names(*this, more);
   if (more.width() != width())
     refuse(fmt::format("they have {} and {} columns", width(), more.width()));
-  if (names.empty() && !more.names.empty()) refuse("only the second has a header");
   require_room(static_cast<double>(rows + more.rows), width());
-  const bool by_position = more.names.empty() || more.names == names;
-  for (Index column = 0; column < width(); ++column) {
-    const auto named =
-        by_position ? more.names.end() : std::ranges::find_if(more.names, [&](auto& name) {
-          return same_name(name, names[column]);
-        });
-    if (!by_position && named == more.names.end())
-      refuse("the second lacks " + quote(names[column]));
-    columns[column].append(more.columns[by_position ? column : named - more.names.begin()]);
-  }
+  for (Index column = 0; column < width(); ++column)
+    columns[column].append(more.columns[by_position ? column : position_in(more, names[column])]);
   for (BadRow& bad : more.origin.bad_rows) {
     bad.row += rows;
     origin.bad_rows.push_back(std::move(bad));

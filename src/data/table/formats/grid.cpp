@@ -103,6 +103,11 @@ void Grid::lay_out() {
   first_cells_.erase(first_cells_.begin(), first_cells_.begin() + above);
   starts_with_text_ =
       2 * std::ranges::count_if(first_cells_, is_text_cell) > std::ssize(first_cells_);
+  for (Index row = layout.preamble; layout.header_rows > 1 && row < above; ++row) {
+    Record& header = table_.header_rows.emplace_back();
+    for (const std::string& cell : held_[positions[row]].cells) header.emplace_back(trim(cell));
+    header.resize(layout.width);
+  }
   table_.names = std::move(layout.names);
   table_.columns.resize(layout.width);
   has_layout_ = true;
@@ -114,7 +119,7 @@ void Grid::mention_layout(const TableLayout& layout, Index naming_line) const {
     request_.notify(fmt::format("{}: skipped {} above the table", table_.source,
                                 count_of(layout.preamble, "line")));
   }
-  if (layout.header_rows > 1) {
+  if (layout.header_rows > 1 && !request_.options.needs.time_series) {
     request_.notify(fmt::format("{} has {} header rows; the names of the columns are from line {}",
                                 table_.source, layout.header_rows, naming_line));
   }
@@ -130,6 +135,10 @@ void Grid::release(Index first, Take take) {
 
 void Grid::add_below_header(const Row& row) {
   constexpr std::size_t kMostNotes = 50;
+  // Kenneth French's files have further tables of the same assets, each below a title.
+  has_ended_ = has_ended_ ||
+               (request_.options.needs.time_series && !held_.empty() && repeats_header(row.cells));
+  if (has_ended_) return;
   const bool may_be_note = table_.rows > 0 && row.fault.empty() && is_note(row.cells);
   if (!held_.empty() && (!may_be_note || held_.size() == kMostNotes)) release(0, &Grid::store);
   if (may_be_note) {
@@ -197,7 +206,10 @@ bool Grid::is_note(std::span<const std::string_view> cells) const {
 CellTable Grid::finish() {
   if (!has_layout_) lay_out();
   const std::string& source = table_.source;
-  if (!held_.empty()) {
+  if (has_ended_) {
+    request_.notify(fmt::format("{}:{}: read only the first table, and skipped those from {} on",
+                                source, held_.back().line, quote(trim(held_.back().cells[0]))));
+  } else if (!held_.empty()) {
     request_.notify(fmt::format("{}:{}: skipped {} below the table, from {} on", source,
                                 held_[0].line, count_of(std::ssize(held_), "line"),
                                 quote(trim(held_[0].cells[0]))));

@@ -78,6 +78,8 @@ class Grid {
   std::vector<std::string> first_cells_;
   bool starts_with_text_ = false;
   Index repeated_headers_ = 0;
+  /// Whether another table has begun below this one, whose title is the last of the held rows.
+  bool has_ended_ = false;
   /// The line of the first row of a sheet that has cells to the right of the table.
   Index line_with_side_note_ = 0;
 };

@@ -203,7 +203,16 @@ bool repeats_known_names(Records table, const TableRequest& request) {
          2 * known.size() >= std::min(table[0].size(), request.known_names.size() - 1);
 }
 
+/// Returns whether a record of a time series starts with a word that heads its dates, its assets or
+/// their fields. Its other cells may then be tickers such as 7203.T, which look like numbers.
+bool heads_series(const Record& record, const TableRequest& request) {
+  return request.options.needs.time_series && !request.options.has_first_rules() &&
+         is_one_of(lower_case(record[0]),
+                   {"date", "datetime", "ticker", "symbols", "price", "attributes"});
+}
+
 bool starts_with_header(Records table, const TableRequest& request) {
+  if (heads_series(table[0], request)) return true;
   if (request.may_be_lines) {
     if (std::ranges::any_of(table[0], [&](auto& cell) { return is_known_name(cell, request); }))
       return true;
@@ -257,7 +266,8 @@ TableLayout find_layout(std::vector<Record> sample, const TableRequest& request)
                               : starts_with_header(table, request);
   for (layout.header_rows = has_header ? 1 : 0;
        has_header && layout.header_rows < std::min(kMostHeaderRows, std::ssize(table)) &&
-       describes_columns(table.subspan(layout.header_rows));
+       (heads_series(table[layout.header_rows], request) ||
+        describes_columns(table.subspan(layout.header_rows)));
        ++layout.header_rows) {
     const Record& row = table[layout.header_rows];
     if (worth_as_names(row, request) > worth_as_names(table[layout.naming_row], request)) {
