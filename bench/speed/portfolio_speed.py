@@ -24,6 +24,7 @@ from bench.quality.exact_portfolio import LEVEL, Floats, Terms, risk_of
 from bench.quality.portfolio_peers import by_cvxpy, by_skfolio
 
 ACCURACY = 1e-3
+MODULE = "bench.speed.portfolio_speed"
 
 
 def scenarios(count: int, assets: int, seed: int) -> Floats:
@@ -148,7 +149,7 @@ def main() -> None:
             keys |= {"problem.limit": limit, "problem.folds": 0, "run.threads": 1}
             commands = {"nestgrad": run_command("portfolio", keys, Path(scratch, risk))}
             for name in args.peers:
-                commands[name] = [sys.executable, "-m", __spec__.name, f"--cap={args.cap}"]
+                commands[name] = [sys.executable, "-m", MODULE, f"--cap={args.cap}"]
                 commands[name] += ["--solve", name, str(file), risk, str(limit)]
             for name, command in commands.items():
                 failure, cost = timed(command, args.seconds, args.gigabytes)
