@@ -56,7 +56,7 @@ std::string WeightBounds::obstacle() const {
       return fmt::format("the group {} needs at least {}, but its assets may have only {:.6g}",
                          quote(group.name), group.lower, own_most);
     }
-    if (own_least > group.upper + kBoundsRounding && !group.name.empty()) {
+    if (own_least > group.upper + kBoundsRounding && group.upper < 1) {
       return fmt::format("the group {} may have at most {}, but its assets need {:.6g}",
                          quote(group.name), group.upper, own_least);
     }
