@@ -9,6 +9,7 @@
 #include "base/text.h"
 #include "data/external_rows.h"
 #include "data/reader.h"
+#include "data/series/to_returns.h"
 #include "data/table/categories.h"
 #include "data/table/classes.h"
 #include "nestgrad/core/error.h"
@@ -77,9 +78,10 @@ Data read_data(const DataOptions& options, const Notify& notify) {
   data.train = options.sharded() ? reader.read_outline(options.train) : reader.read(options.train);
   const bool own_classes = options.needs.own_classes && options.needs.own_classes(data.train);
   if (options.needs.training_groups && data.train.groups.empty() && !own_classes) {
-    throw InputError(data.train.source +
-                     " has no groups; name a table's column with --group, give an HDF5 file a "
-                     "'groups' dataset, or put images in folders by group and then class");
+    throw InputError(
+        data.train.source +
+        " has no groups; give a file for each, name a table's column with --group, give an HDF5 "
+        "file a 'groups' dataset, or put images in folders by group and then class");
   }
   recode(data.train.groups, names_in_use(data.train.groups));
   if (!options.validation.path.empty()) data.validation = reader.read(options.validation);
@@ -90,6 +92,7 @@ Data read_data(const DataOptions& options, const Notify& notify) {
   for (const Dataset* set : {&data.validation, &data.test}) {
     if (!set->empty()) require_same_holder(*set, data.train.external != nullptr);
   }
+  if (options.needs.time_series) turn_into_returns(data, notify);
   if (data.train.external && data.train.external->description.is_text) return data;
   if (own_classes) {
     require_labels(data, options);
@@ -139,6 +142,8 @@ std::string describe(const Data& data) {
   std::vector<std::string> sets{with_commas(data.train.rows) + " training"};
   if (!data.validation.empty()) sets.push_back(with_commas(data.validation.rows) + " validation");
   if (!data.test.empty()) sets.push_back(with_commas(data.test.rows) + " test");
+  if (data.options.needs.time_series)
+    return fmt::format("{} periods; {}", join(sets), count_of(data.train.width(), "asset"));
   std::string text = fmt::format("{} rows; {}", join(sets),
                                  data.train.external ? "read as they are needed"
                                  : data.train.shape.size() > 1

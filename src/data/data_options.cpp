@@ -1,5 +1,8 @@
 #include "data/data_options.h"
 
+#include <algorithm>
+#include <set>
+
 #include "base/text.h"
 #include "base/unicode.h"
 #include "data/content/encoder.h"
@@ -7,7 +10,20 @@
 namespace nestgrad {
 
 void DataSource::declare(Options& option, std::string_view help) {
-  option(key, path, help);
+  paths.clear();
+  if (option.has(key) && option.given(key).kind == Value::Kind::kList) {
+    option(key, paths, help);
+    if (paths.empty() || std::ranges::count(paths, "") > 0) option.refuse(key, "must list paths");
+    const Index others = std::ssize(paths) - 1;
+    path = others == 0 ? paths[0] : paths[0] + " and " + count_of(others, "other");
+  } else {
+    option(key, path, help);
+  }
+  if (option.has(key + ".names")) {
+    option(key + ".names", names, "");
+    if (names.size() != paths.size() || std::set(names.begin(), names.end()).size() != names.size())
+      option.refuse(key + ".names", "must give each of a list of paths a name of its own");
+  }
   if (option.has(key + ".labels")) option(key + ".labels", labels, "");
   if (option.has(key + ".rows")) {
     option(key + ".rows", rows, kNonNegative, "");
@@ -60,8 +76,19 @@ char TableOptions::delimiter_character() const {
   return delimiter.size() == 1 && is_ascii(delimiter) ? delimiter[0] : '\0';
 }
 
+void SeriesOptions::declare(Options& option) {
+  option("data.time", time, "A table's column of dates; else it is detected");
+  option("data.asset", asset, "A long table's column that names the assets; else it is detected");
+  option("data.value", value,
+         "The column of each asset's price or return, such as Close; else it is detected");
+  option("data.unit", unit, {"detect", "fractions", "percent"},
+         "Whether a return of one hundredth is written as 0.01 or as 1");
+}
+
 void DataOptions::declare(Options& option) {
-  train.declare(option, "The training rows: a path, or { path, labels, rows = [first, end] }");
+  train.declare(
+      option,
+      "The training rows: a path, a list of paths, or { path, labels, rows = [first, end] }");
   validation.declare(option, "The validation rows; for hyperclean, the trusted ones");
   test.declare(option, "Rows that are only scored");
   option("data.label", columns.label,
@@ -108,6 +135,7 @@ void DataOptions::declare_for_needs(Options& option) {
   if (needs.reviews) {
     option("data.reviewed", reviewed, "Filled-in review files, whose rows become trusted");
   }
+  if (needs.time_series) series.declare(option);
   if (!needs.classes) return;
   option("data.holdout_by", columns.holdout_by,
          "A table's column, such as a patient, whose rows are never split between training and "
@@ -137,7 +165,8 @@ bool DataOptions::embeds(const std::vector<Index>& shape) const {
 
 bool is_path_key(std::string_view key) {
   if (key.ends_with(".labels")) key.remove_suffix(std::string_view(".labels").size());
-  return is_one_of(key, {"data.train", "data.validation", "data.test", "data.reviewed"});
+  return is_one_of(key, {"data.train", "data.validation", "data.test", "data.reviewed",
+                         "problem.bounds", "problem.holdings"});
 }
 
 }  // namespace nestgrad

@@ -162,6 +162,10 @@ class ComparisonJob {
         trial.loss_sample = loss_sample_;
         trial.settings.set("run.seed", seed);
         if (!is_first) trial.settings.set("run.baselines", false);
+        // A portfolio's folds and its refinement do not use the solver that is compared.
+        for (const char* key : {"problem.folds", "problem.refine_steps"}) {
+          if (settings.find(key) != nullptr) trial.settings.set(key, 0);
+        }
       }
     }
     const auto print_result = [&](const Trial& trial, const TrialResult& result) {
@@ -188,6 +192,10 @@ class ComparisonJob {
       comparison_.notes.emplace_back(
           "There is no test file, so the test figures are on held-out rows, which each seed draws "
           "anew.");
+    if (comparison_.problem == "portfolio")
+      comparison_.notes.emplace_back(
+          "The solvers are ranked on the training periods; `run` judges the portfolio out of "
+          "sample.");
     comparison_.ranks_by_first = user_problem_ == nullptr;
     const RunDirectory& directory = store_.directory();
     for (Settings settings : solver_settings_) {

@@ -187,7 +187,7 @@ void TableEncoder::find_content_columns() {
     if (columns_.roles[column] < 0 || std::ranges::count(columns_.categorical, column) > 0)
       continue;
     if (are_image_paths(sample)) {
-      const Path folder = Path(table_.source).parent_path();
+      const Path folder = Path(table_.origin.part_of(table_.source, 0).path).parent_path();
       if (std::ranges::none_of(sample, [&](auto& path) { return file_exists(folder / path); })) {
         notify_(
             fmt::format("{}: {} names images, but there is no {}; paths are relative to the table",
@@ -330,6 +330,14 @@ std::vector<float> TableEncoder::numbers_of(Index column, const std::string& tra
     }
     remark(fmt::format("{}, which is read as {}; {}", cell, cells.values()[cells.doubt->row],
                        kAdvice));
+  }
+  if (strays.count > 0 && options_.needs.time_series) {
+    cells.cells.for_each([&](Index row, std::string_view cell) {
+      if (!cells.has_text(row) || !std::isinf(static_cast<float>(parse_number(cell).value_or(0))))
+        return;
+      throw InputError(cell_text(column, row) +
+                       ", which no price or return can be; data.missing marks a value as missing");
+    });
   }
   if (strays.count > 0) {
     remark(fmt::format(

@@ -72,42 +72,43 @@ void CellTable::add_bad_row(Index line, const std::string& reason, std::string_v
 }
 
 void CellTable::append(CellTable more) {
-  if (parts.empty()) parts.emplace_back(source, 0);
+  if (origin.parts.empty()) origin.parts.push_back({source});
   const auto refuse = [&](const std::string& difference) {
-    throw InputError(fmt::format("{} and {} are not parts of one table: {}", parts[0].first,
-                                 more.source, difference));
+    throw InputError(
+        fmt::format("{} and {} are not parts of one table: {}", source, more.source, difference));
   };
   if (more.rows == 0) return;
+  if (names.empty() && !more.names.empty()) refuse("only the second has a header");
+  const auto position_in = [](const CellTable& table, const std::string& name) {
+    return std::ranges::find_if(table.names, [&](auto& own) { return same_name(own, name); }) -
+           table.names.begin();
+  };
+  const bool by_position = more.names.empty() || more.names == names;
+  const auto require_names = [&](const CellTable& table, const CellTable& other) {
+    std::vector<std::string> absent = other.names;
+    std::erase_if(absent, [&](auto& name) { return position_in(table, name) < table.width(); });
+    if (absent.empty()) return;
+    throw InputError(fmt::format(
+        "{} lacks the {} {}, which {} has; data.ignore leaves a column out", table.source,
+        absent.size() > 1 ? "columns" : "column", quote_some(absent), other.source));
+  };
+  if (!by_position) require_names(more, *this), require_names(*this, more);
   if (more.width() != width())
     refuse(fmt::format("they have {} and {} columns", width(), more.width()));
-  if (names.empty() && !more.names.empty()) refuse("only the second has a header");
   require_room(static_cast<double>(rows + more.rows), width());
-  const bool by_position = more.names.empty() || more.names == names;
-  for (Index column = 0; column < width(); ++column) {
-    const auto named =
-        by_position ? more.names.end() : std::ranges::find_if(more.names, [&](auto& name) {
-          return same_name(name, names[column]);
-        });
-    if (!by_position && named == more.names.end())
-      refuse("the second lacks " + quote(names[column]));
-    columns[column].append(more.columns[by_position ? column : named - more.names.begin()]);
-  }
+  for (Index column = 0; column < width(); ++column)
+    columns[column].append(more.columns[by_position ? column : position_in(more, names[column])]);
   for (BadRow& bad : more.origin.bad_rows) {
     bad.row += rows;
     origin.bad_rows.push_back(std::move(bad));
   }
-  origin.lines.clear();
-  parts.emplace_back(more.source, rows);
-  rows += more.rows;
-}
-
-std::string CellTable::place(Index row) const {
-  if (!origin.lines.empty()) return fmt::format("{}:{}", source, origin.lines[row]);
-  std::pair<std::string, Index> part{source, 0};
-  for (const auto& next : parts) {
-    if (next.second <= row) part = next;
+  if (!origin.lines.empty() || !more.origin.lines.empty()) {
+    origin.lines.resize(rows);
+    origin.lines.insert(origin.lines.end(), more.origin.lines.begin(), more.origin.lines.end());
+    origin.lines.resize(rows + more.rows);
   }
-  return fmt::format("{}, row {}", part.first, row - part.second);
+  origin.parts.push_back({more.source, rows});
+  rows += more.rows;
 }
 
 void CellTable::require_room(double row_count, Index column_count) const {
