@@ -4,6 +4,7 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <cmath>
 #include <utility>
 
 #include "base/files.h"
@@ -14,6 +15,8 @@
 #include "data/series/quote_fields.h"
 #include "data/source_files.h"
 #include "data/table/categories.h"
+#include "data/table/cells/number_column.h"
+#include "data/table/cells/written_number.h"
 #include "nestgrad/core/error.h"
 
 namespace nestgrad {
@@ -50,6 +53,33 @@ void add_unused_columns(CellTable& table, const CellTable& other, const DataOpti
   }
 }
 
+/// Gives a table the spelling of one that commas separate, by reading each column that has decimal
+/// commas on its own. Among other files' cells, 1,234 would be taken for over a thousand.
+void use_decimal_points(CellTable& table, const DataOptions& options) {
+  if (table.delimiter == ',' || table.delimiter == 0) return;
+  const NumberReader reader(table, options);
+  for (Cells& cells : table.columns) {
+    const NumberColumn column = reader.read(cells, {});
+    if (column.doubt && column.doubt->matters) {
+      throw InputError(fmt::format(
+          "{}: the mark of {} may be a decimal one or separate thousands; write all files alike",
+          table.place(column.doubt->row), quote(cells.at(column.doubt->row))));
+    }
+    if (column.spelling.decimal_mark != ',' && column.spelling.thousands_mark != '.') continue;
+    Cells plain;
+    cells.for_each([&](Index row, std::string_view cell) {
+      const double value = column.values()[row];
+      const std::string unit =
+          std::isnan(value)
+              ? ""
+              : std::string(parse_written_number(cell).value_or(WrittenNumber()).unit);
+      plain.add(std::isnan(value) ? std::string(cell) : fmt::format("{}{}", value, unit));
+    });
+    cells = std::move(plain);
+  }
+  table.delimiter = ',';
+}
+
 void append_table(CellTable& table, CellTable more, const TableRequest& request) {
   const DataOptions& options = request.options;
   const bool ends_otherwise = !table.names.empty() && !more.names.empty() &&
@@ -60,6 +90,10 @@ void append_table(CellTable& table, CellTable more, const TableRequest& request)
     request.notify(fmt::format(
         "{} ends in another column than {}, whose order counts; --label names the label",
         more.source, table.source));
+  }
+  if (table.delimiter != more.delimiter && !options.has_first_rules()) {
+    use_decimal_points(table, options);
+    use_decimal_points(more, options);
   }
   add_unused_columns(table, more, options);
   add_unused_columns(more, table, options);

@@ -79,6 +79,9 @@ FORMS = {
     "joined names": lambda p, path: (
         (q := quotes_of(p)).set_axis([f"{t}.{f}" for f, t in q], axis=1).to_csv(path)
     ),
+    "merged header": lambda p, path: Path(path).write_text(
+        re.sub(r"(,[A-Z][\w ]+)\1\1", r"\1,,", quotes_of(p).to_csv())
+    ),
     "a file for each": write_each,
 }
 
@@ -103,7 +106,8 @@ def test_keys_name_the_columns_of_a_long_table(prices):
 
 def test_returns_in_long_form_and_gross_returns(prices):
     returns = returns_of(prices)
-    (100 * returns).rename_axis(columns="symbol").stack().rename("ret").to_csv("long.csv")
+    rows = (100 * returns).rename_axis(columns="symbol").stack().rename("ret")
+    Path("long.csv").write_text(rows.to_csv().replace("LOW", "low", 1))
     done = check("long.csv")
     assert_read_as(done, 100 * returns)
     assert "in percent" in done.stdout

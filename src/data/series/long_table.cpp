@@ -50,14 +50,16 @@ std::vector<Index> free_columns(const CellTable& table, const std::vector<Index>
   return columns;
 }
 
+/// Returns whether most cells of a column, from all over the table, are words or tickers.
 bool holds_texts(const Cells& cells) {
-  constexpr Index kSampleRows = 64;
-  const std::vector<std::string> sample = cells.first(kSampleRows);
-  return 2 * std::ranges::count_if(sample,
-                                   [](const std::string& cell) {
-                                     return is_text_cell(cell) && !is_placeholder(cell);
-                                   }) >
-         std::ssize(sample);
+  constexpr Index kSampleRows = 256;
+  if (!cells.numbers().empty()) return false;
+  Index balance = 0;
+  cells.for_each([&, step = cells.size() / kSampleRows + 1](Index row, std::string_view cell) {
+    if (row % step != 0 || is_missing_mark(cell) || is_placeholder(cell)) return;
+    balance += is_text_cell(cell) || is_numeric_ticker(cell) ? 1 : -1;
+  });
+  return balance > 0;
 }
 
 /// Returns a column's different cells. Only an empty one has no code, since NA is a ticker.
@@ -77,12 +79,21 @@ std::string as_one_date(std::string_view cell) {
                                                            : std::string(cell);
 }
 
+/// Returns whether a column holds whole numbers that recur, as the codes of assets do.
+bool holds_codes(const Cells& cells) {
+  const auto is_whole = [](const std::string& cell) { return std::ranges::all_of(cell, is_digit); };
+  if (!std::ranges::all_of(cells.first(8), is_whole)) return false;
+  const std::vector<std::string> codes = distinct_cells(cells, as_typed).names;
+  return !codes.empty() && 2 * std::ssize(codes) <= cells.size() &&
+         std::ranges::all_of(codes, is_whole);
+}
+
 bool repeats_cells(const Cells& cells) {
   return 10 * std::ssize(distinct_cells(cells, as_typed).names) <= 9 * cells.size();
 }
 
 /// Returns the columns that give a row's date: one of dates, or else those such as year and month.
-std::vector<Index> date_columns_of(const CellTable& table, std::vector<Index> index,
+std::vector<Index> date_columns_of(const CellTable& table, const std::vector<Index>& index,
                                    const DataOptions& options) {
   if (!options.series.time.empty())
     return {find_column(all_columns_of(table), options.series.time, "data.time", table.source)};
@@ -90,10 +101,9 @@ std::vector<Index> date_columns_of(const CellTable& table, std::vector<Index> in
     if (std::ranges::any_of(table.columns[column].first(8), is_date_text)) return {column};
   }
   // A column that counts the rows has no repeats.
-  if (index.size() > 1)
-    std::erase_if(index, [&](Index column) { return !repeats_cells(table.columns[column]); });
-  if (!index.empty()) return index;
-  throw InputError(table.source + " has no column of dates; name it in data.time");
+  std::vector<Index> repeating = index;
+  std::erase_if(repeating, [&](Index column) { return !repeats_cells(table.columns[column]); });
+  return repeating.empty() ? index : repeating;
 }
 
 Categories dates_of_rows(const CellTable& table, const std::vector<Index>& columns) {
@@ -107,6 +117,27 @@ Categories dates_of_rows(const CellTable& table, const std::vector<Index>& colum
   CategoryBuilder builder(as_typed);
   for (const std::string& date : dates) builder.add_unless_empty(date);
   return builder.finish();
+}
+
+/// Names that differ only in case are one asset, which has the most frequent spelling.
+Categories assets_of_rows(const CellTable& table, Index column, const TableRequest& request) {
+  Categories assets = distinct_cells(table.columns[column], as_typed);
+  if (request.options.exact_labels) return assets;
+  const std::vector<std::vector<Index>> rows = assets.rows_by_name();
+  std::vector<Index> codes = row_numbers(std::ssize(rows));
+  std::ranges::stable_sort(codes, std::greater(), [&](Index code) { return rows[code].size(); });
+  std::map<std::string, std::string> spellings;
+  std::vector<std::string> merged;
+  for (const Index code : codes) {
+    const std::string& name = assets.names[code];
+    if (!spellings.emplace(folded(name), name).second) merged.push_back(name);
+  }
+  if (merged.empty()) return assets;
+  request.notify(fmt::format(
+      "{}: read {} as the assets that are spelled alike; data.exact_labels = true keeps them apart",
+      table.source, quote_some(merged)));
+  rename(assets, [&](std::string_view name) { return spellings.at(folded(name)); });
+  return assets;
 }
 
 /// Returns an origin with the time of each of the different dates.
@@ -172,6 +203,22 @@ void reject_rows_without(const Categories& keys, const char* what, CellTable& ta
                 fmt::format("{}: the {} is missing", table.place(row), what)},
                policy, table.origin.bad_rows);
   }
+}
+
+/// Returns the column with a usual name for one of assets. An asset may itself be called FUND, so
+/// the cells must fit too. In a header of several rows, "Ticker" stands above the dates.
+std::optional<Index> column_named_for_assets(const CellTable& table, const DataOptions& options) {
+  if (table.names.empty()) return std::nullopt;
+  const std::vector<Index> columns = free_columns(table, {}, options);
+  for (const std::string_view name : kAssetColumns) {
+    for (const Index column : columns) {
+      if (plain_name(table.names[column]) != name || (column == 0 && !table.header_rows.empty()))
+        continue;
+      const Cells& cells = table.columns[column];
+      if (holds_texts(cells) ? repeats_cells(cells) : holds_codes(cells)) return column;
+    }
+  }
+  return std::nullopt;
 }
 
 /// Returns the columns of the wide table for a run's first file.
@@ -241,23 +288,18 @@ std::optional<Index> find_asset_column(const CellTable& table, const DataOptions
   }
   const std::vector<Index> index = time_index_columns(table, options);
   if (index.empty()) return std::nullopt;
-  std::vector<Index> columns = free_columns(table, {}, options);
-  for (const std::string_view name : kAssetColumns) {
-    for (const Index column : columns) {
-      if (table.names.empty() || plain_name(table.names[column]) != name) continue;
-      // An asset may itself be called FUND, so a column of numbers must repeat as codes do.
-      const Cells& cells = table.columns[column];
-      const auto codes = std::ssize(distinct_cells(cells, as_typed).names);
-      const bool is_whole = cells.at(0).find_first_not_of("0123456789") == std::string::npos;
-      if (holds_texts(cells) ? codes < table.rows : is_whole && 2 * codes <= table.rows)
-        return column;
-    }
-  }
-  columns = free_columns(table, index, options);
-  std::erase_if(columns, [&](Index column) { return !holds_texts(table.columns[column]); });
+  if (const std::optional<Index> named = column_named_for_assets(table, options)) return named;
+  const std::vector<Index> date_columns = date_columns_of(table, index, options);
+  if (10 * std::ssize(dates_of_rows(table, date_columns).names) > 9 * table.rows)
+    return std::nullopt;
+  const auto columns_that = [&](bool (*holds)(const Cells&)) {
+    std::vector<Index> columns = free_columns(table, index, options);
+    std::erase_if(columns, [&](Index column) { return !holds(table.columns[column]); });
+    return columns;
+  };
+  std::vector<Index> columns = columns_that(holds_texts);
+  if (columns.empty()) columns = columns_that(holds_codes);
   if (columns.empty()) return std::nullopt;
-  const Categories dates = dates_of_rows(table, date_columns_of(table, index, options));
-  if (10 * std::ssize(dates.names) > 9 * table.rows) return std::nullopt;
   if (columns.size() == 1) return columns[0];
   std::vector<std::string> titles;
   titles.reserve(columns.size());
@@ -272,13 +314,15 @@ void lengthen_single_asset(CellTable& table, const std::string& name, const Data
   const std::vector<Index> index = time_index_columns(table, options);
   const std::vector<Index> columns = free_columns(table, index, options);
   if (index.empty() || columns.size() != 1) return;
-  const Index date = date_columns_of(table, index, options)[0];
+  const std::vector<Index> dates = date_columns_of(table, index, options);
+  if (dates.size() != 1) return;
   const std::string column = table.names[columns[0]];
   const bool names_field =
       field_named(column) != QuoteField::kUnknown || same_name(column, options.series.value);
   Cells assets;
   for (Index row = 0; row < table.rows; ++row) assets.add(names_field ? name : column);
-  table.columns = {std::move(table.columns[date]), assets, std::move(table.columns[columns[0]])};
+  table.columns = {std::move(table.columns[dates[0]]), assets,
+                   std::move(table.columns[columns[0]])};
   table.names = {options.series.time.empty() ? "date" : options.series.time, "ticker",
                  names_field                    ? column
                  : options.series.value.empty() ? "value"
@@ -290,8 +334,11 @@ Dataset read_long_table(CellTable table, Index asset_column, Columns& columns,
   const DataOptions& options = request.options;
   std::vector<Index> index = time_index_columns(table, options);
   std::erase(index, asset_column);
-  const Categories dates = dates_of_rows(table, date_columns_of(table, index, options));
-  const Categories assets = distinct_cells(table.columns[asset_column], as_typed);
+  const std::vector<Index> date_columns = date_columns_of(table, index, options);
+  if (date_columns.empty())
+    throw InputError(table.source + " has no column of dates; name it in data.time");
+  const Categories dates = dates_of_rows(table, date_columns);
+  const Categories assets = assets_of_rows(table, asset_column, request);
   reject_rows_without(dates, "date", table, options.bad_rows);
   reject_rows_without(assets, "asset", table, options.bad_rows);
   index.push_back(asset_column);

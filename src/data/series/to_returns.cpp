@@ -4,11 +4,13 @@
 
 #include <algorithm>
 #include <cmath>
+#include <set>
 
 #include "base/text.h"
 #include "data/series/absurd_cells.h"
 #include "data/series/asset_values.h"
 #include "data/series/prices.h"
+#include "data/table/cells/written_date.h"
 #include "nestgrad/core/error.h"
 
 namespace nestgrad {
@@ -88,10 +90,16 @@ void refuse_other_columns(const Periods& returns, bool is_declared) {
 void check_repeated_dates(const Periods& periods, AssetValues values, const Notify& notify) {
   const Origin& origin = periods.set.origin;
   for (Index row = 1; row < std::ssize(origin.times); ++row) {
-    if (origin.times[row] != origin.times[row - 1] || origin.dates[row].empty()) continue;
+    const std::string& date = origin.dates[row];
+    // A year may stand for several rows, but a whole date does not.
+    const bool is_repeated = origin.times[row] == origin.times[row - 1] ||
+                             (date == origin.dates[row - 1] && parse_written_date(date));
+    if (!is_repeated || date.empty()) continue;
     const std::string fault = fmt::format("{}: the date {} is also at {}", periods.set.place(row),
-                                          quote(origin.dates[row]), periods.set.place(row - 1));
-    if (values == AssetValues::kPrices) throw InputError(fault + "; remove one of the two rows");
+                                          quote(date), periods.set.place(row - 1));
+    if (values == AssetValues::kPrices)
+      throw InputError(fault +
+                       "; remove one of the two rows, or name a column of assets in data.asset");
     return notify(fault + "; each row counts as a period");
   }
 }
@@ -111,6 +119,16 @@ void compare_with_training(const Dataset& set, const Dataset& train, const Notif
   if (!(ratio > 20 || ratio < 0.05)) return;
   notify(fmt::format("{} has returns {:.3g} times as large as those of {}, as if in another unit",
                      set.source, ratio, train.source));
+}
+
+/// Names that all recur come from a header of fields and assets that was not understood.
+void refuse_recurring_names(const std::vector<std::string>& assets, const std::string& source) {
+  const std::set different(assets.begin(), assets.end());
+  if (2 * different.size() > assets.size() || different.contains("")) return;
+  throw InputError(
+      fmt::format("{} has several columns of each of the names {}; give each asset one column, "
+                  "under its own name",
+                  source, quote_some({different.begin(), different.end()})));
 }
 
 void mention_conversion(const Dataset& train, AssetValues values, const Notify& notify) {
@@ -139,6 +157,7 @@ void turn_into_returns(Data& data, const Notify& notify) {
     data.series.in_percent = are_in_percent(data, ignore_notice);
     return;
   }
+  refuse_recurring_names(assets, data.train.source);
   for (const Periods& periods : sets) {
     const Index empty = periods.remove_empty();
     if (periods.set.empty()) throw InputError(periods.set.source + " has no value of any asset");

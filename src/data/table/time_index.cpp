@@ -51,7 +51,7 @@ TimeSign sign_of_time(const std::string& name, std::vector<std::string> cells) {
   if (is_date_name(name)) return TimeSign::kDates;
   // If the table is short, its last row is among the cells, and may be a row of totals.
   if (cells.size() > 2) cells.pop_back();
-  if (cells.empty()) return TimeSign::kNone;
+  if (cells.empty() || is_numeric_ticker(cells[0])) return TimeSign::kNone;
   return std::ranges::all_of(cells, is_date_text) ? TimeSign::kDates : sign_of_numbers(cells);
 }
 
@@ -121,6 +121,12 @@ bool is_date_text(const std::string& cell) {
          text.find_first_not_of("0123456789-/.:+ tzqmwap") == std::string::npos;
 }
 
+bool is_numeric_ticker(std::string_view cell) {
+  const std::size_t dot = cell.find_first_not_of("0123456789");
+  return dot >= 3 && dot != std::string_view::npos && dot + 1 < cell.size() && cell[dot] == '.' &&
+         cell.size() - dot <= 4 && std::ranges::all_of(cell.substr(dot + 1), is_letter);
+}
+
 std::vector<Index> time_index_columns(const CellTable& table, const DataOptions& options) {
   constexpr Index kSampleRows = 63;
   const auto has_digit = [](std::string_view cell) { return std::ranges::any_of(cell, is_digit); };
@@ -138,6 +144,9 @@ std::vector<Index> time_index_columns(const CellTable& table, const DataOptions&
   const bool has_dates = std::ranges::count(signs, TimeSign::kDates) > 0;
   for (Index column = 0; column < table.width(); ++column) {
     if (signs[column] == TimeSign::kNone) continue;
+    if (!table.names.empty() && !options.series.asset.empty() &&
+        same_name(table.names[column], options.series.asset))
+      continue;
     // Beside dates, large whole numbers are prices, and so is a short run of them that only rises.
     const bool may_be_prices = signs[column] == TimeSign::kLargeWholeNumbers ||
                                (signs[column] == TimeSign::kCount && column > 0 &&

@@ -13,6 +13,9 @@ namespace nestgrad {
 /// or has only characters that occur in dates and times.
 bool is_date_text(const std::string& cell);
 
+/// Returns whether a cell is a ticker such as 7203.T or 0700.HK.
+bool is_numeric_ticker(std::string_view cell);
+
 /// Returns the columns of a time series that are its time index. Such a column has a name like
 /// "date", or holds texts such as 2020-01-31 or Jan-20, time stamps such as 192607, or a count such
 /// as 1, 2, 3. Throws an InputError if one has a cell such as "Average", whose row would otherwise

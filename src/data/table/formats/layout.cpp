@@ -236,6 +236,14 @@ Index worth_as_names(const Record& record, const TableRequest& request) {
   return std::ssize(different) + (names_label(record, request) ? std::ssize(record) : 0);
 }
 
+/// Returns whether a record with few cells is no remark, but has the merged cells of a sheet that
+/// tell apart the equal names below them.
+bool groups_columns(const Record& record, const Record& below) {
+  return record.size() == below.size() && filled_cells(record) >= 2 &&
+         std::set(below.begin(), below.end()).size() < below.size() &&
+         std::ranges::count(below, "") <= 1;
+}
+
 /// Returns whether the header lacks a name for a first column of row names, as R writes it.
 bool lacks_first_name(Records table) {
   const std::size_t width = table[0].size() + 1;
@@ -254,6 +262,9 @@ bool is_text_cell(std::string_view cell) { return !is_missing_mark(cell) && !num
 TableLayout find_layout(std::vector<Record> sample, const TableRequest& request) {
   constexpr Index kMostHeaderRows = 4;
   TableLayout layout{.preamble = count_preamble(sample)};
+  if (request.options.needs.time_series && layout.preamble > 0 &&
+      groups_columns(sample[layout.preamble - 1], sample[layout.preamble]))
+    --layout.preamble;
   sample.erase(sample.begin(), sample.begin() + layout.preamble);
   const Records table = sample;
   const TableOptions::Header given = request.options.table.header;
