@@ -96,7 +96,8 @@ def test_every_form_of_prices_gives_the_same_returns(prices, form):
 
 
 def test_keys_name_the_columns_of_a_long_table(prices):
-    rows = long_of(prices).assign(Sector="any")
+    fields = ["Date", "Ticker", "Adj Close", "Close", "Open", "Volume"]
+    rows = long_of(prices)[fields].assign(Sector="any")
     rows.set_axis(["day", "paper", "a", "b", "c", "d", "kind"], axis=1).to_csv("a.csv", index=False)
     assert mentions(refused("a.csv"), "data.asset", "'paper'", "'kind'")
     assert mentions(refused("a.csv", **{"data.asset": "paper"}), "data.value", "'a'", "'d'")

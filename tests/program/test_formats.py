@@ -170,7 +170,7 @@ def test_a_pattern_joins_files_and_a_folder_of_unlike_tables_is_refused(columns)
     assert "quotes" in refusal("check", "auc", "--test", *Path("parts [old]").glob("part-*"))
     assert "no file matches" in refusal("check", "auc", "--train", "parts [old]/*.tsv")
     save("parts [old]/part-99.csv", {"height": columns["age"], **customers()})
-    assert mentions(refusal("check", "auc", "--train", "parts [old]"), "part-99.csv", 7, 5)
+    assert mentions(refusal("check", "auc", "--train", "parts [old]"), "part-99.csv", "'seen'")
     Path("contest").mkdir()
     for name in ("train.csv", "test.csv"):
         save(f"contest/{name}", columns)

@@ -46,6 +46,7 @@ std::vector<QuoteName> names_in_header_rows(const CellTable& table,
   for (const std::vector<std::string>& header : table.header_rows) {
     // A spreadsheet merges equal neighbours, and keeps the text only in the first of them.
     std::vector<std::string> cells;
+    cells.reserve(columns.size());
     for (const Index column : columns)
       cells.push_back(header[column].empty() && !cells.empty() ? cells.back() : header[column]);
     if (!cells[0].empty()) rows.push_back(std::move(cells));

@@ -76,7 +76,8 @@ void refuse_other_columns(const Periods& returns, bool is_declared) {
     if (std::isinf(lowest[asset])) continue;
     const bool stands_out = !is_declared && returns.set.rows >= 20 && large_loss > 0 &&
                             lowest[asset] > large_loss / 2 &&
-                            values_of_asset(returns.set, asset) != AssetValues::kReturns;
+                            values_of_asset(returns.set, asset).value_or(AssetValues::kReturns) !=
+                                AssetValues::kReturns;
     if (lowest[asset] <= 100 && !stands_out) continue;
     throw InputError(fmt::format(
         "{}: {} is always {}, so it holds prices or dates, not returns; data.ignore leaves it out, "

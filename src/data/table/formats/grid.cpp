@@ -94,7 +94,9 @@ void Grid::lay_out() {
   }
   if (is_sheet()) cut_side_notes(sample);
   TableLayout layout = find_layout(std::move(sample), request_);
-  while (is_sheet() && layout.names.size() > 1 && layout.names.back().empty()) {
+  // A merged cell above the fields of an asset leaves the last names empty.
+  const bool may_be_merged = request_.options.needs.time_series && layout.header_rows > 1;
+  while (is_sheet() && !may_be_merged && layout.names.size() > 1 && layout.names.back().empty()) {
     layout.names.pop_back();
     --layout.width;
   }
