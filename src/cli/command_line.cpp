@@ -89,11 +89,10 @@ class Overrides {
         if (!subject_in_files.empty()) std::erase(files, subject_in_files);
         const bool is_one_train =
             option->get_name() == "--train" && (only_last_train || files.size() == 1);
-        if (std::string_view(shorthand.value_name) != kFiles) {
-          apply(shorthand, value, settings);
-        } else if (!is_one_train) {
+        const bool takes_files = std::string_view(shorthand.value_name) == kFiles;
+        if (takes_files && !is_one_train) {
           settings.set(shorthand.key, std::vector<Value>(files.begin(), files.end()));
-        } else if (subject_in_files.empty() || value != subject_in_files) {
+        } else if (!takes_files || subject_in_files.empty() || value != subject_in_files) {
           apply(shorthand, value, settings);
         }
       }

@@ -47,6 +47,13 @@ def weigh(train="sources", target="target.jsonl", settings=None, **more):
     return nestgrad.run("mixture", train, target, model="hf:tiny", settings=keys, **more)
 
 
+def test_a_list_of_sources_gives_what_their_folder_gives():
+    options = {"settings": {"problem.final_steps": 2}, "steps": 2, "verbose": False}
+    listed, whole = weigh(sorted(Path("sources").iterdir()), **options), weigh(**options)
+    assert list(listed.table("weights")["name"]) == sorted(NAMES)
+    assert list(listed.table("weights")["weight"]) == list(whole.table("weights")["weight"])
+
+
 @pytest.mark.parametrize("seed", [0, 1])
 def test_the_weights_recover_the_targets_mixture(seed, capsys):
     run = weigh(seed=seed)
