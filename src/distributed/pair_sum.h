@@ -8,7 +8,7 @@
 namespace nestgrad {
 
 /// Sums a vector over two ranks of one node, through memory that both map. It gives the same bits
-/// as AllReduce, and docs/benchmarks/speed.md has its gain.
+/// as AllReduce, and docs/benchmarks/reductions.md has its gain.
 class PairSum {
  public:
   /// MPI is as fast for shorter messages.
