@@ -1,4 +1,4 @@
-"""Times auc and hyperclean on a generated table, beside five-fold LightGBM on the same two cores.
+"""Times auc and hyperclean on a generated table, beside five-fold LightGBM on as many cores.
 
 The table has 30,000 rows of 30 columns.
 """
@@ -27,22 +27,26 @@ def processor_seconds() -> float:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rows", type=int, default=30_000)
-    table = make_table(parser.parse_args().rows, 30)
+    parser.add_argument("--cores", type=int, default=2)
+    arguments = parser.parse_args()
+    table, cores = make_table(arguments.rows, 30), arguments.cores
     with tempfile.TemporaryDirectory() as folder:
         file = Path(folder, "table.csv")
         table.to_csv(file, index=False)
         start, used = time.perf_counter(), processor_seconds()
         read = pd.read_csv(file)
-        peer = lightgbm.LGBMClassifier(verbose=-1, n_jobs=2)
+        peer = lightgbm.LGBMClassifier(verbose=-1, n_jobs=cores)
         cross_val_predict(peer, read.drop(columns="label"), read["label"], method="predict_proba")
         peer_seconds, work = time.perf_counter() - start, processor_seconds() - used
 
         print_header("Run", "Ranks", "Seconds", "Times LightGBM's", "Processor seconds")
         print_row("LightGBM, five folds", "", f"{peer_seconds:.1f}", 1, f"{work:.1f}")
         for problem in ("auc", "hyperclean"):
-            for ranks in (1, 2):
+            for ranks in sorted({1, cores}):
                 used = processor_seconds()
-                done = watch_run(problem, {"data.train": file}, Path(folder, "run"), ranks, 2)[1]
+                _, done = watch_run(
+                    problem, {"data.train": file}, Path(folder, "run"), ranks, cores
+                )
                 figures = done.seconds, done.seconds / peer_seconds, processor_seconds() - used
                 print_row(problem, ranks, *(f"{figure:.1f}" for figure in figures))
 
