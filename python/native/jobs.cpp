@@ -92,9 +92,11 @@ int run_program(const std::vector<std::string>& words) {
 std::map<std::string, std::string> read_run(const Path& directory) {
   using Names = RunDirectory;
   std::map<std::string, std::string> files;
-  for (const char* name : {Names::kSummary, Names::kResult, Names::kConfig, Names::kMetrics,
-                           Names::kReport, Names::kSuspects, Names::kWeights, "tasks.csv",
-                           "importance.csv", "thresholds.csv", "review.csv", "changes.csv"}) {
+  for (const char* name :
+       {Names::kSummary, Names::kResult, Names::kConfig, Names::kMetrics, Names::kReport,
+        Names::kSuspects, Names::kWeights, "tasks.csv", "importance.csv", "thresholds.csv",
+        "review.csv", "changes.csv", "worth.csv", "walk_forward_returns.csv",
+        "walk_forward_weights.csv", "test_returns.csv", "validation_returns.csv"}) {
     if (file_exists(directory / name)) files[name] = read_bytes(directory / name);
   }
   return files;

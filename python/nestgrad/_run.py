@@ -109,8 +109,8 @@ class Run:
     def table(self, name: str) -> dict[str, np.ndarray]:
         """Return one of the run's CSV files as a dict of columns, which a DataFrame accepts.
 
-        `name` is "metrics", "suspects", "review", "changes", "importance", "thresholds", "weights"
-        or "tasks". An InputError is raised if the run has no such table.
+        `name` is the file's without ".csv", such as "metrics", "suspects" or "weights". An
+        InputError, which lists the run's tables, is raised if it has no such table.
         """
         names = [file.removesuffix(".csv") for file in self._files if file.endswith(".csv")]
         if name not in names:

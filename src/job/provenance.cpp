@@ -52,10 +52,13 @@ bool has_begun(const Snapshot& checkpoint) { return checkpoint.contains("run/dat
 
 Settings stored_settings(const Snapshot& stored) {
   Settings settings = parse_toml(stored.text("run/config"), "");
-  // A run of format 1 has no such key, and must keep the features with which it began.
+  // A run of format 1 has no such keys, and must keep the features and the arithmetic with which it
+  // began.
   if (has_begun(stored) && settings.find("data.train") != nullptr) {
     settings.choose("data.rules", 1);
     settings.choose("data.encoder", "none");
+    if (settings.find("model.kind") != nullptr && settings.find("model.precision") == nullptr)
+      settings.set("model.precision", "float32");
   }
   return settings;
 }

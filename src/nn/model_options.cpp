@@ -53,7 +53,8 @@ void ModelOptions::declare(Options& option) {
   if (option.has("model.kind") && module_family(option.given("model.kind").text) != nullptr) {
     kinds.push_back(option.given("model.kind").text);
   }
-  option("model.kind", kind, kinds, "The model; also torch:FILE:NAME, timm:NAME or hf:NAME",
+  option("model.kind", kind, kinds,
+         "The model; also auto, torch:MODULE:FUNCTION, timm:NAME or hf:NAME",
          "a PyTorch model is torch:FILE:NAME, timm:NAME or hf:NAME");
   hidden = usual_widths(traits());
   option("model.hidden", hidden, {1, 5e5}, "The widths of the hidden layers of mlp and tabular");

@@ -181,6 +181,16 @@ def test_a_real_crash_and_a_real_tripling_are_kept(prices, kind):
     assert the_note(done.stderr, "'NA'", "96%", f"{DAYS[120]:%Y-%m-%d}")
 
 
+def test_the_tail_of_simulated_scenarios_is_kept_but_not_a_cell_beyond_it():
+    scenarios = pd.DataFrame(5 * np.random.default_rng(0).standard_t(3, (4000, 10))).add_prefix("a")
+    assert scenarios.min(axis=None) < -100
+    scenarios.to_csv("a.csv", index=False)
+    check("a.csv")
+    scenarios.iloc[7, 2] = -5000
+    scenarios.to_csv("a.csv", index=False)
+    assert mentions(refused("a.csv"), "a.csv:9", "'a2'", "-5000")
+
+
 def test_a_date_that_comes_twice_is_refused(prices):
     rows = long_of(prices)
     pd.concat([rows, rows[3:4]]).to_csv("a.csv")

@@ -263,6 +263,8 @@ def test_files_of_every_format_still_open(stored):
     validation = ["--validation", data] if two_sets else []
     run("--restart", stored / "checkpoint.h5", "--steps", 9, "--train", data, *validation)
     assert answer() == pytest.approx(answer(stored), abs=1e-4)
+    if stored.parent.name == "format-1" and stored.name in ("hyperclean", "auc"):
+        assert 'precision = "float32"' in Path("run/config.toml").read_text()
     other_method = ["--restart", stored / "checkpoint.h5", "--set=solver.scaling=adam"]
     if stored.name in ("hyperclean", "auc"):
         assert "solver.scaling" in refusal("run", *other_method, "--out", "other")

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <memory>
 
 #include "base/interruption.h"
 #include "base/text.h"
@@ -61,6 +62,34 @@ void refuse_leaps(const Periods& prices, Index asset, const std::vector<Index>& 
   }
 }
 
+/// Simulated scenarios have no dates, and their tails have no bound. An extreme one is believed if
+/// enough others lead up to it.
+class ScenarioTail {
+ public:
+  /// Only returns of at least the size `whole` may be asked about.
+  ScenarioTail(const Periods& returns, double whole, double offset) {
+    if (returns.set.origin.series.has_calendar) return;
+    for (const float cell : returns.set.numbers) {
+      if (std::abs(cell - offset) >= whole / kReach)
+        sizes_.push_back(static_cast<float>(std::abs(cell - offset)));
+    }
+    std::ranges::sort(sizes_);
+  }
+
+  bool leads_up_to(double size) const {
+    const auto below = [&](double bound) {
+      return std::ranges::lower_bound(sizes_, static_cast<float>(bound));
+    };
+    return below(size) - below(size / kReach) >= kFewestOthers;
+  }
+
+ private:
+  static constexpr double kReach = 4;
+  static constexpr Index kFewestOthers = 5;
+
+  std::vector<float> sizes_;
+};
+
 }  // namespace
 
 void refuse_absurd_prices(const Periods& prices, bool is_strict) {
@@ -82,17 +111,22 @@ void refuse_absurd_returns(const Periods& returns, double whole, double offset) 
   // Scenarios of profit and loss have no bound, and their losses often come near 100.
   const double lowest = sizes.large_loss + offset < 0.75 * whole ? -whole : -HUGE_VAL;
   const double far = 10 * sizes.large;
+  std::unique_ptr<ScenarioTail> tail;
+  const auto is_in_tail = [&](double size) {
+    if (!tail) tail = std::make_unique<ScenarioTail>(returns, whole, offset);
+    return tail->leads_up_to(size);
+  };
   for (Index row = 0; row < returns.set.rows; ++row) {
     interruption_point();
     for (Index asset = 0; asset < returns.width(); ++asset) {
       const float cell = returns.at(row, asset);
       const double size = std::abs(cell - offset);
-      if (cell - offset < lowest) {
+      if (cell - offset < lowest && !is_in_tail(size)) {
         refuse_cell(
             returns, row, asset, "a loss of more than 100%",
             whole == 1 && offset == 0 ? "data.unit = \"percent\" reads it in percent, " : "");
       }
-      if (size > far && (size > kLargestGain * whole || is_all_nines(cell)))
+      if (size > far && (is_all_nines(cell) || (size > kLargestGain * whole && !is_in_tail(size))))
         refuse_cell(returns, row, asset, "a return far beyond all others");
     }
   }

@@ -69,7 +69,8 @@ class TargetEvidence {
 
   /// Rates each expert from 0 to 1, by the share of the mixture's gain over guessing that it
   /// reaches alone, plus one standard error. Nine tenths count as all, and half as a tenth.
-  ArrayXd agreement(const Vector<double>& mixture, const Vector<double>& rows) const {
+  ArrayXd agreement(const Vector<double>& mixture, const Vector<double>& rows,
+                    const ArrayXd& lag_factors) const {
     // Where little can be gained, small differences between the experts are only noise.
     constexpr double kLeastGain = 0.05;
     const Vector<double> best = log_chances(mixture);
@@ -78,7 +79,7 @@ class TargetEvidence {
     const Vector<double> means = leads * rows;
     const Vector<double> variances = (leads.colwise() - means).cwiseAbs2() * rows;
     const ArrayXd errors = (variances / static_cast<double>(rows.size())).cwiseSqrt();
-    const ArrayXd reached = 1 + (means.array() + errors) / gain;
+    const ArrayXd reached = 1 + (lag_factors * means.array() + errors) / gain;
     return (reached / 0.9).max(0.0).min(1.0).pow(4);
   }
 
@@ -98,7 +99,10 @@ class TargetEvidence {
 struct Sample {
   /// Draws the target's rows as in the Bayesian bootstrap, and the rest from their standard errors.
   Sample resampled(const ArrayXd& scored_rows, Random& random) const {
+    // An expert that extrapolates to the target does so differently each time that it is trained.
+    constexpr double kSpreadOfALag = 0.5;
     Sample other = *this;
+    for (double& factor : other.lag_factors) factor = std::exp(kSpreadOfALag * random.normal());
     for (double& weight : other.target_rows) weight = -std::log1p(-random.uniform());
     other.target_rows /= other.target_rows.sum();
     for (Index j = 0; j < centres.cols(); ++j) {
@@ -122,6 +126,8 @@ struct Sample {
   /// The mean of each source in the canonical directions.
   MatrixXd centres = {};
   Vector<double> target_rows = {};
+  /// For each expert, a factor on how far it lags behind the mixture on the target.
+  ArrayXd lag_factors = ArrayXd::Ones(std::ssize(associations));
 };
 
 /// Finds the weights of one sample.
@@ -140,7 +146,8 @@ struct Weigher {
     const ArrayXd shares = is_used * sizes;
     ArrayXd agreement = is_used;
     if (sample.centres.rows() > 0)
-      agreement *= evidence.agreement(nearest_blend(sample, shares), sample.target_rows);
+      agreement *=
+          evidence.agreement(nearest_blend(sample, shares), sample.target_rows, sample.lag_factors);
     const Vector<double> matched = nearest_blend(sample, shares * agreement.max(kLeastAgreement));
     // Experts that each know only a part of the target do not agree with it, and make no pool.
     const double pooled = pooled_share * std::min(1.0, 2 * agreement.maxCoeff());
