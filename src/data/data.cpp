@@ -137,12 +137,22 @@ void fit_training_rows(Collective& collective, const DataOptions& options, Datas
   mention_filled(sum_of([&] { return schema.fill(own); }), own.source, schema, notify);
 }
 
-std::string describe(const Data& data) {
+std::string describe(const Data& data, const DataNeeds& needs) {
   if (!data.own_data.empty()) return data.own_data;
-  std::vector<std::string> sets{with_commas(data.train.rows) + " training"};
-  if (!data.validation.empty()) sets.push_back(with_commas(data.validation.rows) + " validation");
-  if (!data.test.empty()) sets.push_back(with_commas(data.test.rows) + " test");
-  if (data.options.needs.time_series)
+  const auto used_rows = [&](const Dataset& set) {
+    const Index width = set.width();
+    Index rows = set.rows;
+    for (Index row = 0; needs.drops_gaps && row < set.rows; ++row) {
+      Index column = 0;
+      while (column < width && !std::isnan(set.at(row, column, width))) ++column;
+      if (column < width) --rows;
+    }
+    return with_commas(rows);
+  };
+  std::vector<std::string> sets{used_rows(data.train) + " training"};
+  if (!data.validation.empty()) sets.push_back(used_rows(data.validation) + " validation");
+  if (!data.test.empty()) sets.push_back(used_rows(data.test) + " test");
+  if (needs.time_series)
     return fmt::format("{} periods; {}", join(sets), count_of(data.train.width(), "asset"));
   std::string text = fmt::format("{} rows; {}", join(sets),
                                  data.train.external ? "read as they are needed"

@@ -70,8 +70,9 @@ Data read_data(const DataOptions& options, const Notify& notify);
 void fit_training_rows(Collective& collective, const DataOptions& options, Dataset& own,
                        Index first, Index total, Schema& schema, const Notify& notify);
 
-/// Returns a one-line summary of the rows, features, groups and classes, for the user.
-std::string describe(const Data& data);
+/// Returns a one-line summary of the rows, features, groups and classes, for the user. `needs` may
+/// be newer than those with which the data was read.
+std::string describe(const Data& data, const DataNeeds& needs);
 
 /// Returns a hash of the rows, which does not depend on the file's name or format.
 std::string fingerprint(const Dataset& data);

@@ -92,6 +92,8 @@ struct DataNeeds {
   bool time_series = false;
   /// What the cells of such a series are. If this is not set, it is found from the data.
   std::optional<AssetValues> asset_values = {};
+  /// Whether the problem uses only the periods in which every asset has a return.
+  bool drops_gaps = false;
   /// Whether the model is convolutional. Images are then scaled by channel and not by pixel,
   /// because a convolution treats all positions alike.
   bool convolutional = false;

@@ -150,7 +150,8 @@ void check_job(Collective& collective, const Request& request,
   const UseThreads threads(&prepared.threads().own);
   const Data& data = prepared.data();
   Experiment& experiment = prepared.plan().experiment();
-  const std::string heading = configuration.problem.name + ": " + describe(data);
+  const std::string heading =
+      configuration.problem.name + ": " + describe(data, configuration.data.needs);
   if (configuration.is_user_problem) {
     on_aggregator(collective, [&] { check_user_problem(heading, experiment, print); });
     const std::string time = time_text(collective, configuration, phases);

@@ -78,7 +78,8 @@ void Recorder::begin(const Loop& loop) {
   if (!skipped.empty()) replace_file(directory_ / RunDirectory::kSkipped, skipped);
   write_summary(outcome_of(loop, std::nullopt));
   if (!configuration_.run.progress) return;
-  console_.say(configuration_.problem.name + ": " + describe(prepared_.data()));
+  console_.say(configuration_.problem.name + ": " +
+               describe(prepared_.data(), configuration_.data.needs));
   const std::string hint =
       idle_cores_hint(configuration_, prepared_.data().schema, prepared_.placements());
   if (!hint.empty() && !hooks_.command.empty()) console_.say("hint: " + hint);

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <cmath>
 
 #include "base/interruption.h"
@@ -62,18 +63,20 @@ std::string Weights::leaders() const {
 }
 
 ReportFigure Weights::figure(const std::string& noun) const {
-  constexpr Index kMostShown = 40;
+  constexpr Index kMostShown = 40, kAlwaysShown = 15;
+  const Index visible = (values.array() > 1e-3 * values.maxCoeff()).count();
+  std::vector<Index> shown = highest_first({values.data(), names.size()});
+  shown.resize(std::min(values.size(), std::clamp(visible, kAlwaysShown, kMostShown)));
   ReportFigure bars{
       ReportFigure::Kind::kBars, "Weights by " + noun,
       fmt::format("{}{}, which sum to 1. Equal weights would be {:.3g}; weights.csv has all.",
-                  values.size() > kMostShown ? "The largest of " : "",
+                  values.size() > std::ssize(shown) ? "The largest of " : "",
                   count_of(values.size(), "weight"), 1.0 / values.size())};
-  for (const Index i : highest_first({values.data(), names.size()})) {
+  for (const Index i : shown) {
     bars.texts.push_back(low.size() > 0
                              ? fmt::format("{} ({:.2f} to {:.2f})", names[i], low[i], high[i])
                              : names[i]);
     bars.values.push_back(values[i]);
-    if (std::ssize(bars.values) == kMostShown) break;
   }
   return bars;
 }

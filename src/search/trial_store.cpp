@@ -98,7 +98,8 @@ void TrialStore::claim(const Preparation& prepared, const Settings& settings) {
                     directory_.path().string()));
   });
   broadcast_object(collective_, stored_);
-  print_progress(prepared.configuration().problem.name + ": " + describe(prepared.data()));
+  print_progress(prepared.configuration().problem.name + ": " +
+                 describe(prepared.data(), prepared.configuration().data.needs));
 }
 
 std::optional<std::vector<TrialResult>> TrialStore::results(const Data& data,

@@ -183,12 +183,20 @@ def test_a_real_crash_and_a_real_tripling_are_kept(prices, kind):
 
 def test_the_tail_of_simulated_scenarios_is_kept_but_not_a_cell_beyond_it():
     scenarios = pd.DataFrame(5 * np.random.default_rng(0).standard_t(3, (4000, 10))).add_prefix("a")
-    assert scenarios.min(axis=None) < -100
+    assert scenarios.to_numpy().min() < -100
     scenarios.to_csv("a.csv", index=False)
     check("a.csv")
     scenarios.iloc[7, 2] = -5000
     scenarios.to_csv("a.csv", index=False)
     assert mentions(refused("a.csv"), "a.csv:9", "'a2'", "-5000")
+
+
+def test_a_falling_price_is_not_held_to_meet_the_automatic_limit():
+    wobble = np.random.default_rng(0).normal(0, 0.02, (200, 2))
+    lines = np.linspace([20, 50], [24, 46], 200)
+    pd.DataFrame(lines + wobble, DAYS, ["rising", "falling"]).round(2).to_csv("a.csv")
+    run("portfolio", "--train", "a.csv", "--steps", 2000, keys={"problem.folds": 0})
+    assert column("run/weights.csv", "weight")[0] > 0.999
 
 
 def test_a_date_that_comes_twice_is_refused(prices):

@@ -103,6 +103,7 @@ def test_dates_ignored_columns_and_incomplete_rows_are_left_out(returns, name, d
     write_table("messy.csv", header, [[date.format(1600 + i), *row] for i, row in enumerate(rows)])
     done = run("portfolio", "--train", "messy.csv", keys=keys | {"data.ignore": "remark"})
     assert the_note(done.stderr, "missing", 2, 400)
+    assert "400 training periods" in done.stderr
     assert list(column("run/weights.csv", "weight")) == list(expected)
 
 

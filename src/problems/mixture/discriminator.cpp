@@ -19,12 +19,12 @@ ModelOptions discriminator_options(const ModelOptions& final_model, const Data& 
                                    Index outputs) {
   constexpr Index kWidth = 64;
   const bool is_narrowed = std::min(outputs, data.train.width()) > 2 * kWidth;
-  const bool has_hidden = !data.train.sparse() && (is_narrowed || final_model.kind == "mlp");
+  const bool has_hidden = !data.train.sparse() && (is_narrowed || final_model.traits().uses_hidden);
   const char* kind = data.schema.is_embedded() ? ModelConfig::kTableKind
                      : has_hidden              ? "mlp"
                                                : ModelConfig::kPlainKind;
   ModelOptions options = ModelOptions().of_kind(kind, Discriminator::kFolds);
-  if (options.kind == "mlp") options.hidden = {kWidth};
+  if (!data.schema.is_embedded()) options.hidden = {kWidth};
   try {
     require_room_to_train(options, data.schema, outputs);
   } catch (const InputError& error) {

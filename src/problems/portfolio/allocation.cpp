@@ -47,6 +47,17 @@ Position Allocation::position(Vector<double> weights) const {
   return {std::move(weights), std::move(gains), risk};
 }
 
+double Allocation::usual_limit() const {
+  constexpr double kErrorsOfAClearLoss = 3;
+  const double limit = std::max(equal_.risk, even_.risk);
+  const Eigen::ArrayXd errors =
+      (sample_.variances() / static_cast<double>(equal_.gains.size())).sqrt();
+  const Vector<double> is_kept =
+      (sample_.scaled_means() * sample_.unit() >= -kErrorsOfAClearLoss * errors).cast<double>();
+  if (terms_.shrinkage == 0 || is_kept.minCoeff() == is_kept.maxCoeff()) return limit;
+  return std::max(limit, position(terms_.bounds.nearest(is_kept / is_kept.sum())).risk);
+}
+
 Allocation::StepSizes Allocation::usual_step_sizes(double limit) const {
   // Under a tight limit the weights of risky assets are small, so their steps must be small too.
   limit = std::max(limit, position(cautious_weights(sample_, terms_.bounds)).risk / 2);

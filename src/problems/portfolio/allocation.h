@@ -43,8 +43,10 @@ class Allocation {
   Allocation(const Allocation&) = delete;
   Allocation& operator=(const Allocation&) = delete;
 
-  /// The risk of equal weights, or of the nearest within the bounds if that is higher.
-  double usual_limit() const { return std::max(equal_.risk, even_.risk); }
+  /// The risk of equal weights, or of the nearest within the bounds if that is higher. With
+  /// shrinkage, it also allows equal weights without the assets that clearly lose money, which
+  /// would otherwise be held only to lower the risk.
+  double usual_limit() const;
   StepSizes usual_step_sizes(double limit) const;
 
   /// It is called once, before any of the functions below. `refine_steps` is the most steps of a

@@ -76,7 +76,8 @@ void PortfolioConfig::declare(Options& option) {
 DataNeeds PortfolioConfig::needs() const {
   return {.classes = false,
           .time_series = true,
-          .asset_values = detects_values ? std::nullopt : std::optional(values)};
+          .asset_values = detects_values ? std::nullopt : std::optional(values),
+          .drops_gaps = !chooses_gaps && gaps == Gaps::kDrop};
 }
 
 }  // namespace nestgrad
