@@ -43,6 +43,8 @@ long allocations_in_steps(const Settings& given, Index steps = 20) {
   SingleRank collective;
   long total = 0;
   for (const Phase& phase : plan.experiment().make_phases()) {
+    // A step of the walk forward sets up a whole fold, whose solver is that of the main phase.
+    if (phase.name == "walk_forward") continue;
     StepContext s(collective, {}, {});
     phase.method->place(s);
     phase.method->start(s);
