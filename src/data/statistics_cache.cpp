@@ -15,6 +15,7 @@ std::span<const T> cached(std::map<std::string, Pages<T>>& results, const std::s
 template <class T>
 void share_cached(Collective& collective, std::map<std::string, Pages<T>>& results) {
   std::vector<std::string> names;
+  names.reserve(results.size());
   for (const auto& [name, values] : results) names.push_back(name);
   broadcast_object(collective, names);
   for (const std::string& name : names) share_per_node(collective, results[name]);

@@ -124,6 +124,20 @@ def test_sources_that_cannot_serve_the_target_are_called_so(rule, warning):
     random = np.random.default_rng(5)
     write({name: draw(random, 300, rule=rule) for name in "ab"}, draw(random, 150))
     assert warning in " ".join(run(*FILES, keys=WEIGHTS_ONLY).stdout.split())
+    assert "weights.csv" not in summary()["advice"]
+
+
+def test_a_target_with_other_class_shares_gets_a_model_for_those():
+    random = np.random.default_rng(6)
+    rows = draw(random, 6000)
+    rows = rows[(rows[:, -1] == 1) | (random.random(6000) < 0.1)]
+    write({name: draw(random, 600) for name in "ab"}, rows[:150], rows[150:])
+    run(*FILES, "--test", "test.csv", "--model", "linear", keys={"problem.worth": "false"}, ranks=2)
+    # The best rule adds the log of the ten to one with which the classes were kept.
+    best = np.mean((rows[150:, :-1] @ RULE + np.log(10) > 0) == rows[150:, -1])
+    assert summary()["metrics"]["test_accuracy"] > best - 0.01
+    assert summary()["baselines"]["equal_weights"]["test_accuracy"] < best - 0.05
+    assert "other shares" in summary()["answer"]
 
 
 def test_a_key_of_the_adversary_selects_it():

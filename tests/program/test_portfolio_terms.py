@@ -144,3 +144,16 @@ def test_a_plain_problem_takes_the_complete_periods(returns):
     write_with_gaps(returns)
     weights = weights_for(QUICK | {"problem.limit": 6}, file="gaps.csv")
     assert summary()["metrics"]["mean_return"] == pytest.approx((returns[100:] @ weights).mean())
+
+
+def test_a_limit_or_a_column_in_another_unit_is_warned_of():
+    returns = np.random.default_rng(0).normal(0.002, 0.01, (100, 4))
+    arguments, keys = ["portfolio", "--train", "a.csv", "--steps", 500], {"problem.folds": 0}
+    write_table("a.csv", "abcd", returns)
+    run(*arguments, keys=keys, out="sound")
+    assert "Warning" not in summary("sound")["answer"]
+    run(*arguments, keys={**keys, "problem.limit": 5}, out="limit")
+    assert mentions(summary("limit")["answer"], "limit", "unit")
+    write_table("a.csv", "abcd", returns * [1, 100, 1, 1])
+    run(*arguments, keys=keys)
+    assert mentions(summary()["answer"], "'b'", "unit")

@@ -219,10 +219,29 @@ ScoredRows Discriminator::score_source(Index source, const float* parameters) {
                     parameters);
 }
 
-ScoredRows Discriminator::score_target(const float* parameters) {
+std::vector<Index> Discriminator::target_rows() const {
   constexpr Index kMostRows = 4000;
-  return score_rows(data_.validation, evenly_spaced(row_numbers(data_.validation.rows), kMostRows),
-                    parameters);
+  return evenly_spaced(row_numbers(data_.validation.rows), kMostRows);
+}
+
+ScoredRows Discriminator::score_target(const float* parameters) {
+  return score_rows(data_.validation, target_rows(), parameters);
+}
+
+Eigen::ArrayXXd Discriminator::chances_on_target(const float* parameters,
+                                                 const Vector<double>& mixture) {
+  const std::vector<Index> rows = target_rows();
+  Eigen::ArrayXXd chances = Eigen::ArrayXXd::Zero(classes_, std::ssize(rows));
+  network_.for_each_output(data_.validation, rows, parameters, [&](Index i, ConstMatrix outputs) {
+    read_gate(outputs);
+    for (Index j = 0; j < sources_; ++j) {
+      read_expert(outputs, j);
+      const double density = std::exp(std::max(gate_[j], -30.0F)) / shares_[j];
+      chances.col(i) += mixture[j] * density * expert_.cast<double>().exp();
+    }
+    chances.col(i) /= chances.col(i).sum();
+  });
+  return chances;
 }
 
 }  // namespace nestgrad

@@ -37,6 +37,9 @@ class Discriminator {
   /// These score a sample of the rows, each by one copy that has not seen it.
   ScoredRows score_source(Index source, const float* parameters);
   ScoredRows score_target(const float* parameters);
+  /// Returns the probability of each class on the rows of `score_target`, a column for each, as the
+  /// experts give it together for this mixture of the sources.
+  Eigen::ArrayXXd chances_on_target(const float* parameters, const Vector<double>& mixture);
 
  private:
   class AsProblem;
@@ -48,6 +51,7 @@ class Discriminator {
   void write_losses(const InputBatch& batch, const float* parameters, View<float> losses);
   void add_gradient(const InputBatch& batch, float weight, const float* parameters, float* sum);
   ScoredRows score_rows(const Dataset& set, Rows rows, const float* parameters);
+  std::vector<Index> target_rows() const;
   /// Returns up to `most` rows of the source, at random.
   Rows sample(Index source, Index most) const;
 

@@ -6,6 +6,7 @@
 #include "model/cross_fitting.h"
 #include "nestgrad/core/error.h"
 #include "problems/mixture/discriminator.h"
+#include "problems/mixture/label_shift.h"
 #include "problems/mixture/source_matching.h"
 #include "problems/mixture/source_weighting.h"
 
@@ -68,14 +69,22 @@ class DiscriminatorWeighting final : public SourceWeighting {
     SourceMatching matching(setup_.sizes());
     for (Index j = 0; j < setup_.source_count(); ++j)
       matching.add_source(discriminator_.score_source(j, parameters));
+    const ScoredRows target = discriminator_.score_target(parameters);
     const SourceMatch match =
-        matching.match(discriminator_.score_target(parameters), setup_.config.pooled_share,
-                       setup_.run.key("resampling"));
+        matching.match(target, setup_.config.pooled_share, setup_.run.key("resampling"));
+    const Vector<double> class_factors =
+        match.all_mislead
+            ? Vector<double>()
+            : label_shift(discriminator_.chances_on_target(parameters, match.weights.values),
+                          target.labels);
     return {.weights = match.weights.named(setup_.names()),
             .uninformative = with_standing(match, SourceMatch::Standing::kUninformative),
             .misleading = with_standing(match, SourceMatch::Standing::kMisleading),
+            .class_factors = class_factors,
             .metrics = {{"loss_gap", match.loss_gap}},
             .warnings = warnings(match),
+            .is_usable = !match.all_mislead &&
+                         std::ranges::count(match.standings, SourceMatch::Standing::kSound) > 0,
             .notes = notes(match)};
   }
 
@@ -87,7 +96,7 @@ class DiscriminatorWeighting final : public SourceWeighting {
  private:
   std::string warnings(const SourceMatch& match) const {
     if (match.all_mislead) {
-      return " But every source's labels do worse on the target than guessing, so do not rely on "
+      return " But a model of any source does worse on the target than guessing, so do not rely on "
              "any mixture of them; check that the labels mean the same in both files.";
     }
     const std::vector<Index> unproven = with_standing(match, SourceMatch::Standing::kUnproven);
@@ -98,7 +107,7 @@ class DiscriminatorWeighting final : public SourceWeighting {
   }
 
   std::vector<std::string> notes(const SourceMatch& match) const {
-    if (match.sources_differ || setup_.source_count() == 1) return {};
+    if (match.sources_differ || (match.weights.values.array() > 0).count() == 1) return {};
     return {
         "The sources that get weight cannot be told apart, so their weights follow their sizes."};
   }

@@ -73,11 +73,12 @@ class Mixture final : public Experiment {
       phases.push_back(training.phase(role, name));
       phases.back().evaluate = [&training] { return training.metrics(); };
     };
-    add(Phase::Role::kFollowUp, MixtureTraining::kFinalPhase,
-        final_.emplace(setup_, [this] { return found().weights.values; }));
+    add(Phase::Role::kFollowUp, MixtureTraining::kFinalPhase, final_.emplace(setup_, [this] {
+      return MixtureTraining::Blend{found().weights.values, found().class_factors};
+    }));
     const auto add_baseline = [&](const char* name, const Vector<double>& shares) {
       add(Phase::Role::kBaseline, name,
-          baselines_.emplace_back(setup_, [shares] { return shares; }));
+          baselines_.emplace_back(setup_, [shares] { return MixtureTraining::Blend{shares}; }));
     };
     if (!matches_gradients())
       add(Phase::Role::kBaseline, "target_only", baselines_.emplace_back(setup_));
@@ -110,11 +111,7 @@ class Mixture final : public Experiment {
                       .notes = notes(),
                       .revised = {effective_sources(weights)},
                       .answer = weights_answer() + scored.model_answer(),
-                      .advice = setup_.is_text()
-                                    ? "Draw your training text from the sources in the shares of "
-                                      "weights.csv."
-                                    : "Draw your training rows from the sources in the shares of "
-                                      "weights.csv, or label new rows with `nestgrad predict`."};
+                      .advice = advice()};
     if (setup_.run.baselines) findings.details = {{kLeadError, scored.lead_error()}};
     if (worth_) worth_->report(*final_, findings);
     if (!setup_.is_text()) {
@@ -185,16 +182,42 @@ class Mixture final : public Experiment {
       text += "; no 90% interval of a weight spans more than " +
               count_of(std::max<Index>(1, std::llround(span)), "point");
     }
-    const auto name_the_unused = [&](const std::vector<Index>& sources, const char* reason) {
-      if (sources.empty()) return;
-      text += fmt::format(" {} no weight, since {} labels {}.",
-                          setup_.quoted(sources) + (sources.size() > 1 ? " get" : " gets"),
-                          sources.size() > 1 ? "their" : "its", reason);
-    };
     text += '.';
-    name_the_unused(found().uninformative, "show no link to the features");
-    name_the_unused(found().misleading, "do worse on the target than guessing");
-    return text + found().warnings + " A model was trained on the mixture. ";
+    const auto name_the_unused = [&](const std::vector<Index>& sources, const char* one,
+                                     const char* several) {
+      if (!sources.empty())
+        text += ' ' + setup_.quoted(sources) + (sources.size() > 1 ? several : one);
+    };
+    name_the_unused(found().uninformative,
+                    " gets no weight, since its labels show no link to the features.",
+                    " get no weight, since their labels show no link to the features.");
+    name_the_unused(found().misleading,
+                    " gets no weight, since a model of it does worse on the target than guessing.",
+                    " get no weight, since models of them do worse on the target than guessing.");
+    return text + found().warnings + " A model was trained on the mixture" + shift_answer() + ". ";
+  }
+
+  std::string shift_answer() {
+    const Vector<double>& factors = found().class_factors;
+    if (factors.size() == 0) return "";
+    Index most = 0, least = 0;
+    const double times = factors.maxCoeff(&most) / factors.minCoeff(&least);
+    return fmt::format(
+        ", with a row of {} counted {:.1f} times as much as one of {}, since the classes have "
+        "other "
+        "shares in the target than its features explain",
+        quote(data_.schema.classes[most]), times, quote(data_.schema.classes[least]));
+  }
+
+  std::string advice() {
+    if (!found().is_usable)
+      return "Check the sources' labels, or get more of them, before you use these weights.";
+    if (setup_.is_text())
+      return "Draw your training text from the sources in the shares of weights.csv.";
+    return fmt::format(
+        "Draw your training rows from the sources in the shares of weights.csv{}, or label new "
+        "rows with `nestgrad predict`.",
+        found().class_factors.size() > 0 ? " and weight the classes too" : "");
   }
 
   std::string model_answer() {

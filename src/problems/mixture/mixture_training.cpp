@@ -9,9 +9,10 @@
 namespace nestgrad {
 namespace {
 
-std::vector<float> as_floats(const Vector<double>& values) {
-  const Vector<float> floats = values.cast<float>();
-  return {floats.begin(), floats.end()};
+std::vector<float> as_floats(const MixtureTraining::Blend& blend) {
+  std::vector<float> floats(blend.shares.begin(), blend.shares.end());
+  floats.insert(floats.end(), blend.class_factors.begin(), blend.class_factors.end());
+  return floats;
 }
 
 }  // namespace
@@ -30,7 +31,7 @@ MixtureTraining::MixtureTraining(MixtureSetup& setup, Shares shares)
     : setup_(setup), shares_(std::move(shares)) {
   constexpr Index kWatchedRows = 6000;
   Objective weighted = objective(setup.sources, setup.config.weight_decay);
-  weighted.pick = [this](Random random) { return rows_.pick(random); };
+  weighted.pick = [this](Random random) { return pick(random); };
   training_.emplace(make_training(setup.classifier, std::move(weighted), setup.config.sgd, [&] {
     watched_rows_.resize(std::min(kWatchedRows, 3 * setup.data.train.rows));
     return held_out_loss_on(watched_rows_, setup.classifier, setup.sources);
@@ -59,14 +60,24 @@ Phase MixtureTraining::phase(Phase::Role role, std::string name) {
   return phase;
 }
 
-void MixtureTraining::use_shares(const std::vector<float>& shares) {
-  rows_ = {setup_.strata, Vector<float>::Map(shares.data(), std::ssize(shares)).cast<double>()};
+Index MixtureTraining::pick(Random random) const {
+  while (true) {
+    const Index row = rows_.pick(random);
+    if (class_factors_.empty() || random.uniform() < class_factors_[setup_.sources.labels[row]])
+      return row;
+  }
+}
+
+void MixtureTraining::use_shares(const std::vector<float>& blend) {
+  const Index count = setup_.source_count();
+  rows_ = {setup_.strata, Vector<float>::Map(blend.data(), count).cast<double>()};
+  class_factors_.assign(blend.begin() + count, blend.end());
   std::ranges::copy(sample(std::ssize(watched_rows_)), watched_rows_.begin());
 }
 
 std::vector<Index> MixtureTraining::sample(Index count) const {
   std::vector<Index> rows(count);
-  for (Index i = 0; i < count; ++i) rows[i] = rows_.pick(Batch().noise(i));
+  for (Index i = 0; i < count; ++i) rows[i] = pick(Batch().noise(i));
   return rows;
 }
 

@@ -15,7 +15,12 @@ namespace nestgrad {
 class MixtureTraining {
  public:
   static constexpr const char* kFinalPhase = "final_model";
-  using Shares = std::function<Vector<double>()>;
+  /// How often the rows of each source are drawn, and perhaps then kept; see SourceWeights.
+  struct Blend {
+    Vector<double> shares;
+    Vector<double> class_factors = {};
+  };
+  using Shares = std::function<Blend()>;
 
   /// Trains on the target. The setup must outlive the training.
   explicit MixtureTraining(MixtureSetup& setup);
@@ -38,7 +43,9 @@ class MixtureTraining {
 
  private:
   Objective objective(const Examples& examples, double weight_decay);
-  void use_shares(const std::vector<float>& shares);
+  /// Takes the shares of the sources, which the factors of the classes may follow.
+  void use_shares(const std::vector<float>& blend);
+  Index pick(Random random) const;
   /// Returns the same `count` rows of the mixture at every call.
   std::vector<Index> sample(Index count) const;
 
@@ -46,6 +53,7 @@ class MixtureTraining {
   const Shares shares_;
   /// These shares stand until the phase gets its own, which `nestgrad check` never gives it.
   WeightedSources rows_{setup_.strata, setup_.sizes()};
+  std::vector<float> class_factors_;
   /// The rows whose out-of-fold loss ends the training of a cross-fitted model.
   std::vector<Index> watched_rows_;
   std::optional<Training> training_;

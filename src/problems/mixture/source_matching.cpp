@@ -42,7 +42,8 @@ class TargetEvidence {
       for (Index j = 0; j < leads_.rows(); ++j) {
         const double share = label_shares[j][target.labels[i]];
         leads_(j, i) = std::clamp(leads_(j, i) - std::log(share), -kLargestLead, kLargestLead);
-        if (share == 0) relevance_(j, i) = 0;
+        // The expert of a source with one class cannot beat that source's own guess.
+        if (share == 0 || share == 1) relevance_(j, i) = 0;
       }
     }
   }
@@ -133,7 +134,7 @@ struct Sample {
 /// Finds the weights of one sample.
 struct Weigher {
   SourceMatch operator()(const Sample& sample) const {
-    constexpr double kErrorsOfAProof = 2;
+    constexpr double kErrorsOfAProof = 3;
     const ArrayXd is_informative = sample.is_informative();
     ArrayXd is_used = is_informative;
     for (Index j = 0; j < is_used.size(); ++j) {

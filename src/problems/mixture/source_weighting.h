@@ -12,10 +12,14 @@ struct SourceWeights {
   std::vector<Index> uninformative = {};
   /// The sources whose labels mislead a model about the target.
   std::vector<Index> misleading = {};
+  /// If the target's labels are shifted, the chance with which training keeps a row of each class.
+  Vector<double> class_factors = {};
   /// The method's own measures of progress.
   Metrics metrics = {};
   /// Sentences for the answer itself on how far the weights can be trusted, each after a space.
   std::string warnings = {};
+  /// Whether some source was found to teach the target's labels.
+  bool is_usable = true;
   std::vector<std::string> notes = {};
 };
 

@@ -19,7 +19,7 @@ class WeightedSources {
     std::partial_sum(shares.begin(), shares.end(), std::back_inserter(cumulative_));
   }
 
-  Index pick(Random random) const {
+  Index pick(Random& random) const {
     const auto source = std::upper_bound(cumulative_.begin(), cumulative_.end() - 1,
                                          random.uniform() * cumulative_.back());
     const std::vector<Index>& stratum = (*strata_)[source - cumulative_.begin()];

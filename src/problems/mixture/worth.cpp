@@ -46,7 +46,9 @@ bool Worth::is_affordable(const MixtureSetup& setup) {
 Worth::Worth(MixtureSetup& setup, std::function<const SourceWeights&()> found)
     : setup_(setup), found_(std::move(found)) {
   for (Index j = 0; j < setup.source_count(); ++j)
-    trainings_.emplace_back(setup, [this, j] { return altered_shares(j); });
+    trainings_.emplace_back(setup, [this, j] {
+      return MixtureTraining::Blend{altered_shares(j), found_().class_factors};
+    });
 }
 
 void Worth::add_phases(std::vector<Phase>& phases) {

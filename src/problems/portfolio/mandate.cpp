@@ -135,6 +135,11 @@ std::vector<std::string> read_bounds(const std::string& path, const AssetIndex& 
     if (group.empty()) continue;
     if (assets.find(group))
       rows.refuse(row, "the group " + quote(group) + " has the name of an asset; rename it");
+    for (const std::string& other : groups) {
+      if (other != group && lower_case(other) == lower_case(group))
+        rows.refuse(row,
+                    "the groups " + quote(other) + " and " + quote(group) + " differ only in case");
+    }
     if (std::ranges::count(groups, group) == 0) groups.push_back(group);
     content(*asset, kGroup) = number_of(group);
   }

@@ -49,8 +49,8 @@ std::string walk_forward_note(const PortfolioConfig& config, const Universe& uni
       universe.train.dates()[folds[0].periods.first].text);
   if (config.turnover_cost > 0)
     note +=
-        " The fits ignore the holdings, and pay problem.turnover_cost to trade from each to the "
-        "next.";
+        " The fits ignore the holdings, and pay problem.turnover_cost only once to trade from each "
+        "to the next. That is too little if you divided your cost by the periods of holding.";
   if (const Index missed = std::ranges::count(folds, false, &WalkForward::Fit::meets_limit))
     note += fmt::format(" In {} nothing met the limit, so the lowest risk was held.",
                         count_of(missed, "fold"));

@@ -4,6 +4,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <cmath>
 
 #include "base/text.h"
@@ -193,12 +194,29 @@ class Portfolio final : public Experiment {
   }
 
   std::string answer_text(const Weights& weights, const Position& best) const {
-    return fmt::format(
+    std::string text = fmt::format(
         "The best portfolio found under the limit on risk of {:.6g} holds {}. In the {} that it "
-        "was "
-        "fitted to, which flatter it, its mean return is {:.3g} at a risk of {:.4g}.",
+        "was fitted to, which flatter it, its mean return is {:.3g} at a risk of {:.4g}.",
         config_.limit, weights.leaders(), count_of(best.gains.size(), "period"), best.gains.mean(),
         best.risk);
+    if (config_.limit > 2 * std::max(best.risk, allocation_.usual_limit()) && config_.limit > 0) {
+      text += " Warning: so high a limit restrains nothing; it must have the unit of the returns.";
+    }
+    return text + unit_warning();
+  }
+
+  /// A column in percent among fractions would decide the limit and the answer.
+  std::string unit_warning() const {
+    constexpr double kMostTimes = 25;
+    Eigen::ArrayXd deviations = sample().variances().sqrt();
+    Index widest = 0;
+    const double largest = deviations.maxCoeff(&widest);
+    std::sort(deviations.begin(), deviations.end());
+    const double typical = deviations[deviations.size() / 2];
+    if (!(typical > 0 && largest > kMostTimes * typical)) return "";
+    return fmt::format(
+        " Warning: {} varies {:.0f} times as much as a typical asset; check its unit.",
+        quote(universe_.names[sample().assets()[widest]]), largest / typical);
   }
 
   std::vector<std::string> safeguard_notes() const {

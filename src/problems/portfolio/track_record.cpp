@@ -97,7 +97,9 @@ std::string TrackRecord::text() const {
   const Vector<double> own = gains(kPortfolio);
   const double risk = risk_(own);
   const auto error = [&](const Vector<double>& terms) {
-    return periods() > 1 ? fmt::format(" (standard error {:.2g})", standard_error(terms)) : "";
+    // A tail of one period gives every period the same influence, and so no estimate.
+    const bool is_known = periods() > 1 && terms.maxCoeff() > terms.minCoeff();
+    return is_known ? fmt::format(" (standard error {:.2g})", standard_error(terms)) : "";
   };
   std::string text = fmt::format(
       "In the {} {}, the mean return is {:.3g}{} at a risk of {:.4g}{}; equal weights have {:.3g} "

@@ -1,0 +1,31 @@
+#include "problems/mixture/label_shift.h"
+
+#include <cmath>
+
+namespace nestgrad {
+
+/// Iterative scaling makes each class's expected count equal its true one. Both counts get one more
+/// row, which keeps the factor of a class that is rare in both near the others.
+Vector<double> label_shift(const Eigen::ArrayXXd& chances, std::span<const std::int32_t> labels) {
+  constexpr int kSteps = 100;
+  const Index classes = chances.rows();
+  const Eigen::MatrixXd bounded = chances.max(1e-4);
+  Eigen::ArrayXd counts = Eigen::ArrayXd::Zero(classes);
+  for (const std::int32_t label : labels) ++counts[label];
+
+  Vector<double> factors = Vector<double>::Ones(classes);
+  for (int step = 0; step < kSteps; ++step) {
+    const Vector<double> totals = bounded.transpose() * factors;
+    const Vector<double> expected = bounded * totals.cwiseInverse();
+    factors = (counts + 1) / (expected.array() + 1);
+  }
+  const Vector<double> totals = bounded.transpose() * factors;
+  const double gain = (counts * factors.array().log()).sum() - totals.array().log().sum() +
+                      bounded.colwise().sum().array().log().sum();
+  // Without a shift, twice the gain is about chi-squared, and passes this bound once in thousands.
+  const auto freedom = static_cast<double>(classes - 1);
+  if (2 * gain < freedom + 4 * std::sqrt(2 * freedom) + 6) return {};
+  return (factors / factors.maxCoeff()).cwiseMax(0.01);
+}
+
+}  // namespace nestgrad
