@@ -84,7 +84,8 @@ def cases(ranks: int, tables: Path) -> dict[str, list[str]]:
     found = {name: [*arguments, *common] for name, arguments in every.items()}
     for name in ("hyperclean", "hyperrep", "auc", "mixture", *tabular_examples(STEPS)):
         found[name].append(f"--set=sgd.batch={4 * ranks}")
-    for name in ("auc", "auc, tabular", "mixture", "portfolio", "discrepancy"):
+    found["mixture, mixed"] = [*found["mixture"], "--set=problem.objective=mixed"]
+    for name in ("auc", "auc, tabular", "mixture, mixed", "portfolio", "discrepancy"):
         found[name].append(f"--set=solver.inner_batch={4 * ranks}")
     for name in tabular_examples(STEPS):
         # With folds, a baseline trains for hundreds of steps, whatever the solver takes.
@@ -119,6 +120,7 @@ def main() -> None:
     parser.add_argument("--ranks", type=int, default=256)
     parser.add_argument("--per-host", type=int, default=16)
     parser.add_argument("--tabular", action="store_true", help="only the tabular model's runs")
+    parser.add_argument("--only", nargs="+", default=[""], help="only the cases that start so")
     args = parser.parse_args()
 
     build()
@@ -127,7 +129,8 @@ def main() -> None:
         agree = [
             compare(name, arguments, args.ranks, args.per_host)
             for name, arguments in cases(args.ranks, Path(tables)).items()
-            if name in tabular_examples(STEPS) or not args.tabular
+            if (name in tabular_examples(STEPS) or not args.tabular)
+            and name.startswith(tuple(args.only))
         ]
     if not all(agree):
         sys.exit(f"{args.ranks} ranks do not agree with one")

@@ -62,32 +62,29 @@ void refuse_leaps(const Periods& prices, Index asset, const std::vector<Index>& 
   }
 }
 
-/// Simulated scenarios have no dates, and their tails have no bound. An extreme one is believed if
-/// enough others lead up to it.
-class ScenarioTail {
+/// The tails of simulated returns have no bound, so an extreme return is believed if enough others
+/// lead up to it.
+class ReturnTails {
  public:
   /// Only returns of at least the size `whole` may be asked about.
-  ScenarioTail(const Periods& returns, double whole, double offset) {
-    if (returns.set.origin.series.has_calendar) return;
+  ReturnTails(const Periods& returns, double whole, double offset) {
     for (const float cell : returns.set.numbers) {
-      if (std::abs(cell - offset) >= whole / kReach)
-        sizes_.push_back(static_cast<float>(std::abs(cell - offset)));
+      if (std::abs(cell - offset) >= whole / kReach) values_.push_back(cell - offset);
     }
-    std::ranges::sort(sizes_);
+    std::ranges::sort(values_);
   }
 
-  bool leads_up_to(double size) const {
-    const auto below = [&](double bound) {
-      return std::ranges::lower_bound(sizes_, static_cast<float>(bound));
-    };
-    return below(size) - below(size / kReach) >= kFewestOthers;
+  bool lead_up_to(double value) const {
+    constexpr Index kFewestOthers = 5;
+    const double low = std::min(value, value / kReach), high = std::max(value, value / kReach);
+    return std::ranges::lower_bound(values_, high) - std::ranges::upper_bound(values_, low) >=
+           kFewestOthers;
   }
 
  private:
-  static constexpr double kReach = 4;
-  static constexpr Index kFewestOthers = 5;
+  static constexpr double kReach = 5;
 
-  std::vector<float> sizes_;
+  std::vector<double> values_;
 };
 
 }  // namespace
@@ -111,22 +108,23 @@ void refuse_absurd_returns(const Periods& returns, double whole, double offset) 
   // Scenarios of profit and loss have no bound, and their losses often come near 100.
   const double lowest = sizes.large_loss + offset < 0.75 * whole ? -whole : -HUGE_VAL;
   const double far = 10 * sizes.large;
-  std::unique_ptr<ScenarioTail> tail;
-  const auto is_in_tail = [&](double size) {
-    if (!tail) tail = std::make_unique<ScenarioTail>(returns, whole, offset);
-    return tail->leads_up_to(size);
+  std::unique_ptr<ReturnTails> tail;
+  const auto is_in_tail = [&](double value) {
+    if (!tail) tail = std::make_unique<ReturnTails>(returns, whole, offset);
+    return tail->lead_up_to(value);
   };
   for (Index row = 0; row < returns.set.rows; ++row) {
     interruption_point();
     for (Index asset = 0; asset < returns.width(); ++asset) {
       const float cell = returns.at(row, asset);
       const double size = std::abs(cell - offset);
-      if (cell - offset < lowest && !is_in_tail(size)) {
+      if (cell - offset < lowest && !is_in_tail(cell - offset)) {
         refuse_cell(
             returns, row, asset, "a loss of more than 100%",
             whole == 1 && offset == 0 ? "data.unit = \"percent\" reads it in percent, " : "");
       }
-      if (size > far && (is_all_nines(cell) || (size > kLargestGain * whole && !is_in_tail(size))))
+      if (size > far &&
+          (is_all_nines(cell) || (size > kLargestGain * whole && !is_in_tail(cell - offset))))
         refuse_cell(returns, row, asset, "a return far beyond all others");
     }
   }

@@ -22,9 +22,12 @@ Vector<double> label_shift(const Eigen::ArrayXXd& chances, std::span<const std::
   const Vector<double> totals = bounded.transpose() * factors;
   const double gain = (counts * factors.array().log()).sum() - totals.array().log().sum() +
                       bounded.colwise().sum().array().log().sum();
-  // Without a shift, twice the gain is about chi-squared, and passes this bound once in thousands.
+  // Without a shift, twice the gain is about chi-squared, so it passes this once in thousands.
   const auto freedom = static_cast<double>(classes - 1);
-  if (2 * gain < freedom + 4 * std::sqrt(2 * freedom) + 6) return {};
+  const double by_chance = (freedom + 4 * std::sqrt(2 * freedom) + 6) / 2;
+  // The model's probabilities are a little off even on the rows of its own population.
+  const double by_miscalibration = 0.03 * static_cast<double>(labels.size());
+  if (gain < by_chance + by_miscalibration) return {};
   return (factors / factors.maxCoeff()).cwiseMax(0.01);
 }
 
