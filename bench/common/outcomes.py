@@ -9,6 +9,9 @@ from pathlib import Path
 import h5py
 import numpy as np
 
+# More ranks walk forward in fewer steps, since each takes folds of its own.
+WALK_FORWARD_COUNTS = [f"walk_forward/{name}" for name in ("step", "reductions", "bytes_reduced")]
+
 
 def arrays(path: Path) -> dict[str, np.ndarray]:
     with h5py.File(path) as file:
@@ -23,7 +26,7 @@ def outcome(directory: Path) -> dict[str, object]:
     found: dict[str, object] = {"files": sorted(path.name for path in directory.iterdir())}
     for name in ("result.h5", "checkpoint.h5"):
         for key, values in arrays(directory / name).items():
-            if not key.startswith(("run/", "timing/", "metrics/")):
+            if not key.startswith(("run/", "timing/", "metrics/", *WALK_FORWARD_COUNTS)):
                 found[f"{name}/{key}"] = values.tobytes()
     found |= {path.name: path.read_bytes() for path in directory.glob("*.csv")}
     with open(directory / "metrics.csv", newline="") as file:
