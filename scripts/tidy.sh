@@ -6,7 +6,7 @@ set -euo pipefail
 passed=${XDG_CACHE_HOME:-$HOME/.cache}/nestgrad-tidy
 mkdir -p "$passed"
 
-object=$(ninja -C build -t query "$1" | grep -m 1 '[.]o$' | tr -d ' ')
+object=$(ninja -C build -t query "$1" | awk '/[.]o$/ && !seen++ { print $1 }')
 key=$({
   clang-tidy --version
   cat .clang-tidy
