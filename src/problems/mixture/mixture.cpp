@@ -8,6 +8,7 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "math/standard_error.h"
 #include "model/prediction/trained_model.h"
 #include "model/training.h"
 #include "problems/accuracy_answer.h"
@@ -161,15 +162,18 @@ class Mixture final : public Experiment {
   }
 
   Metrics progress() {
-    SourceWeights own = weighting_->weigh();
-    own.metrics.push_back(effective_sources(own.weights));
-    return own.metrics;
+    latest_.reset();
+    const SourceWeights& own = latest_.emplace(weighting_->weigh());
+    Metrics metrics = own.metrics;
+    metrics.push_back(effective_sources(own.weights));
+    return metrics;
   }
 
   /// It is not called before the main phase and the screen have ended.
   const SourceWeights& found() {
     if (found_) return *found_;
-    SourceWeights own = weighting_->weigh();
+    // The main phase is evaluated after its last step, unless the run was resumed beyond it.
+    SourceWeights own = latest_ ? *latest_ : weighting_->weigh();
     if (screen_) screen_->apply(own);
     return found_.emplace(std::move(own));
   }
@@ -204,8 +208,7 @@ class Mixture final : public Experiment {
     const double times = factors.maxCoeff(&most) / factors.minCoeff(&least);
     return fmt::format(
         ", with a row of {} counted {:.1f} times as much as one of {}, since the classes have "
-        "other "
-        "shares in the target than its features explain",
+        "other shares in the target than its features explain",
         quote(data_.schema.classes[most]), times, quote(data_.schema.classes[least]));
   }
 
@@ -266,7 +269,7 @@ class Mixture final : public Experiment {
     const double sign = setup_.is_text() ? -1 : 1;
     MixtureTraining& best = *std::ranges::max_element(
         baselines_, {}, [&](MixtureTraining& own) { return sign * own.row_scores(set).mean(); });
-    const double error = MeanOfRows(final_->row_scores(set) - best.row_scores(set)).error;
+    const double error = standard_error(final_->row_scores(set) - best.row_scores(set));
     return setup_.is_text() ? error * std::exp(final_->row_scores(set).mean()) : error;
   }
 
@@ -275,7 +278,8 @@ class Mixture final : public Experiment {
   MixtureSetup setup_;
   const std::unique_ptr<SourceWeighting> weighting_ = make_weighting(setup_);
   std::optional<LabelScreen> screen_;
-  std::optional<SourceWeights> found_;
+  /// The weights at the latest evaluation, and the final ones after the screen.
+  std::optional<SourceWeights> latest_, found_;
   std::optional<MixtureTraining> final_;
   std::deque<MixtureTraining> baselines_;
   std::optional<Worth> worth_;

@@ -121,9 +121,4 @@ Metrics MixtureTraining::metrics() {
   return metrics;
 }
 
-MeanOfRows::MeanOfRows(const Eigen::ArrayXd& values) : mean(values.mean()) {
-  const auto count = static_cast<double>(values.size());
-  error = std::sqrt((values - mean).square().sum() / std::max(count - 1, 1.0) / count);
-}
-
 }  // namespace nestgrad

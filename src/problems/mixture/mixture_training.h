@@ -60,12 +60,4 @@ class MixtureTraining {
   std::map<const Dataset*, Eigen::ArrayXd> row_scores_;
 };
 
-/// A mean over rows, with its standard error.
-struct MeanOfRows {
-  explicit MeanOfRows(const Eigen::ArrayXd& values);
-
-  double mean = 0;
-  double error = 0;
-};
-
 }  // namespace nestgrad

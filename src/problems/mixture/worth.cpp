@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "base/text.h"
+#include "math/standard_error.h"
 #include "model/prediction/scores.h"
 
 namespace nestgrad {
@@ -13,21 +14,23 @@ struct SourceWorth {
   /// A perplexity gains by falling, and the gain is given as a share of it.
   SourceWorth(const Eigen::ArrayXd& rows_with, const Eigen::ArrayXd& rows_without, bool is_text)
       : with(is_text ? std::exp(rows_with.mean()) : rows_with.mean()),
-        without(is_text ? std::exp(rows_without.mean()) : rows_without.mean()),
-        gain((is_text ? -1 : 1) * (rows_with - rows_without)) {
+        without(is_text ? std::exp(rows_without.mean()) : rows_without.mean()) {
+    const Eigen::ArrayXd gains = (is_text ? -1 : 1) * (rows_with - rows_without);
+    gain = gains.mean();
     // Two models that agree on all these rows may still differ on the next.
-    gain.error = std::max(gain.error, 1 / static_cast<double>(rows_with.size()));
+    error = std::max(standard_error(gains), 1 / static_cast<double>(gains.size()));
   }
 
   const char* verdict() const {
     // Two standard errors would often be reached by chance, since many sources are compared.
-    const double clear = 3 * gain.error;
-    return gain.mean > clear ? "helps" : gain.mean < -clear ? "harms" : "within the noise";
+    const double clear = 3 * error;
+    return gain > clear ? "helps" : gain < -clear ? "harms" : "within the noise";
   }
 
   double with;
   double without;
-  MeanOfRows gain;
+  double gain = 0;
+  double error = 0;
 };
 
 }  // namespace
@@ -92,8 +95,8 @@ void Worth::report(MixtureTraining& final_model, Findings& findings) {
     const SourceWorth& own =
         worths.emplace_back(is_used(j) ? chosen : altered, is_used(j) ? altered : chosen, is_text);
     csv += fmt::format("{},{},{:.6g},{:.6g},{:.6g},{:.6g},{:.6g},{}\n", csv_cell(setup_.names()[j]),
-                       setup_.strata[j].size(), weights[j], own.with, own.without, own.gain.mean,
-                       own.gain.error, own.verdict());
+                       setup_.strata[j].size(), weights[j], own.with, own.without, own.gain,
+                       own.error, own.verdict());
   }
   findings.files.push_back({"worth.csv", csv});
 
@@ -113,8 +116,8 @@ void Worth::report(MixtureTraining& final_model, Findings& findings) {
     const SourceWorth& own = worths[j];
     const std::string with = fmt::format("{:.4f}", own.with);
     const std::string without = fmt::format("{:.4f}", own.without);
-    const std::string gain = fmt::format("{:+.4f}", own.gain.mean);
-    const std::string error = fmt::format("{:.4f}", own.gain.error);
+    const std::string gain = fmt::format("{:+.4f}", own.gain);
+    const std::string error = fmt::format("{:.4f}", own.error);
     table.texts.insert(
         table.texts.end(),
         {setup_.names()[j], with_commas(std::ssize(setup_.strata[j])),

@@ -6,6 +6,7 @@
 #include <cmath>
 
 #include "base/text.h"
+#include "math/standard_error.h"
 
 namespace nestgrad {
 namespace {
@@ -34,11 +35,6 @@ Vector<double> gains_of(const Returns& returns, const Vector<double>& weights) {
     if (std::isnan(gains[row])) gains[row] = own.isNaN().select(0, own).matrix().dot(weights);
   }
   return gains;
-}
-
-double standard_error(const Vector<double>& values) {
-  const auto count = static_cast<double>(values.size());
-  return std::sqrt((values.array() - values.mean()).square().sum() / (count - 1) / count);
 }
 
 void TrackRecord::hold(const Holdings& weights, const Returns& returns,

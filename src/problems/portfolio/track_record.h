@@ -63,7 +63,4 @@ class TrackRecord {
   Index periods_with_cash_ = 0;
 };
 
-/// Returns the standard error of the values' mean, if they are independent.
-double standard_error(const Vector<double>& values);
-
 }  // namespace nestgrad
